@@ -1,0 +1,1 @@
+"""The order of work. Each pipeline is written once, against a `Runner`."""

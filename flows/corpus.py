@@ -1,0 +1,87 @@
+"""The first stages of every pipeline that reads a corpus: find, fingerprint and tokenize it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tallygram.config.shared import CorpusReading
+from tallygram.config.values import Input
+from tallygram.errors import InputError
+from tallygram.flows.runner import Runner, in_batches
+from tallygram.lm.partitions import target_windows
+from tallygram.store.cache import cache_area
+from tallygram.tasks.tokenize import Piece, Survey, survey_files, tokenize_shards
+from tallygram.text.corpus import Shard
+from tallygram.text.sources import find_sources
+from tallygram.text.tokenizers import Tokenizer
+
+_TALLIES = ("lines", "sentences", "words", "blank_lines", "stray_markers")
+# Small files share a step. Each counts as at least this large, for the cost of opening it.
+_FILE_BYTES = 8 << 10
+
+
+@dataclass(frozen=True)
+class Corpus:
+    surveys: list[Survey]
+    pieces: list[Piece]
+    read: dict[str, int]
+
+    def fingerprints(self) -> list[dict[str, Any]]:
+        return [
+            {"name": survey.source.name, "bytes": survey.stamp[0], "sha256": survey.sha256}
+            for survey in self.surveys
+        ]
+
+    def batches(self, order: int) -> list[tuple[int, Sequence[Piece]]]:
+        limit = 4 * target_windows(order)
+        return list(enumerate(in_batches(self.pieces, lambda piece: piece.windows, limit)))
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        times = Counter(survey.source.path for survey in self.surveys)
+        if repeated := [s.source.name for s in self.surveys if times[s.source.path] > 1]:
+            warnings.append(f"{repeated[0]} is named more than once, and counts each time")
+        if stray := self.read["stray_markers"]:
+            warnings.append(f"dropped {stray:,} <s> or </s> that stood inside a line")
+        return warnings
+
+
+def survey_corpus(
+    inputs: Sequence[Input], reading: CorpusReading, scratch: Path, runner: Runner
+) -> list[Survey]:
+    sources = find_sources(inputs, scratch)
+    batches = in_batches(sources, lambda source: source.stamp()[0] + _FILE_BYTES, 16 << 20)
+    return list(chain(*runner.map("fingerprint", partial(survey_files, reading), batches)))
+
+
+def tokenize_corpus(
+    surveys: list[Survey], reading: CorpusReading, tokenizer: Tokenizer, runner: Runner
+) -> Corpus:
+    shards = [(survey, shard) for survey in surveys for shard in survey.shards]
+    step = partial(tokenize_shards, reading, tokenizer, cache_area("tokens"))
+    results = chain(*runner.map("tokenize", step, in_batches(shards, _shard_bytes, 4 << 20)))
+
+    pieces: list[Piece] = []
+    tally: Counter[str] = Counter()
+    lines_before = 0
+    for (_, shard), tokenized in zip(shards, results, strict=True):
+        lines_before = lines_before if shard.span.start else 0
+        pieces += [replace(piece, lines_before=lines_before) for piece in tokenized.pieces]
+        lines_before += tokenized.tally["lines"]
+        tally += tokenized.tally
+    if not pieces:
+        others = f" and {len(surveys) - 1} more" if len(surveys) > 1 else ""
+        raise InputError(
+            f"{surveys[0].source.name}{others}: empty, or only blank lines; "
+            "give text with a sentence on each line"
+        )
+    return Corpus(surveys, pieces, {name: tally[name] for name in _TALLIES})
+
+
+def _shard_bytes(item: tuple[Survey, Shard]) -> int:
+    survey, shard = item
+    return (shard.span.end or survey.stamp[0]) - shard.span.start + _FILE_BYTES

@@ -1,0 +1,29 @@
+"""What a pipeline has to say when it ends, for a terminal, a Prefect artifact or Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A small table."""
+
+    title: str
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    @classmethod
+    def of_figures(cls, title: str, figures: Mapping[str, Any]) -> "Exhibit":
+        return cls(title, ["figure", "value"], list(figures.items()))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: dict[str, Any]  # what --json prints
+    exhibits: list[Exhibit]
+    notes: list[str] = field(default_factory=list)  # shown with the exhibits
+    warnings: list[str] = field(default_factory=list)
+    output: Path | None = None
+    query: str | None = None  # one to try on the output

@@ -1,0 +1,77 @@
+"""Where a pipeline's steps run. This runner keeps them in the process; another uses Prefect."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import TypeVar
+
+from tallygram.config.resources import available_cores, default_memory
+from tallygram.config.shared import Resources
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Given a stage's name and number of steps, a block that yields a function to call after each step.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+
+# What the interpreter with its libraries takes, and what one step takes at most.
+_BASE_BYTES = 250_000_000
+_STEP_BYTES = 250_000_000
+
+
+@contextmanager
+def no_progress(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+    yield lambda: None
+
+
+def worker_count(resources: Resources) -> int:
+    affordable = ((resources.memory or default_memory()) - _BASE_BYTES) // _STEP_BYTES
+    return max(min(resources.workers or available_cores(), affordable), 1)
+
+
+class Runner:
+    def __init__(self, resources: Resources, progress: Progress = no_progress) -> None:
+        self.workers = worker_count(resources)
+        self._progress = progress
+
+    def map(
+        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """Run `step` on every item. The first failure, in the items' order, is raised."""
+        results = []
+        with self._progress(stage, len(items)) as advance:
+            for result in self._results(stage, step, items):
+                results.append(result)
+                advance()
+        return results
+
+    def call(self, stage: str, step: Callable[..., Result], *arguments: object) -> Result:
+        return self.map(stage, partial(_apply, step), [arguments])[0]
+
+    def _results(
+        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        if len(items) == 1:
+            yield step(items[0])  # on this thread, where Ctrl-C reaches it
+            return
+        # Threads suffice: NumPy, Polars, Arrow and DuckDB release the interpreter's lock.
+        with ThreadPoolExecutor(self.workers) as pool:
+            yield from pool.map(step, items)
+
+
+def _apply(step: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
+    return step(*arguments)
+
+
+def in_batches(items: Sequence[Item], size: Callable[[Item], int], limit: int) -> list[list[Item]]:
+    """Consecutive items, gathered while their sizes stay within `limit`."""
+    batches: list[list[Item]] = []
+    filled = limit
+    for item in items:
+        if not batches or filled + size(item) > limit:
+            batches.append([])
+            filled = 0
+        batches[-1].append(item)
+        filled += size(item)
+    return batches

@@ -1,0 +1,49 @@
+"""Opening DuckDB, and reading the .sql files."""
+
+import glob
+import shutil
+import tempfile
+import weakref
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeAlias
+
+import duckdb
+
+Connection: TypeAlias = duckdb.DuckDBPyConnection
+
+
+def open_database(memory: int | None = None, threads: int | None = None) -> Connection:
+    """An in-memory database that downloads nothing and spills to a temporary folder."""
+    # DuckDB creates the folder when it first spills. By default it would use the working one.
+    spill = tempfile.mkdtemp(prefix="tallygram-")
+    Path(spill).rmdir()
+    config = {"autoinstall_known_extensions": "false", "temp_directory": spill}
+    if memory:
+        config["memory_limit"] = f"{memory}B"
+    if threads:
+        config["threads"] = str(threads)
+    connection = duckdb.connect(config={**config})
+    connection.execute("set enable_progress_bar = false")
+    weakref.finalize(connection, shutil.rmtree, spill, ignore_errors=True)
+    return connection
+
+
+def select(name: str) -> str:
+    return (files("tallygram.sql") / f"{name}.sql").read_text(encoding="utf-8").strip()
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def read_parquet(folder: Path, *patterns: str) -> str:
+    """A table function over files in `folder`, whose own name is taken literally."""
+    paths = [literal(str(Path(glob.escape(str(folder))) / pattern)) for pattern in patterns]
+    listed = paths[0] if len(paths) == 1 else "[\n    " + ",\n    ".join(paths) + "\n]"
+    # With Hive partitioning, a folder called count=1 would overwrite the column.
+    return f"read_parquet({listed}, hive_partitioning = false)"

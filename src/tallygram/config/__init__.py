@@ -1,0 +1,1 @@
+"""Settings, declared once for the command line, job files and Python."""

@@ -1,0 +1,130 @@
+"""How a command's settings are declared, and checked all at once."""
+
+import dataclasses
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import MISSING, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from tallygram.config import values
+from tallygram.config.values import Input, Parser
+from tallygram.errors import InputError
+
+
+@dataclass(frozen=True)
+class Option:
+    help: str
+    parse: Parser
+    default: Any = MISSING
+    metavar: str | None = None
+    short: str | None = None
+    positional: bool = False
+    repeated: bool = False
+
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
+
+
+def option(help: str, parse: Parser, default: Any = MISSING, **details: Any) -> Any:
+    declared = Option(help, parse, default, **details)
+    return dataclasses.field(default=default, metadata={"option": declared})
+
+
+def choice(help: str, choices: tuple[str, ...], default: str | None) -> Any:
+    return option(help, values.one_of(*choices), default, metavar="|".join(choices))
+
+
+def flag(help: str) -> Any:
+    return option(help, values.switch, False)
+
+
+def as_flag(name: str) -> str:
+    return f"-{name}" if len(name) == 1 else "--" + name.replace("_", "-")
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    names = list(known)
+    close = difflib.get_close_matches(wrong, names, n=1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
+
+
+class SettingsError(InputError):
+    """Every mistake in one set of settings."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return self.problems[0]
+        return f"{len(self.problems)} mistakes:" + "".join(f"\n  - {p}" for p in self.problems)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+
+    @classmethod
+    def parse(
+        cls, given: Mapping[str, Any], base: Path = Path(), spell: Callable[[str], str] = str
+    ) -> Self:
+        """Check `given`, with its paths relative to `base`. `spell` names a setting in messages."""
+        parsed, problems = cls.parse_each(given, base, spell)
+        if not problems:
+            settings = cls(**parsed)
+            problems = list(settings.conflicts(spell))
+        if problems:
+            raise SettingsError(problems)
+        return settings
+
+    @classmethod
+    def parse_each(
+        cls, given: Mapping[str, Any], base: Path, spell: Callable[[str], str]
+    ) -> tuple[dict[str, Any], list[str]]:
+        """The values that are right, and what is wrong with the others."""
+        options = cls.options()
+        parsed: dict[str, Any] = {}
+        problems = []
+        seen = set()
+        for key, value in given.items():
+            name = key.replace("-", "_")
+            if name not in options:
+                problems.append(f"{key} is not a setting; {suggestion(name, options)}")
+            elif name in seen:
+                problems.append(f"{spell(name)} is given twice")
+            elif value is not None:
+                seen.add(name)
+                try:
+                    parsed[name] = _parse_value(options[name], value, base)
+                except ValueError as error:
+                    problems.append(f"{spell(name)} {error}")
+        absent = [name for name, item in options.items() if item.required and name not in seen]
+        return parsed, problems + [f"{spell(name)} is required" for name in absent]
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        """What is wrong between settings that are each right."""
+        return iter(())
+
+
+def _parse_value(declared: Option, value: Any, base: Path) -> Any:
+    if not declared.repeated:
+        return _rebased(declared.parse(value), base)
+    items = value if isinstance(value, list | tuple) else [value]
+    if not items and declared.required:
+        raise ValueError("must not be empty")
+    return tuple(_rebased(declared.parse(item), base) for item in items)
+
+
+def _rebased(value: Any, base: Path) -> Any:
+    if isinstance(value, Input):
+        return dataclasses.replace(value, base=base)
+    if isinstance(value, Path):
+        return base / value
+    if isinstance(value, tuple):
+        return tuple(_rebased(item, base) for item in value)
+    return value

@@ -1,0 +1,135 @@
+"""Parsers for one setting's value, given as command-line text or as a TOML or Python value.
+
+A parser raises ValueError with words that complete the sentence "--flag ...".
+"""
+
+import codecs
+import math
+import numbers
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Parser = Callable[[Any], Any]
+
+TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl")
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file, folder or glob to read, or `-` for standard input."""
+
+    pattern: str
+    # Kept apart from the pattern, so that brackets in a job's folder are never read as a glob.
+    base: Path = Path()
+    # Stands for the path in messages, when the data came from memory.
+    label: str | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.base / self.pattern
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"must be text, not {value!r}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"must be valid UTF-8, not {value!r}") from None
+    return value
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"must be true or false, not {value!r}")
+    return value
+
+
+def path(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise ValueError(f"must be a path, not {value!r}")
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's version raises on ~nobody)
+
+
+def table_file(value: Any) -> Path:
+    if path(value).suffix.lower() not in TABLE_SUFFIXES:
+        raise ValueError(f"must end in one of {', '.join(TABLE_SUFFIXES)}, not {str(value)!r}")
+    return path(value)
+
+
+def source(value: Any) -> Input:
+    if isinstance(value, Input):
+        return value
+    return Input(str(path(value)))
+
+
+def whole_number(low: int, high: int = 2**63 - 1) -> Parser:
+    bounds = f"of at least {low}" if high == 2**63 - 1 else f"from {low} to {high}"
+
+    def parse(value: Any) -> int:
+        written = isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,30}", value.strip())
+        typed = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        if not (written or typed) or not low <= int(value) <= high:
+            raise ValueError(f"must be a whole number {bounds}, not {value!r}")
+        return int(value)
+
+    return parse
+
+
+def number(description: str = "", holds: Callable[[float], bool] = lambda _: True) -> Parser:
+    def parse(value: Any) -> float:
+        try:
+            parsed = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            parsed = math.nan
+        if not math.isfinite(parsed) or not holds(parsed):
+            raise ValueError(f"must be a number {description}".rstrip() + f", not {value!r}")
+        return parsed
+
+    return parse
+
+
+positive_number = number("above 0", lambda value: value > 0)
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(value: Any) -> str:
+        if not isinstance(value, str) or value not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}, not {value!r}")
+        return value
+
+    return parse
+
+
+def comma_list(item: Parser) -> Parser:
+    """A list, or its items with commas between them."""
+
+    def parse(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, str):
+            value = [part.strip() for part in value.split(",")]
+        items = value if isinstance(value, list | tuple) else [value]
+        if not items:
+            raise ValueError("must not be empty")
+        return tuple(item(part) for part in items)
+
+    return parse
+
+
+def byte_size(value: Any) -> int:
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) *([KMGT]?)(i?)B?", str(value), re.IGNORECASE)
+    if not match or (not match[2] and float(match[1]) < 1e6):
+        raise ValueError(f"must be a size with a unit, such as 500MB or 2GB, not {value!r}")
+    step: int = 1024 if match[3] else 1000
+    return int(float(match[1]) * step ** " KMGT".index(match[2].upper() or " "))
+
+
+def encoding(value: Any) -> str:
+    try:
+        "".encode(text(value))  # refuses codecs such as zlib, which are no text encodings
+        return codecs.lookup(value).name
+    except (LookupError, ValueError):
+        raise ValueError(f"must name an encoding, such as cp1252, not {value!r}") from None

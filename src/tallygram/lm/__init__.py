@@ -1,0 +1,1 @@
+"""The mathematics and the stored form of n-gram models."""

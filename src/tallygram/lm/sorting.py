@@ -1,0 +1,75 @@
+"""Sorting rows of ids, however many bits a row needs, and grouping sorted keys."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Integers = NDArray[np.integer[Any]]
+Keys = NDArray[np.int64]
+
+
+def sorting_order(columns: Sequence[Integers]) -> NDArray[np.intp]:
+    """The stable permutation that sorts rows by these columns, the first one foremost.
+
+    A radix sort whose digits are as many columns as fit in 64 bits beside a row number. NumPy
+    sorts plain integers with vector instructions, far faster than any argsort or lexsort.
+    """
+    rows = len(columns[0])
+    numbers = np.arange(rows)
+    if rows < 2:
+        return numbers
+    row_bits = (rows - 1).bit_length()
+    pending = [(column, int(column.min()), int(column.max())) for column in columns]
+    order = None
+    while pending:
+        keys, used = np.zeros(rows, np.int64), row_bits
+        while pending:
+            column, low, high = pending[-1]
+            bits = (high - low).bit_length()
+            if used + bits > 63 and used > row_bits:
+                break
+            pending.pop()
+            if bits:
+                keys |= np.left_shift(column - low, used, dtype=np.int64)
+                used += bits
+        if order is not None:
+            keys = keys[order]
+        keys |= numbers
+        keys.sort()
+        keys &= (1 << row_bits) - 1
+        order = keys if order is None else order[keys]
+    assert order is not None
+    return order
+
+
+def pair(high: Integers, low: Integers) -> Keys:
+    """One key that sorts as the two ids do."""
+    keys: Keys = np.left_shift(high, 32, dtype=np.int64)
+    keys |= low
+    return keys
+
+
+def unpair(keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def count_runs(sorted_keys: Keys) -> tuple[Keys, NDArray[np.int64]]:
+    """The distinct keys, and how often each occurs."""
+    runs = pl.Series(sorted_keys).rle().struct.unnest()
+    return runs["value"].to_numpy(), runs["len"].cast(pl.Int64).to_numpy()
+
+
+def sum_runs(values: Integers, sizes: Integers) -> NDArray[np.int64]:
+    """The sums of consecutive stretches of `values`."""
+    running = pl.Series(values).cast(pl.Int64).cum_sum().to_numpy()
+    return np.diff(running[np.cumsum(sizes) - 1], prepend=0)
+
+
+def run_numbers(opens: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """For each row, the number of its run, where `opens` marks each run's first row."""
+    numbers = np.cumsum(opens, dtype=np.int32)
+    numbers -= 1
+    return numbers

@@ -1,0 +1,119 @@
+"""The Parquet files of a model: for each order and partition, its n-grams and their contexts.
+
+Both hold word ids `w1..`, sorted by context, nearest word first. `context` and `parent` are row
+numbers that link the files into a tree, so a lookup reads one word column however high the order.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from tallygram.lm.levels import Floats, Level, Mask
+from tallygram.lm.partitions import Start
+from tallygram.lm.sorting import Integers, run_numbers
+from tallygram.store.files import checksum, replacing
+from tallygram.store.listing import FileEntries
+
+VOCAB_FILE = "vocab.parquet"
+
+
+def ngrams_file(order: int, partition: int) -> str:
+    return f"ngrams_{order}/{partition:06d}.parquet"
+
+
+def contexts_file(order: int, partition: int) -> str:
+    """The contexts of the n-grams of this `order`."""
+    return f"contexts_{order - 1}/{partition:06d}.parquet"
+
+
+@dataclass
+class PartitionWriter:
+    """Writes one partition's levels, lowest first."""
+
+    folder: Path
+    partition: int
+    # Probabilities are stored to 7 digits, as in KenLM, unless they are plain ratios of counts.
+    precision: type[np.floating[Any]]
+    files: FileEntries = field(default_factory=dict)
+    # For the contexts of the level last written: their words, earliest first, and their rows.
+    _words: list[Integers] = field(default_factory=list)
+    _rows: Integers = field(default_factory=lambda: np.zeros(1, np.int32))
+
+    def begin_under(self, shared: Start) -> None:
+        """Name the shared context, nearest word first, that the next level's contexts extend."""
+        self._words = [np.array([word], np.int32) for word in reversed(shared)]
+
+    def write_shared(self, level: Level, prob: Floats, backoff: Floats | None) -> None:
+        """Write the n-grams of the shared context itself."""
+        self._write(level, np.zeros(1, np.int32), prob, backoff)
+
+    def write_next(self, level: Level, prob: Floats, backoff: Floats | None) -> None:
+        parent = level.parent.astype(np.intp)
+        self._words = [level.earliest, *(column[parent] for column in self._words)]
+        self._write(level, self._rows[parent], prob, backoff)
+
+    def _write(self, level: Level, parent: Integers, prob: Floats, backoff: Floats | None) -> None:
+        order = len(self._words) + 1
+        self._rows = run_numbers(level.real)
+        context = _kept(level.context, level.real_ngrams).astype(np.intp)
+        ngrams = {f"w{i}": column[context] for i, column in enumerate(self._words, 1)}
+        ngrams |= {
+            f"w{order}": _kept(level.word, level.real_ngrams),
+            "count": _kept(level.count, level.real_ngrams).astype(np.int64),
+            "prob": _kept(prob.astype(self.precision), level.real_ngrams),
+            "context": self._rows[context],
+        }
+        contexts: dict[str, NDArray[Any]] = {f"w{i}": c for i, c in enumerate(self._words, 1)}
+        contexts |= {"total": level.totals.astype(np.int64), "parent": parent}
+        if backoff is not None:
+            contexts["backoff"] = backoff.astype(self.precision)
+        contexts = {name: _kept(column, level.real) for name, column in contexts.items()}
+        for name, columns in (
+            (ngrams_file(order, self.partition), ngrams),
+            (contexts_file(order, self.partition), contexts),
+        ):
+            self.files |= write_file(self.folder, name, _arrow_table(columns))
+
+
+def write_file(folder: Path, name: str, table: pa.Table) -> FileEntries:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=False,
+        column_encoding={column: _encoding(column) for column in table.column_names},
+        write_statistics=[column for column in table.column_names if column.startswith("w")],
+        store_schema=False,
+        write_batch_size=1 << 16,
+        max_rows_per_page=1 << 18,
+    )
+    data = memoryview(sink.getvalue())
+    (folder / name).parent.mkdir(exist_ok=True)
+    with replacing(folder / name) as draft:
+        draft.write_bytes(data)
+    return {name: {"rows": table.num_rows, "bytes": len(data), "checksum": checksum(data)}}
+
+
+def _encoding(column: str) -> str:
+    return "DELTA_BINARY_PACKED" if column in ("id", "count", "total", "context", "parent") else "PLAIN"
+
+
+def _arrow_table(columns: dict[str, NDArray[Any]]) -> pa.Table:
+    # From buffers, because pa.array() imports pandas wherever that is installed.
+    fields = [pa.field(n, pa.from_numpy_dtype(c.dtype), nullable=False) for n, c in columns.items()]
+    arrays = [
+        pa.Array.from_buffers(item.type, len(column), [None, pa.py_buffer(column)])
+        for item, column in zip(fields, columns.values(), strict=True)
+    ]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _kept(column: NDArray[Any], keep: Mask) -> NDArray[Any]:
+    return column if keep.all() else column[keep]

@@ -1,0 +1,37 @@
+"""Windows: for each predicted token, a row of its context and then itself.
+
+Near a sentence's start the context is padded with `<s>`, so that every row has the same width.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID
+
+Ids = NDArray[np.int32]
+
+
+def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int) -> Ids:
+    """A window for each word and each `</s>` of sentences with these `lengths`."""
+    if len(lengths) == 0:
+        return np.empty((0, order), np.int32)
+    padding = order - 1
+    predicted = np.insert(ids, np.cumsum(lengths), EOS_ID)
+    starts = np.repeat(np.arange(len(lengths)) * padding, lengths + 1)
+    starts += np.arange(len(predicted))
+    stream = np.full(len(predicted) + padding * len(lengths), BOS_ID, np.int32)
+    stream[padding:][starts] = predicted
+    return take_rows(sliding_window_view(stream, order), starts)
+
+
+def take_rows(windows: Ids, rows: NDArray[np.intp]) -> Ids:
+    # As opaque records, rows are copied whole: several times faster than indexing in two axes.
+    width = windows.shape[1]
+    records = windows.view(f"V{windows.itemsize * width}")[:, 0]
+    return records[rows].view(np.int32).reshape(len(rows), width)
+
+
+def context_column(windows: Ids, distance: int) -> Ids:
+    """The word that stands `distance` places before the predicted one."""
+    return windows[:, -1 - distance]

@@ -1,0 +1,78 @@
+"""Scratch files that hold a list of NumPy arrays, any one of which can be read alone.
+
+A shuffle writes one array for each partition, and each partition reads only its own. The file is
+a count, a fixed-size entry for each array, then the arrays' bytes.
+"""
+
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from tallygram.errors import TallygramError
+from tallygram.store.files import replacing
+
+Array = NDArray[Any]
+
+_COUNT = struct.Struct("<q")
+# Type, offset, rows, columns (-1 for a vector), checksum.
+_ENTRY = struct.Struct("<8sqqqQ")
+
+
+def save_arrays(path: Path, arrays: Sequence[Array]) -> None:
+    arrays = [np.ascontiguousarray(array) for array in arrays]
+    header = [_COUNT.pack(len(arrays))]
+    offset = _COUNT.size + _ENTRY.size * len(arrays)
+    for array in arrays:
+        columns = array.shape[1] if array.ndim == 2 else -1
+        kind = array.dtype.str.encode()
+        header.append(_ENTRY.pack(kind, offset, len(array), columns, _checksum(array)))
+        offset += array.nbytes
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(b"".join(header))
+        for array in arrays:
+            file.write(_bytes_of(array))
+
+
+def load_array(path: Path, index: int) -> Array:
+    with path.open("rb", buffering=0) as file:
+        return _read(file, path, index)
+
+
+def load_arrays(path: Path) -> list[Array]:
+    with path.open("rb", buffering=0) as file:
+        header = file.read(_COUNT.size)
+        if len(header) < _COUNT.size:
+            raise _damaged(path)
+        return [_read(file, path, index) for index in range(_COUNT.unpack(header)[0])]
+
+
+def _read(file: BinaryIO, path: Path, index: int) -> Array:
+    try:
+        file.seek(_COUNT.size + _ENTRY.size * index)
+        kind, offset, rows, columns, expected = _ENTRY.unpack(file.read(_ENTRY.size))
+        file.seek(offset)
+        array = np.fromfile(file, kind.rstrip(b"\0").decode(), rows * abs(columns))
+        array = array.reshape(rows if columns < 0 else (rows, columns))
+    except (struct.error, ValueError, TypeError, OverflowError):
+        raise _damaged(path) from None
+    if _checksum(array) != expected:
+        raise _damaged(path)
+    return array
+
+
+def _bytes_of(array: Array) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
+
+
+def _checksum(array: Array) -> int:
+    return xxhash.xxh3_64_intdigest(_bytes_of(array))
+
+
+def _damaged(path: Path) -> TallygramError:
+    return TallygramError(f"the cached file {path} is damaged: delete its folder and run again")

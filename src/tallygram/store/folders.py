@@ -1,0 +1,150 @@
+"""Model and report folders: opening them, and publishing into them atomically.
+
+Tables lie in subfolders that never change, and manifest.json names the current ones. Replacing
+that one file is the publication, so a reader gets the old tables or the new, never a mixture.
+"""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tallygram.errors import InputError
+from tallygram.store.files import flush_to_disk, key_of, write_json, write_text
+from tallygram.store.locks import create_locked
+from tallygram.version import VERSION
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+VIEWS = "views.sql"
+# Holds a writer's lock and unfinished tables, and marks a folder as ours before its first manifest.
+_WORKSHOP = ".tallygram"
+
+Manifest = dict[str, Any]
+
+
+def kind_of(folder: Path) -> str | None:
+    """`model` or `report`, or None for a folder without a manifest of ours."""
+    try:
+        declared = json.loads((folder / MANIFEST).read_bytes())["format"]
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return None
+    ours = isinstance(declared, str) and declared.startswith("tallygram-")
+    return declared.removeprefix("tallygram-") if ours else None
+
+
+def read_manifest(folder: Path, kind: str) -> Manifest:
+    path = folder / MANIFEST
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist; give the folder of a {kind}")
+    if not path.is_file():
+        raise InputError(f"{folder} is not a tallygram {kind}: it holds no {MANIFEST}")
+    try:
+        manifest: Manifest = json.loads(path.read_bytes())
+        declared, version = manifest["format"], int(manifest["format_version"])
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        raise InputError(
+            f"{path} is damaged, or tallygram did not write it; restore the {kind} or make it again"
+        ) from None
+    if declared != f"tallygram-{kind}":
+        raise InputError(f"{folder} is not a tallygram {kind}: its manifest says {declared!r}")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}, newer than the {FORMAT_VERSION} that "
+            f"tallygram {VERSION} reads; upgrade tallygram"
+        )
+    if manifest.pop("checksum", None) != key_of(manifest):
+        raise InputError(
+            f"{path} is damaged or was edited: its checksum does not match; "
+            f"restore the {kind} or make it again"
+        )
+    return manifest
+
+
+def seal(kind: str, content: Manifest) -> Manifest:
+    """`content` with the fields that every manifest has."""
+    manifest = {
+        "format": f"tallygram-{kind}",
+        "format_version": FORMAT_VERSION,
+        "tallygram_version": VERSION,
+        "created_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        **content,
+    }
+    manifest = json.loads(json.dumps(manifest))
+    return {**manifest, "checksum": key_of(manifest)}
+
+
+def check_writable(folder: Path, kind: str) -> None:
+    """Refuse a place that holds anything but a `kind` of ours."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file; a {kind} is a folder, so choose another name")
+    # In this order, because another writer may publish and leave between the looks.
+    unclaimed = any(folder.iterdir()) and not (folder / _WORKSHOP).is_dir()
+    found = kind_of(folder)
+    if found is None and unclaimed:
+        raise InputError(
+            f"{folder} holds files that tallygram did not write, and is left as it is; "
+            "choose a new or empty folder"
+        )
+    if found not in (None, kind):
+        raise InputError(f"{folder} holds a {found}; choose another folder for the {kind}")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The right to change one output folder, and a place to prepare its new tables."""
+
+    folder: Path
+    tables: Path
+
+    def place_tables(self, name: str) -> None:
+        for path in [*self.tables.rglob("*"), self.tables]:
+            flush_to_disk(path)
+        target = self.folder / name
+        target.parent.mkdir(exist_ok=True)
+        if target.exists():  # the same tables again, which mends any damaged file
+            for file in self.tables.rglob("*.parquet"):
+                place = target / file.relative_to(self.tables)
+                place.parent.mkdir(exist_ok=True)
+                file.replace(place)
+        else:
+            self.tables.rename(target)
+        flush_to_disk(target.parent)
+
+    def publish(self, manifest: Manifest, views: str) -> None:
+        write_text(self.folder / VIEWS, views, durable=True)
+        write_json(self.folder / MANIFEST, manifest, durable=True)
+        flush_to_disk(self.folder)
+
+
+@contextmanager
+def drafting(folder: Path, kind: str) -> Iterator[Draft]:
+    """Wait for other writers of `folder`, then yield a draft. A failure changes nothing."""
+    check_writable(folder, kind)
+    folder = folder.absolute()
+    existed = folder.exists()
+    workshop = folder / _WORKSHOP
+    try:
+        lock = create_locked(workshop)
+    except OSError as error:
+        raise InputError(f"cannot write {folder}: {error.strerror}; choose another place") from None
+    tables = workshop / "tables"
+    try:
+        check_writable(folder, kind)
+        shutil.rmtree(tables, ignore_errors=True)
+        tables.mkdir()
+        yield Draft(folder, tables)
+    finally:
+        shutil.rmtree(tables, ignore_errors=True)
+        if kind_of(folder) or list(folder.iterdir()) == [workshop]:
+            shutil.rmtree(workshop, ignore_errors=True)
+        if not existed:
+            with suppress(OSError):
+                folder.rmdir()
+        lock.release()

@@ -1,0 +1,57 @@
+"""Tables checked against the sizes and checksums that a manifest lists for them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tallygram.errors import InputError
+from tallygram.store.files import checksum, file_checksum
+
+# For each file, by its path in the tables' folder: `bytes`, `checksum` and perhaps `rows`.
+FileEntries = dict[str, dict[str, Any]]
+
+# Reading this much takes a fraction of a second. Beyond it, a query checks sizes alone.
+_QUICK_TO_CHECK_BYTES = 1 << 30
+
+
+def list_files(folder: Path) -> FileEntries:
+    return {
+        name: {"bytes": (folder / name).stat().st_size, "checksum": file_checksum(folder / name)}
+        for name in _names(folder)
+    }
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: Path
+    entries: FileEntries
+
+    def read(self, name: str) -> bytes:
+        try:
+            data = (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            raise self._damaged(name, "is missing") from None
+        if checksum(data) != self.entries[name]["checksum"]:
+            raise self._damaged(name, "is damaged: its checksum is not the manifest's")
+        return data
+
+    def verify(self, thorough: bool = False) -> None:
+        present = set(_names(self.folder))
+        for name in sorted(present ^ self.entries.keys()):
+            raise self._damaged(name, "is not in the manifest" if name in present else "is missing")
+        thorough |= sum(entry["bytes"] for entry in self.entries.values()) < _QUICK_TO_CHECK_BYTES
+        for name, entry in self.entries.items():
+            path = self.folder / name
+            if path.stat().st_size != entry["bytes"]:
+                raise self._damaged(name, "is damaged: its size is not the manifest's")
+            if thorough and file_checksum(path) != entry["checksum"]:
+                raise self._damaged(name, "is damaged: its checksum is not the manifest's")
+
+    def _damaged(self, name: str, problem: str) -> InputError:
+        return InputError(
+            f"{self.folder / name} {problem}; restore the folder from a copy, or make it again"
+        )
+
+
+def _names(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.parquet"))

@@ -1,0 +1,42 @@
+"""Writing a table that a user asked for, in the format that its name implies."""
+
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.store.files import prepare_output_file, replacing
+
+
+def write_table(rows: pl.LazyFrame, target: Path) -> None:
+    prepare_output_file(target)
+    suffix = target.suffix.lower()
+    with replacing(target) as draft, draft.open("wb") as file:
+        if suffix == ".parquet":
+            rows.sink_parquet(file)
+        elif suffix == ".jsonl":
+            rows.sink_ndjson(file)
+        else:
+            flattened(rows).sink_csv(file, separator="\t" if suffix == ".tsv" else ",")
+
+
+def flattened(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Lists and structs as JSON text, since a CSV cell holds one value."""
+    nested = [name for name, kind in rows.collect_schema().items() if kind.is_nested()]
+    return rows.with_columns(
+        pl.struct(v=pl.nth(rows.collect_schema().names().index(name)))
+        .struct.json_encode()
+        .str.strip_prefix('{"v":')
+        .str.strip_suffix("}")
+        .alias(name)
+        for name in nested
+    )
+
+
+def scan_parquet(*paths: Path) -> pl.LazyFrame:
+    """Scan files by their exact names, whatever brackets or `key=value` folders those hold."""
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
+
+
+def save_parquet(frame: pl.DataFrame, target: Path, fast: bool = False) -> None:
+    with replacing(target) as draft, draft.open("wb") as file:
+        frame.write_parquet(file, compression="uncompressed" if fast else "zstd")

@@ -1,0 +1,127 @@
+"""A corpus file as batches of tokenized sentences."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tallygram.config.shared import CorpusReading
+from tallygram.errors import InputError
+from tallygram.text.columns import as_text, named_column, no_usual_column, usual_column
+from tallygram.text.formats import open_table
+from tallygram.text.formats.plain import PlainText
+from tallygram.text.formats.table import Table
+from tallygram.text.lines import BLOCK_BYTES, Span, cut_into_spans, read_blocks
+from tallygram.text.sources import Source
+from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.tokens import Tokens
+
+_TEXT_COLUMNS = ("text", "content", "raw_content", "sentence", "document", "body")
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A file, or a stretch of a large one, that one step reads."""
+
+    source: Source
+    span: Span
+    format: str
+    column: str | None  # None in a file without records
+
+
+@dataclass(frozen=True)
+class Sentences:
+    tokens: Tokens
+    lines: NDArray[np.int64]  # the line or record that each sentence came from
+
+
+def plan_shards(source: Source, reading: CorpusReading) -> list[Shard]:
+    table = _open(source, reading)
+    format = type(table).__name__
+    if not isinstance(table, PlainText):
+        return [Shard(source, Span(), format, _text_column(table, reading))]
+    _refuse_arpa(source, reading)
+    spans = cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
+    return [Shard(source, span, format, "text") for span in spans]
+
+
+def read_sentences(
+    shard: Shard, reading: CorpusReading, tokenizer: Tokenizer, tally: Counter[str]
+) -> Iterator[Sentences]:
+    """Yield the shard's sentences, counting in `tally` what was read and what was passed over."""
+    if shard.column is None:
+        return
+    table = _open(shard.source, reading)
+    if isinstance(table, PlainText):
+        table.span = shard.span
+    for batch in table.batches({"text": shard.column}):
+        tally["lines"] += batch.height
+        if not isinstance(table, PlainText):
+            batch = _checked(table, shard.column, batch)
+            batch = split_lines(batch)
+        yield tokenize_sentences(batch, tokenizer, tally)
+
+
+def split_lines(texts: pl.DataFrame) -> pl.DataFrame:
+    """A row for each line of each `text`."""
+    unified = pl.col("text").str.replace_all("\r\n?", "\n").str.strip_suffix("\n")
+    return texts.with_columns(unified.str.split("\n")).explode("text")
+
+
+def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[str]) -> Sentences:
+    tokens, stray_markers = tokenizer(rows["text"])
+    filled = tokens.lengths > 0
+    tally.update(
+        sentences=int(filled.sum()),
+        words=len(tokens.ids),
+        blank_lines=int((~filled).sum()),
+        stray_markers=stray_markers,
+    )
+    kept = Tokens(tokens.words, tokens.ids, tokens.lengths[filled])
+    return Sentences(kept, rows["line"].to_numpy()[filled])
+
+
+def _open(source: Source, reading: CorpusReading) -> Table:
+    table = open_table(source, reading)
+    # Plain shards may lie beside tables, so a named column only tips the scale towards JSON.
+    if isinstance(table, PlainText) and reading.text_column and not reading.input_format:
+        tabular = open_table(source, reading, expect_columns=True)
+        if tabular.has_column(reading.text_column):
+            return tabular
+    return table
+
+
+def _text_column(table: Table, reading: CorpusReading) -> str | None:
+    if not table.columns:
+        return None
+    if reading.text_column is not None:
+        return named_column(table, reading.text_column, "--text-column")
+    if "text" in table.columns:
+        return "text"
+    if column := usual_column(table, _TEXT_COLUMNS, "the text", "--text-column"):
+        return column
+    if len(table.columns) == 1 and table.has_certain_header:
+        return table.columns[0]
+    raise no_usual_column(table, "the text", "--text-column")
+
+
+def _checked(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFrame:
+    texts = as_text(table, column, batch["text"])
+    if texts.dtype != pl.String:
+        raise InputError(
+            f"{table.source.name}: column {column!r} holds lists; join each into one text"
+        )
+    if texts.has_nulls():
+        line = batch["line"].filter(texts.is_null())[0]
+        raise table.fault(line, f"the record has no {column!r}; mend it, or check --text-column")
+    return batch.with_columns(text=texts)
+
+
+def _refuse_arpa(source: Source, reading: CorpusReading) -> None:
+    block = next(read_blocks(source, reading.encoding, size=1 << 12), None)
+    if block and re.search(rb"(?m)^\\data\\\s+ngram +1 *=", block.data):
+        raise InputError(f"{source.name} is an ARPA model, not a corpus")

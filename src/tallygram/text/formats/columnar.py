@@ -1,0 +1,68 @@
+"""Parquet and Arrow files."""
+
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tallygram.errors import InputError
+from tallygram.text.compression import compression_of, open_bytes
+from tallygram.text.formats.table import Table, numbered
+
+_BATCH_BYTES = 8 << 20
+
+
+class ParquetTable(Table):
+    unit = "row"
+
+    @cached_property
+    def columns(self) -> list[str]:
+        with self._file() as file:
+            return list(pq.ParquetFile(file).schema_arrow.names)
+
+    def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        line = 1
+        with self._file() as file:
+            for batch in self._arrow_batches(file, list(dict.fromkeys(wanted.values()))):
+                batch.validate(full=True)  # Parquet does not promise that text is UTF-8
+                frame = pl.DataFrame({name: pl.Series(batch[wanted[name]]) for name in wanted})
+                yield numbered(frame, line)
+                line += frame.height
+
+    def _arrow_batches(self, file: Any, columns: list[str]) -> Iterator[Any]:
+        parquet = pq.ParquetFile(file, page_checksum_verification=True)
+        metadata = parquet.metadata
+        size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
+        rows = min(max(_BATCH_BYTES * metadata.num_rows // max(size, 1), 1), 1 << 18)
+        yield from parquet.iter_batches(rows, columns=columns, use_threads=False)
+
+    @contextmanager
+    def _file(self) -> Iterator[Any]:
+        with open_bytes(self.source) as stream:
+            file = io.BytesIO(stream.read()) if compression_of(self.source) else stream
+            try:
+                yield file
+            except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+                if isinstance(error, OSError) and error.errno is not None:
+                    raise  # a fault of the disk, not of the data
+                reason = str(error).partition("\n")[0]
+                raise InputError(
+                    f"{self.source.name} is truncated or damaged ({reason}); write it again"
+                ) from None
+
+
+class ArrowTable(ParquetTable):
+    @cached_property
+    def columns(self) -> list[str]:
+        with self._file() as file:
+            return list(pa.ipc.open_file(file).schema.names)
+
+    def _arrow_batches(self, file: Any, columns: list[str]) -> Iterator[Any]:
+        reader = pa.ipc.open_file(file)
+        for index in range(reader.num_record_batches):
+            yield reader.get_batch(index).select(columns)

@@ -1,0 +1,154 @@
+"""A text file as blocks of whole lines: valid UTF-8, each line ended by one LF."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import polars as pl
+
+from tallygram.errors import InputError
+from tallygram.text.compression import compression_of, open_bytes
+from tallygram.text.sources import Source
+
+BLOCK_BYTES = 4 << 20
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    """Whole lines of an uncompressed UTF-8 file, in bytes; by default, all of any file."""
+
+    start: int = 0
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    first_line: int  # from 1, within the span
+    data: bytes
+
+    def lines(self) -> pl.Series:
+        return pl.Series([self.data[:-1]]).cast(pl.String).str.split("\n").explode()
+
+
+def encoding_of(source: Source, declared: str | None) -> str:
+    """A byte order mark is proof, so it outranks an encoding declared for a batch of files."""
+    with open_bytes(source) as stream:
+        head = stream.read(4)
+    return next((name for mark, name in _MARKS if head.startswith(mark)), declared or "utf-8")
+
+
+def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span]:
+    """Spans of about `size` bytes that can be read apart, where the file allows it."""
+    length = source.stamp()[0]
+    if length < 2 * size or compression_of(source) or encoding_of(source, encoding) != "utf-8":
+        return [Span()]
+    cuts = [0]
+    with source.open() as file:
+        while cuts[-1] + size < length:
+            file.seek(cuts[-1] + size)
+            while (rest := file.readline(1 << 16)) and not rest.endswith(b"\n"):
+                pass
+            cuts.append(file.tell())
+    ends = [*cuts[1:], length]
+    return [Span(start, end) for start, end in zip(cuts, ends, strict=True) if start < end]
+
+
+def read_blocks(
+    source: Source, encoding: str | None, span: Span | None = None, size: int = BLOCK_BYTES
+) -> Iterator[Block]:
+    span = span or Span()
+    encoding = encoding_of(source, encoding)
+    line = 1
+    with open_bytes(source) as stream:
+        if span.start:
+            stream.seek(span.start)
+        chunks = _chunks(stream, size, None if span.end is None else span.end - span.start)
+        if encoding != "utf-8":
+            chunks = _transcoded(chunks, encoding)
+        for data in _whole_lines(chunks):
+            if not data.isascii():
+                # Files joined with `cat` keep their marks at the start of a line.
+                data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+            if fault := _first_fault(data, encoding):
+                offset, problem = fault
+                line += data.count(b"\n", 0, offset) + _lines_before(source, span)
+                raise InputError(f"{source.name}, line {line}: {problem}")
+            yield Block(line, data)
+            line += data.count(b"\n")
+
+
+def _chunks(stream: BinaryIO, size: int, limit: int | None) -> Iterator[bytes]:
+    while chunk := stream.read(size if limit is None else min(size, limit)):
+        yield chunk
+        if limit is not None:
+            limit -= len(chunk)
+
+
+def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
+    # A lone surrogate is invalid in UTF-8, so the fault is found with its line like any other.
+    assert isinstance(error, UnicodeDecodeError)
+    return "\udc80", error.end
+
+
+codecs.register_error("tallygram-mark", _mark_undecodable)
+
+
+def _transcoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)("tallygram-mark")
+    try:
+        for chunk in chunks:
+            yield decoder.decode(chunk).encode(errors="surrogatepass")
+        yield decoder.decode(b"", final=True).encode(errors="surrogatepass")
+    except UnicodeError:  # a codec that refuses the stream as a whole
+        yield b"\xff"
+
+
+def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    pending: list[bytes] = []
+    after_cr = False
+    for chunk in filter(None, chunks):
+        straddles = after_cr and chunk.startswith(b"\n")
+        after_cr = chunk.endswith(b"\r")
+        if straddles:
+            chunk = chunk[1:]
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        end = chunk.rfind(b"\n") + 1
+        if end:
+            yield b"".join([*pending, chunk[:end]])
+            pending = []
+        pending.append(chunk[end:])
+    if (rest := b"".join(pending)) not in (b"", codecs.BOM_UTF8):
+        yield rest + b"\n"
+
+
+def _first_fault(data: bytes, encoding: str) -> tuple[int, str] | None:
+    if (offset := data.find(b"\0")) >= 0:
+        return offset, (
+            "holds a NUL byte, so this is a binary file, or UTF-16 without a byte order mark; "
+            "leave the file out, or pass --encoding utf-16-le"
+        )
+    try:
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError as error:
+        return error.start, (
+            f"not valid {encoding.upper()}; name the file's encoding, such as --encoding cp1252 "
+            "(Western European) or --encoding cp1256 (Arabic)"
+        )
+    return None
+
+
+def _lines_before(source: Source, span: Span) -> int:
+    with source.open() as file:
+        return sum(data.count(b"\n") for data in _whole_lines(_chunks(file, 1 << 20, span.start)))

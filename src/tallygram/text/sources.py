@@ -1,0 +1,97 @@
+"""From what the user named (files, folders, globs, standard input) to a list of files."""
+
+import glob
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from tallygram.config.values import Input
+from tallygram.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    name: str  # as messages and outputs show it
+
+    def open(self) -> BinaryIO:
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise InputError(f"cannot read {self.name}: {error.strerror}") from None
+
+    def sha256(self) -> str:
+        with self.open() as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    def stamp(self) -> tuple[int, int]:
+        """Changes when the file does."""
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+
+def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
+    """Every file named. Pipes are copied into `spool`, since a source is read more than once."""
+    sources = []
+    for item in inputs:
+        if item.pattern == "-":
+            sources.append(Source(_spooled(sys.stdin.buffer, spool), "standard input"))
+            continue
+        for path in matching_files(item):
+            name = item.label or printable(path)
+            source = Source(path.absolute(), name)
+            if not path.is_file():
+                with source.open() as pipe:
+                    source = Source(_spooled(pipe, spool), name)
+            sources.append(source)
+    return sources
+
+
+def matching_files(item: Input) -> list[Path]:
+    # A name that exists is that file, even if it holds glob characters.
+    if os.path.lexists(item.path):
+        named = [item.path]
+    elif glob.escape(item.pattern) != item.pattern:
+        matches = glob.glob(item.pattern, root_dir=item.base, recursive=True)  # noqa: PTH207
+        named = [item.base / match for match in sorted(matches) if not _is_marker(Path(match).name)]
+        if not named:
+            raise InputError(f"no file matches {printable(item.path)}; check the pattern")
+    else:
+        raise InputError(f"{printable(item.path)} does not exist; check the path")
+    # `**` matches a folder and also the files in it.
+    files = list(dict.fromkeys(file for path in named for file in _files_under(path, ())))
+    if not files:
+        raise InputError(f"the folder {printable(item.path)} holds no files to read")
+    return files
+
+
+def printable(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _files_under(path: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif path.resolve() not in ancestors:
+        for child in sorted(path.iterdir()):
+            if not _is_marker(child.name):
+                yield from _files_under(child, (*ancestors, path.resolve()))
+
+
+def _is_marker(name: str) -> bool:
+    """Hidden files, and what Spark, macOS, Windows and Office leave beside data."""
+    markers = ("_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_delta_log", "__MACOSX")
+    prefixes = (".", "~$", "_started_", "_committed_")
+    return name.startswith(prefixes) or name in (*markers, "Thumbs.db", "desktop.ini")
+
+
+def _spooled(stream: BinaryIO, spool: Path) -> Path:
+    path = spool / f"pipe-{len(list(spool.iterdir()))}"
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path

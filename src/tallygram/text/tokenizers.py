@@ -1,0 +1,62 @@
+"""The tokenizers of language models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tallygram.text.scripts import UNSPACED_CHARACTER, WORD_PART
+from tallygram.text.tokens import Tokens, encode_lists, tokenize_by_chunk
+
+UNK, BOS, EOS = "<unk>", "<s>", "</s>"
+SPACE_MARK = "▁"
+
+_SPECIAL = "<unk>|</?s>"
+_ASCII_SPACE = r"[ \t\n\r\x0B\x0C]"
+# Soft hyphens, direction marks and the like change how a word is shown, not which word it is.
+_INVISIBLE = r"[\u00AD\u061C\u200E\u200F\u202A-\u202E\u2060\u2066-\u2069\uFEFF]"
+_UNICODE_TOKEN = "|".join(
+    [
+        _SPECIAL,
+        UNSPACED_CHARACTER,
+        rf"{WORD_PART}[{WORD_PART}\u200C\u200D]*",  # joiners are part of Persian and Indic spelling
+        r"[^\s\u200B](?:\p{M}|\p{Emoji_Modifier}|\u200D\p{Extended_Pictographic})*",
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: str
+    keep_case: bool = False
+
+    def __call__(self, sentences: pl.Series) -> tuple[Tokens, int]:
+        """The tokens without sentence markers, and how many markers stood inside a sentence."""
+        if self.name == "char":
+            return _without_markers(encode_lists(_characters(sentences)))
+        return _without_markers(tokenize_by_chunk(sentences, self._cut))
+
+    def _cut(self, chunks: pl.Series) -> pl.Series:
+        if self.name == "whitespace":
+            return chunks.str.extract_all(f"[^{_ASCII_SPACE}]+")
+        chunks = chunks.str.replace_all(_INVISIBLE, "")
+        if not self.keep_case:
+            chunks = chunks.str.to_lowercase()
+        return chunks.str.normalize("NFC").str.extract_all(_UNICODE_TOKEN)
+
+
+def _characters(sentences: pl.Series) -> pl.Series:
+    padding = rf"^{_ASCII_SPACE}*<s>{_ASCII_SPACE}*|{_ASCII_SPACE}*</s>{_ASCII_SPACE}*$"
+    bare = sentences.str.replace_all(padding, "").str.replace(f"^{_ASCII_SPACE}+$", "")
+    return bare.str.replace_all(_ASCII_SPACE, SPACE_MARK).str.extract_all(f"{_SPECIAL}|.")
+
+
+def _without_markers(tokens: Tokens) -> tuple[Tokens, int]:
+    is_bos, is_eos = (tokens.words == BOS).to_numpy(), (tokens.words == EOS).to_numpy()
+    if not (is_bos.any() or is_eos.any()):
+        return tokens, 0
+    lengths = tokens.lengths[tokens.lengths > 0]
+    ends = np.cumsum(lengths)
+    at_ends = is_bos[tokens.ids[ends - lengths]].sum() + is_eos[tokens.ids[ends - 1]].sum()
+    is_marker = (is_bos | is_eos)[tokens.ids]
+    return tokens.keep(~is_marker), int(is_marker.sum() - at_ends)

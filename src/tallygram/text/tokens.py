@@ -1,0 +1,50 @@
+"""Tokenized texts as integer arrays, and the quick way to get them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Tokens:
+    words: pl.Series  # the distinct tokens
+    ids: NDArray[np.uint32]  # every text's tokens in a row, as places in `words`
+    lengths: NDArray[np.int64]  # tokens in each text
+
+    def keep(self, kept: NDArray[np.bool_]) -> "Tokens":
+        """Only the tokens for which `kept` is true."""
+        dropped = np.flatnonzero(~kept)
+        per_text = np.diff(np.searchsorted(dropped, np.cumsum(self.lengths)), prepend=0)
+        return Tokens(self.words, self.ids[kept], self.lengths - per_text)
+
+
+def encode_lists(lists: pl.Series) -> Tokens:
+    """From a list of tokens for each text."""
+    flat = lists.explode(empty_as_null=False)
+    categories = pl.Categories.random()
+    coded = flat.cast(pl.Categorical(categories))
+    lengths = lists.list.len().to_numpy().astype(np.int64)
+    return Tokens(categories.to_series().alias("word"), coded.to_physical().to_numpy(), lengths)
+
+
+def tokenize_by_chunk(texts: pl.Series, cut: Callable[[pl.Series], pl.Series]) -> Tokens:
+    """Split at spaces, then let `cut` turn each chunk into a list of tokens.
+
+    `cut` sees each distinct chunk once, which makes a costly rule nearly free on real text. It
+    must not depend on what lies beyond a space.
+    """
+    chunks = encode_lists(texts.str.split(" "))
+    inner = encode_lists(cut(chunks.words))
+    starts = np.cumsum(inner.lengths) - inner.lengths
+    if (inner.lengths == 1).all():
+        return Tokens(inner.words, inner.ids[chunks.ids], chunks.lengths)
+    sizes = inner.lengths[chunks.ids]
+    ends = np.cumsum(sizes)
+    places = np.repeat(starts[chunks.ids] - (ends - sizes), sizes)
+    places += np.arange(len(places))
+    # Splitting gives even an empty text one chunk, so each text has a last one.
+    lengths = np.diff(ends[np.cumsum(chunks.lengths) - 1], prepend=0)
+    return Tokens(inner.words, inner.ids[places], lengths)

@@ -1,0 +1,94 @@
+"""Turning counts into probabilities, and writing the model's tables."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tallygram.lm.levels import Level
+from tallygram.lm.partitions import Start
+from tallygram.lm.smoothing.method import Discounts, Method
+from tallygram.lm.tables import PartitionWriter
+from tallygram.lm.vocabulary import BOS_ID
+from tallygram.store.arrays import load_arrays, save_arrays
+from tallygram.store.listing import FileEntries
+from tallygram.tasks.count import Counts, CountsOfCounts
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    counts: Counts
+    method: Method
+    scratch: Path
+    tables: Path
+
+    def writer(self, partition: int, shared: Start) -> PartitionWriter:
+        precision = np.float32 if self.method.backs_off else np.float64
+        writer = PartitionWriter(self.tables, partition, precision)
+        writer.begin_under(shared)
+        return writer
+
+    def prob_file(self, shared: Start) -> Path:
+        return self.scratch / f"{len(shared)}-{self.counts.layout.first_under(shared)}.bin"
+
+    def prob_after(self, shared: Start, level: Level) -> np.typing.NDArray[np.float64]:
+        """The probability of each of the level's words after a shared context."""
+        word, prob = load_arrays(self.prob_file(shared))
+        return prob[word.searchsorted(level.word)]
+
+
+def smooth_shared_contexts(
+    smoothing: Smoothing, histograms: CountsOfCounts
+) -> tuple[list[Discounts], FileEntries]:
+    """The one step that sees every partition: it fixes the discounts and the unigrams."""
+    counts, method = smoothing.counts, smoothing.method
+    levels = _add_up_shares(counts)
+    histograms = histograms.copy()
+    for shared, level in levels.items():
+        histograms[len(shared)] += level.counts_of_counts()
+    discounts = [method.discounts(raw, adjusted) for raw, adjusted in histograms]
+
+    files: FileEntries = {}
+    for shared in counts.layout.shared_contexts:
+        level = levels[shared]
+        if shared:
+            lower = smoothing.prob_after(shared[:-1], level)
+        else:
+            lower = np.full(len(level.word), 1 / method.outcomes)
+        prob, backoff = method.estimate(level, lower, discounts[len(shared)].values)
+        prob[level.word == BOS_ID] = 0
+        save_arrays(smoothing.prob_file(shared), [level.word, prob])
+        writer = smoothing.writer(counts.layout.first_under(shared), shared)
+        writer.write_shared(level, prob, backoff)
+        files |= writer.files
+    return discounts, files
+
+
+def smooth_partition(smoothing: Smoothing, discounts: list[Discounts], partition: int) -> FileEntries:
+    start = smoothing.counts.layout.starts[partition]
+    [share] = smoothing.counts.load("share", partition)
+    prob = smoothing.prob_after(start[:-1], share)
+    writer = smoothing.writer(partition, start[:-1])
+    for index, level in enumerate(smoothing.counts.load("own", partition), len(start)):
+        prob, backoff = smoothing.method.estimate(level, prob[level.lower], discounts[index].values)
+        writer.write_next(level, prob, backoff)
+    return writer.files
+
+
+def _add_up_shares(counts: Counts) -> dict[Start, Level]:
+    """The n-grams of each shared context, from the partitions and the longer contexts under it."""
+    levels: dict[Start, Level] = {}
+    for shared in reversed(counts.layout.shared_contexts):
+        count, adjusted = np.zeros((2, counts.vocabulary_size), np.int64)
+        for partition, start in enumerate(counts.layout.starts):
+            if start[:-1] == shared:
+                [share] = counts.load("share", partition)
+                count[share.word] += share.count
+                adjusted[share.word] += share.adjusted
+        for longer, level in levels.items():
+            if longer[:-1] == shared:
+                count[level.word] += level.count
+                adjusted[level.word] += 1
+        word = (np.flatnonzero(count) if shared else np.arange(len(count))).astype(np.int32)
+        levels[shared] = Level.of_one_context(word, count[word], adjusted[word])
+    return levels
