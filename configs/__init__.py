@@ -1,0 +1,1 @@
+"""The starter job and its inputs, as `tallygram init` writes them."""

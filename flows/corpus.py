@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from tallygram.config.shared import CorpusReading
 from tallygram.config.values import Input
@@ -29,12 +28,6 @@ class Corpus:
     surveys: list[Survey]
     pieces: list[Piece]
     read: dict[str, int]
-
-    def fingerprints(self) -> list[dict[str, Any]]:
-        return [
-            {"name": survey.source.name, "bytes": survey.stamp[0], "sha256": survey.sha256}
-            for survey in self.surveys
-        ]
 
     def batches(self, order: int) -> list[tuple[int, Sequence[Piece]]]:
         limit = 4 * target_windows(order)

@@ -1,10 +1,33 @@
-"""Describing a stored model."""
+"""Describing a stored model or report."""
 
 from pathlib import Path
 
+from tallygram.config.inspection import InfoSettings
 from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.flows.runner import Runner
 from tallygram.lm.describe import describe
-from tallygram.store.folders import Manifest
+from tallygram.report.stored import run_facts
+from tallygram.sql.report_views import report_views
+from tallygram.store.folders import Manifest, kind_of, read_manifest
+
+
+def info(settings: InfoSettings, runner: Runner) -> Outcome:
+    if kind_of(settings.folder) != "report":
+        return model_outcome(settings.folder, read_manifest(settings.folder, "model"))
+    manifest = read_manifest(settings.folder, "report")
+    runs = [run_facts(run) for run in manifest["runs"]]
+    views = list(report_views([(settings.folder, manifest)]))
+    columns = ["run_id", "kind", "signature"]
+    return Outcome(
+        {
+            "kind": "report",
+            "format_version": manifest["format_version"],
+            "runs": runs,
+            "views": views,
+        },
+        [Exhibit("Runs", columns, [tuple(run[name] for name in columns) for run in runs])],
+        notes=[f"Views: {', '.join(views)}"],
+    )
 
 
 def model_outcome(folder: Path, manifest: Manifest) -> Outcome:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import TypeVar
 
+from tallygram.config.options import Settings
 from tallygram.config.resources import available_cores, default_memory
 from tallygram.config.shared import Resources
 
@@ -25,14 +26,15 @@ def no_progress(stage: str, steps: int) -> Iterator[Callable[[], None]]:
     yield lambda: None
 
 
-def worker_count(resources: Resources) -> int:
+def worker_count(settings: Settings) -> int:
+    resources = settings if isinstance(settings, Resources) else Resources()
     affordable = ((resources.memory or default_memory()) - _BASE_BYTES) // _STEP_BYTES
     return max(min(resources.workers or available_cores(), affordable), 1)
 
 
 class Runner:
-    def __init__(self, resources: Resources, progress: Progress = no_progress) -> None:
-        self.workers = worker_count(resources)
+    def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
+        self.workers = worker_count(settings)
         self._progress = progress
 
     def map(

@@ -57,7 +57,7 @@ def train(settings: TrainSettings, runner: Runner) -> Outcome:
         facts = {
             "settings": recorded,
             "backs_off": method.backs_off,
-            "inputs": corpus.fingerprints(),
+            "inputs": [survey.fingerprint for survey in surveys],
             "read": {**corpus.read, "unknown_words": vocabulary.unknown_words},
             "discounts": [order.values for order in discounts],
             "warnings": corpus.warnings() + _fallback_warnings(discounts),

@@ -41,9 +41,15 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def read_parquet(folder: Path, *patterns: str) -> str:
-    """A table function over files in `folder`, whose own name is taken literally."""
+def read_parquet(folder: Path, *files: str | Path, by_name: bool = False) -> str:
+    """A table function over files in `folder`. A Path is taken literally, and text is a glob."""
+    patterns = [glob.escape(str(file)) if isinstance(file, Path) else file for file in files]
     paths = [literal(str(Path(glob.escape(str(folder))) / pattern)) for pattern in patterns]
     listed = paths[0] if len(paths) == 1 else "[\n    " + ",\n    ".join(paths) + "\n]"
     # With Hive partitioning, a folder called count=1 would overwrite the column.
-    return f"read_parquet({listed}, hive_partitioning = false)"
+    options = "hive_partitioning = false" + (", union_by_name = true" if by_name else "")
+    return f"read_parquet({listed}, {options})"
+
+
+def copy_to_parquet(connection: Connection, query: str, target: Path, options: str = "") -> None:
+    connection.execute(f"copy (\n{query}\n) to {literal(str(target))} (format parquet{options})")

@@ -42,7 +42,11 @@ class Partition:
 
 
 def shuffle_pieces(
-    vocabulary: Path, order: int, firsts: list[int], folder: Path, batch: tuple[int, Sequence[Piece]]
+    vocabulary: Path,
+    order: int,
+    firsts: list[int],
+    folder: Path,
+    batch: tuple[int, Sequence[Piece]],
 ) -> None:
     number, pieces = batch
     windows = windows_of_pieces(pieces, scan_parquet(vocabulary), order)

@@ -64,7 +64,9 @@ def smooth_shared_contexts(
     return discounts, files
 
 
-def smooth_partition(smoothing: Smoothing, discounts: list[Discounts], partition: int) -> FileEntries:
+def smooth_partition(
+    smoothing: Smoothing, discounts: list[Discounts], partition: int
+) -> FileEntries:
     start = smoothing.counts.layout.starts[partition]
     [share] = smoothing.counts.load("share", partition)
     prob = smoothing.prob_after(start[:-1], share)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,7 @@ class Survey:
 
     source: Source
     stamp: tuple[int, int]
-    sha256: str
+    fingerprint: dict[str, Any]
     shards: list[Shard]
 
 
@@ -57,7 +58,7 @@ class TokenizedShard:
 
 def survey_files(reading: CorpusReading, sources: Sequence[Source]) -> list[Survey]:
     return [
-        Survey(source, source.stamp(), source.sha256(), plan_shards(source, reading))
+        Survey(source, source.stamp(), source.fingerprint(), plan_shards(source, reading))
         for source in sources
     ]
 
@@ -75,7 +76,7 @@ def _tokenize(
     reading: CorpusReading, tokenizer: Tokenizer, cache: Path, survey: Survey, shard: Shard
 ) -> TokenizedShard:
     how = {name: getattr(reading, name) for name in Reading.options()}
-    what = [survey.sha256, asdict(shard.span), shard.format, shard.column]
+    what = [survey.fingerprint["sha256"], asdict(shard.span), shard.format, shard.column]
     # Polars' version decides the Unicode tables.
     folder = cache / key_of([FORMAT_VERSION, VERSION, pl.__version__, how, what, asdict(tokenizer)])
     marker = folder / "done.json"

@@ -1,0 +1,45 @@
+"""N-gram language models and NLP evaluation, as Parquet tables that SQL can query."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tallygram.errors import InputError, TallygramError, TallygramWarning
+from tallygram.version import VERSION
+
+if TYPE_CHECKING:
+    from tallygram.api import (
+        Model,
+        Report,
+        connect,
+        evaluate_labels,
+        evaluate_text,
+        load,
+        score,
+        train,
+    )
+
+__version__ = VERSION
+__all__ = [
+    "InputError",
+    "Model",
+    "Report",
+    "TallygramError",
+    "TallygramWarning",
+    "connect",
+    "evaluate_labels",
+    "evaluate_text",
+    "load",
+    "score",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The engines load on first use, so that `--help` never waits for them.
+    if name in __all__:
+        return getattr(import_module("tallygram.api"), name)
+    raise AttributeError(f"module 'tallygram' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -57,7 +57,11 @@ class ScoreSettings(Resources, CorpusReading):
     model: Path = model_option()
     inputs: tuple[Input, ...] = inputs_option("the text to score")
     output: Path | None = option(
-        "write a row for each line to this file", values.table_file, None, short="-o", metavar="FILE"
+        "write a row for each line to this file",
+        values.table_file,
+        None,
+        short="-o",
+        metavar="FILE",
     )
     per_token: bool = flag("write a row for each token instead")
 

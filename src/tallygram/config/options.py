@@ -75,12 +75,9 @@ class Settings:
     ) -> Self:
         """Check `given`, with its paths relative to `base`. `spell` names a setting in messages."""
         parsed, problems = cls.parse_each(given, base, spell)
-        if not problems:
-            settings = cls(**parsed)
-            problems = list(settings.conflicts(spell))
         if problems:
             raise SettingsError(problems)
-        return settings
+        return cls(**parsed)
 
     @classmethod
     def parse_each(
@@ -104,7 +101,8 @@ class Settings:
                 except ValueError as error:
                     problems.append(f"{spell(name)} {error}")
         absent = [name for name, item in options.items() if item.required and name not in seen]
-        return parsed, problems + [f"{spell(name)} is required" for name in absent]
+        problems += [f"{spell(name)} is required" for name in absent]
+        return parsed, problems or list(cls(**parsed).conflicts(spell))
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         """What is wrong between settings that are each right."""
@@ -114,6 +112,8 @@ class Settings:
 def _parse_value(declared: Option, value: Any, base: Path) -> Any:
     if not declared.repeated:
         return _rebased(declared.parse(value), base)
+    if isinstance(value, Mapping):
+        value = list(value.items())
     items = value if isinstance(value, list | tuple) else [value]
     if not items and declared.required:
         raise ValueError("must not be empty")

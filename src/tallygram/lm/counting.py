@@ -68,7 +68,7 @@ def _common_prefix_lengths(columns: list[Ids]) -> NDArray[np.int8]:
 def _group(
     context: Ids, word: Ids, count: Integers
 ) -> tuple[Ids, Ids, NDArray[np.int64], NDArray[np.int64], Ids]:
-    """The distinct (context, word) pairs with their summed counts and sizes, and each row's pair."""
+    """The distinct (context, word) pairs with summed counts and sizes, and each row's pair."""
     order = sorting_order([context, word])
     sorted_keys = pair(context, word)[order]
     keys, sizes = count_runs(sorted_keys)

@@ -27,7 +27,9 @@ class Level:
     context: Integers
     word: Integers
     count: Integers
-    adjusted: Integers  # Kneser-Ney's: the distinct words seen before it, or its count if none can be
+    adjusted: (
+        Integers  # Kneser-Ney's: the distinct words seen before it, or its count if none can be
+    )
     lower: Integers  # the n-gram without its first word, as a row of the level below
 
     @classmethod

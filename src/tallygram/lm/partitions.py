@@ -52,7 +52,9 @@ def range_numbers(firsts: Sequence[int], words: Ids) -> NDArray[np.int32]:
     return table.take(words, mode="clip")
 
 
-def deal(windows: Ids, numbers: NDArray[np.int32], piles: int) -> tuple[list[Ids], NDArray[np.intp]]:
+def deal(
+    windows: Ids, numbers: NDArray[np.int32], piles: int
+) -> tuple[list[Ids], NDArray[np.intp]]:
     """The windows of each pile, and where each came from."""
     # NumPy's stable sort is a radix sort for 16 bits and fewer.
     origins = np.argsort(numbers.astype(np.min_scalar_type(piles)), kind="stable")

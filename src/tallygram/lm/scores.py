@@ -33,7 +33,8 @@ class Totals:
     def summary(self) -> dict[str, Any]:
         return {
             "perplexity": 10 ** (-self.log10_prob / self.tokens),
-            "perplexity_without_oov": 10 ** (-self.log10_prob_without_oov / (self.tokens - self.oov)),
+            "perplexity_without_oov": 10
+            ** (-self.log10_prob_without_oov / (self.tokens - self.oov)),
             "tokens": self.tokens,
             "oov": self.oov,
             "oov_rate": self.oov / self.tokens,

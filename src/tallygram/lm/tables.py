@@ -102,7 +102,11 @@ def write_file(folder: Path, name: str, table: pa.Table) -> FileEntries:
 
 
 def _encoding(column: str) -> str:
-    return "DELTA_BINARY_PACKED" if column in ("id", "count", "total", "context", "parent") else "PLAIN"
+    return (
+        "DELTA_BINARY_PACKED"
+        if column in ("id", "count", "total", "context", "parent")
+        else "PLAIN"
+    )
 
 
 def _arrow_table(columns: dict[str, NDArray[Any]]) -> pa.Table:

@@ -1,0 +1,1 @@
+"""Evaluation metrics: statistics of each example, and figures from their sums."""

@@ -1,0 +1,1 @@
+"""Stored reports: their tables, and how they are shown."""

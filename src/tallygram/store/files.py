@@ -65,7 +65,7 @@ def checksum(data: bytes | memoryview) -> str:
 
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def key_of(value: Any) -> str:

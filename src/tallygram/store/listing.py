@@ -11,7 +11,7 @@ from tallygram.store.files import checksum, file_checksum
 FileEntries = dict[str, dict[str, Any]]
 
 # Reading this much takes a fraction of a second. Beyond it, a query checks sizes alone.
-_QUICK_TO_CHECK_BYTES = 1 << 30
+_QUICK_BYTES = 1 << 30
 
 
 def list_files(folder: Path) -> FileEntries:
@@ -35,16 +35,18 @@ class Listing:
             raise self._damaged(name, "is damaged: its checksum is not the manifest's")
         return data
 
-    def verify(self, thorough: bool = False) -> None:
+    def verify(self, checksums: bool | None = None) -> None:
+        """Check names and sizes, and by default checksums too where that is quick."""
         present = set(_names(self.folder))
         for name in sorted(present ^ self.entries.keys()):
             raise self._damaged(name, "is not in the manifest" if name in present else "is missing")
-        thorough |= sum(entry["bytes"] for entry in self.entries.values()) < _QUICK_TO_CHECK_BYTES
+        if checksums is None:
+            checksums = sum(entry["bytes"] for entry in self.entries.values()) < _QUICK_BYTES
         for name, entry in self.entries.items():
             path = self.folder / name
             if path.stat().st_size != entry["bytes"]:
                 raise self._damaged(name, "is damaged: its size is not the manifest's")
-            if thorough and file_checksum(path) != entry["checksum"]:
+            if checksums and file_checksum(path) != entry["checksum"]:
                 raise self._damaged(name, "is damaged: its checksum is not the manifest's")
 
     def _damaged(self, name: str, problem: str) -> InputError:

@@ -48,6 +48,15 @@ def as_text(table: Table, column: str, cells: pl.Series) -> pl.Series:
     )
 
 
+def tidied(cells: pl.Series) -> pl.Series:
+    """Ids or labels, trimmed and composed. A blank one is null, as a CSV file has no other null."""
+    # Most columns are plain ASCII, for which one search is far cheaper than two rewrites.
+    if not cells.str.contains(r"[^!-~]|^$").any():
+        return cells
+    cells = cells.str.strip_chars().str.normalize("NFC")
+    return cells.set(cells == "", None)
+
+
 def _alike(table: Table, names: Sequence[str]) -> list[str]:
     wanted = {_folded(name) for name in names}
     return [column for column in table.columns if _folded(column) in wanted]

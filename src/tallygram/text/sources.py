@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tallygram.config.values import Input
 from tallygram.errors import InputError
@@ -25,9 +25,11 @@ class Source:
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror}") from None
 
-    def sha256(self) -> str:
+    def fingerprint(self) -> dict[str, Any]:
+        """As a manifest records it."""
         with self.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+            return {"name": self.name, "bytes": file.tell(), "sha256": digest.hexdigest()}
 
     def stamp(self) -> tuple[int, int]:
         """Changes when the file does."""

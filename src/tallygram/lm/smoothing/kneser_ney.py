@@ -24,7 +24,9 @@ class KneserNey(Method):
             return Discounts(_FALLBACK, f"no n-gram has the adjusted count {t.index(0, 1)}")
         # Whole numbers above the line, so that a discount of exactly 0 is not missed by rounding.
         scale = t[1] + 2 * t[2]
-        values = [(k * scale * t[k] - (k + 1) * t[1] * t[k + 1]) / (scale * t[k]) for k in (1, 2, 3)]
+        values = [
+            (k * scale * t[k] - (k + 1) * t[1] * t[k + 1]) / (scale * t[k]) for k in (1, 2, 3)
+        ]
         # KenLM accepts a discount of 0, and can then leave a context nothing to back off with.
         if min(values) <= 0:
             return Discounts(_FALLBACK, "an estimated discount is not above 0")

@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Literal
 
 import polars as pl
 
@@ -84,7 +85,7 @@ class CsvTable(Table):
     def _records(
         self, blocks: Iterable[Block], first_line: int, quoted: bool
     ) -> Iterator[tuple[int, list[str]]]:
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(_lines(blocks), delimiter=self.delimiter, quoting=quoting, strict=True)
         line = first_line
         try:

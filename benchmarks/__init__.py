@@ -1,0 +1,1 @@
+"""tallygram beside its peers. Run with `python -m benchmarks [NAME...]`."""

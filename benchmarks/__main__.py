@@ -1,0 +1,48 @@
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import models
+from benchmarks.harness import Unavailable, run_race
+from tallygram.config.resources import available_cores
+
+RACES = {
+    "train": models.train,
+    "start-up": models.start_up,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(RACES))
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(RACES):
+        parser.error(f"no benchmark {', '.join(unknown)}; choose from {', '.join(RACES)}")
+    print(f"{_processor()}, {available_cores()} cores, Python {platform.python_version()}")
+    print(
+        f"Median (least to most) of {arguments.runs} alternating runs; ratios are to the first row."
+    )
+    skipped = 0
+    with tempfile.TemporaryDirectory(prefix="tallygram-benchmark-") as work:
+        os.environ["TALLYGRAM_CACHE"] = str(Path(work, "cache"))
+        for name in arguments.names or RACES:
+            try:
+                run_race(RACES[name](Path(work)), arguments.runs)
+            except Unavailable as reason:
+                print(f"\n{name} was not run: {reason}")
+                skipped += 1
+    return 1 if skipped else 0
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+sys.exit(main())

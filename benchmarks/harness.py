@@ -1,0 +1,92 @@
+"""Running contenders in turn, each in a process of its own, and printing how they compare."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+TALLYGRAM = [str(Path(sys.executable).with_name("tallygram"))]
+
+
+class Unavailable(Exception):
+    """A peer or the data is missing."""
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    command: Sequence[str | Path]
+    # Removed before each run, so that nothing is reused.
+    cold: Sequence[Path] = ()
+    # Whether the last word of its output is the seconds to count, and not the whole process's.
+    times_itself: bool = False
+
+
+@dataclass(frozen=True)
+class Race:
+    title: str
+    contenders: Sequence[Contender]  # ratios are to the first
+
+
+def calling(name: str, function: Callable[..., object], *arguments: object) -> Contender:
+    """A function that prepares its data, and then prints the seconds that its work takes."""
+    shown = ", ".join(repr(str(value)) for value in arguments)
+    code = f"from {function.__module__} import {function.__name__} as run; run({shown})"
+    return Contender(name, [sys.executable, "-c", code], times_itself=True)
+
+
+def print_seconds(work: Callable[[], object]) -> None:
+    started = time.perf_counter()
+    work()
+    print(time.perf_counter() - started)
+
+
+def program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise Unavailable(f"{name} is not on PATH; docs/benchmarks.md says how to build it")
+
+
+def run_race(race: Race, runs: int) -> None:
+    results: dict[str, list[tuple[float, int]]] = {each.name: [] for each in race.contenders}
+    for _ in range(runs):
+        for contender in race.contenders:
+            results[contender.name].append(measure(contender))
+    print(f"\n{race.title}")
+    ours = [seconds for seconds, _ in results[race.contenders[0].name]]
+    for name, measured in results.items():
+        times = [seconds for seconds, _ in measured]
+        ratios = [theirs / own for theirs, own in zip(times, ours, strict=True)]
+        peak = max(memory for _, memory in measured) / 1e6
+        print(
+            f"  {name:34} {_spread(times)} s  {peak:6,.0f} MB  ratio {_spread(ratios)}", flush=True
+        )
+
+
+def measure(contender: Contender) -> tuple[float, int]:
+    """Seconds, and the peak resident bytes of its largest process."""
+    for path in contender.cold:
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    os.sync()  # so that nobody pays for the writes of the one before
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(contender.command, stdout=out, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            log.seek(0)
+            raise RuntimeError(f"{contender.name} failed:\n{log.read().decode()[-2000:]}")
+        if contender.times_itself:
+            out.seek(0)
+            seconds = float(out.read().split()[-1])
+    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _spread(values: list[float]) -> str:
+    return f"{statistics.median(values):7.3g} ({min(values):.3g} to {max(values):.3g})"

@@ -1,0 +1,55 @@
+"""Opening stored folders to SQL."""
+
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+
+from tallygram.errors import InputError
+from tallygram.sql.browse import connect_with
+from tallygram.sql.engine import Connection, read_parquet
+from tallygram.sql.model_views import model_views
+from tallygram.sql.report_views import report_views
+from tallygram.sql.views import Views
+from tallygram.store.folders import MANIFEST, kind_of, read_manifest
+from tallygram.store.listing import Listing
+from tallygram.store.locks import FolderLock
+from tallygram.store.models import hold_model
+
+
+def connect(folder: Path, attach: Iterable[tuple[str, Path]] = ()) -> Connection:
+    """Views come from the manifests: a folder's own views.sql is never run."""
+    locks: list[FolderLock] = []
+    attached: dict[str, Views] = {}
+    for name, other in attach:
+        if name.casefold() in ("main", *map(str.casefold, attached)):
+            raise InputError(f"the name {name!r} is taken; attach {other} under another")
+        attached[name] = _views_of(other, locks)
+    connection = connect_with(_views_of(folder, locks), attached)
+    weakref.finalize(connection, locks.clear)
+    return connection
+
+
+def _views_of(path: Path, locks: list[FolderLock]) -> Views:
+    if path.is_file() and path.suffix.lower() == ".parquet":
+        rows = f"from {read_parquet(Path(), path.absolute())}"
+        return {"rows": rows, path.stem: rows}
+    if not path.exists():
+        raise InputError(f"{path} does not exist; give a model, a report or a Parquet file")
+    found = {manifest.parent: kind_of(manifest.parent) for manifest in sorted(path.rglob(MANIFEST))}
+    if path in found and found[path] != "report":
+        manifest, listing, lock = hold_model(path)
+        locks.append(lock)
+        listing.verify()
+        return model_views(manifest, path.absolute())
+    # A damaged manifest beside runs must stop the query, or their rows would be missing unseen.
+    folders = [f for f, kind in found.items() if kind == "report" or (f / "runs").is_dir()]
+    if not folders:
+        models = "".join(f"; {f} is a model" for f, kind in found.items() if kind == "model")
+        raise InputError(f"{path} is no model, report or Parquet file, and holds no report{models}")
+    reports = [(folder.absolute(), read_manifest(folder, "report")) for folder in folders]
+    for folder, manifest in reports:
+        for run in manifest["runs"]:
+            Listing(folder / run["tables"], run["files"]).verify(
+                None if run is manifest["runs"][-1] else False
+            )
+    return report_views(reports)

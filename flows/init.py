@@ -1,0 +1,30 @@
+"""Writing the starter job and its inputs."""
+
+import shlex
+from importlib.resources import as_file, files
+
+from tallygram.config.inspection import InitSettings
+from tallygram.errors import InputError
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.runner import Runner
+from tallygram.store.files import prepare_output_file
+
+
+def init(settings: InitSettings, runner: Runner) -> Outcome:
+    with as_file(files("tallygram.configs")) as shipped:
+        originals = [shipped / "demo.toml", *sorted((shipped / "demo").rglob("*.*"))]
+        copies = {
+            settings.folder / path.relative_to(shipped): path.read_bytes() for path in originals
+        }
+    for path, content in copies.items():
+        if path.exists() and (path.is_dir() or path.read_bytes() != content):
+            raise InputError(f"{path} exists, and is left as it is; choose another folder")
+    for path, content in copies.items():
+        prepare_output_file(path)
+        path.write_bytes(content)
+    job = next(iter(copies))
+    return Outcome(
+        {"job": str(job), "files": [str(path) for path in copies]},
+        [],
+        notes=[f"Wrote {job} and its inputs. Run it with: tallygram run {shlex.quote(str(job))}"],
+    )

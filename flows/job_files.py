@@ -1,0 +1,60 @@
+"""Checking, before any work, that a job's steps can read their inputs and write their outputs."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from tallygram.config.commands import COMMANDS
+from tallygram.config.job import Job, read_job
+from tallygram.config.values import Input
+from tallygram.errors import InputError
+from tallygram.store.folders import check_writable
+from tallygram.text.sources import matching_files
+
+
+def checked_job(path: Path) -> Job:
+    return read_job(path, _file_problems)
+
+
+def _file_problems(
+    command: str, values: dict[str, Any], earlier: list[dict[str, Any]]
+) -> Iterator[str]:
+    promised = [_normal(step["output"]) for step in earlier if "output" in step]
+    for name, value in values.items():
+        try:
+            if name != "output":
+                for item in _paths_in(value):
+                    _check_readable(item, promised)
+            elif kind := COMMANDS[command].makes:
+                check_writable(value, kind)
+        except InputError as error:
+            yield f"{name}: {error}"
+    if command == "sql" and not {"query", "output"} <= values.keys():
+        yield "query and output are required"
+
+
+def _paths_in(value: Any) -> Iterator[Input | Path]:
+    if isinstance(value, Input | Path):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _paths_in(item)
+
+
+def _check_readable(item: Input | Path, promised: list[Path]) -> None:
+    path = _normal(item.path if isinstance(item, Input) else item)
+    for output in promised:
+        nested = output.is_relative_to(path) or path.is_relative_to(output)
+        if nested or fnmatchcase(str(output), str(path)):
+            return
+    if isinstance(item, Path):
+        if not item.exists():
+            raise InputError(f"{item} does not exist, and no earlier step writes it")
+    elif item.pattern != "-":
+        matching_files(item)
+
+
+def _normal(path: Path) -> Path:
+    return Path(os.path.realpath(path))

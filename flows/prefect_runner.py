@@ -1,0 +1,56 @@
+"""The runner that makes every step a Prefect task run."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from tallygram.config.options import Settings
+from tallygram.flows import prefect_setup  # noqa: F401 (turns telemetry off before Prefect loads)
+from tallygram.flows.runner import Item, Progress, Result, Runner
+
+# isort: split
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture
+
+
+# Prefect hashes and walks a task's arguments. A partial is opaque to it, and so costs nothing.
+@task(cache_policy=NO_CACHE, persist_result=False)
+def _step(work: Callable[[], Any]) -> Any:
+    return work()
+
+
+class PrefectRunner(Runner):
+    def __init__(self, settings: Settings, progress: Progress, task_runs: list[UUID]) -> None:
+        super().__init__(settings, progress)
+        self._task_runs = task_runs
+
+    def _results(
+        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        named = _step.with_options(name=stage)
+        # Submitting only as workers come free bounds memory, and lets a failure stop the rest.
+        free = threading.Semaphore(self.workers)
+        pending: deque[tuple[PrefectFuture[Any], threading.Event]] = deque()
+
+        def finish(done: threading.Event, _: object) -> None:
+            done.set()
+            free.release()
+
+        try:
+            for item in items:
+                free.acquire()
+                while pending and pending[0][1].is_set():
+                    yield pending.popleft()[0].result()
+                future, done = named.submit(partial(step, item)), threading.Event()
+                future.add_done_callback(partial(finish, done))
+                pending.append((future, done))
+                self._task_runs.append(future.task_run_id)
+            while pending:
+                yield pending.popleft()[0].result()
+        finally:
+            for future, _ in pending:
+                future.wait()

@@ -1,0 +1,72 @@
+"""The part of a report that fits a terminal."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.report.stored import Report
+
+_MOST_ROWS = 25
+_WIDEST_MATRIX = 12
+_WHOLE = pl.col("slice").is_null()
+
+
+def report_outcome(report: Report) -> Outcome:
+    run = report.info()
+    exhibits: list[Exhibit] = []
+    notes = [f"{side['role'].capitalize()}: {side['read_as']}" for side in run["inputs"]]
+    for system, rows in run["rows"].items():
+        coverage = rows["matched"] / (rows["matched"] + rows["missing"])
+        counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
+        notes.append(f"Coverage of {system}: {_percent(coverage)} ({counts})")
+        exhibits += _exhibits(report, system, run["settings"])
+    return Outcome(
+        report.summary(),
+        exhibits,
+        notes=[*notes, f"Signature: {report.signature}"],
+        warnings=run["warnings"],
+        query="select * from examples limit 10",
+    )
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that only full coverage reads 100%."""
+    return f"{int(share * 1000) / 10:g}%"
+
+
+def _exhibits(report: Report, system: str, settings: dict[str, object]) -> Iterator[Exhibit]:
+    def rows_of(view: str) -> pl.DataFrame:
+        return report.scan(view).filter(pl.col("system") == system).collect()
+
+    classes, confusion = rows_of("classes").filter(_WHOLE), rows_of("confusion").filter(_WHOLE)
+    if confusion.height:
+        yield _confusion(confusion, classes["label"].to_list())
+    if classes.height:
+        hidden = ["run_id", "system", "slice", *([] if settings.get("beta") else ["fbeta"])]
+        if classes.height > _MOST_ROWS:
+            classes = classes.sort("support", descending=True, maintain_order=True)
+        yield _first_rows("Classes", classes.drop(hidden))
+    metrics = rows_of("metrics")
+    shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
+    yield Exhibit(f"Metrics of {system}", shown, metrics.filter(_WHOLE).select(shown).rows())
+
+
+def _confusion(cells: pl.DataFrame, labels: list[str]) -> Exhibit:
+    if len(labels) > _WIDEST_MATRIX:
+        errors = cells.filter(pl.col("gold").ne_missing(pl.col("pred")))
+        errors = errors.sort("count", descending=True, maintain_order=True)
+        return _first_rows("Most confused", errors.select("gold", "pred", "count"), 10)
+    counts = {(gold, pred): n for gold, pred, n in cells.select("gold", "pred", "count").rows()}
+    columns: list[str | None] = [*labels, *([None] if cells["pred"].has_nulls() else [])]
+    return Exhibit(
+        "Confusion",
+        ["gold \\ pred", *(label or "(missing)" for label in columns)],
+        [(gold, *(counts.get((gold, pred), 0) for pred in columns)) for gold in labels],
+    )
+
+
+def _first_rows(title: str, frame: pl.DataFrame, most: int = _MOST_ROWS) -> Exhibit:
+    if frame.height > most:
+        title += f" ({most} of {frame.height:,})"
+    return Exhibit(title, frame.columns, frame.head(most).rows())

@@ -1,0 +1,32 @@
+"""Saving a query's rows to a file."""
+
+import polars as pl
+
+from tallygram.config.inspection import SqlSettings
+from tallygram.errors import InputError
+from tallygram.flows.connect import connect
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.runner import Runner
+from tallygram.sql.browse import explained, last_result, save_result
+from tallygram.store.cache import scratch_folder
+from tallygram.store.files import prepare_output_file
+from tallygram.store.tables import scan_parquet, write_table
+
+
+def save_query(settings: SqlSettings, runner: Runner) -> Outcome:
+    rows = runner.call("query", _save, settings)
+    return Outcome({"rows": rows}, [], notes=[f"Rows: {rows:,}"], output=settings.output)
+
+
+def _save(settings: SqlSettings) -> int:
+    assert settings.output is not None
+    prepare_output_file(settings.output, filter(lambda path: path.exists(), [settings.folder]))
+    with connect(settings.folder, settings.attach) as database, scratch_folder() as scratch:
+        result = scratch / "result.parquet"
+        with explained("the query", database):
+            relation = last_result(database, settings.query or "")
+            if relation is None:
+                raise InputError("the query gives no table to write; end it with a SELECT")
+            save_result(relation, result)
+        write_table(scan_parquet(result), settings.output)
+        return int(scan_parquet(result).select(pl.len()).collect().item())

@@ -1,0 +1,69 @@
+"""A connection for a user's own queries."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import duckdb
+
+from tallygram.errors import InputError, TallygramError
+from tallygram.sql.engine import Connection, identifier, open_database
+from tallygram.sql.views import Views, create_view
+
+Relation: TypeAlias = duckdb.DuckDBPyRelation
+
+
+def connect_with(views: Views, attached: Mapping[str, Views]) -> Connection:
+    connection = open_database()
+    with explained("opening the tables"):
+        for schema, its_views in [*attached.items(), ("main", views)]:
+            connection.execute(f"create schema if not exists {identifier(schema)}")
+            connection.execute(f"use memory.{identifier(schema)}")
+            for name, query in its_views.items():
+                connection.execute(create_view(name, query))
+    return connection
+
+
+def last_result(connection: Connection, script: str) -> Relation | None:
+    """Run each statement, and return the last one's rows if it has any."""
+    return connection.sql(script) if script.strip() else None
+
+
+def statements(connection: Connection, script: str) -> list[str]:
+    with explained("the query"):
+        return [statement.query for statement in connection.extract_statements(script)]
+
+
+def view_names(connection: Connection) -> list[str]:
+    return [name for (name,) in connection.sql("show tables").fetchall()]
+
+
+def save_result(result: Relation, target: Path) -> None:
+    # sum() gives a HUGEINT, which DuckDB would write as a DOUBLE.
+    casts = ("::bigint" if str(kind) in ("HUGEINT", "UHUGEINT") else "" for kind in result.types)
+    columns = (
+        f"#{place}{cast} as {identifier(name)}"
+        for place, (name, cast) in enumerate(zip(result.columns, casts, strict=True), 1)
+    )
+    result.project(", ".join(columns)).write_parquet(str(target))
+
+
+@contextmanager
+def explained(step: str, connection: Connection | None = None) -> Iterator[None]:
+    """Turn DuckDB's errors into ours, named for the step."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.OutOfMemoryException as error:
+        reason = str(error).partition("\n")[0]
+        raise TallygramError(
+            f"{step} ran out of memory or disk ({reason}); allow it more"
+        ) from None
+    except duckdb.Error as error:
+        kind = TallygramError if "No space left" in str(error) else InputError
+        message = f"{step} failed: {error}"
+        if connection and isinstance(error, duckdb.CatalogException) and "Table" in str(error):
+            message += f"\nThe views are: {', '.join(view_names(connection))}"
+        raise kind(message) from None

@@ -1,0 +1,6 @@
+-- One row: the most frequent gold label. A tie goes to the first in sorted order.
+select gold
+from gold
+group by gold
+order by count(*) desc, gold
+limit 1

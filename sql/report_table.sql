@@ -1,0 +1,3 @@
+-- The rows of every run. A column that a run lacks is null.
+select *
+from {stored}

@@ -1,0 +1,5 @@
+import sys
+
+from tallygram.cli.main import main
+
+sys.exit(main())

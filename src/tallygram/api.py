@@ -1,0 +1,121 @@
+"""The Python API. Keyword arguments are the commands' flags, with _ for -."""
+
+import os
+import shutil
+import sys
+import tempfile
+import warnings
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tallygram.config.commands import COMMANDS
+from tallygram.config.inspection import SqlSettings
+from tallygram.errors import TallygramWarning
+from tallygram.flows.connect import connect as connect_to
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.pipelines import pipeline_of
+from tallygram.flows.runner import Runner
+from tallygram.lm.model import Model
+from tallygram.report.stored import Report
+from tallygram.sql.engine import Connection
+from tallygram.store.cache import scratch_folder
+from tallygram.store.folders import kind_of
+from tallygram.text.memory import corpus_inputs, example_inputs
+
+__all__ = ["Model", "Report"]
+
+PathLike = str | os.PathLike[str]
+Stored = TypeVar("Stored", Model, Report)
+
+
+def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model:
+    """Train on paths, a list of sentences or a data frame.
+
+    Without `output`, the model lies in a temporary folder for as long as it is in use.
+    """
+
+    def make(folder: PathLike) -> Model:
+        with scratch_folder() as spool:
+            _run("train", settings, inputs=corpus_inputs(inputs, spool), output=folder)
+        return Model(folder)
+
+    return _stored(make, output)
+
+
+def load(folder: PathLike) -> Model | Report:
+    """Open a model, or the latest run of a report."""
+    return Report(folder) if kind_of(Path(folder)) == "report" else Model(folder)
+
+
+def score(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> dict[str, Any]:
+    """A model's perplexity on paths, a list of sentences or a data frame of any size."""
+    with scratch_folder() as spool:
+        given = corpus_inputs(inputs, spool)
+        return _run("score", settings, model=model, inputs=given, output=output).summary
+
+
+def evaluate_labels(
+    *, gold: Any, pred: Any = None, output: PathLike | None = None, **settings: Any
+) -> Report:
+    """Evaluate labels. Each side is a path, a list, a dict from id to label, or a data frame."""
+    return _evaluate("eval labels", gold, pred, output, settings)
+
+
+def evaluate_text(
+    *, gold: Any, pred: Any = None, output: PathLike | None = None, **settings: Any
+) -> Report:
+    """Evaluate texts, given as for `evaluate_labels`. A list in a gold row is its references."""
+    return _evaluate("eval text", gold, pred, output, settings)
+
+
+def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
+    """A DuckDB connection with the folder's views, and those of `attach` as `name.view`."""
+    settings = SqlSettings.parse({"folder": folder, "attach": attach})
+    connection = connect_to(settings.folder, settings.attach)
+    # A temporary model or report lasts while it is referred to.
+    weakref.finalize(connection, [folder, attach].clear)
+    return connection
+
+
+def _evaluate(
+    command: str, gold: Any, pred: Any, output: PathLike | None, settings: dict[str, Any]
+) -> Report:
+    def make(folder: PathLike) -> Report:
+        with scratch_folder() as spool:
+            sides = example_inputs(gold, pred, settings.pop("systems", None), spool)
+            outcome = _run(command, settings, **sides, output=folder)
+        return Report(folder, outcome.summary["run_id"])
+
+    return _stored(make, output)
+
+
+def _run(command: str, settings: dict[str, Any], **given: Any) -> Outcome:
+    parsed = COMMANDS[command].settings.parse(settings | given)
+    outcome = pipeline_of(command)(parsed, Runner(parsed))
+    for warning in outcome.warnings:
+        warnings.warn(warning, TallygramWarning, stacklevel=_depth_of_caller())
+    return outcome
+
+
+def _depth_of_caller() -> int:
+    depth = 1
+    while sys._getframe(depth).f_globals.get("__name__") == __name__:
+        depth += 1
+    return depth
+
+
+def _stored(make: Callable[[PathLike], Stored], output: PathLike | None) -> Stored:
+    if output is not None:
+        return make(output)
+    folder = tempfile.mkdtemp(prefix="tallygram-")
+    try:
+        made = make(folder)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    weakref.finalize(made, shutil.rmtree, folder, ignore_errors=True)
+    return made

@@ -1,0 +1,76 @@
+"""Running a parsed command and showing its outcome."""
+
+import shlex
+
+from tallygram.cli.printing import print_json, print_table, say, visible
+from tallygram.cli.progress import show_progress
+from tallygram.config.inspection import RunSettings, SqlSettings
+from tallygram.config.options import Settings
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.pipelines import pipeline_of
+from tallygram.flows.runner import Runner
+
+
+def execute(command: str, settings: Settings, as_json: bool) -> None:
+    if isinstance(settings, RunSettings):
+        _run_job(settings, as_json)
+    elif isinstance(settings, SqlSettings) and settings.output is None:
+        from tallygram.cli.queries import answer_queries
+
+        answer_queries(settings, "json" if as_json else settings.format)
+    else:
+        outcome = pipeline_of(command)(settings, Runner(settings, show_progress))
+        _warn(outcome)
+        if as_json:
+            for note in outcome.notes:
+                say(note)
+            print_json(outcome.summary)
+        else:
+            _show(outcome)
+
+
+def _run_job(settings: RunSettings, as_json: bool) -> None:
+    from tallygram.flows.job_files import checked_job
+
+    job = checked_job(settings.job)  # before Prefect, which is slow to start
+    say(f"{job.name}: starting Prefect")
+    from tallygram.flows.prefect_flows import Observer, job_flow, observer
+    from tallygram.flows.prefect_setup import prefect_server, silence_console
+
+    silence_console()
+    watching = Observer(show_progress)
+    observer.set(watching)
+    try:
+        with prefect_server(watching.task_runs):
+            job_flow(str(job.path))
+    finally:
+        # Steps that ended before a failure have written their results, so they are shown too.
+        for number, (command, outcome) in enumerate(watching.outcomes, 1):
+            if not as_json:
+                print(f"\n== Step {number}: {command} ==\n", flush=True)
+                _show(outcome)
+            _warn(outcome)
+    if as_json:
+        steps = [{"run": command, **outcome.summary} for command, outcome in watching.outcomes]
+        print_json({"name": job.name, "steps": steps})
+
+
+def _warn(outcome: Outcome) -> None:
+    for warning in outcome.warnings:
+        say(f"warning: {warning}")
+
+
+def _show(outcome: Outcome) -> None:
+    for exhibit in outcome.exhibits:
+        print(visible(exhibit.title))
+        print_table(exhibit.columns, exhibit.rows, rounded=True)
+        print()
+    for note in outcome.notes:
+        print(visible(note))
+    if outcome.output:
+        print(visible(f"Written to {outcome.output}"))
+        if outcome.query:
+            print(
+                visible(f'Try: tallygram sql {shlex.quote(str(outcome.output))} "{outcome.query}"')
+            )
+    print(end="", flush=True)

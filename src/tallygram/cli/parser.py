@@ -1,0 +1,96 @@
+"""The argument parser, built from the declared settings. It imports no engine."""
+
+import argparse
+import sys
+from typing import Any, NoReturn
+
+from tallygram.config import values
+from tallygram.config.commands import COMMANDS
+from tallygram.config.options import Option, Settings, as_flag
+from tallygram.errors import InputError
+from tallygram.version import VERSION
+
+_GROUPS = {"eval": "evaluate predictions against gold data"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def build_parsers() -> dict[str, argparse.ArgumentParser]:
+    """The parser of each command and group, and the top one under the empty name."""
+    top = _Parser(
+        prog="tallygram",
+        description="N-gram language models and NLP evaluation, as Parquet tables.",
+        epilog="Exit codes: 0 done, 1 failure while running, 2 bad input or usage.",
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action="version", version=f"tallygram {VERSION}")
+    parsers: dict[str, argparse.ArgumentParser] = {"": top}
+    branches: dict[str, Any] = {"": top.add_subparsers(metavar="COMMAND", required=True)}
+
+    def add(name: str, help: str) -> argparse.ArgumentParser:
+        group, _, word = name.rpartition(" ")
+        if group not in branches:
+            branches[group] = add(group, _GROUPS[group]).add_subparsers(
+                metavar="KIND", required=True
+            )
+        parsers[name] = branches[group].add_parser(
+            word, help=help, description=help, allow_abbrev=False
+        )
+        return parsers[name]
+
+    for name, command in COMMANDS.items():
+        parser = add(name, command.help)
+        for setting, declared in command.settings.options().items():
+            _add_option(parser, setting, declared)
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    return parsers
+
+
+def parse_arguments(arguments: list[str]) -> tuple[str, Settings, bool]:
+    """The command, its settings, and whether JSON is asked for."""
+    parsers = build_parsers()
+    length = next((n for n in (2, 1) if " ".join(arguments[:n]) in COMMANDS), 0)
+    name = " ".join(arguments[:length])
+    if not arguments:
+        parsers[""].print_help(sys.stderr)
+    if not length:
+        parsers[""].parse_args(arguments)  # prints the help or the version, or raises
+        parsers[""].error("no command")
+    # Intermixed, so that a query or more inputs may follow a flag.
+    rest = arguments[length:]
+    parse = parsers[name].parse_args if "--" in rest else parsers[name].parse_intermixed_args
+    given = vars(parse(rest))
+    as_json = given.pop("json")
+    kind = COMMANDS[name].settings
+
+    def spell(setting: str) -> str:
+        declared = kind.options()[setting]
+        return str(declared.metavar) if declared.positional else as_flag(setting)
+
+    return name, kind.parse(given, spell=spell), as_json
+
+
+def _add_option(parser: argparse.ArgumentParser, name: str, declared: Option) -> None:
+    details: dict[str, Any] = {"help": _help(declared).replace("%", "%%")}
+    if declared.parse is values.switch:
+        parser.add_argument(as_flag(name), action="store_true", **details)
+        return
+    details["metavar"] = declared.metavar
+    if declared.positional:
+        count = ("+" if declared.repeated else None) if declared.required else "?"
+        parser.add_argument(name, nargs=count, **details)
+    else:
+        flags = [*filter(None, [declared.short]), as_flag(name)]
+        action = "append" if declared.repeated else "store"
+        parser.add_argument(*flags, action=action, required=declared.required, **details)
+
+
+def _help(declared: Option) -> str:
+    default = declared.default
+    if declared.required or default is False or default in (None, (), ""):
+        return declared.help
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+    return f"{declared.help} (default: {shown})"

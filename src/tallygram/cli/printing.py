@@ -1,0 +1,78 @@
+"""Tables and JSON for standard output, and messages for standard error."""
+
+import json
+import math
+import re
+import sys
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+# A user's text must not move the cursor or recolour the terminal. Surrogates come from file names.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print("\n".join(map(visible, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(as_json(value))
+
+
+def as_json(value: Any) -> str:
+    """Strict JSON. Infinity is written 1e999, which parsers read as infinity; NaN is null."""
+    if isinstance(value, dict):
+        members = (f"{as_json(str(key))}: {as_json(item)}" for key, item in value.items())
+        return "{" + ", ".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(as_json, value)) + "]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return "null" if math.isnan(value) else "1e999" if value > 0 else "-1e999"
+    if isinstance(value, Decimal):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]], rounded: bool) -> None:
+    numeric = [
+        any(isinstance(row[place], int | float | Decimal) for row in rows)
+        for place in range(len(columns))
+    ]
+    lines = [
+        [visible(name) for name in columns],
+        *([_cell(v, rounded) for v in row] for row in rows),
+    ]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        cells = []
+        for cell, width, right in zip(line, widths, numeric, strict=True):
+            padding = " " * (width - _width(cell))
+            cells.append(padding + cell if right else cell + padding)
+        print("  ".join(cells).rstrip())
+
+
+def _cell(value: Any, rounded: bool) -> str:
+    if value is None:
+        return "-" if rounded else "NULL"
+    if isinstance(value, float):
+        tiny = 0 < abs(value) < 0.001
+        return (
+            f"{value:.3e}" if rounded and tiny else f"{value:,.4f}" if rounded else f"{value:.7g}"
+        )
+    if rounded and type(value) is int:
+        return f"{value:,}"
+    return visible(str(value))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)

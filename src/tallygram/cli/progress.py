@@ -1,0 +1,45 @@
+"""Progress on standard error: bars on a terminal, plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from tallygram.cli.printing import say
+
+_LOG_EVERY_SECONDS = 10
+
+
+def show_progress(stage: str, steps: int) -> AbstractContextManager[Callable[[], None]]:
+    return (_bar if sys.stderr.isatty() else _lines)(stage, steps)
+
+
+@contextmanager
+def _lines(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+    started = logged = time.monotonic()
+    done = 0
+
+    def advance() -> None:
+        nonlocal done, logged
+        done += 1
+        if done == steps or time.monotonic() - logged > _LOG_EVERY_SECONDS:
+            logged = time.monotonic()
+            say(f"{stage}: {done}/{steps} in {logged - started:.1f} s")
+
+    yield advance
+
+
+@contextmanager
+def _bar(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description:<12}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+        bar = bars.add_task(stage, total=steps)
+        yield lambda: bars.advance(bar)

@@ -1,0 +1,91 @@
+"""`tallygram sql` on the terminal: one query, a script on standard input, or a prompt."""
+
+import contextlib
+import csv
+import sys
+
+from tallygram.cli.printing import as_json, print_table, say
+from tallygram.config.inspection import SqlSettings
+from tallygram.errors import InputError
+from tallygram.flows.connect import connect
+from tallygram.sql.browse import explained, last_result, statements, view_names
+from tallygram.sql.engine import Connection
+
+_MOST_TABLE_ROWS = 1000
+
+
+def answer_queries(settings: SqlSettings, format: str) -> None:
+    with connect(settings.folder, settings.attach) as database:
+        if settings.query is not None:
+            _answer(database, settings.query, format)
+        elif sys.stdin.isatty():
+            _prompt(database, format)
+        else:
+            try:
+                script = sys.stdin.buffer.read().decode("utf-8-sig")
+            except UnicodeDecodeError:
+                raise InputError("the SQL on standard input is not valid UTF-8") from None
+            for statement in statements(database, script):
+                _answer(database, statement, format)
+
+
+def _answer(database: Connection, query: str, format: str) -> None:
+    with explained("the query", database):
+        result = last_result(database, query)
+        if result is None:
+            return
+        columns = _distinct(result.columns)
+        if format == "table":
+            rows = result.limit(_MOST_TABLE_ROWS + 1).fetchall()
+            if columns == ["explain_key", "explain_value"]:
+                print(*(plan for _, plan in rows), sep="\n")
+                return
+            print_table(columns, rows[:_MOST_TABLE_ROWS], rounded=False)
+            if len(rows) > _MOST_TABLE_ROWS:
+                say(f"these are the first {_MOST_TABLE_ROWS:,} rows; --format csv or -o gives all")
+        elif format == "csv":
+            rows_in_turn = result.iter_rows()
+            csv.writer(sys.stdout, lineterminator="\n").writerows([columns])
+            csv.writer(sys.stdout, lineterminator="\n").writerows(
+                [as_json(v) if isinstance(v, list | dict | bool) else v for v in row]
+                for row in rows_in_turn
+            )
+        else:
+            opening = "["
+            for row in result.iter_rows():
+                print(opening + as_json(dict(zip(columns, row, strict=True))), end="")
+                opening = ",\n "
+            print("[]" if opening == "[" else "]")
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """A repeated name would hide a column in a JSON object."""
+    names: list[str] = []
+    for name in columns:
+        while name in names:
+            name += "_1"
+        names.append(name)
+    return names
+
+
+def _prompt(database: Connection, format: str) -> None:
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 (gives input() editing and history)
+    say(f"Views: {', '.join(view_names(database))}\nEnd a query with ; and leave with Ctrl-D.")
+    query = ""
+    while True:
+        try:
+            query += input("...> " if query else "sql> ") + "\n"
+            if query.strip().rstrip(";") in ("exit", "quit", ".exit", ".quit"):
+                return
+            if not query.strip() or query.rstrip().endswith(";"):
+                complete, query = query, ""
+                _answer(database, complete, format)
+        except InputError as error:
+            say(f"error: {error}")
+        except KeyboardInterrupt:
+            query = ""
+            print()
+        except EOFError:
+            print()
+            return

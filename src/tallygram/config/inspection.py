@@ -1,0 +1,62 @@
+"""Settings of the commands that look at stored folders, or set up and run jobs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tallygram.config import values
+from tallygram.config.options import Settings, choice, option
+
+
+def _attachment(value: Any) -> tuple[str, Path]:
+    name, folder = value if isinstance(value, tuple) else values.text(value).partition("=")[::2]
+    if not name or not folder:
+        raise ValueError(f"must be NAME=FOLDER, not {value!r}")
+    return values.text(name), values.path(folder)
+
+
+def _folder() -> Any:
+    return option("a model or report folder", values.path, positional=True, metavar="FOLDER")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfoSettings(Settings):
+    folder: Path = _folder()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlSettings(Settings):
+    folder: Path = _folder()
+    query: str | None = option(
+        "DuckDB SQL (default: read it at a prompt, or from standard input)",
+        values.text,
+        None,
+        positional=True,
+        metavar="QUERY",
+    )
+    format: str = choice("how rows are printed", ("table", "csv", "json"), "table")
+    output: Path | None = option(
+        "write the rows to this file instead", values.table_file, None, short="-o", metavar="FILE"
+    )
+    attach: tuple[tuple[str, Path], ...] = option(
+        "also open another folder, whose views become NAME.view; may be repeated",
+        _attachment,
+        (),
+        repeated=True,
+        metavar="NAME=FOLDER",
+    )
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        if self.output and not self.query:
+            yield f"{spell('output')} needs a query, whose rows it takes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Settings):
+    job: Path = option("a job file", values.path, positional=True, metavar="JOB.toml")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitSettings(Settings):
+    folder: Path = option("where to write", values.path, Path(), positional=True, metavar="FOLDER")

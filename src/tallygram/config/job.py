@@ -1,0 +1,84 @@
+"""Reading a TOML job file, and finding all its mistakes at once."""
+
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tallygram.config.commands import COMMANDS
+from tallygram.config.options import Settings, SettingsError, suggestion
+from tallygram.errors import InputError
+
+_KEYS = ("name", "step")
+
+
+@dataclass(frozen=True)
+class Step:
+    command: str
+    given: dict[str, Any]  # as the file has them
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    name: str
+    steps: list[Step]
+
+
+# Given a step's command and its well-formed values, and those of the steps before: what is wrong.
+FileCheck = Callable[[str, dict[str, Any], list[dict[str, Any]]], Iterator[str]]
+
+
+def read_job(path: Path, check_files: FileCheck) -> Job:
+    document = _read_toml(path)
+    problems = [
+        f"{key} is not a key of a job; {suggestion(key, _KEYS)}"
+        for key in document
+        if key not in _KEYS
+    ]
+    name = document.get("name", path.stem)
+    if not isinstance(name, str) or not name.strip():
+        problems.append(f"name must be text, not {name!r}")
+    tables = document.get("step")
+    if not isinstance(tables, list) or not tables or not all(isinstance(t, dict) for t in tables):
+        problems.append(
+            'there are no steps; begin each with [[step]] and a line like run = "train"'
+        )
+        tables = []
+
+    steps = []
+    earlier: list[dict[str, Any]] = []
+    for number, table in enumerate(tables, 1):
+        given = dict(table)
+        command = given.pop("run", None)
+        runnable = [name for name, known in COMMANDS.items() if known.is_step]
+        if command not in runnable:
+            wrong = "run is required" if command is None else f"cannot run {command!r}"
+            problems.append(f"step {number}: {wrong}; {suggestion(str(command), runnable)}")
+            continue
+        kind = COMMANDS[command].settings
+        parsed, found = kind.parse_each(given, path.parent, str)
+        found += check_files(command, parsed, earlier)
+        earlier.append(parsed)
+        problems += [f"step {number} ({command}): {problem}" for problem in found]
+        if not found:
+            steps.append(Step(command, given, kind(**parsed)))
+    if problems:
+        raise InputError(f"{path}: {SettingsError(problems)}")
+    return Job(path, name, steps)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"cannot read {path}: {error.strerror}; `tallygram init` writes a starter job"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not valid UTF-8; save the job as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

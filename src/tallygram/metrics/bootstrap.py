@@ -1,0 +1,83 @@
+"""Figures with their bootstrap intervals."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tallygram.config.evaluation import Resampling
+from tallygram.metrics.measure import Figures, Floats, Measure
+from tallygram.metrics.units import SliceSums
+
+# Resamples computed at once.
+_CHUNK = 100
+
+
+@dataclass(frozen=True)
+class Estimate:
+    metric: str
+    value: float
+    low: float
+    high: float
+
+
+def estimate(part: SliceSums, measures: Sequence[Measure], how: Resampling) -> Iterator[Estimate]:
+    for measure, [sums] in narrowed(part, measures):
+        samples = resampled(measure, sums, how)
+        for metric, value in plain_figures(measure, sums).items():
+            yield Estimate(metric, value, *interval(value, samples.get(metric), how.confidence))
+
+
+def narrowed(part: SliceSums, measures: Sequence[Measure]) -> Iterator[tuple[Measure, Floats]]:
+    for measure, sums in zip(measures, part.sums, strict=True):
+        narrow, kept = measure.narrowed(sums.sum(axis=(0, 1)))
+        yield narrow, sums if len(kept) == measure.width else sums[:, :, kept]
+
+
+def plain_figures(measure: Measure, sums: Floats) -> dict[str, float]:
+    figures = measure.figures(sums.sum(axis=0, keepdims=True))
+    return {metric: float(values[0]) for metric, values in figures.items()}
+
+
+def resampled(measure: Measure, sums: Floats, how: Resampling) -> Figures:
+    """The figures of each resample. The same seed and units give the same resamples."""
+    if len(sums) < 2 or not how.resamples:
+        return {}
+    weights = _resample_weights(len(sums), how.resamples, how.seed)
+    return joined([measure.figures(chunk @ sums) for chunk in in_chunks(weights)])
+
+
+def in_chunks(weights: np.typing.NDArray[np.uint8]) -> Iterator[Floats]:
+    for start in range(0, len(weights), _CHUNK):
+        yield weights[start : start + _CHUNK].astype(np.float64)
+
+
+def joined(parts: list[Figures]) -> Figures:
+    return {metric: np.concatenate([part[metric] for part in parts]) for metric in parts[0]}
+
+
+def interval(value: float, samples: Floats | None, confidence: float) -> tuple[float, float]:
+    """The percentile interval of the samples in which the figure is defined."""
+    samples = np.empty(0) if samples is None else samples[np.isfinite(samples)]
+    if len(samples) < 2 or not np.isfinite(value):
+        return np.nan, np.nan
+    bounds = np.quantile(samples, [(1 - confidence) / 2, (1 + confidence) / 2])
+    # Resamples lose rare classes, which pulls a macro mean so far that the interval can miss the
+    # value itself. A bias under a quarter of the spread is noise (Efron and Tibshirani, 1993).
+    bias = samples.mean() - value
+    if abs(bias) > samples.std() / 4:
+        floor = 0 if min(samples.min(), value) >= 0 else -np.inf
+        ceiling = 1 if max(samples.max(), value) <= 1 else np.inf
+        bounds = np.clip(bounds - bias, floor, ceiling)
+    return min(float(bounds[0]), value), max(float(bounds[1]), value)
+
+
+@functools.lru_cache(8)
+def _resample_weights(units: int, resamples: int, seed: int) -> np.typing.NDArray[np.uint8]:
+    """How often each resample draws each unit."""
+    random = np.random.default_rng(seed)
+    draws = (
+        np.bincount(random.integers(units, size=units), minlength=units) for _ in range(resamples)
+    )
+    return np.stack([draw.astype(np.uint8) for draw in draws])

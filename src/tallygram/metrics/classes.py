@@ -1,0 +1,153 @@
+"""Precision, recall and their relatives, from three counts for each class."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tallygram.metrics.measure import Figures, Floats, Measure, Units, ratio
+
+# Where the cases come from: for a batch of examples, three Series of labels, or of lists of
+# labels. They hold what was predicted rightly, what is in the gold data, and what was predicted.
+Cases = Callable[[pl.DataFrame], tuple[pl.Series, pl.Series, pl.Series]]
+
+
+@dataclass(frozen=True)
+class ClassCounts:
+    """Counts by sample and class."""
+
+    tp: Floats
+    gold: Floats
+    pred: Floats
+    cases: Floats  # by sample only: what each class was or was not assigned to
+
+    def precision(self) -> Floats:
+        return ratio(self.tp, self.pred)
+
+    def recall(self) -> Floats:
+        return ratio(self.tp, self.gold)
+
+    def f(self, beta: float = 1.0) -> Floats:
+        """(1 + β²) P R / (β² P + R), in a form that is defined when only P or R is."""
+        return ratio((1 + beta**2) * self.tp, beta**2 * self.gold + self.pred)
+
+    def true_negatives(self) -> Floats:
+        return np.maximum(self.cases[:, None] - self.gold - self.pred + self.tp, 0)
+
+    def specificity(self) -> Floats:
+        negatives = self.true_negatives()
+        return ratio(negatives, negatives + self.pred - self.tp)
+
+    def scores(self, beta: float | None) -> dict[str, Floats]:
+        scores = {"precision": self.precision(), "recall": self.recall(), "f1": self.f()}
+        return scores if beta is None else {**scores, "fbeta": self.f(beta)}
+
+    def only(self, classes: NDArray[np.bool_]) -> "ClassCounts":
+        if classes.all():
+            return self
+        return ClassCounts(
+            self.tp[:, classes], self.gold[:, classes], self.pred[:, classes], self.cases
+        )
+
+    def pooled(self) -> "ClassCounts":
+        tp, gold, pred = (c.sum(axis=1, keepdims=True) for c in (self.tp, self.gold, self.pred))
+        return ClassCounts(tp, gold, pred, self.cases)
+
+    def averages(self, beta: float | None = None) -> Figures:
+        """An undefined score counts as 0, but a class that occurs on neither side is left out."""
+        present = np.count_nonzero(self.gold + self.pred, axis=1).astype(np.float64)
+        support = self.gold.sum(axis=1)
+        scores = {name: np.nan_to_num(score) for name, score in self.scores(beta).items()}
+        figures = {f"macro_{name}": ratio(s.sum(axis=1), present) for name, s in scores.items()}
+        for name, score in scores.items():
+            figures[f"weighted_{name}"] = ratio((score * self.gold).sum(axis=1), support)
+        for name, score in self.pooled().scores(beta).items():
+            figures[f"micro_{name}"] = np.where(present > 0, np.nan_to_num(score[:, 0]), np.nan)
+        return figures
+
+
+@dataclass(frozen=True)
+class ClassMeasure(Measure):
+    labels: list[str]
+    read: list[str]
+    cases: Cases
+    formula: Callable[[ClassCounts, list[str]], Figures]
+    weighted: bool = False
+    # An example is one case, unless it is a sentence of tokens, each with one gold label.
+    case_per_label: bool = False
+    has_negatives: bool = True  # spans have none to count
+    always_listed: frozenset[str] = frozenset()
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.read, "weight"] if self.weighted else self.read
+
+    @property
+    def width(self) -> int:
+        return 3 * len(self.labels) + 1
+
+    def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
+        weights = examples["weight"].to_numpy() if self.weighted else np.ones(len(units))
+        kind = pl.Enum(self.labels)
+        for block, labels in enumerate(self.cases(examples)):
+            unit, weight = units, weights
+            if isinstance(labels.dtype, pl.List):
+                sizes = labels.list.len().fill_null(0).to_numpy()
+                unit, weight = np.repeat(unit, sizes), np.repeat(weight, sizes)
+                labels = labels.explode(empty_as_null=False, keep_nulls=False)
+            codes = labels.cast(kind).to_physical()
+            if codes.has_nulls():
+                given = codes.is_not_null().to_numpy()
+                codes, unit, weight = codes.drop_nulls(), unit[given], weight[given]
+            places = unit * self.width + codes.to_numpy() + block * len(self.labels)
+            np.add.at(sums.reshape(-1), places, weight)
+        sums[:, -1] += np.bincount(units, weights, len(sums))
+
+    def counts(self, sums: Floats) -> ClassCounts:
+        tp, gold, pred = np.split(sums[:, :-1], 3, axis=1)
+        return ClassCounts(tp, gold, pred, gold.sum(axis=1) if self.case_per_label else sums[:, -1])
+
+    def figures(self, sums: Floats) -> Figures:
+        return self.formula(self.counts(sums), self.labels)
+
+    def narrowed(self, totals: Floats) -> tuple["ClassMeasure", NDArray[np.intp]]:
+        listed = np.array([label in self.always_listed for label in self.labels], bool)
+        kept = listed | totals[:-1].reshape(3, -1).any(axis=0)
+        labels = [label for label, keep in zip(self.labels, kept, strict=True) if keep]
+        return replace(self, labels=labels), np.flatnonzero([*np.tile(kept, 3), True])
+
+    def table(self, totals: Floats, beta: float | None) -> pl.DataFrame:
+        """A row for each class, as the `classes` view has it."""
+        counts = self.counts(totals[None])
+        if not self.has_negatives:
+            counts = replace(counts, cases=np.array([np.nan]))
+        tallies = {
+            "support": counts.gold,
+            "tp": counts.tp,
+            "fp": counts.pred - counts.tp,
+            "fn": counts.gold - counts.tp,
+            "tn": counts.true_negatives(),
+        }
+        scores = {
+            **counts.scores(None),
+            "specificity": counts.specificity(),
+            "accuracy": ratio(counts.tp + tallies["tn"], counts.cases[:, None]),
+            "fbeta": counts.f(beta or 1.0),
+        }
+        columns = {name: values[0] for name, values in (tallies | scores).items()}
+        table = pl.DataFrame({"label": pl.Series(self.labels, dtype=pl.String), **columns})
+        table = table.fill_nan(None)
+        return table if self.weighted else table.cast(dict.fromkeys(tallies, pl.Int64))
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Sorted with numbers by value, so that class 2 comes before class 10."""
+
+    def key(label: str) -> tuple[list[str], str]:
+        parts = re.split("([0-9]+)", label)
+        return [part.zfill(20) if index % 2 else part for index, part in enumerate(parts)], label
+
+    return sorted(labels, key=key)

@@ -1,0 +1,157 @@
+"""Classification: one label for each example, or a set of them."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from tallygram.config.evaluation import LabelSettings
+from tallygram.errors import InputError, some_of
+from tallygram.metrics.classes import ClassCounts, ClassMeasure, natural_order
+from tallygram.metrics.evaluator import Evaluator
+from tallygram.metrics.measure import Figures, Measure, means, ratio
+from tallygram.text.columns import tidied
+
+
+class LabelEvaluator(Evaluator):
+    kind = "labels"
+    usual_columns = ("label", "labels", "class", "category", "tag", "tags", "y")
+    scores_examples = False
+
+    def __init__(self, settings: LabelSettings) -> None:
+        self.settings = settings
+        self.beta = settings.beta
+        self.declared = list(dict.fromkeys(map(_tidy, settings.labels or ())))
+        self.positive = None if settings.positive is None else _tidy(settings.positive)
+        self._occurring: dict[int, tuple[pl.LazyFrame, set[str]]] = {}
+
+    def signature(self) -> dict[str, str]:
+        chosen = {
+            "labels": ",".join(sorted(self.declared)),
+            "positive": self.positive,
+            "beta": self.beta and f"{self.beta:g}",
+            "weights": self.settings.weight_column,
+        }
+        return {name: str(value) for name, value in chosen.items() if value} | {"undefined": "0"}
+
+    def number_columns(self) -> dict[str, tuple[str, str]]:
+        weight = self.settings.weight_column
+        return {"weight": ("gold", weight)} if weight else {}
+
+    def clean(self, values: pl.Series, side: str) -> pl.Series:
+        if values.dtype == pl.String:
+            return tidied(values)
+        each = pl.element().str.strip_chars().str.normalize("NFC")
+        return values.list.eval(each.filter(each != "")).list.unique().list.sort()
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        occurring = set().union(*map(self._labels_in, systems))
+        labels = [*self.declared, *natural_order(occurring - set(self.declared))]
+        if self.positive is not None and self.positive not in labels:
+            raise InputError(
+                f"--positive {self.positive!r} is not a label here; choose from {some_of(labels)}"
+            )
+        several = _is_multilabel(systems[0])
+        classes = ClassMeasure(
+            labels,
+            ["gold", "pred"],
+            _set_cases if several else single_cases,
+            partial(self._figures, None if not several else len(labels)),
+            weighted=self.settings.weight_column is not None,
+            always_listed=frozenset([*self.declared, *filter(None, [self.positive])]),
+        )
+        return [classes, self._by_sample()] if several else [classes]
+
+    def confusable(self, examples: pl.LazyFrame) -> pl.LazyFrame | None:
+        return None if _is_multilabel(examples) else examples
+
+    def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
+        if self.declared and (others := self._labels_in(examples) - set(self.declared)):
+            yield (
+                f"labels that are not declared occur: {some_of(natural_order(others))}; "
+                "their rows count, but the means leave these classes out"
+            )
+
+    def _labels_in(self, examples: pl.LazyFrame) -> set[str]:
+        if id(examples) not in self._occurring:
+            self._occurring[id(examples)] = examples, labels_in(examples, "gold", "pred")
+        return self._occurring[id(examples)][1]
+
+    def _figures(self, set_size: int | None, counts: ClassCounts, labels: list[str]) -> Figures:
+        declared = set(self.declared or labels)
+        averaged = counts.only(np.array([label in declared for label in labels], bool))
+        if set_size is None:
+            figures = {"accuracy": ratio(counts.tp.sum(axis=1), counts.cases)}
+            figures |= averaged.averages(self.beta) | _agreement(counts)
+        else:
+            errors = (counts.gold + counts.pred - 2 * counts.tp).sum(axis=1)
+            figures = averaged.averages(self.beta)
+            figures["hamming_loss"] = ratio(errors, counts.cases * set_size)
+        if self.positive is not None:
+            one = counts.only(np.array([label == self.positive for label in labels]))
+            scores = one.scores(self.beta) | {"specificity": one.specificity()}
+            figures |= {name: score[:, 0] for name, score in scores.items()}
+        return figures
+
+    def _by_sample(self) -> Measure:
+        gold, pred = pl.col("gold"), pl.col("pred").fill_null([])
+        if self.declared:
+            declared = pl.lit(self.declared, pl.List(pl.String))
+            gold, pred = gold.list.set_intersection(declared), pred.list.set_intersection(declared)
+        hits = gold.list.set_intersection(pred).list.len()
+        sizes = gold.list.len(), pred.list.len()
+        values = {
+            "accuracy": pl.col("correct"),
+            "exact_match": pl.col("correct"),
+            "samples_precision": (hits / sizes[1]).fill_nan(0),
+            "samples_recall": (hits / sizes[0]).fill_nan(0),
+            "samples_f1": (2 * hits / (sizes[0] + sizes[1])).fill_nan(0),
+        }
+        return means(values, pl.col("weight") if self.settings.weight_column else None)
+
+
+def labels_in(examples: pl.LazyFrame, *columns: str) -> set[str]:
+    schema = examples.collect_schema()
+    flat = (pl.col(c).explode() if schema[c] != pl.String else pl.col(c) for c in columns)
+    found = examples.select(labels.unique().drop_nulls().implode() for labels in flat).collect()
+    return set().union(*found.row(0))
+
+
+def single_cases(examples: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+    right = examples.select(pl.when(pl.col("gold") == pl.col("pred")).then("gold"))
+    return right.to_series(), examples["gold"], examples["pred"]
+
+
+def _set_cases(examples: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+    gold, pred = examples["gold"], examples["pred"]
+    return gold.list.set_intersection(pred), gold, pred
+
+
+def _agreement(counts: ClassCounts) -> Figures:
+    """A missing prediction acts as a class of its own, which is never right."""
+    cases, right = counts.cases, counts.tp.sum(axis=1)
+    unanswered = cases - counts.pred.sum(axis=1)
+    chance = (counts.gold * counts.pred).sum(axis=1)
+    gold_spread = cases**2 - (counts.gold**2).sum(axis=1)
+    pred_spread = cases**2 - (counts.pred**2).sum(axis=1) - unanswered**2
+    # With weights, rounding can leave a trace where a spread is really 0.
+    gold_spread, pred_spread, room = (
+        np.where(spread > 1e-12 * cases**2, spread, 0)
+        for spread in (gold_spread, pred_spread, cases**2 - chance)
+    )
+    supported = np.count_nonzero(counts.gold, axis=1).astype(np.float64)
+    return {
+        "balanced_accuracy": ratio(np.nan_to_num(counts.recall()).sum(axis=1), supported),
+        "mcc": ratio(right * cases - chance, np.sqrt(gold_spread * pred_spread)),
+        "kappa": ratio(right * cases - chance, room),
+    }
+
+
+def _is_multilabel(examples: pl.LazyFrame) -> bool:
+    return examples.collect_schema()["gold"] != pl.String
+
+
+def _tidy(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip())

@@ -1,0 +1,89 @@
+"""Summing examples' statistics into the units that are resampled, slice by slice.
+
+In a small slice each example is a unit, which gives the ordinary bootstrap. A large slice is dealt
+at random into a fixed number of units. Their sums are independent as the examples are, so they
+give the same interval at a cost that does not grow with the data.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tallygram.config.evaluation import Resampling
+from tallygram.metrics.measure import Floats, Measure
+
+MOST_UNITS = 2000
+_FEWEST_UNITS = 200
+# Statistics held at once, over all units.
+_CELLS = 15_000_000
+_BATCH_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class SliceSums:
+    name: str | None
+    examples: int
+    # For each measure: sums by system, unit and statistic.
+    sums: list[Floats]
+
+
+def slice_column(by: str) -> str:
+    return f"by_{by}"
+
+
+def slice_name(by: str | None) -> pl.Expr:
+    if by is None:
+        return pl.lit(None, pl.String).alias("slice")
+    return (pl.lit(f"{by}=") + pl.col(slice_column(by)).fill_null("(missing)")).alias("slice")
+
+
+def sum_by_unit(
+    systems: Sequence[pl.LazyFrame], measures: Sequence[Measure], by: str | None, how: Resampling
+) -> Iterator[SliceSums]:
+    """`systems` hold the same ids, and an id falls in the same unit for each of them."""
+    width = sum(measure.width for measure in measures) * len(systems)
+    most = min(max(_CELLS // width, _FEWEST_UNITS), MOST_UNITS) if how.resamples else 1
+    names = slice_name(by).fill_null("")
+    sizes = systems[0].group_by(names).len().sort("slice").collect()
+    sizes = sizes.with_columns(
+        turn=pl.col("len").clip(0, most).cum_sum() // max(_CELLS // width, 1)
+    )
+
+    for chosen in sizes.partition_by("turn"):
+        small = chosen.filter(pl.col("len") <= most)["slice"].implode()
+        draw = pl.col("id").hash(how.seed)
+        key = pl.when(names.is_in(small)).then(draw).otherwise(draw % most)
+        if by is None:
+            key = draw if sizes["len"][0] <= most else draw % most
+        keys = [names, (key if most > 1 else pl.lit(0)).alias("key")]
+        keyed = [system.with_columns(keys) for system in systems]
+        if by is not None:
+            keyed = [rows.filter(names.is_in(chosen["slice"].implode())) for rows in keyed]
+        on = ["key"] if by is None else ["slice", "key"]
+        units = keyed[0].select(on).unique().sort(on).with_row_index("unit").collect()
+        sums = [np.zeros((len(systems), units.height, measure.width)) for measure in measures]
+        for system, rows in enumerate(keyed):
+            _add_up(rows, units, measures, [part[system] for part in sums])
+
+        counts = [units.height] if by is None else units["slice"].rle().struct["len"].to_list()
+        ends = np.cumsum(counts)
+        for name, size, count, end in zip(
+            chosen["slice"], chosen["len"], counts, ends, strict=True
+        ):
+            yield SliceSums(name or None, size, [part[:, end - count : end] for part in sums])
+
+
+def _add_up(
+    rows: pl.LazyFrame, units: pl.DataFrame, measures: Sequence[Measure], sums: list[Floats]
+) -> None:
+    columns = dict.fromkeys(column for measure in measures for column in measure.columns)
+    if units.height == 1 and "slice" not in units.columns:
+        rows = rows.with_columns(unit=pl.lit(0))
+    else:
+        rows = rows.join(units.lazy(), on=units.drop("unit").columns, maintain_order="left")
+    for batch in rows.select("unit", *columns).collect_batches(chunk_size=_BATCH_ROWS):
+        unit = batch["unit"].cast(pl.Int64).to_numpy()
+        for measure, part in zip(measures, sums, strict=True):
+            measure.add(batch, unit, part)

@@ -1,0 +1,63 @@
+"""Words as ROUGE counts them: lower case, without punctuation, and perhaps stemmed."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from tallygram.config.evaluation import TextSettings
+from tallygram.text.scripts import UNSPACED_CHARACTER, WORD_PART
+from tallygram.text.tokens import Tokens, encode_lists, tokenize_by_chunk
+
+_TOKEN = {
+    # A variation selector is a mark, but belongs to the emoji before it.
+    "unicode": rf"{UNSPACED_CHARACTER}|[{WORD_PART}--\p{{Variation_Selector}}]{WORD_PART}*",
+    "rouge-score": "[a-z0-9]+",
+}
+
+
+def words_of(texts: pl.Series, settings: TextSettings) -> Tokens:
+    tokens = tokenize_by_chunk(texts, functools.partial(_cut, settings))
+    if not settings.stem:
+        return tokens
+    stems = pl.Series(list(map(_porter(), tokens.words)), dtype=pl.String)
+    merged = encode_lists(stems.implode())
+    return Tokens(merged.words, merged.ids[tokens.ids], tokens.lengths)
+
+
+def words_signature(settings: TextSettings) -> dict[str, str]:
+    return {"tokenizer": settings.tokenizer, "stemmer": "porter-nltk" if settings.stem else "none"}
+
+
+def words_hints(sample: pl.Series, settings: TextSettings) -> Iterator[str]:
+    kept = int(_cut(settings, sample).list.join("").str.len_chars().sum())
+    sample = sample.str.normalize("NFC")
+    letters = int(sample.str.count_matches(r"[\p{L}\p{M}\p{N}]").sum())
+    visible = int(sample.str.count_matches(r"\S").sum())
+    if settings.tokenizer == "rouge-score" and kept < 0.98 * letters:
+        yield (
+            f"the rouge-score tokenizer drops {1 - kept / letters:.0%} of this text's letters, as "
+            "it keeps only a-z and 0-9; use --tokenizer unicode to score them"
+        )
+    elif kept < 0.5 * visible:
+        yield (
+            f"the tokenizer drops {1 - kept / visible:.0%} of this text as punctuation or symbols; "
+            "a metric on characters suits it better"
+        )
+
+
+def _cut(settings: TextSettings, chunks: pl.Series) -> pl.Series:
+    chunks = chunks.str.to_lowercase()
+    if settings.tokenizer == "unicode":
+        chunks = chunks.str.normalize("NFC")
+    return chunks.str.extract_all(_TOKEN[settings.tokenizer])
+
+
+@functools.cache
+def _porter() -> Callable[[str], str]:
+    # NLTK takes a second to import, so only stemming pays for it.
+    from nltk.stem.porter import PorterStemmer
+
+    stem = PorterStemmer().stem
+    # Like rouge-score, leave short words alone.
+    return functools.lru_cache(1 << 19)(lambda word: stem(word) if len(word) > 3 else word)

@@ -1,0 +1,52 @@
+"""The tables of a run. Metrics add columns to `examples`, and weights make counts fractional."""
+
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.store.tables import save_parquet
+
+_Columns = dict[str, type[pl.DataType] | pl.DataType]
+
+
+def _of(kind: type[pl.DataType], names: str) -> _Columns:
+    return dict.fromkeys(names.split(), kind)
+
+
+_SLICED = _of(pl.String, "run_id system slice")
+
+SCHEMAS: dict[str, _Columns] = {
+    "runs": {
+        "run_id": pl.String,
+        "time": pl.Datetime("us"),
+        **_of(pl.String, "kind signature inputs settings tallygram_version"),
+    },
+    "metrics": {
+        **_SLICED,
+        "metric": pl.String,
+        **_of(pl.Float64, "value ci_low ci_high"),
+        "n": pl.Int64,
+    },
+    "confusion": {**_SLICED, **_of(pl.String, "gold pred"), "count": pl.Int64},
+    "classes": {
+        **_SLICED,
+        "label": pl.String,
+        **_of(pl.Int64, "support tp fp fn tn"),
+        **_of(pl.Float64, "precision recall f1 specificity accuracy fbeta"),
+    },
+    "examples": _of(pl.String, "run_id system id"),
+    "unmatched": {
+        **_of(pl.String, "run_id system id reason detail"),
+        "line": pl.Int64,
+        **_of(pl.String, "gold pred"),
+    },
+}
+
+
+def run_table_file(tables: Path, name: str, system: int = 0, part: int = 0) -> Path:
+    return tables / name / f"{system:03d}-{part:06d}.parquet"
+
+
+def write_run_table(tables: Path, name: str, rows: pl.DataFrame) -> None:
+    (tables / name).mkdir(parents=True, exist_ok=True)
+    save_parquet(rows, run_table_file(tables, name))

@@ -1,0 +1,143 @@
+"""Data given from Python, written to Arrow files so that it is read like any other input."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Mapping, Set
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tallygram.config.values import Input
+from tallygram.errors import InputError
+
+
+def corpus_inputs(data: Any, spool: Path) -> Any:
+    """Paths as they are; sentences and frames as a file."""
+    if _is_path(data):
+        return data
+    if isinstance(data, Iterable) and not _is_columnar(data) and not isinstance(data, Mapping):
+        data = list(data)
+        if any(map(_names_a_file, data[:100])):
+            return data
+    if isinstance(data, Mapping):
+        raise InputError("inputs must be paths, a list of sentences or a data frame, not a dict")
+    return _spooled(data, "inputs", "text", spool)
+
+
+def example_inputs(gold: Any, pred: Any, systems: Any, spool: Path) -> dict[str, Any]:
+    """The `gold` and `pred` settings. `systems` maps names to predictions, in place of `pred`."""
+    if systems is not None and (pred is not None or not isinstance(systems, Mapping)):
+        raise InputError("give either pred, or systems as a dict from name to predictions")
+
+    def given(data: Any, label: str, column: str) -> Any:
+        # A list of strings holds values here, so several files must be given as Path objects.
+        files = isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike)
+        return (
+            data
+            if data is None or files or _is_path(data)
+            else _spooled(data, label, column, spool)
+        )
+
+    golds = given(gold, "gold", "gold")
+    if systems:
+        preds = [(name, given(data, str(name), "pred")) for name, data in systems.items()]
+    else:
+        preds = given(pred, "pred", "pred")
+    return {"gold": golds, "pred": preds}
+
+
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def _is_columnar(data: Any) -> bool:
+    arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+    return arrow or isinstance(data, pl.LazyFrame)
+
+
+def _names_a_file(item: Any) -> bool:
+    """Also true of a mistyped path, which must not be trained on as a sentence."""
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    if re.fullmatch(r"\S*\.(txt|jsonl?|parquet|csv|tsv|gz|zst|bz2|xz)|[^\s<]*/[^\s>]+", item):
+        return True
+    plausible = re.search(r"\w", item) and len(item) < 1024 and "\0" not in item
+    return bool(plausible and (os.path.lexists(item) or ("/" in item and glob.glob(item))))  # noqa: PTH207
+
+
+def _spooled(data: Any, label: str, column: str, spool: Path) -> Input:
+    try:
+        frame = _frame(data, column)
+        path = spool / f"{len(list(spool.iterdir()))}.arrow"
+        with path.open("wb") as file:
+            frame.write_ipc(file, compat_level=pl.CompatLevel.newest())
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"{label} must be a path, a list, a dict or a data frame, with values of one kind "
+            f"({reason})"
+        ) from None
+    return Input(str(path), label=label)
+
+
+def _frame(data: Any, column: str) -> pl.DataFrame:
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if isinstance(data, pl.DataFrame):
+        return data
+    if type(data).__module__.partition(".")[0] == "pandas":
+        return _from_pandas(data, column)
+    if _is_columnar(data):
+        values = data if isinstance(data, pl.Series) else pl.Series(data)
+        is_table = isinstance(values.dtype, pl.Struct)
+        return values.struct.unnest() if is_table else values.to_frame(column)
+    if isinstance(data, Mapping):
+        return pl.DataFrame({"id": _series(list(data)), column: _series(list(data.values()))})
+    if isinstance(data, Set | bytes):
+        raise TypeError(f"a {type(data).__name__} has no rows in order")
+    if isinstance(data, np.ndarray) and data.ndim != 1:
+        raise TypeError("an array must have one axis; give several labels as a list for each row")
+    rows = data.tolist() if isinstance(data, np.ndarray) else list(data)
+    if rows and isinstance(rows[0], Mapping):
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return pl.DataFrame({key: _series([row.get(key) for row in rows]) for key in keys})
+    return _series(rows).to_frame(column)
+
+
+def _from_pandas(data: Any, column: str) -> pl.DataFrame:
+    if data.index.name is not None:  # a named index holds ids
+        data = (data.to_frame(column) if data.ndim == 1 else data).reset_index()
+    elif data.ndim == 1:
+        data = data.to_frame(column)
+    frame: pl.DataFrame = pl.from_pandas(data)
+    return frame
+
+
+def _series(cells: list[Any]) -> pl.Series:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    if kinds in ({int}, {float}, {bool}):
+        return pl.Series(cells)
+    if any(issubclass(kind, list | tuple | Set | np.ndarray) for kind in kinds):
+        return pl.Series([_texts(cell) for cell in cells], dtype=pl.List(pl.String))
+    return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
+
+
+def _texts(cell: Any) -> list[str | None] | None:
+    if isinstance(cell, list | tuple | Set | np.ndarray):
+        return [_text(item) for item in cell]
+    return None if (text := _text(cell)) is None else [text]
+
+
+def _text(cell: Any) -> str | None:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if cell is None or cell != cell:  # NaN is how pandas writes a missing value
+        return None
+    if not isinstance(cell, str | int | float):
+        raise TypeError(f"found a {type(cell).__name__}")
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)

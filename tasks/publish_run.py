@@ -1,0 +1,35 @@
+"""Adding a finished run to a report folder."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tallygram.report.schemas import SCHEMAS, write_run_table
+from tallygram.sql.report_views import report_views
+from tallygram.sql.views import views_script
+from tallygram.store.folders import MANIFEST, drafting, read_manifest, seal
+from tallygram.store.listing import list_files
+
+
+def publish_run(output: Path, run: dict[str, Any], tables: Path) -> None:
+    """`run` is its entry in the manifest, and `tables` has the tables that it filled."""
+    row = {name: run[name] for name in SCHEMAS["runs"]}
+    row |= {name: json.dumps(run[name], ensure_ascii=False) for name in ("inputs", "settings")}
+    time = pl.col("time").str.to_datetime(time_zone="UTC").dt.replace_time_zone(None)
+    write_run_table(tables, "runs", pl.DataFrame([row]).with_columns(time))
+    # Every view exists in every report, so that one query suits them all.
+    for name, schema in SCHEMAS.items():
+        if not (tables / name).exists():
+            write_run_table(tables, name, pl.DataFrame(schema=schema))
+    run = {**run, "tables": f"runs/{run['run_id']}", "files": list_files(tables)}
+
+    with drafting(output, "report") as draft:
+        earlier = read_manifest(output, "report")["runs"] if (output / MANIFEST).exists() else []
+        for table in tables.iterdir():
+            shutil.move(table, draft.tables / table.name)
+        draft.place_tables(run["tables"])
+        manifest = seal("report", {"runs": [*earlier, run]})
+        draft.publish(manifest, views_script(report_views([(Path(), manifest)])))

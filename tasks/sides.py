@@ -1,0 +1,159 @@
+"""Deciding which columns of the gold and prediction files hold what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tallygram.config.evaluation import EvalSettings
+from tallygram.config.values import Input
+from tallygram.errors import InputError, some_of
+from tallygram.metrics.evaluator import Evaluator
+from tallygram.metrics.units import slice_column
+from tallygram.text.columns import named_column, no_usual_column, usual_column
+from tallygram.text.formats import open_table
+from tallygram.text.formats.plain import PlainText
+from tallygram.text.formats.table import Table
+from tallygram.text.sources import Source, find_sources
+
+_ID_COLUMNS = (
+    *("uid", "guid", "idx", "index", "key", "qid", "example_id", "sample_id", "item_id", "row_id"),
+    *("doc_id", "utt_id", "utterance_id", "segment_id", "sentence_id", "question_id", "image_id"),
+)
+_VALUE_COLUMNS = {
+    "gold": (
+        *("gold", "reference", "references", "ref", "refs", "target", "truth", "ground_truth"),
+        *("y_true", "true", "actual", "expected", "gold_label", "true_label", "gold_tags"),
+    ),
+    "pred": (
+        *("pred", "preds", "prediction", "predictions", "predicted", "y_pred", "hypothesis", "hyp"),
+        *("candidate", "output", "generated", "pred_label", "predicted_label", "pred_tags"),
+    ),
+}
+
+
+@dataclass
+class Side:
+    """One gold file or one system's predictions, which may be a folder of parts."""
+
+    role: str  # gold or pred
+    name: str  # of the system, or of the gold file
+    tables: list[Table]
+    ids: list[str] = field(default_factory=list)  # none where rows pair by position
+    value: str = ""
+    extras: dict[str, str] = field(default_factory=dict)  # further columns, by our name for them
+
+    @property
+    def table(self) -> Table:
+        return self.tables[0]
+
+    @property
+    def shown(self) -> str:
+        more = f" and {len(self.tables) - 1} more" if len(self.tables) > 1 else ""
+        return self.table.source.name + more
+
+    def choice(self) -> str:
+        if isinstance(self.table, PlainText):
+            return f"{self.shown}, by line"
+        pairing = f"id {' + '.join(map(repr, self.ids))}" if self.ids else "row"
+        return f"{self.shown}, column {self.value!r}, by {pairing}"
+
+
+def plan_sides(
+    settings: EvalSettings, evaluator: Evaluator, scratch: Path
+) -> tuple[list[Side], list[Side]]:
+    """The gold sides and the systems."""
+    found: dict[Input, list[Source]] = {}  # so that standard input is read once
+
+    def side(role: str, name: str | None, item: Input) -> Side:
+        sources = found[item] = found.get(item) or find_sources([item], scratch)
+        named = bool(settings.id or getattr(settings, f"{role}_column") or not settings.pred)
+        tables = [open_table(source, settings, named) for source in sources]
+        tables = [table for table in tables if table.columns]
+        if not tables:
+            raise InputError(f"{sources[0].name} is empty; give a file with a row for each example")
+        return Side(
+            role, name or item.label or item.path.name.partition(".")[0] or "system", tables
+        )
+
+    golds = [side("gold", None, item) for item in settings.gold]
+    systems = [side("pred", *named) for named in settings.pred or [(None, settings.gold[0])]]
+    if len({system.name for system in systems}) < len(systems):
+        raise InputError("two prediction files have the same name; give each as --pred NAME=FILE")
+    sides = [*golds, *systems]
+    for each in sides:
+        each.ids = _id_columns(each.table, settings)
+    for each in sides:
+        each.value = _value_column(each, settings, evaluator)
+    _settle_pairing(sides, settings)
+    for system in systems:
+        _refuse_one_column_twice(golds[0], system)
+
+    extras = {slice_column(by): ("gold", by, "--by") for by in settings.by}
+    for name, (role, column) in evaluator.number_columns().items():
+        extras[name] = role, column, f"--{name}-column"
+    for name, (role, column, flag) in extras.items():
+        first, second = (golds[:1], systems) if role == "gold" else (systems, golds[:1])
+        holders = second if _has(second, column) and not _has(first, column) else first
+        for holder in holders:
+            holder.extras[name] = named_column(holder.table, column, flag)
+    return golds, systems
+
+
+def _id_columns(table: Table, settings: EvalSettings) -> list[str]:
+    if settings.id:
+        names = [
+            part
+            for name in settings.id
+            for part in ([name] if name in table.columns else name.split(","))
+        ]
+        return [named_column(table, name.strip(), "--id") for name in names]
+    found = usual_column(table, ["id"], "the id", "--id")
+    return [found] if found else []
+
+
+def _settle_pairing(sides: list[Side], settings: EvalSettings) -> None:
+    """Pair by id where every side has one, and by position only where nothing else is possible."""
+    one_file = len({side.table.source.path for side in sides}) == 1
+    bare = [side for side in sides if side.table.columns == [side.value]]
+    if settings.pair_by_row or bare:
+        for side in sides:
+            side.ids = []
+    elif not one_file:
+        for side in sides:
+            if not side.ids:
+                found = usual_column(side.table, _ID_COLUMNS, "the id", "--id")
+                if found is None:
+                    raise no_usual_column(side.table, "the id (or pass --pair-by-row)", "--id")
+                side.ids = [found]
+        if len(names := {side.ids[0].casefold().strip() for side in sides}) > 1:
+            raise InputError(
+                f"the files' id columns differ in name ({some_of(sorted(names))}), so they may not "
+                "be the same ids; name them alike, or pass --pair-by-row"
+            )
+
+
+def _value_column(side: Side, settings: EvalSettings, evaluator: Evaluator) -> str:
+    table, flag = side.table, f"--{side.role}-column"
+    what = "the gold values" if side.role == "gold" else "the predictions"
+    if (named := getattr(settings, f"{side.role}_column")) is not None:
+        return named_column(table, named, flag)
+    if isinstance(table, PlainText):
+        return "text"
+    for names in (_VALUE_COLUMNS[side.role], evaluator.usual_columns):
+        if found := usual_column(table, names, what, flag):
+            return found
+    others = [c for c in table.columns if c not in side.ids and c.casefold() not in _ID_COLUMNS]
+    # An id column proves that the first row is a header.
+    if len(others) == 1 and (len(table.columns) > 1 or table.has_certain_header):
+        return others[0]
+    raise no_usual_column(table, what, flag)
+
+
+def _refuse_one_column_twice(gold: Side, system: Side) -> None:
+    same = gold.table.source.path == system.table.source.path and gold.value == system.value
+    if same and len(gold.table.columns) > len(gold.ids) + 1:
+        raise no_usual_column(system.table, "the predictions", "--pred-column")
+
+
+def _has(sides: Sequence[Side], column: str) -> bool:
+    return all(side.table.has_column(column) for side in sides)

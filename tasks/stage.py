@@ -1,0 +1,167 @@
+"""Reading one side of an evaluation into Parquet that DuckDB can join without guessing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tallygram.errors import InputError, some_of
+from tallygram.metrics.evaluator import Evaluator
+from tallygram.sql.engine import open_database, read_parquet, select
+from tallygram.sql.views import create_view
+from tallygram.store.tables import save_parquet
+from tallygram.tasks.sides import Side
+from tallygram.text.columns import as_text, named_column, tidied
+from tallygram.text.formats.table import Table
+
+# For each column of numbers: its bounds, and those in words.
+_NUMBERS = {"weight": (0, 1e100, "0 or more"), "prob": (0, 1, "from 0 to 1")}
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Parquet files of `id`, `line`, the value under the name of its role, and the extras."""
+
+    side: Side
+    folder: Path
+    rows: int
+    schema: pl.Schema
+    fingerprints: list[dict[str, Any]]
+
+    @property
+    def files(self) -> str:
+        return read_parquet(self.folder, "[0-9]*.parquet")
+
+
+def stage_side(evaluator: Evaluator, work: tuple[Side, Path]) -> Staged:
+    side, folder = work
+    folder.mkdir(parents=True, exist_ok=True)
+    rows, schema, hashes = 0, None, []
+    for number, (table, batch) in enumerate(_batches(side)):
+        ids = (
+            _ids(side, table, batch)
+            if side.ids
+            else pl.int_range(1, batch.height + 1, eager=True) + rows
+        )
+        frame = pl.DataFrame({"id": ids, "line": batch["line"]})
+        frame = frame.with_columns(
+            _values(evaluator, side, table, batch), *_extras(side, table, batch)
+        )
+        schema = schema or frame.schema
+        save_parquet(
+            _conformed(frame, schema, side, table), folder / f"{number}.parquet", fast=True
+        )
+        rows += frame.height
+        if side.ids:
+            hashes.append(frame["id"].hash().to_numpy())
+    if schema is None:
+        raise InputError(f"{side.shown} is empty; give a file with a row for each example")
+    staged = Staged(side, folder, rows, schema, [t.source.fingerprint() for t in side.tables])
+    if hashes and _has_repeats(hashes):
+        _refuse_duplicates(staged)
+    return staged
+
+
+def _batches(side: Side) -> Iterator[tuple[Table, pl.DataFrame]]:
+    wanted = {"value": side.value, **{f"id{i}": c for i, c in enumerate(side.ids)}, **side.extras}
+    for table in side.tables:
+        own = {name: named_column(table, c, f"--{side.role}-column") for name, c in wanted.items()}
+        for batch in table.batches(own):
+            if batch.height:
+                yield table, batch
+
+
+def _ids(side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
+    parts = []
+    for index, column in enumerate(side.ids):
+        cells = batch[f"id{index}"]
+        # Whole numbers join faster than text, and the join spells them out where it must.
+        if cells.dtype in (pl.Int32, pl.Int64) and len(side.ids) == len(side.tables) == 1:
+            cells = cells.cast(pl.Int64)
+        else:
+            cells = tidied(_scalars(table, column, cells))
+        _refuse_nulls(table, batch, cells, f"the id {column!r} is blank; give every row an id")
+        parts.append(cells)
+    if len(parts) == 1:
+        return parts[0]
+    escaped = (part.str.replace_all(r"[\\|]", r"\$0") for part in parts)
+    return pl.select(pl.concat_str(escaped, separator="|")).to_series()
+
+
+def _values(evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
+    try:
+        values = evaluator.clean(as_text(table, side.value, batch["value"]), side.role)
+    except ValueError as error:
+        raise InputError(f"{table.source.name}: column {side.value!r} must hold {error}") from None
+    if side.role == "gold":
+        _refuse_nulls(table, batch, values, "there is no gold value; fill it in, or remove the row")
+    return values.alias(side.role)
+
+
+def _extras(side: Side, table: Table, batch: pl.DataFrame) -> Iterator[pl.Series]:
+    for name, column in side.extras.items():
+        cells = batch[name]
+        if name not in _NUMBERS:
+            yield tidied(_scalars(table, column, cells))
+            continue
+        if not cells.dtype.is_numeric():
+            cells = _scalars(table, column, cells).str.strip_chars()
+        low, high, bounds = _NUMBERS[name]
+        numbers = cells.cast(pl.Float64, strict=False)
+        wrong = ~numbers.is_between(low, high).fill_null(False)
+        if name == "prob":  # a row without a prediction needs no probability
+            wrong &= (batch["value"].cast(pl.String) != "").fill_null(False)
+        for row in wrong.arg_true():
+            problem = f"{column!r} must be a number {bounds}, not {cells[row]!r}"
+            raise table.fault(batch["line"][row], problem)
+        yield numbers
+
+
+def _scalars(table: Table, column: str, cells: pl.Series) -> pl.Series:
+    texts = as_text(table, column, cells)
+    if texts.dtype != pl.String:
+        raise InputError(f"{table.source.name}: column {column!r} holds lists; choose another")
+    return texts
+
+
+def _refuse_nulls(table: Table, batch: pl.DataFrame, cells: pl.Series, problem: str) -> None:
+    if cells.has_nulls():
+        raise table.fault(batch["line"].filter(cells.is_null())[0], problem)
+
+
+def _conformed(frame: pl.DataFrame, schema: pl.Schema, side: Side, table: Table) -> pl.DataFrame:
+    """JSON may give single values in one batch and lists in another."""
+    if frame.schema == schema:
+        return frame
+    if schema[side.role] == pl.String:
+        raise table.fault(
+            frame["line"][0],
+            f"from about here {side.value!r} holds lists, and before it single values; "
+            "write every value as a list",
+        )
+    value = pl.col(side.role)
+    return frame.with_columns(pl.when(value.is_not_null()).then(pl.concat_list(value)))
+
+
+def _has_repeats(hashes: list[np.typing.NDArray[np.uint64]]) -> bool:
+    merged = np.concatenate(hashes)
+    hashes.clear()
+    merged.sort()
+    return bool((merged[1:] == merged[:-1]).any())
+
+
+def _refuse_duplicates(staged: Staged) -> None:
+    """Equal hashes are nearly always equal ids. This finds out, and says which."""
+    with open_database(memory=1 << 30) as database:
+        database.execute(create_view("staged", f"from {staged.files}"))
+        found = database.sql(select("join/duplicates")).fetchall()
+    if found:
+        unit = staged.side.table.unit
+        cases = ", ".join(f"{id!r} ({unit}s {some_of(lines)})" for id, lines, _ in found)
+        raise InputError(
+            f"{staged.side.shown} has {found[0][2]:,} duplicate id(s): {cases}; give each row its "
+            "own id, or repeat --id for an id of several columns"
+        )

@@ -1,0 +1,78 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, require
+
+from tallygram.cli.main import main
+from tallygram.lm import partitions
+
+os.environ["DO_NOT_TRACK"] = "1"
+os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+os.environ.pop("PREFECT_API_URL", None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_folders(tmp_path_factory):
+    os.environ["TALLYGRAM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_fresh_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("TALLYGRAM_TEST_DATA", ROOT.parent / "shared" / "data"))
+    require(folder.is_dir(), f"no test data in {folder}; set TALLYGRAM_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def tiny_partitions(monkeypatch):
+    """Partitions of a few windows, so that small corpora take the paths of large ones."""
+    monkeypatch.setattr(partitions, "PARTITION_CELLS", 100)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+class Cli:
+    """Runs commands in this process, where any exception that escapes fails the test."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments):
+        code = main([str(argument) for argument in arguments])
+        return Result(code, *self._capsys.readouterr())
+
+    def ok(self, *arguments):
+        result = self(*arguments)
+        assert result.code == 0, result.err
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self.ok(*arguments, "--json").out)
+
+    def sql(self, folder, query):
+        return [tuple(row.values()) for row in self.json("sql", folder, query)]
+
+    def refused(self, *arguments):
+        """The one message of a command that must exit with 2."""
+        result = self(*arguments)
+        assert (result.code, result.out, result.err.count("error: ")) == (2, "", 1), result
+        return result.err.partition("error: ")[2]
+
+
+@pytest.fixture
+def cli(capsys):
+    return Cli(capsys)

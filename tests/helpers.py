@@ -1,0 +1,69 @@
+import gzip
+import importlib
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+TALLYGRAM = [sys.executable, "-m", "tallygram"]
+
+
+def require(condition, reason):
+    """Skip on a machine that lacks something, except in CI, which must have it all."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def peer(module):
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        require(False, f"{module} is not installed")
+
+
+def write(name, content):
+    """Write bytes, text, a list of lines or a list of JSON records."""
+    if isinstance(content, list):
+        lines = (line if isinstance(line, str) else json.dumps(line) for line in content)
+        content = "".join(f"{line}\n" for line in lines)
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def run_process(*arguments, **options):
+    command = [*TALLYGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def snapshot(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def random_corpus(seed, lines=60, words=12, longest=9):
+    """Sentences over a Zipfian vocabulary."""
+    chance = random.Random(seed)
+    vocabulary = [f"w{number}" for number in range(words)]
+    weights = [1 / rank for rank in range(1, words + 1)]
+    return [
+        " ".join(chance.choices(vocabulary, weights, k=chance.randint(1, longest)))
+        for _ in range(lines)
+    ]
+
+
+def read_arpa(path):
+    """For each n-gram: its log10 probability and backoff."""
+    entries = {}
+    with (gzip.open if str(path).endswith(".gz") else open)(path, "rt", encoding="utf-8") as file:
+        for line in file:
+            if "\t" in line:
+                prob, words, *backoff = line.rstrip("\n").split("\t")
+                entries[tuple(words.split(" "))] = float(prob), float(*backoff or [0])
+    return entries

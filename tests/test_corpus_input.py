@@ -1,0 +1,120 @@
+import gzip
+import io
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+from helpers import TALLYGRAM, random_corpus, run_process, snapshot, write
+
+import tallygram
+from tallygram.text.compression import zstd
+
+LINES = random_corpus(5, lines=200)
+TEXT = "\n".join(LINES).encode()
+JSON_LINES = "".join(f'{{"n": 1, "text": "{line}"}}\n' for line in LINES).encode()
+
+
+def parquet(**columns):
+    file = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(file)
+    return file.getvalue()
+
+
+def tables_of(folder):
+    return [path.name for path in Path(folder).glob("tables-*")]  # named by their content
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("c.txt.gz", gzip.compress(TEXT)),
+        ("c.txt.zst", zstd.compress(TEXT)),
+        ("c.jsonl", JSON_LINES),
+        ("c.jsonl.zst", zstd.compress(JSON_LINES)),
+        ("c.parquet", parquet(id=range(200), text=LINES)),
+        ("documents.parquet", parquet(text=["\n".join(LINES[:50]), "\r\n".join(LINES[50:])])),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_format_gives_the_same_model(cli, name, content):
+    cli.ok("train", write("plain.txt", LINES), "-o", "expected")
+    cli.ok("train", write(name, content), "-o", "found")
+    assert tables_of("found") == tables_of("expected")
+
+
+def test_folders_globs_standard_input_and_frames(cli):
+    write("parts/a.txt", LINES[:70])
+    write("parts/deeper/b.txt", LINES[70:])
+    cli.ok("train", "parts", "-o", "folder")
+    cli.ok("train", "parts/**/*.txt", "-o", "glob")
+    assert run_process("train", "-", "-o", "pipe", input=TEXT.decode()).returncode == 0
+    tallygram.train(pl.DataFrame({"n": 1, "body": LINES}), "frame", text_column="body")
+    assert tables_of("folder") == tables_of("glob") == tables_of("pipe") == tables_of("frame")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("empty.txt", b"", "empty.txt: empty"),
+        ("blank.txt", b"\n \n", "blank.txt: empty"),
+        ("absent.txt", None, "absent.txt does not exist"),
+        ("*.nothing", None, "no file matches *.nothing"),
+        ("cut.gz", gzip.compress(TEXT)[:-20], "cut.gz is a truncated gz"),
+        ("cut.zst", zstd.compress(TEXT)[:-20], "cut.zst is a truncated zst"),
+        ("cut.parquet", parquet(text=LINES)[:-20], "cut.parquet is truncated"),
+        ("latin.txt", b"ok\nok\ncaf\xe9\n", "latin.txt, line 3: not valid UTF-8"),
+        ("bad.jsonl", b'{"text": "a"}\n\n{"text": \n', "bad.jsonl, line 3: not valid JSON"),
+        ("gap.jsonl", b'{"text": "a"}\n{"txt": "b"}\n', "gap.jsonl, line 2: the record has no"),
+        ("odd.jsonl", b'{"a": "x", "b": "y"}\n', "--text-column from: 'a', 'b'"),
+        ("m.arpa", b"\\data\\\nngram 1=3\n", "m.arpa is an ARPA model"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_one_message_and_leaves_the_earlier_model_whole(cli, name, content, message):
+    cli.ok("train", write("good.txt", LINES), "-o", "m")
+    before = snapshot("m")
+    if content is not None:
+        write(name, content)
+    assert message in cli.refused("train", name, "-o", "m")
+    assert snapshot("m") == before
+    cli.refused("train", name, "-o", "new")
+    assert not Path("new").exists()
+
+
+def test_all_bad_settings_are_reported_at_once(cli):
+    message = cli.refused(
+        "train", "c.txt", "-o", "m", "--order", 0, "--smoothing", "x", "--memory", 2
+    )
+    assert all(flag in message for flag in ("--order", "--smoothing", "--memory"))
+    assert "no effect" in cli.refused("train", "c.txt", "-o", "m", "--delta", 1)
+    with pytest.raises(tallygram.InputError, match="did you mean order"):
+        tallygram.train(LINES, ordr=2)
+
+
+def test_a_mistyped_path_in_a_list_is_not_trained_on():
+    with pytest.raises(tallygram.InputError, match=r"corpus\.txt does not exist"):
+        tallygram.train(["corpus.txt"])
+
+
+def test_a_folder_of_someone_elses_is_never_touched(cli):
+    write("mine/manifest.json", "{}")
+    assert "did not write" in cli.refused("train", write("c.txt", LINES), "-o", "mine")
+    assert snapshot("mine") == {"manifest.json": b"{}"}
+
+
+def test_progress_is_bars_on_a_terminal_and_plain_lines_in_a_log():
+    command = ["train", write("c.txt", LINES), "-o", "m"]
+    log = run_process(*command).stderr
+    assert "tokenize: 1/1" in log and "\x1b" not in log
+    reader, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    process = subprocess.Popen([*TALLYGRAM, *command], stderr=terminal, env=environment)
+    os.close(terminal)
+    shown = b""
+    while "━".encode() not in shown:
+        shown += os.read(reader, 4096)  # raises if the process ends without a bar
+    assert process.wait() == 0
+    os.close(reader)

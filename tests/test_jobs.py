@@ -1,0 +1,97 @@
+import json
+import os
+import sqlite3
+from collections import Counter
+from pathlib import Path
+
+import psutil
+from helpers import random_corpus, run_process, write
+
+
+def recorded(query):
+    with sqlite3.connect(Path(os.environ["PREFECT_HOME"]) / "prefect.db") as database:
+        return database.execute(query).fetchall()
+
+
+def servers_left():
+    def is_ours(process):
+        try:
+            same_home = process.environ().get("PREFECT_HOME") == os.environ["PREFECT_HOME"]
+            return same_home and "uvicorn" in process.cmdline()
+        except psutil.Error:
+            return False
+
+    return list(filter(is_ours, psutil.process_iter()))
+
+
+def test_a_job_runs_as_recorded_flows_and_leaves_nothing_behind(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    cli.ok("init", "my [job]")
+    # Enough text for several partitions.
+    write("my [job]/demo/corpus/more.txt", random_corpus(0, lines=150_000, words=300))
+    result = run_process("run", "my [job]/demo.toml")
+    assert result.returncode == 0, result.stderr
+    assert "Traceback" not in result.stderr and "rror" not in result.stderr
+    assert all(word in result.stdout for word in ("perplexity", "macro_f1", "rougeL_f", "Try:"))
+    assert not servers_left()
+
+    flows = recorded("select flow.name, state_type from flow_run join flow on flow.id = flow_id")
+    names = {f"tallygram-{name}" for name in ("job", "train", "score", "eval-labels", "eval-text")}
+    assert {name for name, _ in flows} >= names and {state for _, state in flows} == {"COMPLETED"}
+    runs = recorded("select name, state_type from task_run")
+    assert {state for _, state in runs} == {"COMPLETED"}
+    stages = Counter(name.rpartition("-")[0] for name, _ in runs)
+    partitions = len(json.loads(Path("my [job]/out/model/manifest.json").read_text())["partitions"])
+    assert stages["count"] >= partitions > 1 and stages["smooth"] == stages["count"]
+    assert any("perplexity" in data for (data,) in recorded("select data from artifact"))
+
+
+def test_bad_input_in_a_flow_is_one_message(tmp_path):
+    write("c.txt", b"fine\n\xff\n")
+    write("job.toml", '[[step]]\nrun = "train"\ninputs = "c.txt"\noutput = "m"')
+    result = run_process("run", "job.toml")
+    assert result.returncode == 2
+    assert result.stderr.splitlines()[-1].startswith("error: c.txt, line 2: not valid UTF-8")
+    assert "Traceback" not in result.stderr and not servers_left()
+
+
+def test_all_of_a_jobs_mistakes_are_reported_before_any_work(cli):
+    write("jobs/c.txt", "red fox")
+    write("jobs/mine/notes.txt", "keep me")
+    job = """
+        nme = "x"
+        [[step]]
+        run = "train"
+        inputs = ["c.txt"]
+        output = "model"
+        [[step]]
+        run = "train"
+        inputs = ["absent/*.txt"]
+        order = "five"
+        smothing = "mle"
+        output = "mine"
+        [[step]]
+        run = "score"
+        model = "model"
+        [[step]]
+        run = "eval label"
+    """
+    message = cli.refused("run", write("jobs/job.toml", job))
+    expected = [
+        "7 mistakes",
+        "did you mean name",
+        "jobs/absent/*.txt",
+        "'five'",
+        "did you mean smoothing",
+    ]
+    expected += ["did not write", "step 3 (score): inputs is required", "did you mean eval labels"]
+    assert [part for part in expected if part not in message] == []
+    assert not Path("jobs/model").exists()
+    assert "line 1" in cli.refused("run", write("broken.toml", "name = = 1"))
+
+
+def test_init_keeps_a_users_changes(cli):
+    cli.ok("init")
+    write("demo.toml", "# mine")
+    assert "left as it is" in cli.refused("init")
+    assert Path("demo.toml").read_text() == "# mine"
