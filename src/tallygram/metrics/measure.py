@@ -82,4 +82,5 @@ def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summe
 
 def ratio(above: NDArray[Any], below: NDArray[Any], undefined: float = np.nan) -> Floats:
     result = np.full(np.broadcast_shapes(np.shape(above), np.shape(below)), undefined, np.float64)
-    return np.divide(above, below, out=result, where=below != 0)
+    np.divide(above, below, out=result, where=below != 0)
+    return result
