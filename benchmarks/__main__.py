@@ -5,13 +5,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import models
+from benchmarks import evaluation, models
 from benchmarks.harness import Unavailable, run_race
 from tallygram.config.resources import available_cores
 
 RACES = {
     "train": models.train,
     "start-up": models.start_up,
+    "rouge": evaluation.rouge,
+    "labels": evaluation.labels,
+    "bleu-chrf": evaluation.bleu_chrf,
+    "large-evaluations": evaluation.large,
 }
 
 

@@ -1,8 +1,6 @@
 """Evaluation: read both sides, join them, score each example, aggregate, publish."""
 
-import secrets
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,13 +15,14 @@ from tallygram.report.schemas import run_table_file
 from tallygram.report.stored import Report
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import check_writable
+from tallygram.store.tables import scan_parquet
 from tallygram.tasks.aggregate import aggregate
+from tallygram.tasks.compare import Comparison, Contestant, compare_systems
 from tallygram.tasks.join import SCORING_ROWS, Joining, JoinTarget, join_system
-from tallygram.tasks.publish_run import publish_run
+from tallygram.tasks.publish_run import new_run, publish_run
 from tallygram.tasks.score_examples import score_examples
 from tallygram.tasks.sides import plan_sides
 from tallygram.tasks.stage import Staged, stage_side
-from tallygram.version import VERSION
 
 Rows = dict[str, dict[str, int]]
 
@@ -32,30 +31,36 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
     evaluator = evaluator_for(settings)
     if settings.output:
         check_writable(settings.output, "report")
-    now = datetime.now(UTC)
-    run_id = f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}-{secrets.token_hex(3)}"
+    run = new_run(evaluator.kind, "", settings)
+    run_id = run["run_id"]
 
     with scratch_folder() as scratch:
         gold_sides, system_sides = plan_sides(settings, evaluator, scratch)
         work = [(side, scratch / f"side-{n}") for n, side in enumerate(gold_sides + system_sides)]
         staged = runner.map("read", partial(stage_side, evaluator), work)
-        joining = Joining(settings, evaluator, run_id, staged[: len(gold_sides)])
+        golds, systems = staged[: len(gold_sides)], staged[len(gold_sides) :]
+        evaluator = evaluator.fitted(golds[0].scan())
         tables = scratch / "tables"
-        rows, examples = _examples(joining, staged[len(gold_sides) :], scratch, tables, runner)
+        joining = Joining(settings, evaluator, run_id, golds)
+        rows, examples = _examples(joining, systems, scratch, tables, runner)
         warnings = runner.call(
             "aggregate", aggregate, settings, evaluator, run_id, examples, tables
         )
+        if len(examples) > 1:
+            comparison = Comparison(
+                run_id, evaluator, settings, settings.by, settings.missing != "drop"
+            )
+            first, *others = (
+                Contestant(name, scan_parquet(*files)) for name, files in examples.items()
+            )
+            runner.call("compare", compare_systems, comparison, first, others, tables)
 
-        run = {
-            "run_id": run_id,
-            "time": now.isoformat(timespec="milliseconds"),
-            "kind": evaluator.kind,
-            "tallygram_version": VERSION,
+        run |= {
             "signature": _signature(settings, evaluator),
-            "settings": _recorded_settings(settings),
+            "example_score": evaluator.example_score,
             "inputs": [_recorded_input(side) for side in staged],
             "rows": rows,
-            "warnings": _coverage_warnings(settings, rows) + warnings,
+            "warnings": _coverage_warnings(settings, golds, rows) + warnings,
         }
         output = settings.output or scratch / "report"
         runner.call("publish", publish_run, output, run, tables)
@@ -96,11 +101,6 @@ def _signature(settings: EvalSettings, evaluator: Evaluator) -> str:
     return "|".join(f"{name}:{value}" for name, value in parts.items())
 
 
-def _recorded_settings(settings: EvalSettings) -> dict[str, Any]:
-    elsewhere = ("gold", "pred", "output", "memory", "workers")
-    return {name: getattr(settings, name) for name in settings.options() if name not in elsewhere}
-
-
 def _recorded_input(staged: Staged) -> dict[str, Any]:
     side = staged.side
     return {
@@ -112,9 +112,13 @@ def _recorded_input(staged: Staged) -> dict[str, Any]:
     }
 
 
-def _coverage_warnings(settings: EvalSettings, rows: Rows) -> list[str]:
+def _coverage_warnings(settings: EvalSettings, golds: list[Staged], rows: Rows) -> list[str]:
     fate = {"wrong": "count as wrong", "drop": "are left out", "majority": "get the majority label"}
     warnings = []
+    first = next(iter(rows.values()))
+    for gold in golds:
+        if absent := first["matched"] + first["missing"] - gold.rows:
+            warnings.append(f"{gold.side.shown} lacks {absent:,} ids, which have fewer references")
     for system, counts in rows.items():
         if missing := counts["missing"]:
             warnings.append(

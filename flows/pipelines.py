@@ -17,6 +17,8 @@ _PIPELINES = {
     "predict": "predict",
     "eval labels": "evaluate",
     "eval text": "evaluate",
+    "eval tags": "evaluate",
+    "compare": "compare",
     "sql": "save_query",
     "info": "info",
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.report.metric_names import headline_metrics
 from tallygram.report.stored import Report
 
 _MOST_ROWS = 25
@@ -21,6 +22,7 @@ def report_outcome(report: Report) -> Outcome:
         counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
         notes.append(f"Coverage of {system}: {_percent(coverage)} ({counts})")
         exhibits += _exhibits(report, system, run["settings"])
+    exhibits += _comparisons(report)
     return Outcome(
         report.summary(),
         exhibits,
@@ -47,9 +49,33 @@ def _exhibits(report: Report, system: str, settings: dict[str, object]) -> Itera
         if classes.height > _MOST_ROWS:
             classes = classes.sort("support", descending=True, maintain_order=True)
         yield _first_rows("Classes", classes.drop(hidden))
+    if (spans := rows_of("spans").filter(_WHOLE, mode="conlleval")).height:
+        yield _first_rows(
+            "Spans, as conlleval counts", spans.drop("run_id", "system", "slice", "mode")
+        )
+        outcomes = rows_of("span_confusion").filter(_WHOLE).group_by("outcome").agg(pl.sum("count"))
+        yield _first_rows("Span outcomes", outcomes.sort("count", "outcome", descending=True))
     metrics = rows_of("metrics")
+    if (sliced := metrics.filter(~_WHOLE)).height:
+        headlines = headline_metrics(sliced["metric"])
+        wide = sliced.pivot("metric", headlines, index=["slice", "n"], values="value")
+        yield _first_rows("Slices", wide)
     shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
     yield Exhibit(f"Metrics of {system}", shown, metrics.filter(_WHOLE).select(shown).rows())
+
+
+def _comparisons(report: Report) -> Iterator[Exhibit]:
+    changes = report.scan("changes").collect()
+    whole = report.comparisons.filter(_WHOLE)
+    for (baseline, system), rows in whole.group_by("baseline", "system", maintain_order=True):
+        shown = rows.select(pl.exclude("run_id", "baseline", "system", "slice", "n"))
+        title = f"{system} against {baseline}, on {rows['n'][0]:,} examples"
+        yield Exhibit(title, shown.columns, shown.rows())
+        if (own := changes.filter(system=system)).height:
+            texts = pl.col("gold", "baseline_pred", "pred").str.head(30)
+            yield _first_rows(
+                "Changed most", own.select("id", "metric", "difference", texts).head(5)
+            )
 
 
 def _confusion(cells: pl.DataFrame, labels: list[str]) -> Exhibit:

@@ -53,26 +53,14 @@ def _tables(
                 (part.name, found.metric, found.value, found.low, found.high, part.examples)
                 for found in estimate(part, measures, settings)
             ]
-            measure, [sums] = next(narrowed(part, measures))
-            if isinstance(measure, ClassMeasure):
-                classes = measure.table(sums.sum(axis=0), evaluator.beta)
-                yield (
-                    "classes",
-                    classes.select(pl.lit(part.name, pl.String).alias("slice"), pl.all()),
-                )
+            for measure, [sums] in narrowed(part, measures):
+                if isinstance(measure, ClassMeasure):
+                    table = measure.table(sums.sum(axis=0), evaluator.beta)
+                    sliced = table.select(pl.lit(part.name, pl.String).alias("slice"), pl.all())
+                    yield "spans" if measure.span_mode else "classes", sliced
         schema = list(SCHEMAS["metrics"].items())[2:]
         yield "metrics", pl.DataFrame(figures, schema, orient="row").fill_nan(None)
-        if (cases := evaluator.confusable(examples)) is not None:
-            yield "confusion", _confusion(cases, by)
-
-
-def _confusion(cases: pl.LazyFrame, by: str | None) -> pl.DataFrame:
-    weighted = "weight" in cases.collect_schema()
-    count = pl.col("weight").sum() if weighted else pl.len().cast(pl.Int64)
-    keys = ["gold", "pred"] if by is None else [slice_name(by), "gold", "pred"]
-    cells = cases.group_by(keys).agg(count.alias("count")).filter(pl.col("count") > 0)
-    cells = cells.select(slice_name(None) if by is None else "slice", "gold", "pred", "count")
-    return cells.sort("slice", "gold", "pred").collect()
+        yield from evaluator.tables(examples.with_columns(slice_name(by)))
 
 
 def _refuse_many_slices(examples: pl.LazyFrame, by: str) -> None:

@@ -120,7 +120,7 @@ def _refuse_unequal_lengths(sides: Sequence[Staged]) -> None:
         if not first.side.ids and other.rows != first.rows:
             odd = min(first.rows, other.rows) + 1
             raise InputError(
-                f"{first.side.shown} has {first.rows:,} {first.side.table.unit}s, but "
+                f"{first.side.shown} has {first.rows:,} {first.side.table.rows_called}, but "
                 f"{other.side.shown} has {other.rows:,}, so number {odd:,} "
                 "is the first without a partner; they pair by position, so give both one for each "
                 "example, or give them ids"

@@ -1,17 +1,40 @@
 """Adding a finished run to a report folder."""
 
 import json
+import secrets
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from tallygram.config.options import Settings
+from tallygram.report.page import PAGE, render_page
 from tallygram.report.schemas import SCHEMAS, write_run_table
 from tallygram.sql.report_views import report_views
 from tallygram.sql.views import views_script
+from tallygram.store.files import write_text
 from tallygram.store.folders import MANIFEST, drafting, read_manifest, seal
 from tallygram.store.listing import list_files
+from tallygram.version import VERSION
+
+
+def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
+    """A run's entry in the manifest. Ids sort by time."""
+    now = datetime.now(UTC)
+    elsewhere = ("gold", "pred", "baseline", "report", "output", "memory", "workers")
+    return {
+        "run_id": f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}-{secrets.token_hex(3)}",
+        "time": now.isoformat(timespec="milliseconds"),
+        "kind": kind,
+        "tallygram_version": VERSION,
+        "signature": signature,
+        "settings": {n: getattr(settings, n) for n in settings.options() if n not in elsewhere},
+        "inputs": [],
+        "rows": {},
+        "warnings": [],
+    }
 
 
 def publish_run(output: Path, run: dict[str, Any], tables: Path) -> None:
@@ -24,6 +47,8 @@ def publish_run(output: Path, run: dict[str, Any], tables: Path) -> None:
     for name, schema in SCHEMAS.items():
         if not (tables / name).exists():
             write_run_table(tables, name, pl.DataFrame(schema=schema))
+    page = render_page(run, tables)
+    write_text(tables / PAGE, page)
     run = {**run, "tables": f"runs/{run['run_id']}", "files": list_files(tables)}
 
     with drafting(output, "report") as draft:
@@ -33,3 +58,4 @@ def publish_run(output: Path, run: dict[str, Any], tables: Path) -> None:
         draft.place_tables(run["tables"])
         manifest = seal("report", {"runs": [*earlier, run]})
         draft.publish(manifest, views_script(report_views([(Path(), manifest)])))
+        write_text(draft.folder / PAGE, page)

@@ -11,6 +11,8 @@ from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.units import slice_column
 from tallygram.text.columns import named_column, no_usual_column, usual_column
 from tallygram.text.formats import open_table
+from tallygram.text.formats.conll import ConllTable
+from tallygram.text.formats.delimited import CsvTable
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.formats.table import Table
 from tallygram.text.sources import Source, find_sources
@@ -54,7 +56,7 @@ class Side:
     def choice(self) -> str:
         if isinstance(self.table, PlainText):
             return f"{self.shown}, by line"
-        pairing = f"id {' + '.join(map(repr, self.ids))}" if self.ids else "row"
+        pairing = f"id {' + '.join(map(repr, self.ids))}" if self.ids else "position"
         return f"{self.shown}, column {self.value!r}, by {pairing}"
 
 
@@ -67,7 +69,8 @@ def plan_sides(
     def side(role: str, name: str | None, item: Input) -> Side:
         sources = found[item] = found.get(item) or find_sources([item], scratch)
         named = bool(settings.id or getattr(settings, f"{role}_column") or not settings.pred)
-        tables = [open_table(source, settings, named) for source in sources]
+        otherwise = ConllTable if evaluator.kind == "tags" else CsvTable if named else PlainText
+        tables = [open_table(source, settings, otherwise) for source in sources]
         tables = [table for table in tables if table.columns]
         if not tables:
             raise InputError(f"{sources[0].name} is empty; give a file with a row for each example")
@@ -83,10 +86,12 @@ def plan_sides(
     for each in sides:
         each.ids = _id_columns(each.table, settings)
     for each in sides:
-        each.value = _value_column(each, settings, evaluator)
+        if evaluator.kind == "tags":
+            _choose_tag_columns(each, settings, shares_file=_one_file(sides))
+        each.value = each.value or _value_column(each, settings, evaluator)
     _settle_pairing(sides, settings)
     for system in systems:
-        _refuse_one_column_twice(golds[0], system)
+        _refuse_one_column_twice(golds[0], system, bool(settings.pred))
 
     extras = {slice_column(by): ("gold", by, "--by") for by in settings.by}
     for name, (role, column) in evaluator.number_columns().items():
@@ -113,12 +118,11 @@ def _id_columns(table: Table, settings: EvalSettings) -> list[str]:
 
 def _settle_pairing(sides: list[Side], settings: EvalSettings) -> None:
     """Pair by id where every side has one, and by position only where nothing else is possible."""
-    one_file = len({side.table.source.path for side in sides}) == 1
-    bare = [side for side in sides if side.table.columns == [side.value]]
+    bare = [s for s in sides if s.table.positional or s.table.columns == [s.value]]
     if settings.pair_by_row or bare:
         for side in sides:
             side.ids = []
-    elif not one_file:
+    elif not _one_file(sides):
         for side in sides:
             if not side.ids:
                 found = usual_column(side.table, _ID_COLUMNS, "the id", "--id")
@@ -130,6 +134,33 @@ def _settle_pairing(sides: list[Side], settings: EvalSettings) -> None:
                 f"the files' id columns differ in name ({some_of(sorted(names))}), so they may not "
                 "be the same ids; name them alike, or pass --pair-by-row"
             )
+
+
+def _one_file(sides: Sequence[Side]) -> bool:
+    return len({side.table.source.path for side in sides}) == 1
+
+
+def _choose_tag_columns(side: Side, settings: EvalSettings, shares_file: bool) -> None:
+    """A CoNLL file ends in its tags: the gold ones and then the predicted, if it holds both."""
+    table = side.table
+    if isinstance(table, ConllTable):
+        both = shares_file and (not settings.pred or table.width > 2)
+        if both and table.width < 2:
+            raise InputError(f"{side.shown} has one column; give the predictions with --pred")
+        if not both:
+            table.refuse_sentence_lines()
+        elif table.width == 2 and not (settings.gold_column or settings.pred_column):
+            raise InputError(
+                f"{side.shown} has two columns; give the predictions with --pred or, if it holds "
+                "no tokens, pass --gold-column 1 --pred-column 2"
+            )
+        if getattr(settings, f"{side.role}_column") is None:
+            side.value = table.tag_column(from_end=2 if both and side.role == "gold" else 1)
+        tokens = table.token_column(tag_columns=1 + both)
+    else:
+        tokens = next((name for name in ("tokens", "words") if name in table.columns), None)
+    if tokens:
+        side.extras[f"{side.role}_tokens"] = tokens
 
 
 def _value_column(side: Side, settings: EvalSettings, evaluator: Evaluator) -> str:
@@ -149,9 +180,9 @@ def _value_column(side: Side, settings: EvalSettings, evaluator: Evaluator) -> s
     raise no_usual_column(table, what, flag)
 
 
-def _refuse_one_column_twice(gold: Side, system: Side) -> None:
+def _refuse_one_column_twice(gold: Side, system: Side, named_twice: bool) -> None:
     same = gold.table.source.path == system.table.source.path and gold.value == system.value
-    if same and len(gold.table.columns) > len(gold.ids) + 1:
+    if same and not named_twice:
         raise no_usual_column(system.table, "the predictions", "--pred-column")
 
 

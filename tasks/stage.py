@@ -10,15 +10,16 @@ import polars as pl
 
 from tallygram.errors import InputError, some_of
 from tallygram.metrics.evaluator import Evaluator
+from tallygram.metrics.units import slice_column
 from tallygram.sql.engine import open_database, read_parquet, select
 from tallygram.sql.views import create_view
-from tallygram.store.tables import save_parquet
+from tallygram.store.tables import save_parquet, scan_parquet
 from tallygram.tasks.sides import Side
 from tallygram.text.columns import as_text, named_column, tidied
 from tallygram.text.formats.table import Table
 
-# For each column of numbers: its bounds, and those in words.
-_NUMBERS = {"weight": (0, 1e100, "0 or more"), "prob": (0, 1, "from 0 to 1")}
+# For each column of numbers: its bounds, and those in words. A 32-bit softmax can overshoot 1.
+_NUMBERS = {"weight": (0, 1e100, "0 or more"), "prob": (-1e-4, 1 + 1e-4, "from 0 to 1")}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Staged:
     @property
     def files(self) -> str:
         return read_parquet(self.folder, "[0-9]*.parquet")
+
+    def scan(self) -> pl.LazyFrame:
+        return scan_parquet(*self.folder.glob("[0-9]*.parquet"))
 
 
 def stage_side(evaluator: Evaluator, work: tuple[Side, Path]) -> Staged:
@@ -104,6 +108,10 @@ def _values(evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame)
 def _extras(side: Side, table: Table, batch: pl.DataFrame) -> Iterator[pl.Series]:
     for name, column in side.extras.items():
         cells = batch[name]
+        if name.endswith("_tokens") and not name.startswith(slice_column("")):
+            texts = as_text(table, column, cells)
+            yield texts.str.extract_all(r"\S+") if texts.dtype == pl.String else texts
+            continue
         if name not in _NUMBERS:
             yield tidied(_scalars(table, column, cells))
             continue

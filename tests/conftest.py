@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tallygram.lm import partitions
 
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+os.environ["SE_AVOID_STATS"] = os.environ["SE_OFFLINE"] = "true"
 os.environ.pop("PREFECT_API_URL", None)
 
 
@@ -76,3 +78,25 @@ class Cli:
 @pytest.fixture
 def cli(capsys):
     return Cli(capsys)
+
+
+@pytest.fixture(scope="session")
+def browse():
+    """Opens a file in a headless Chromium, and returns the driver."""
+    browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    require(browser and driver, "chromium and chromedriver are not on PATH")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = browser
+    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-dev-shm-usage"]
+    flags += ["disable-background-networking", "disable-component-update", "disable-sync"]
+    for flag in flags + (["no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as page:
+
+        def open_file(path):
+            page.get(Path(path).absolute().as_uri())
+            return page
+
+        yield open_file

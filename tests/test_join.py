@@ -62,3 +62,46 @@ def test_views_span_every_run_under_a_folder(cli):
     assert cli.sql("all/one", query) == [("labels", 3), ("text", 3)]
     assert cli.sql("all", query) == [("labels", 6), ("text", 3)]
     assert [run["kind"] for run in cli.json("info", "all/one")["runs"]] == ["labels", "text"]
+
+
+@pytest.mark.parametrize(
+    ("missing", "accuracy", "n"), [("wrong", 1 / 3, 3), ("drop", 1, 1), ("majority", 1, 3)]
+)
+def test_what_a_missing_prediction_means(cli, missing, accuracy, n):
+    command = evaluate(write("g.csv", GOLD), write("p.csv", ["id,label", "q1,a", "q2,"]), "-o", "r")
+    assert "33.3% (1 matched, 2 missing, 0 extra)" in cli.ok(*command, "--missing", missing).out
+    assert cli.sql("r", "select value, n from metrics where metric = 'accuracy'") == [(accuracy, n)]
+    assert cli.sql("r", "select sum(count) from confusion") == [(n,)]
+    assert cli.sql("r", "select id, reason from unmatched") == [
+        ("q2", "missing"),
+        ("q3", "missing"),
+    ]
+
+
+def test_a_missing_text_can_count_as_empty():
+    report = tallygram.evaluate_text(
+        gold={1: "a b", 2: "c d"}, pred={1: "a b"}, missing="wrong", metrics="wer"
+    )
+    assert (report["wer"], report["wer_deletions"]) == (0.5, 2)
+
+
+def test_ids_of_several_columns_never_run_together(cli):
+    gold = write("g.csv", ["doc,part,label", "a|b,c,x", "a,b|c,y"])
+    pred = write("p.csv", ["part,doc,label", "b|c,a,y", "c,a|b,x"])
+    assert (
+        cli.json(*evaluate(gold, pred, "--id", "doc", "--id", "part"))["metrics"]["accuracy"] == 1
+    )
+
+
+def test_reference_files_join_by_id_and_may_lack_some(cli):
+    first, second = (
+        write("a.csv", ["id,text", "1,x", "2,y"]),
+        write("b.csv", ["id,text", "3,z", "1,w"]),
+    )
+    pred = write("p.csv", ["id,text", "1,w", "2,y", "3,z"])
+    result = cli.ok(
+        *evaluate(first, pred, "--gold", second, "--metrics", "exact_match", "-o", "r", kind="text")
+    )
+    assert "b.csv lacks 1 ids" in result.err
+    found = cli.sql("r", 'select id, "references", exact_match from examples order by id')
+    assert found == [("1", ["x", "w"], 1), ("2", None, 1), ("3", None, 1)]

@@ -72,6 +72,28 @@ def evaluate_text(
     return _evaluate("eval text", gold, pred, output, settings)
 
 
+def evaluate_tags(
+    *, gold: Any, pred: Any = None, output: PathLike | None = None, **settings: Any
+) -> Report:
+    """Evaluate tags, given as CoNLL files or as for `evaluate_labels` with a list in each row."""
+    return _evaluate("eval tags", gold, pred, output, settings)
+
+
+def compare(
+    baseline: PathLike, report: PathLike, output: PathLike | None = None, **settings: Any
+) -> Report:
+    """Test how `report` differs from `baseline`. The result is in `comparisons`."""
+    for name, given in (("baseline_run", baseline), ("report_run", report)):
+        if isinstance(given, Report):
+            settings.setdefault(name, given.run_id)
+
+    def make(folder: PathLike) -> Report:
+        outcome = _run("compare", settings, baseline=baseline, report=report, output=folder)
+        return Report(folder, outcome.summary["run_id"])
+
+    return _stored(make, output)
+
+
 def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
     """A DuckDB connection with the folder's views, and those of `attach` as `name.view`."""
     settings = SqlSettings.parse({"folder": folder, "attach": attach})

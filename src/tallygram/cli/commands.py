@@ -69,6 +69,8 @@ def _show(outcome: Outcome) -> None:
         print(visible(note))
     if outcome.output:
         print(visible(f"Written to {outcome.output}"))
+        if (page := outcome.output / "report.html").exists():
+            print(visible(f"Page: {page}"))
         if outcome.query:
             print(
                 visible(f'Try: tallygram sql {shlex.quote(str(outcome.output))} "{outcome.query}"')

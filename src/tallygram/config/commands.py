@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tallygram.config.evaluation import LabelSettings, TextSettings
+from tallygram.config.evaluation import CompareSettings, LabelSettings, TagSettings, TextSettings
 from tallygram.config.inspection import InfoSettings, InitSettings, RunSettings, SqlSettings
 from tallygram.config.models import PredictSettings, ScoreSettings, TrainSettings
 from tallygram.config.options import Settings
@@ -25,7 +25,11 @@ COMMANDS = {
     "eval labels": Command(
         "confusion matrix, precision, recall and F1", LabelSettings, True, "report"
     ),
-    "eval text": Command("ROUGE", TextSettings, True, "report"),
+    "eval text": Command(
+        "ROUGE, BLEU, chrF, WER and other distances", TextSettings, True, "report"
+    ),
+    "eval tags": Command("token accuracy, and span F1 by type", TagSettings, True, "report"),
+    "compare": Command("test the difference between two reports", CompareSettings, True, "report"),
     "sql": Command("query a model, a report or a Parquet file", SqlSettings, True),
     "info": Command("describe a model or a report", InfoSettings),
 }

@@ -12,7 +12,10 @@ from tallygram.config.options import Settings, choice, flag, option
 from tallygram.config.shared import Reading, Resources
 from tallygram.config.values import Input
 
-TEXT_METRICS = ("rouge",)
+TEXT_METRICS = (
+    *("rouge", "bleu", "chrf", "chrf++", "wer", "cer"),
+    *("exact_match", "levenshtein", "hamming", "cosine"),
+)
 
 # A system's name, if it was given one, and its predictions.
 Predictions = tuple[str | None, Input]
@@ -38,6 +41,16 @@ def _rouge_type(value: Any) -> str:
     if not re.fullmatch("rouge([1-9]|L|Lsum)", name):
         raise ValueError(f"must list some of 1 to 9, L and Lsum, not {value!r}")
     return name
+
+
+def _stemmer(value: Any) -> str:
+    import snowballstemmer  # here, so that --help does not load every language
+
+    return str(values.one_of(*snowballstemmer.algorithms())(value))
+
+
+def _text_metric(value: Any) -> str:
+    return str(values.one_of(*TEXT_METRICS)(str(value).lower().replace("-", "_")))
 
 
 def _column(help: str) -> Any:
@@ -125,13 +138,29 @@ class LabelSettings(EvalSettings):
         None,
     )
     weight_column: str | None = _column("the column of row weights")
+    prob_column: str | None = _column("the column with the probability of the positive class")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if self.prob_column and self.missing in ("wrong", "majority"):
+            yield (
+                f"{spell('missing')} {self.missing} gives a row no probability, which "
+                f"{spell('prob_column')} needs; choose error or drop"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagSettings(EvalSettings):
+    scheme: str | None = choice(
+        "how tags mark spans (default: known from the gold tags)", ("bio", "bioes", "none"), None
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextSettings(EvalSettings):
     metrics: tuple[str, ...] = option(
         f"some of {', '.join(TEXT_METRICS)}",
-        values.comma_list(values.one_of(*TEXT_METRICS)),
+        values.comma_list(_text_metric),
         ("rouge",),
         metavar="NAME,...",
     )
@@ -141,5 +170,56 @@ class TextSettings(EvalSettings):
         ("rouge1", "rouge2", "rougeL", "rougeLsum"),
         metavar="TYPE,...",
     )
-    tokenizer: str = choice("ROUGE's tokenizer", ("unicode", "rouge-score"), "unicode")
-    stem: bool = flag("stem words for ROUGE")
+    tokenizer: str = choice(
+        "the tokenizer of ROUGE and cosine", ("unicode", "rouge-score"), "unicode"
+    )
+    stem: bool = flag("stem words for ROUGE and cosine, with rouge-score's English stemmer")
+    stemmer: str | None = option(
+        "stem with Snowball's stemmer for this language, such as arabic or german",
+        _stemmer,
+        None,
+        metavar="LANGUAGE",
+    )
+    split: str = choice("what ROUGE-Lsum takes as a sentence", ("lines", "sentences"), "lines")
+    fold: str | None = choice("treat a script's spelling variants as equal", ("arabic",), None)
+    bleu_tokenizer: str = choice("BLEU's tokenizer", ("13a", "intl", "zh", "char", "none"), "13a")
+    normalize: bool = flag("apply NFC for BLEU and chrF, which take the text as given")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        for name, users in _METRIC_SETTINGS.items():
+            if getattr(self, name) != self.options()[name].default and not users & {*self.metrics}:
+                needed = " or ".join(sorted(users))
+                yield f"{spell(name)} is for {needed}; add that to {spell('metrics')}"
+
+
+_METRIC_SETTINGS = {
+    **dict.fromkeys(("tokenizer", "stem", "stemmer"), frozenset({"rouge", "cosine"})),
+    **dict.fromkeys(("rouge_types", "split"), frozenset({"rouge"})),
+    "bleu_tokenizer": frozenset({"bleu"}),
+}
+
+EVAL_SETTINGS: dict[str, type[EvalSettings]] = {
+    "labels": LabelSettings,
+    "text": TextSettings,
+    "tags": TagSettings,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareSettings(Resampling):
+    baseline: Path = option("a report folder", values.path, positional=True, metavar="REPORT_A")
+    report: Path = option(
+        "the report to compare with it; the same folder compares its last two runs",
+        values.path,
+        positional=True,
+        metavar="REPORT_B",
+    )
+    output: Path | None = option(
+        "a report folder to add the comparison to", values.path, None, short="-o", metavar="REPORT"
+    )
+    baseline_run: str | None = option("A's run (default: its latest)", values.text, None)
+    report_run: str | None = option("B's run (default: its latest)", values.text, None)
+    baseline_system: str | None = option("A's system, if it has several", values.text, None)
+    report_system: str | None = option("B's system, if it has several", values.text, None)
+    force: bool = flag("go on although the signatures or the gold data differ")

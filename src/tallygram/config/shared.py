@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tallygram.config import values
 from tallygram.config.options import Settings, choice, option
 
-INPUT_FORMATS = ("text", "csv", "tsv", "jsonl")
+INPUT_FORMATS = ("text", "csv", "tsv", "jsonl", "conll")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,8 +25,10 @@ class Estimate:
 def estimate(part: SliceSums, measures: Sequence[Measure], how: Resampling) -> Iterator[Estimate]:
     for measure, [sums] in narrowed(part, measures):
         samples = resampled(measure, sums, how)
-        for metric, value in plain_figures(measure, sums).items():
-            yield Estimate(metric, value, *interval(value, samples.get(metric), how.confidence))
+        for metric, summed in plain_figures(measure, sums).items():
+            value = part.exact[0].get(metric, summed)
+            shifted = samples[metric] + (value - summed) if metric in samples else None
+            yield Estimate(metric, value, *interval(value, shifted, how.confidence))
 
 
 def narrowed(part: SliceSums, measures: Sequence[Measure]) -> Iterator[tuple[Measure, Floats]]:
@@ -45,7 +47,7 @@ def resampled(measure: Measure, sums: Floats, how: Resampling) -> Figures:
     if len(sums) < 2 or not how.resamples:
         return {}
     weights = _resample_weights(len(sums), how.resamples, how.seed)
-    return joined([measure.figures(chunk @ sums) for chunk in in_chunks(weights)])
+    return joined(measure, [measure.figures(chunk @ sums) for chunk in in_chunks(weights)])
 
 
 def in_chunks(weights: np.typing.NDArray[np.uint8]) -> Iterator[Floats]:
@@ -53,8 +55,9 @@ def in_chunks(weights: np.typing.NDArray[np.uint8]) -> Iterator[Floats]:
         yield weights[start : start + _CHUNK].astype(np.float64)
 
 
-def joined(parts: list[Figures]) -> Figures:
-    return {metric: np.concatenate([part[metric] for part in parts]) for metric in parts[0]}
+def joined(measure: Measure, parts: list[Figures]) -> Figures:
+    metrics = (metric for metric in parts[0] if metric not in measure.tallies)
+    return {metric: np.concatenate([part[metric] for part in parts]) for metric in metrics}
 
 
 def interval(value: float, samples: Floats | None, confidence: float) -> tuple[float, float]:

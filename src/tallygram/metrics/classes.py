@@ -78,7 +78,8 @@ class ClassMeasure(Measure):
     weighted: bool = False
     # An example is one case, unless it is a sentence of tokens, each with one gold label.
     case_per_label: bool = False
-    has_negatives: bool = True  # spans have none to count
+    # For a table of span types: how spans are matched. Spans have no true negatives to count.
+    span_mode: str | None = None
     always_listed: frozenset[str] = frozenset()
 
     @property
@@ -120,9 +121,9 @@ class ClassMeasure(Measure):
         return replace(self, labels=labels), np.flatnonzero([*np.tile(kept, 3), True])
 
     def table(self, totals: Floats, beta: float | None) -> pl.DataFrame:
-        """A row for each class, as the `classes` view has it."""
+        """A row for each class, as the `classes` or `spans` view has it."""
         counts = self.counts(totals[None])
-        if not self.has_negatives:
+        if self.span_mode:
             counts = replace(counts, cases=np.array([np.nan]))
         tallies = {
             "support": counts.gold,
@@ -140,7 +141,19 @@ class ClassMeasure(Measure):
         columns = {name: values[0] for name, values in (tallies | scores).items()}
         table = pl.DataFrame({"label": pl.Series(self.labels, dtype=pl.String), **columns})
         table = table.fill_nan(None)
-        return table if self.weighted else table.cast(dict.fromkeys(tallies, pl.Int64))
+        table = table if self.weighted else table.cast(dict.fromkeys(tallies, pl.Int64))
+        if self.span_mode:
+            kept = pl.exclude("tn", "specificity", "accuracy", "fbeta")
+            return table.select(pl.lit(self.span_mode).alias("mode"), kept)
+        return table
+
+
+def confusion_cells(cases: pl.LazyFrame) -> pl.DataFrame:
+    """From rows with a `slice`, and one `gold` and one `pred` label."""
+    weighted = "weight" in cases.collect_schema()
+    count = pl.col("weight").sum() if weighted else pl.len().cast(pl.Int64)
+    cells = cases.group_by("slice", "gold", "pred").agg(count.alias("count"))
+    return cells.filter(pl.col("count") > 0).sort("slice", "gold", "pred").collect()
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:

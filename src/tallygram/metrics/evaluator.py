@@ -32,17 +32,26 @@ class Evaluator(ABC):
         Raises ValueError, saying what they should be, if they are of the wrong shape.
         """
 
+    def fitted(self, gold: pl.LazyFrame) -> "Evaluator":
+        """This evaluator, with whatever it must learn from the `gold` column before it scores."""
+        return self
+
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         """The examples with their own statistics added."""
         return examples
 
     @abstractmethod
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
-        """The measures for these systems' examples. The first gives the classes, if any."""
+        """The measures for these systems' examples. Each ClassMeasure gives a table too."""
 
-    def confusable(self, examples: pl.LazyFrame) -> pl.LazyFrame | None:
-        """Rows with one `gold` and one `pred` label each, for a confusion matrix."""
-        return None
+    @property
+    @abstractmethod
+    def example_score(self) -> str:
+        """The column that ranks examples from best to worst."""
+
+    def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Further views by name, grouped by the examples' `slice`."""
+        return iter(())
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
         """Warnings that the figures may not mean what the user thinks."""

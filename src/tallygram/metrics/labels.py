@@ -1,7 +1,7 @@
 """Classification: one label for each example, or a set of them."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,9 +9,10 @@ import polars as pl
 
 from tallygram.config.evaluation import LabelSettings
 from tallygram.errors import InputError, some_of
-from tallygram.metrics.classes import ClassCounts, ClassMeasure, natural_order
+from tallygram.metrics.classes import ClassCounts, ClassMeasure, confusion_cells, natural_order
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.measure import Figures, Measure, means, ratio
+from tallygram.metrics.probabilities import calibration_table, probability_measures
 from tallygram.text.columns import tidied
 
 
@@ -33,12 +34,14 @@ class LabelEvaluator(Evaluator):
             "positive": self.positive,
             "beta": self.beta and f"{self.beta:g}",
             "weights": self.settings.weight_column,
+            "probabilities": self.settings.prob_column and "10-bins",
         }
         return {name: str(value) for name, value in chosen.items() if value} | {"undefined": "0"}
 
     def number_columns(self) -> dict[str, tuple[str, str]]:
-        weight = self.settings.weight_column
-        return {"weight": ("gold", weight)} if weight else {}
+        weight, prob = self.settings.weight_column, self.settings.prob_column
+        columns = {"weight": ("gold", weight)} if weight else {}
+        return columns | ({"prob": ("pred", prob)} if prob else {})
 
     def clean(self, values: pl.Series, side: str) -> pl.Series:
         if values.dtype == pl.String:
@@ -62,10 +65,38 @@ class LabelEvaluator(Evaluator):
             weighted=self.settings.weight_column is not None,
             always_listed=frozenset([*self.declared, *filter(None, [self.positive])]),
         )
-        return [classes, self._by_sample()] if several else [classes]
+        if self.settings.prob_column is None:
+            return [classes, self._by_sample()] if several else [classes]
+        if several:
+            raise InputError("--prob-column is for one label a row, and these rows hold lists")
+        return [classes, *probability_measures(systems, self._scored_class(labels), self._weight)]
 
-    def confusable(self, examples: pl.LazyFrame) -> pl.LazyFrame | None:
-        return None if _is_multilabel(examples) else examples
+    @property
+    def example_score(self) -> str:
+        return "correct"
+
+    def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+        if not _is_multilabel(examples):
+            yield "confusion", confusion_cells(examples)
+        if self.settings.prob_column:
+            positive = self._scored_class(labels_in(examples, "gold", "pred"))
+            yield "calibration", calibration_table(examples, positive, self._weight)
+
+    @property
+    def _weight(self) -> pl.Expr:
+        return pl.col("weight") if self.settings.weight_column else pl.lit(1.0)
+
+    def _scored_class(self, labels: Collection[str]) -> str:
+        """The class whose probability the column holds."""
+        if self.positive is not None:
+            return self.positive
+        for no, yes in (("0", "1"), ("false", "true"), ("False", "True")):
+            if set(labels) <= {no, yes}:
+                return yes
+        raise InputError(
+            "say with --positive whose probability --prob-column holds: "
+            + some_of(natural_order(labels))
+        )
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
         if self.declared and (others := self._labels_in(examples) - set(self.declared)):
@@ -109,7 +140,7 @@ class LabelEvaluator(Evaluator):
             "samples_recall": (hits / sizes[0]).fill_nan(0),
             "samples_f1": (2 * hits / (sizes[0] + sizes[1])).fill_nan(0),
         }
-        return means(values, pl.col("weight") if self.settings.weight_column else None)
+        return means(values, self._weight)
 
 
 def labels_in(examples: pl.LazyFrame, *columns: str) -> set[str]:

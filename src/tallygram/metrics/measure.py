@@ -20,6 +20,9 @@ Figures = dict[str, Floats]
 
 
 class Measure(ABC):
+    # Figures that are plain counts, for which an interval or a test would mean nothing.
+    tallies: frozenset[str] = frozenset()
+
     @property
     @abstractmethod
     def columns(self) -> list[str]:
@@ -42,6 +45,10 @@ class Measure(ABC):
         """An equal measure for data with these totals, and the statistics that it needs."""
         return self, np.arange(self.width)
 
+    def exact(self, examples: pl.LazyFrame) -> dict[str, dict[str, float]]:
+        """For each value of `slice`: the figures that sums can only approximate."""
+        return {}
+
 
 @dataclass(frozen=True)
 class Summed(Measure):
@@ -49,6 +56,7 @@ class Summed(Measure):
 
     statistics: Mapping[str, pl.Expr]
     formula: Callable[[Mapping[str, Floats]], Figures]
+    tallies: frozenset[str] = frozenset()
 
     @property
     def columns(self) -> list[str]:

@@ -1,8 +1,8 @@
 """A batch of predictions with their references, and what a text metric does with one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -46,6 +46,12 @@ class Pairs:
         """For each pair, its prediction's place in `texts`."""
         return self.example_of_pair + len(self.refs)
 
+    def texts_of(self, places: Places) -> list[str]:
+        return self.texts.gather(places).to_list()
+
+    def rewritten(self, rewrite: Callable[[pl.Series], pl.Series]) -> "Pairs":
+        return replace(self, texts=rewrite(self.texts))
+
     def best(self, scores: Floats) -> Places:
         """For each example, its pair with the highest score. The first wins a tie."""
         if len(scores) == len(self.ids):
@@ -73,6 +79,11 @@ class TextMetric(ABC):
     @abstractmethod
     def signature(self) -> dict[str, str]: ...
 
+    @property
+    @abstractmethod
+    def example_score(self) -> str:
+        """The column of `statistics` that ranks examples."""
+
     @abstractmethod
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         """A row for each example."""
@@ -82,4 +93,8 @@ class TextMetric(ABC):
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         """Warnings, from a sample of the references and predictions."""
+        return iter(())
+
+    def caveats(self, examples: pl.LazyFrame) -> Iterator[str]:
+        """Warnings, from the scored examples."""
         return iter(())

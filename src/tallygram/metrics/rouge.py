@@ -9,11 +9,17 @@ from tallygram.metrics import kernels
 from tallygram.metrics.measure import Floats, Measure, means, ratio
 from tallygram.metrics.pairs import Pairs, Places, TextMetric, bounds_of
 from tallygram.metrics.words import words_hints, words_of, words_signature
+from tallygram.text.sentences import break_sentences
 
 
 class Rouge(TextMetric):
     def signature(self) -> dict[str, str]:
-        return words_signature(self.settings)
+        return words_signature(self.settings) | {"split": self.settings.split}
+
+    @property
+    def example_score(self) -> str:
+        types = self.settings.rouge_types
+        return "rougeL_f" if "rougeL" in types else f"{types[0]}_f"
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         columns: dict[str, Floats] = {}
@@ -29,11 +35,18 @@ class Rouge(TextMetric):
         return means({name: pl.col(name) for name in names})
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
-        return words_hints(sample, self.settings)
+        yield from words_hints(sample, self.settings)
+        by_line = "rougeLsum" in self.settings.rouge_types and self.settings.split == "lines"
+        if by_line and not _has_breaks(sample) and _has_breaks(break_sentences(sample)):
+            yield (
+                "no text holds a newline, so rougeLsum equals rougeL; "
+                "pass --split sentences to have it find the sentences"
+            )
 
     def _hits(self, pairs: Pairs) -> Iterator[tuple[str, Places, Places]]:
         """For each type: each pair's overlap, and each text's size."""
-        lines = pairs.texts.str.split("\n")
+        texts = break_sentences(pairs.texts) if self.settings.split == "sentences" else pairs.texts
+        lines = texts.str.split("\n")
         tokens = words_of(lines.explode(), self.settings)
         ids, words = tokens.ids.astype(np.int32), len(tokens.words)
         sentence_bounds = bounds_of(tokens.lengths)
@@ -56,3 +69,7 @@ class Rouge(TextMetric):
             else:
                 hits = kernels.union_lcs_hits(ids, sentence_bounds, sentences, refs, preds, words)
             yield name, hits, lengths
+
+
+def _has_breaks(texts: pl.Series) -> bool:
+    return bool(texts.str.strip_chars().str.contains("\n", literal=True).any())

@@ -5,12 +5,29 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from tallygram.config.evaluation import TextSettings
+from tallygram.metrics.bleu import Bleu
+from tallygram.metrics.chrf import Chrf, ChrfPlusPlus
+from tallygram.metrics.cosine import Cosine
+from tallygram.metrics.distances import ExactMatch, HammingDistance, LevenshteinDistance
+from tallygram.metrics.error_rates import CharacterErrorRate, WordErrorRate
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.measure import Measure
 from tallygram.metrics.pairs import Pairs, TextMetric
 from tallygram.metrics.rouge import Rouge
+from tallygram.text.arabic import fold_arabic
 
-METRICS: dict[str, type[TextMetric]] = {"rouge": Rouge}
+METRICS: dict[str, type[TextMetric]] = {
+    "rouge": Rouge,
+    "bleu": Bleu,
+    "chrf": Chrf,
+    "chrf++": ChrfPlusPlus,
+    "wer": WordErrorRate,
+    "cer": CharacterErrorRate,
+    "exact_match": ExactMatch,
+    "levenshtein": LevenshteinDistance,
+    "hamming": HammingDistance,
+    "cosine": Cosine,
+}
 
 _SAMPLE_ROWS = 2000
 
@@ -21,12 +38,17 @@ class TextEvaluator(Evaluator):
 
     def __init__(self, settings: TextSettings) -> None:
         self.metrics = {name: METRICS[name](settings) for name in settings.metrics}
+        self.folds = settings.fold is not None
+
+    @property
+    def example_score(self) -> str:
+        return next(iter(self.metrics.values())).example_score
 
     def signature(self) -> dict[str, str]:
         signature = {"metrics": ",".join(sorted(self.metrics))}
         for name in sorted(self.metrics):
             signature |= self.metrics[name].signature()
-        return signature
+        return signature | ({"fold": "arabic"} if self.folds else {})
 
     def clean(self, values: pl.Series, side: str) -> pl.Series:
         if side == "pred":
@@ -41,6 +63,8 @@ class TextEvaluator(Evaluator):
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         examples = examples.with_columns(references="gold", gold=pl.col("gold").list.first())
         pairs = Pairs.of(examples)
+        if self.folds:
+            pairs = pairs.rewritten(fold_arabic)
         for metric in self.metrics.values():
             examples = examples.hstack(metric.statistics(pairs))
         # A lone reference is in `gold` already.
@@ -60,3 +84,9 @@ class TextEvaluator(Evaluator):
         texts = pl.concat([sample["gold"], sample["pred"].drop_nulls()])
         for metric in self.metrics.values():
             yield from metric.hints(texts)
+            yield from metric.caveats(examples)
+        if not self.folds and (fold_arabic(texts) != texts.str.normalize("NFC")).any():
+            yield (
+                "Arabic vowel marks, tatweel, alef and ya forms and digits count as differences; "
+                "--fold arabic treats such variants as equal"
+            )

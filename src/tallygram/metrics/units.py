@@ -5,6 +5,7 @@ at random into a fixed number of units. Their sums are independent as the exampl
 give the same interval at a cost that does not grow with the data.
 """
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ class SliceSums:
     examples: int
     # For each measure: sums by system, unit and statistic.
     sums: list[Floats]
+    # For each system: what `Measure.exact` gave.
+    exact: list[dict[str, float]]
 
 
 def slice_column(by: str) -> str:
@@ -51,6 +54,8 @@ def sum_by_unit(
         turn=pl.col("len").clip(0, most).cum_sum() // max(_CELLS // width, 1)
     )
 
+    exact = [[m.exact(system.with_columns(names)) for m in measures] for system in systems]
+
     for chosen in sizes.partition_by("turn"):
         small = chosen.filter(pl.col("len") <= most)["slice"].implode()
         draw = pl.col("id").hash(how.seed)
@@ -72,7 +77,8 @@ def sum_by_unit(
         for name, size, count, end in zip(
             chosen["slice"], chosen["len"], counts, ends, strict=True
         ):
-            yield SliceSums(name or None, size, [part[:, end - count : end] for part in sums])
+            own = [dict(ChainMap(*(found.get(name, {}) for found in each))) for each in exact]
+            yield SliceSums(name or None, size, [part[:, end - count : end] for part in sums], own)
 
 
 def _add_up(

@@ -1,6 +1,7 @@
 """Words as ROUGE counts them: lower case, without punctuation, and perhaps stemmed."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterator
 
 import polars as pl
@@ -14,19 +15,25 @@ _TOKEN = {
     "unicode": rf"{UNSPACED_CHARACTER}|[{WORD_PART}--\p{{Variation_Selector}}]{WORD_PART}*",
     "rouge-score": "[a-z0-9]+",
 }
+# A Snowball stemmer keeps the word it works on in itself.
+_STEMMING = threading.Lock()
 
 
 def words_of(texts: pl.Series, settings: TextSettings) -> Tokens:
     tokens = tokenize_by_chunk(texts, functools.partial(_cut, settings))
-    if not settings.stem:
+    if not (settings.stem or settings.stemmer):
         return tokens
-    stems = pl.Series(list(map(_porter(), tokens.words)), dtype=pl.String)
+    stem = _snowball(settings.stemmer) if settings.stemmer else _porter()
+    with _STEMMING:
+        stems = pl.Series(list(map(stem, tokens.words)), dtype=pl.String)
     merged = encode_lists(stems.implode())
     return Tokens(merged.words, merged.ids[tokens.ids], tokens.lengths)
 
 
 def words_signature(settings: TextSettings) -> dict[str, str]:
-    return {"tokenizer": settings.tokenizer, "stemmer": "porter-nltk" if settings.stem else "none"}
+    porter = "porter-nltk" if settings.stem else "none"
+    stemmer = f"snowball-{settings.stemmer}" if settings.stemmer else porter
+    return {"tokenizer": settings.tokenizer, "stemmer": stemmer}
 
 
 def words_hints(sample: pl.Series, settings: TextSettings) -> Iterator[str]:
@@ -61,3 +68,10 @@ def _porter() -> Callable[[str], str]:
     stem = PorterStemmer().stem
     # Like rouge-score, leave short words alone.
     return functools.lru_cache(1 << 19)(lambda word: stem(word) if len(word) > 3 else word)
+
+
+@functools.cache
+def _snowball(language: str) -> Callable[[str], str]:
+    import snowballstemmer
+
+    return functools.lru_cache(1 << 19)(snowballstemmer.stemmer(language).stemWord)

@@ -34,6 +34,24 @@ SCHEMAS: dict[str, _Columns] = {
         **_of(pl.Int64, "support tp fp fn tn"),
         **_of(pl.Float64, "precision recall f1 specificity accuracy fbeta"),
     },
+    "spans": {
+        **_SLICED,
+        **_of(pl.String, "mode label"),
+        **_of(pl.Int64, "support tp fp fn"),
+        **_of(pl.Float64, "precision recall f1"),
+    },
+    "span_confusion": {**_SLICED, **_of(pl.String, "gold pred outcome"), "count": pl.Int64},
+    "calibration": {**_SLICED, **_of(pl.Float64, "low high count mean_prob positive_rate")},
+    "comparisons": {
+        **_of(pl.String, "run_id baseline system slice metric"),
+        **_of(pl.Float64, "baseline_value value difference ci_low ci_high p_value"),
+        "n": pl.Int64,
+    },
+    "changes": {
+        **_of(pl.String, "run_id baseline system id metric"),
+        **_of(pl.Float64, "baseline_value value difference"),
+        **_of(pl.String, "gold baseline_pred pred"),
+    },
     "examples": _of(pl.String, "run_id system id"),
     "unmatched": {
         **_of(pl.String, "run_id system id reason detail"),

@@ -40,23 +40,27 @@ class Report:
 
     @property
     def metrics(self) -> pl.DataFrame:
-        return self.scan("metrics").collect()
+        return self.table("metrics")
 
     @property
     def classes(self) -> pl.DataFrame:
-        return self.scan("classes").collect()
+        return self.table("classes")
 
     @property
     def confusion(self) -> pl.DataFrame:
-        return self.scan("confusion").collect()
+        return self.table("confusion")
 
     @property
     def examples(self) -> pl.DataFrame:
-        return self.scan("examples").collect()
+        return self.table("examples")
 
     @property
     def unmatched(self) -> pl.DataFrame:
-        return self.scan("unmatched").collect()
+        return self.table("unmatched")
+
+    @property
+    def comparisons(self) -> pl.DataFrame:
+        return self.table("comparisons")
 
     def __getitem__(self, metric: str) -> float | None:
         """One figure of the whole set, where there is one system."""
@@ -66,8 +70,12 @@ class Report:
         value: float | None = summary["metrics"][metric]
         return value
 
+    def table(self, view: str) -> pl.DataFrame:
+        """This run's rows of any view."""
+        return self.scan(view).collect()
+
     def scan(self, view: str) -> pl.LazyFrame:
-        """This run's rows of any view, read lazily."""
+        """The same, read lazily. A report without an output folder must be kept until then."""
         if not self._verified:
             self._listing.verify()
             self._verified = True
@@ -92,7 +100,14 @@ class Report:
                 "intervals": {metric: [low, high] for metric, low, high in bounds},
                 "rows": rows,
             }
-        figures = next(iter(systems.values())) if len(systems) == 1 else {"systems": systems}
+        figures: dict[str, Any] = (
+            next(iter(systems.values())) if len(systems) == 1 else {"systems": systems}
+        )
+        compared = self.comparisons.filter(pl.col("slice").is_null()).drop("run_id", "slice")
+        if compared.height:
+            changes = self.scan("changes").drop("run_id").collect()
+            figures = {**(figures if systems else {}), "comparisons": compared.to_dicts()}
+            figures["changes"] = changes.to_dicts()
         return {**figures, "signature": self.signature, "run_id": self.run_id}
 
 

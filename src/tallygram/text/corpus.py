@@ -13,6 +13,7 @@ from tallygram.config.shared import CorpusReading
 from tallygram.errors import InputError
 from tallygram.text.columns import as_text, named_column, no_usual_column, usual_column
 from tallygram.text.formats import open_table
+from tallygram.text.formats.delimited import CsvTable
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.formats.table import Table
 from tallygram.text.lines import BLOCK_BYTES, Span, cut_into_spans, read_blocks
@@ -89,7 +90,7 @@ def _open(source: Source, reading: CorpusReading) -> Table:
     table = open_table(source, reading)
     # Plain shards may lie beside tables, so a named column only tips the scale towards JSON.
     if isinstance(table, PlainText) and reading.text_column and not reading.input_format:
-        tabular = open_table(source, reading, expect_columns=True)
+        tabular = open_table(source, reading, CsvTable)
         if tabular.has_column(reading.text_column):
             return tabular
     return table

@@ -11,3 +11,5 @@ _UNSPACED = (
 UNSPACED_CHARACTER = _UNSPACED + r"\p{M}*"
 # A letter, mark or digit of any other script.
 WORD_PART = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
+# What Python's str.split() splits at, and so the tools whose numbers we match.
+PYTHON_SPACE = r"[\s\x1C-\x1F]"

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tallygram.text.scripts import PYTHON_SPACE
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -48,3 +50,19 @@ def tokenize_by_chunk(texts: pl.Series, cut: Callable[[pl.Series], pl.Series]) -
     # Splitting gives even an empty text one chunk, so each text has a last one.
     lengths = np.diff(ends[np.cumsum(chunks.lengths) - 1], prepend=0)
     return Tokens(inner.words, inner.ids[places], lengths)
+
+
+def split_words(texts: pl.Series) -> Tokens:
+    """As str.split() does."""
+    return tokenize_by_chunk(texts, words_in)
+
+
+def words_in(texts: pl.Series) -> pl.Series:
+    return texts.str.extract_all(f"[^{PYTHON_SPACE}]+")
+
+
+def code_points(texts: pl.Series) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """Every text's characters in a row, and how many each has."""
+    joined: str = texts.str.join("").item()
+    lengths = texts.str.len_chars().to_numpy().astype(np.int64)
+    return np.frombuffer(bytearray(joined, "utf-32-le"), np.int32), lengths

@@ -5,6 +5,7 @@ import re
 from tallygram.config.shared import Reading
 from tallygram.text.compression import COMPRESSED_SUFFIXES, open_bytes
 from tallygram.text.formats.columnar import ArrowTable, ParquetTable
+from tallygram.text.formats.conll import ConllTable
 from tallygram.text.formats.delimited import CsvTable, TsvTable
 from tallygram.text.formats.json_lines import JsonLines
 from tallygram.text.formats.plain import PlainText
@@ -19,12 +20,13 @@ _BY_NAME: dict[str, type[Table]] = {
     "jsonl": JsonLines,
     "ndjson": JsonLines,
     "json": JsonLines,
+    "conll": ConllTable,
     "parquet": ParquetTable,
 }
 
 
-def open_table(source: Source, reading: Reading, expect_columns: bool = False) -> Table:
-    """`expect_columns` says that the user named a column, so the file is no plain text."""
+def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainText) -> Table:
+    """`otherwise` is the format of a file whose name and content imply none."""
     with open_bytes(source) as stream:
         head = stream.read(8)
     # After its mark a Parquet file has a page header, which no text looks like.
@@ -35,11 +37,11 @@ def open_table(source: Source, reading: Reading, expect_columns: bool = False) -
     suffix = _format_suffix(source)
     if named := _BY_NAME.get(reading.input_format or suffix):
         return named(source, reading)
-    if expect_columns or suffix != "txt":
+    if otherwise is not PlainText or suffix != "txt":
         block = next(read_blocks(source, reading.encoding, size=1 << 12), None)
         if block and re.match(rb'\s*\{\s*"[^"\n]*"\s*:', block.data):
             return JsonLines(source, reading)
-    return (CsvTable if expect_columns else PlainText)(source, reading)
+    return otherwise(source, reading)
 
 
 def _format_suffix(source: Source) -> str:

@@ -9,6 +9,7 @@ from tallygram.text.lines import Span, read_blocks
 
 
 class PlainText(Table):
+    positional = True
     span = Span()
 
     @property

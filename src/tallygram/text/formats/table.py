@@ -13,6 +13,8 @@ from tallygram.text.sources import Source
 class Table(ABC):
     # What a record's number counts, in messages.
     unit = "line"
+    # Whether rows have no ids, and so pair by position.
+    positional = False
     # False where the first row might be data, so that only known names prove it a header.
     has_certain_header = True
 
@@ -28,6 +30,10 @@ class Table(ABC):
     @abstractmethod
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """Frames of each record's `line`, and of column `wanted[name]` under `name`."""
+
+    @property
+    def rows_called(self) -> str:
+        return f"{self.unit}s"
 
     def has_column(self, name: str) -> bool:
         try:

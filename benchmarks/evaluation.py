@@ -1,0 +1,155 @@
+"""Evaluation, beside rouge-score-rs, scikit-learn and sacreBLEU.
+
+Each side is timed on the Python call alone, from data in memory, after a warm-up on other data.
+Ours includes the join and writing the whole report.
+"""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.data import data_folder
+from benchmarks.harness import TALLYGRAM, Contender, Race, calling, print_seconds
+
+ROUGE_TYPES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+WARM_UP = ["warming up the kernels"] * 2
+
+
+def rouge(work: Path) -> Race:
+    path = _distinct_pairs(work / "summaries.parquet", _summaries(), 120_000)
+    settings = {"stem": True, "tokenizer": "rouge-score"}
+    contenders = _ours(_text, path, settings)
+    contenders.insert(1, calling("rouge-score-rs", _rouge_score_rs, path))
+    return Race("ROUGE-1, 2, L and Lsum, stemmed, on 120,000 pairs", contenders)
+
+
+def bleu_chrf(work: Path) -> Race:
+    path = _distinct_pairs(work / "translations.parquet", _translations(), 100_000)
+    contenders = _ours(_text, path, {"metrics": "bleu,chrf"})
+    contenders.insert(1, calling("sacreBLEU", _sacrebleu, path))
+    return Race("BLEU and chrF on 100,000 pairs", contenders)
+
+
+def labels(work: Path) -> Race:
+    gold, pred = _label_files(work, 5_000_000)
+    contenders = _ours(_labels, gold, pred, {})
+    contenders.insert(1, calling("scikit-learn, already paired", _scikit_learn, gold, pred))
+    return Race("5M text labels of 20 classes, with text ids in different orders", contenders)
+
+
+def large(work: Path) -> Race:
+    pairs = _distinct_pairs(work / "million.parquet", _summaries(), 1_000_000)
+    gold, pred = _label_files(work, 50_000_000)
+    commands = {
+        "1M pairs, ROUGE": ["text", "--gold", pairs],
+        "50M labels": ["labels", "--gold", gold, "--pred", pred],
+    }
+    contenders = [
+        Contender(f"{name}{note}", [*TALLYGRAM, "eval", *arguments, *flags])
+        for name, arguments in commands.items()
+        for note, flags in (("", []), (", no intervals", ["--resamples", "0"]))
+    ]
+    return Race("Large evaluations, whole processes", contenders)
+
+
+def _ours(function, *arguments) -> list[Contender]:
+    *paths, settings = arguments
+    return [
+        calling(name, function, *paths, json.dumps(settings | {"resamples": resamples}))
+        for name, resamples in (("tallygram", 0), ("tallygram, with intervals", 1000))
+    ]
+
+
+def _summaries() -> list[tuple[str, str]]:
+    rows = pl.read_ndjson(data_folder() / "realsumm/pairs.jsonl").select("reference", "prediction")
+    return [
+        tuple("\n".join(re.findall("<t> (.*?) </t>", text)) for text in row) for row in rows.rows()
+    ]
+
+
+def _translations() -> list[tuple[str, str]]:
+    def lines(name: str) -> list[str]:
+        return (data_folder() / "wmt23/en-de" / name).read_text(encoding="utf-8").splitlines()
+
+    return list(zip(lines("refA.txt"), lines("ONLINE-B.txt"), strict=True))
+
+
+def _distinct_pairs(path: Path, pairs: list[tuple[str, str]], count: int) -> Path:
+    """Copies with a random word put into every sentence, so that no text or sentence repeats."""
+    chance = random.Random(0)
+    words = sorted({word for pair in pairs for text in pair for word in text.split()})
+
+    def varied(sentence: str) -> str:
+        tokens = sentence.split(" ")
+        tokens.insert(chance.randint(0, len(tokens)), chance.choice(words))
+        return " ".join(tokens)
+
+    columns = {
+        name: [
+            "\n".join(map(varied, pairs[n % len(pairs)][side].split("\n"))) for n in range(count)
+        ]
+        for side, name in enumerate(["gold", "pred"])
+    }
+    pl.DataFrame(columns).write_parquet(path)
+    return path
+
+
+def _label_files(work: Path, count: int) -> tuple[Path, Path]:
+    chance = np.random.default_rng(0)
+    gold = chance.integers(20, size=count, dtype=np.int8)
+    pred = np.where(
+        chance.random(count) < 0.8, gold, chance.integers(20, size=count, dtype=np.int8)
+    )
+    paths = work / "gold.parquet", work / "pred.parquet"
+    for path, classes in zip(paths, (gold, pred), strict=True):
+        order = chance.permutation(count)
+        rows = pl.LazyFrame({"id": order, "label": classes[order]})
+        rows.select(
+            id=pl.format("row-{}", "id"), label=pl.format("class-{}", "label")
+        ).sink_parquet(path)
+    return paths
+
+
+def _text(path: str, settings: str) -> None:
+    import tallygram
+
+    gold, pred = (column.to_list() for column in pl.read_parquet(path))
+    tallygram.evaluate_text(gold=WARM_UP, pred=WARM_UP, **json.loads(settings))
+    print_seconds(lambda: tallygram.evaluate_text(gold=gold, pred=pred, **json.loads(settings)))
+
+
+def _labels(gold_path: str, pred_path: str, settings: str) -> None:
+    import tallygram
+
+    gold, pred = pl.read_parquet(gold_path), pl.read_parquet(pred_path)
+    tallygram.evaluate_labels(gold=WARM_UP, pred=WARM_UP)
+    print_seconds(lambda: tallygram.evaluate_labels(gold=gold, pred=pred, **json.loads(settings)))
+
+
+def _rouge_score_rs(path: str) -> None:
+    from rouge_score_rs import RougeScorer
+
+    gold, pred = (column.to_list() for column in pl.read_parquet(path))
+    scorer = RougeScorer(ROUGE_TYPES, use_stemmer=True)
+    scorer.score_batch(WARM_UP, WARM_UP)
+    print_seconds(lambda: scorer.score_batch(gold, pred))
+
+
+def _sacrebleu(path: str) -> None:
+    from sacrebleu import BLEU, CHRF
+
+    gold, pred = (column.to_list() for column in pl.read_parquet(path))
+    print_seconds(lambda: [metric.corpus_score(pred, [gold]) for metric in (BLEU(), CHRF())])
+
+
+def _scikit_learn(gold_path: str, pred_path: str) -> None:
+    from sklearn.metrics import classification_report
+
+    gold, pred = (
+        pl.read_parquet(path).sort("id")["label"].to_list() for path in (gold_path, pred_path)
+    )
+    print_seconds(lambda: classification_report(gold, pred))

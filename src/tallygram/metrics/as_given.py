@@ -1,0 +1,23 @@
+"""What BLEU and chrF share: like sacreBLEU, they take the text as given by default."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tallygram.metrics.pairs import Pairs, TextMetric
+
+
+class AsGiven(TextMetric):
+    def signature(self) -> dict[str, str]:
+        return {"normalize": "nfc" if self.settings.normalize else "none"}
+
+    def texts(self, pairs: Pairs) -> pl.Series:
+        return pairs.texts.str.normalize("NFC") if self.settings.normalize else pairs.texts
+
+    def hints(self, sample: pl.Series) -> Iterator[str]:
+        changed = (sample.str.normalize("NFC") != sample).any()
+        if changed and not (self.settings.normalize or self.settings.fold):
+            yield (
+                "some text is not in Unicode's composed form, and BLEU and chrF count that as a "
+                "difference, as sacreBLEU does; --normalize applies NFC"
+            )

@@ -1,0 +1,78 @@
+"""BLEU (Papineni et al., 2002) with sacreBLEU's defaults: four orders, mteval's smoothing."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from tallygram.metrics import kernels
+from tallygram.metrics.as_given import AsGiven
+from tallygram.metrics.bleu_tokenizers import bleu_tokens
+from tallygram.metrics.measure import Figures, Floats, Measure, Summed, ratio
+from tallygram.metrics.pairs import Pairs, bounds_of
+from tallygram.text.scripts import UNSPACED_CHARACTER
+
+_ORDERS = range(1, 5)
+_STATISTICS = {
+    "length": pl.col("bleu_length"),
+    "reference": pl.col("bleu_reference_length"),
+    **{f"matches{n}": pl.col(f"bleu_matches_{n}") for n in _ORDERS},
+    **{f"total{n}": (pl.col("bleu_length") - n + 1).clip(0) for n in _ORDERS},
+}
+
+
+class Bleu(AsGiven):
+    example_score = "bleu"
+
+    def signature(self) -> dict[str, str]:
+        return super().signature() | {"bleu": f"{self.settings.bleu_tokenizer},mixed-case,exp"}
+
+    def statistics(self, pairs: Pairs) -> pl.DataFrame:
+        tokens = bleu_tokens(self.texts(pairs), self.settings.bleu_tokenizer)
+        lengths, firsts = tokens.lengths, pairs.first_refs
+        preds = pairs.preds[firsts[:-1]]
+        matches = kernels.clipped_matches(
+            tokens.ids.astype(np.int32), bounds_of(lengths), preds, firsts[:-1], firsts[1:], 4
+        )
+        # The reference nearest in length, and the shorter of two as near.
+        gap = lengths[pairs.refs] - lengths[pairs.preds]
+        nearest = pairs.best(-(np.abs(gap) + 0.5 * (gap > 0)))
+        counts = pl.DataFrame(
+            {
+                "bleu_length": lengths[preds],
+                "bleu_reference_length": lengths[nearest],
+                **{f"bleu_matches_{n}": matches[:, n - 1] for n in _ORDERS},
+            }
+        )
+        own = {column.name: column.to_numpy() for column in counts.select(**_STATISTICS)}
+        return counts.insert_column(0, pl.Series("bleu", _bleu(own, sentence=True)["bleu"]))
+
+    def measure(self) -> Measure:
+        return Summed(_STATISTICS, _bleu)
+
+    def hints(self, sample: pl.Series) -> Iterator[str]:
+        yield from super().hints(sample)
+        unspaced = sample.str.count_matches(UNSPACED_CHARACTER).sum()
+        by_word = self.settings.bleu_tokenizer not in ("zh", "char")
+        if by_word and 4 * unspaced > sample.str.len_chars().sum():
+            yield (
+                f"this script has no spaces, so BLEU's {self.settings.bleu_tokenizer} tokenizer "
+                "takes whole clauses as words; use --bleu-tokenizer zh for Chinese, or else char"
+            )
+
+
+def _bleu(sums: Mapping[str, Floats], sentence: bool = False) -> Figures:
+    """A `sentence` is scored by the orders that it is long enough to have."""
+    matches = np.stack([sums[f"matches{n}"] for n in _ORDERS], axis=1)
+    totals = np.stack([sums[f"total{n}"] for n in _ORDERS], axis=1)
+    # Each order without a match gets half the credit of the last such order.
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
+    orders = np.count_nonzero(totals, axis=1)
+    mean_log = ratio(np.log(ratio(smoothed, totals, 1)).sum(axis=1), orders, 0)
+    shortfall = ratio(sums["reference"], sums["length"], np.inf)
+    brevity = np.where(sums["length"] < sums["reference"], np.exp(np.minimum(1 - shortfall, 0)), 1)
+    scored = matches.any(axis=1) & (sentence | (orders == len(_ORDERS)))
+    return {
+        "bleu": np.where(scored, 100 * brevity * np.exp(mean_log), 0),
+        "bleu_brevity_penalty": brevity,
+    }

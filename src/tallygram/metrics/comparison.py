@@ -1,0 +1,77 @@
+"""The difference between two systems on the same examples: its interval, and a paired test."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tallygram.config.evaluation import Resampling
+from tallygram.metrics.bootstrap import (
+    in_chunks,
+    interval,
+    joined,
+    narrowed,
+    plain_figures,
+    resampled,
+)
+from tallygram.metrics.measure import Figures, Floats, Measure
+from tallygram.metrics.units import SliceSums
+
+
+@dataclass(frozen=True)
+class Difference:
+    metric: str
+    baseline_value: float
+    value: float
+    difference: float
+    low: float
+    high: float
+    p_value: float
+
+
+def differences(
+    part: SliceSums, measures: Sequence[Measure], how: Resampling
+) -> Iterator[Difference]:
+    """`part` holds the baseline and then the system."""
+    for measure, (baseline, system) in narrowed(part, measures):
+        summed = plain_figures(measure, baseline), plain_figures(measure, system)
+        samples = resampled(measure, baseline, how), resampled(measure, system, how)
+        by_chance = _swapped_differences(measure, baseline, system, how)
+        for metric in summed[0]:
+            before, after = (part.exact[i].get(metric, summed[i][metric]) for i in (0, 1))
+            observed = summed[1][metric] - summed[0][metric]
+            spread = None
+            if metric in samples[0]:
+                spread = samples[1][metric] - samples[0][metric] + (after - before - observed)
+            bounds = interval(after - before, spread, how.confidence)
+            p_value = _p_value(observed, by_chance.get(metric))
+            yield Difference(metric, before, after, after - before, *bounds, p_value)
+
+
+def _swapped_differences(
+    measure: Measure, baseline: Floats, system: Floats, how: Resampling
+) -> Figures:
+    """Approximate randomization: the differences when each unit's two outputs may swap sides."""
+    if not how.resamples:
+        return {}
+    random = np.random.default_rng(how.seed)
+    swaps = random.integers(2, size=(how.resamples, len(system)), dtype=np.uint8)
+    gap, totals = system - baseline, (baseline.sum(axis=0), system.sum(axis=0))
+    parts = []
+    for chunk in in_chunks(swaps):
+        moved = chunk @ gap
+        # With weights, rounding can leave a trace where a sum is really 0.
+        before, after = (
+            measure.figures(np.round(sums, 9)) for sums in (totals[0] + moved, totals[1] - moved)
+        )
+        parts.append({metric: after[metric] - before[metric] for metric in before})
+    return joined(measure, parts)
+
+
+def _p_value(observed: float, by_chance: Floats | None) -> float:
+    """Two-sided. The observed arrangement counts as one, so the value is never 0."""
+    if by_chance is None or not np.isfinite(observed):
+        return np.nan
+    by_chance = by_chance[np.isfinite(by_chance)]
+    as_large = np.count_nonzero(np.abs(by_chance) >= abs(observed) * (1 - 1e-6) - 1e-9)
+    return float(as_large + 1) / (len(by_chance) + 1)

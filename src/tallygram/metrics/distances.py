@@ -1,0 +1,76 @@
+"""Exact match and distances in characters. Each example takes its nearest reference."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import Hamming, Levenshtein
+from rapidfuzz.process import cpdist
+
+from tallygram.metrics.measure import Floats, Measure, means
+from tallygram.metrics.pairs import Pairs, Places, TextMetric
+
+
+class PairValue(TextMetric):
+    """A metric that is the mean of one value for each example."""
+
+    lower_is_better = False
+
+    @abstractmethod
+    def values(self, pairs: Pairs) -> Floats:
+        """For each pair; NaN where undefined."""
+
+    def signature(self) -> dict[str, str]:
+        return {"edits": "nfc,mixed-case"}
+
+    def statistics(self, pairs: Pairs) -> pl.DataFrame:
+        values = self.values(pairs.rewritten(lambda texts: texts.str.normalize("NFC")))
+        best = pairs.best(np.nan_to_num(-values if self.lower_is_better else values, nan=-np.inf))
+        return pl.DataFrame({self.example_score: values[best]}).fill_nan(None)
+
+    def measure(self) -> Measure:
+        return means({self.example_score: pl.col(self.example_score)})
+
+
+class ExactMatch(PairValue):
+    example_score = "exact_match"
+
+    def values(self, pairs: Pairs) -> Floats:
+        same = pairs.texts.gather(pairs.refs) == pairs.texts.gather(pairs.preds)
+        return same.to_numpy().astype(np.float64)
+
+
+class LevenshteinDistance(PairValue):
+    example_score = "levenshtein"
+    lower_is_better = True
+
+    def values(self, pairs: Pairs) -> Floats:
+        pairs.refuse_huge(_lengths(pairs), "levenshtein", "characters")
+        refs, preds = pairs.texts_of(pairs.refs), pairs.texts_of(pairs.preds)
+        return np.asarray(cpdist(refs, preds, scorer=Levenshtein.distance), np.float64)
+
+
+class HammingDistance(PairValue):
+    example_score = "hamming"
+    lower_is_better = True
+
+    def values(self, pairs: Pairs) -> Floats:
+        refs, preds, lengths = (
+            pairs.texts_of(pairs.refs),
+            pairs.texts_of(pairs.preds),
+            _lengths(pairs),
+        )
+        distances = cpdist(refs, preds, scorer=Hamming.distance)
+        return np.where(lengths[pairs.refs] == lengths[pairs.preds], distances, np.nan)
+
+    def caveats(self, examples: pl.LazyFrame) -> Iterator[str]:
+        if undefined := examples.select(pl.col("hamming").null_count()).collect().item():
+            yield (
+                f"hamming is undefined for {undefined:,} examples whose texts differ in length, "
+                "and its mean leaves them out; levenshtein covers them all"
+            )
+
+
+def _lengths(pairs: Pairs) -> Places:
+    return pairs.texts.str.len_chars().to_numpy().astype(np.int64)

@@ -1,0 +1,7 @@
+"""Lists of labels or tags as one text."""
+
+import polars as pl
+
+
+def spelled_out(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(pl.col(pl.List(pl.String)).list.join(" "))
