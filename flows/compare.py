@@ -29,7 +29,7 @@ def compare(settings: CompareSettings, runner: Runner) -> Outcome:
         raise InputError(f"{'; '.join(objections)}. Evaluate both alike, or pass --force")
 
     shared = shared_settings(first, second)
-    evaluator = evaluator_for(shared).fitted(system.examples)
+    evaluator = evaluator_for(shared).fitted([system.examples])
     run = new_run("compare", second.signature, settings)
     run |= {
         "inputs": [

@@ -11,14 +11,20 @@ from tallygram.flows.report_outcome import report_outcome
 from tallygram.flows.runner import Runner
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.kinds import evaluator_for
-from tallygram.report.schemas import run_table_file
 from tallygram.report.stored import Report
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import check_writable
 from tallygram.store.tables import scan_parquet
 from tallygram.tasks.aggregate import aggregate
 from tallygram.tasks.compare import Comparison, Contestant, compare_systems
-from tallygram.tasks.join import SCORING_ROWS, Joining, JoinTarget, join_system
+from tallygram.tasks.join import (
+    Joining,
+    Pairing,
+    join_system,
+    merge_references,
+    refuse_unequal_lengths,
+    stand_in,
+)
 from tallygram.tasks.publish_run import new_run, publish_run
 from tallygram.tasks.score_examples import score_examples
 from tallygram.tasks.sides import plan_sides
@@ -38,10 +44,14 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
         gold_sides, system_sides = plan_sides(settings, evaluator, scratch)
         work = [(side, scratch / f"side-{n}") for n, side in enumerate(gold_sides + system_sides)]
         staged = runner.map("read", partial(stage_side, evaluator), work)
+        refuse_unequal_lengths(staged)
         golds, systems = staged[: len(gold_sides)], staged[len(gold_sides) :]
-        evaluator = evaluator.fitted(golds[0].scan())
+        gold = golds[0]
+        if len(golds) > 1:
+            gold = runner.call("references", merge_references, settings, golds, scratch / "gold")
+        evaluator = evaluator.fitted(frame.lazy() for frame in gold.rows.frames(["gold"]))
         tables = scratch / "tables"
-        joining = Joining(settings, evaluator, run_id, golds)
+        joining = Joining(settings, evaluator, run_id, gold, stand_in(settings, gold))
         rows, examples = _examples(joining, systems, scratch, tables, runner)
         warnings = runner.call(
             "aggregate", aggregate, settings, evaluator, run_id, examples, tables
@@ -71,26 +81,14 @@ def _examples(
     joining: Joining, systems: list[Staged], scratch: Path, tables: Path, runner: Runner
 ) -> tuple[Rows, dict[str, list[Path]]]:
     """For each system: how its rows matched, and the files of its examples."""
-    evaluator = joining.evaluator
-    rows, examples, scoring = {}, {}, []
+    rows, examples = {}, {}
+    stretches = list(enumerate(joining.gold.rows.stretches(joining.evaluator.batch_rows)))
     for number, system in enumerate(systems):
-        name = system.side.name
-        pairs = run_table_file(tables, "examples", number)
-        if evaluator.scores_examples:
-            pairs = scratch / f"pairs-{number}.parquet"
-        target = JoinTarget(system, pairs, run_table_file(tables, "unmatched", number))
-        # One at a time, since DuckDB uses every core for each.
-        rows[name] = counts = runner.call("join", join_system, joining, target)
-        examples[name] = [pairs]
-        if evaluator.scores_examples:
-            kept = counts["matched"] + (joining.settings.missing != "drop") * counts["missing"]
-            starts = range(0, kept, SCORING_ROWS)
-            examples[name] = [
-                run_table_file(tables, "examples", number, n) for n in range(len(starts))
-            ]
-            scoring += [(pairs, *part) for part in zip(starts, examples[name], strict=True)]
-    if scoring:
-        runner.map("score", partial(score_examples, evaluator), scoring)
+        pairing = Pairing(joining, system, number, scratch / f"matches-{number}.npy", tables)
+        rows[system.side.name] = runner.call("join", join_system, pairing)
+        examples[system.side.name] = runner.map(
+            "score", partial(score_examples, pairing), stretches
+        )
     return rows, examples
 
 
@@ -107,7 +105,7 @@ def _recorded_input(staged: Staged) -> dict[str, Any]:
         "role": side.role,
         "name": side.name,
         "read_as": side.choice(),
-        "rows": staged.rows,
+        "rows": len(staged.rows),
         "files": staged.fingerprints,
     }
 
@@ -117,7 +115,7 @@ def _coverage_warnings(settings: EvalSettings, golds: list[Staged], rows: Rows) 
     warnings = []
     first = next(iter(rows.values()))
     for gold in golds:
-        if absent := first["matched"] + first["missing"] - gold.rows:
+        if absent := first["matched"] + first["missing"] - len(gold.rows):
             warnings.append(f"{gold.side.shown} lacks {absent:,} ids, which have fewer references")
     for system, counts in rows.items():
         if missing := counts["missing"]:

@@ -49,7 +49,3 @@ def read_parquet(folder: Path, *files: str | Path, by_name: bool = False) -> str
     # With Hive partitioning, a folder called count=1 would overwrite the column.
     options = "hive_partitioning = false" + (", union_by_name = true" if by_name else "")
     return f"read_parquet({listed}, {options})"
-
-
-def copy_to_parquet(connection: Connection, query: str, target: Path, options: str = "") -> None:
-    connection.execute(f"copy (\n{query}\n) to {literal(str(target))} (format parquet{options})")

@@ -1,26 +1,33 @@
-"""Joining gold rows with one system's predictions, in DuckDB."""
+"""Joining gold rows with predictions, in DuckDB."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tallygram.config.evaluation import EvalSettings
 from tallygram.errors import InputError, some_of
 from tallygram.metrics.evaluator import Evaluator
+from tallygram.report.cells import spelled_out
+from tallygram.report.schemas import SCHEMAS, run_table_file
 from tallygram.sql.browse import explained
-from tallygram.sql.engine import Connection, copy_to_parquet, literal, open_database, select
+from tallygram.sql.engine import Connection, open_database, select
+from tallygram.sql.frames import register_frames
 from tallygram.sql.views import create_view
 from tallygram.store.files import replacing
-from tallygram.store.tables import scan_parquet
+from tallygram.store.row_files import RowFiles
+from tallygram.store.tables import save_parquet
 from tallygram.tasks.stage import Staged
 
 # DuckDB spills beyond this, which keeps a whole evaluation within 2 GB unless more is allowed.
 _DEFAULT_MEMORY = 900_000_000
-# Beyond this, labels are left in the order of the join: sorting them would double its time.
-_MOST_SORTED_LABELS = 1_000_000
-SCORING_ROWS = 8192
+_BATCH_ROWS = 1 << 17
+
+Rows = NDArray[np.integer[Any]]
 
 
 @dataclass(frozen=True)
@@ -28,118 +35,133 @@ class Joining:
     settings: EvalSettings
     evaluator: Evaluator
     run_id: str
-    golds: Sequence[Staged]
+    gold: Staged
+    stand_in: pl.Series | None  # the one value that a missing prediction takes
 
 
 @dataclass(frozen=True)
-class JoinTarget:
+class Pairing:
+    joining: Joining
     system: Staged
-    pairs: Path
-    unmatched: Path  # written only if there are any
+    number: int
+    matches: Path  # for each gold row: the row of its prediction, or -1
+    tables: Path
+
+    def labelled(self, rows: pl.DataFrame, kind: type[pl.DataType] = pl.String) -> pl.DataFrame:
+        names = {"run_id": self.joining.run_id, "system": self.system.side.name}
+        return rows.select(
+            *(pl.lit(value, kind).alias(name) for name, value in names.items()), pl.all()
+        )
 
 
-def join_system(joining: Joining, target: JoinTarget) -> dict[str, int]:
-    """Returns the rows `matched`, `missing` and `extra`."""
-    settings, system = joining.settings, target.system
-    _refuse_unequal_lengths([*joining.golds, system])
-    memory = settings.memory // 2 if settings.memory else _DEFAULT_MEMORY
-    with open_database(memory, settings.workers) as database, explained("the join"):
-        _define_sides(database, joining, system)
-        [(gold_rows,)] = database.sql("select count(*) from gold").fetchall()
-        _define_pairs(database, joining, system)
-        if joining.evaluator.scores_examples:
-            query, options = (
-                "from pairs",
-                f", compression uncompressed, row_group_size {SCORING_ROWS}",
-            )
-        else:
-            query, options = select("join/label_examples"), ""
-        if joining.evaluator.scores_examples or gold_rows <= _MOST_SORTED_LABELS:
-            query += "\norder by line, id"
-        _copy(database, query, target.pairs, options)
-
-        matched = scan_parquet(target.pairs).select((~pl.col("missing")).sum()).collect().item()
-        rows = {"matched": matched, "missing": gold_rows - matched, "extra": 0}
-        if not matched == gold_rows == system.rows:
-            _copy(database, select("join/unmatched"), target.unmatched)
-            extra = scan_parquet(target.unmatched).select((pl.col("reason") == "extra").sum())
-            rows["extra"] = extra.collect().item()
-    if rows["missing"] and (settings.missing == "error" or rows["extra"] == system.rows):
-        raise _missing_error(target, rows)
-    if not matched and settings.missing == "drop":
-        raise InputError(f"{system.side.shown} has no prediction left to score; check its columns")
-    return rows
+def join_system(pairing: Pairing) -> dict[str, int]:
+    """Save the matches and the unmatched rows, and count those `matched`, `missing` and `extra`."""
+    gold, pred = pairing.joining.gold.rows, pairing.system.rows
+    matches = np.full(len(gold), -1, np.int32)
+    filled, used = np.zeros(len(gold), bool), np.zeros(len(pred), bool)
+    with _database(pairing.joining.settings) as database, explained("the join"):
+        # With its small default buffer, a streamed result keeps only one thread busy.
+        database.execute("set streaming_buffer_size = '32MB'")
+        # Hashes are uniform, so filters derived from them would cost time and remove nothing.
+        database.execute("set disabled_optimizers = 'join_filter_pushdown'")
+        register_frames(database, "gold", _keys(gold, "gold"))
+        register_frames(database, "pred", _keys(pred, "pred"))
+        for batch in database.sql(select("join/matches")).to_arrow_reader(_BATCH_ROWS):
+            gold_row, pred_row, has_value = (column.to_numpy() for column in pl.DataFrame(batch))
+            matches[gold_row], filled[gold_row], used[pred_row] = pred_row, has_value, True
+    missing, extra = np.flatnonzero(~filled), np.flatnonzero(~used)
+    _refuse_missing(pairing, missing, extra)
+    _save_unmatched(pairing, matches, missing, extra)
+    with replacing(pairing.matches) as draft:
+        np.save(draft, matches)
+    return {"matched": len(gold) - len(missing), "missing": len(missing), "extra": len(extra)}
 
 
-def _define_sides(database: Connection, joining: Joining, system: Staged) -> None:
-    sides = [*joining.golds, system]
-    text_ids = any(staged.schema["id"] == pl.String for staged in sides)
-    # One side's sets of labels make the other side's single labels sets too.
-    as_sets = not joining.evaluator.scores_examples and any(
-        staged.schema[staged.side.role] != pl.String for staged in sides
-    )
-
-    def rows_of(staged: Staged) -> str:
-        role = staged.side.role
-        changes = ["id::varchar as id" if text_ids else "id as id"]
-        if as_sets and staged.schema[role] == pl.String:
-            changes.append(f"case when {role} is not null then [{role}] end as {role}")
-        return f"select * replace ({', '.join(changes)}) from {staged.files}"
-
-    database.execute(create_view("pred", rows_of(system)))
-    if len(joining.golds) == 1:
-        database.execute(create_view("gold", rows_of(joining.golds[0])))
-    else:
-        files = (f"select {n} as file, * from ({rows_of(g)})" for n, g in enumerate(joining.golds))
+def merge_references(settings: EvalSettings, golds: Sequence[Staged], folder: Path) -> Staged:
+    with _database(settings) as database, explained("merging the references"):
+        for number, gold in enumerate(golds):
+            register_frames(database, f"gold_{number}", gold.rows.frames(gold.columns))
+        files = (f"select {n} as file, * from gold_{n}" for n in range(len(golds)))
         database.execute(create_view("gold_files", "\nunion all by name\n".join(files)))
-        database.execute(f"create table gold as\n{select('join/references')}")
+        batches = database.sql(select("join/references")).to_arrow_reader(8192)
+        frames = (pl.DataFrame(batch).select(golds[0].columns) for batch in batches)
+        return replace(golds[0], rows=RowFiles.write(folder, frames))
 
 
-def _define_pairs(database: Connection, joining: Joining, system: Staged) -> None:
-    missing = joining.settings.missing
-    variables = {
-        "run_id": literal(joining.run_id),
-        "system": literal(system.side.name),
-        "stand_in": f"(\n{select('join/majority')}\n)" if missing == "majority" else "null",
-        "drop_missing": str(missing == "drop"),
-    }
-    for name, value in variables.items():
-        database.execute(f"set variable {name} = {value}")
-    database.execute(create_view("pairs", select("join/pairs")))
+def stand_in(settings: EvalSettings, gold: Staged) -> pl.Series | None:
+    if settings.missing != "majority":
+        return None
+    with _database(settings) as database:
+        register_frames(database, "gold", gold.rows.frames(["gold"]))
+        return pl.DataFrame(database.sql(select("join/majority")).to_arrow_table()).to_series()
 
 
-def _copy(database: Connection, query: str, target: Path, options: str = "") -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(target) as draft:
-        copy_to_parquet(database, query, draft, options)
-
-
-def _refuse_unequal_lengths(sides: Sequence[Staged]) -> None:
+def refuse_unequal_lengths(sides: Sequence[Staged]) -> None:
     first = sides[0]
     for other in sides[1:]:
-        if not first.side.ids and other.rows != first.rows:
-            odd = min(first.rows, other.rows) + 1
+        lengths = len(first.rows), len(other.rows)
+        if not first.side.ids and lengths[0] != lengths[1]:
             raise InputError(
-                f"{first.side.shown} has {first.rows:,} {first.side.table.rows_called}, but "
-                f"{other.side.shown} has {other.rows:,}, so number {odd:,} "
-                "is the first without a partner; they pair by position, so give both one for each "
-                "example, or give them ids"
+                f"{first.side.shown} has {lengths[0]:,} {first.side.table.rows_called}, but "
+                f"{other.side.shown} has {lengths[1]:,}, so from number {min(lengths) + 1:,} on "
+                "they have no partner; they pair by position, so give both one for each example, "
+                "or give them ids"
             )
 
 
-def _missing_error(target: JoinTarget, rows: dict[str, int]) -> InputError:
-    def first(reason: str) -> str:
-        ids = scan_parquet(target.unmatched).filter(pl.col("reason") == reason).head(5)
-        return some_of(ids.collect()["id"].to_list(), rows[reason])
+def _keys(rows: RowFiles, role: str) -> Iterator[pl.DataFrame]:
+    done = 0
+    for frame in rows.frames(["id", role]):
+        hashes = {f"hash_{seed}": frame["id"].hash(seed) for seed in (1, 2)}
+        numbers = np.arange(done, done + frame.height, dtype=np.int32)
+        yield pl.DataFrame({**hashes, "row": numbers, "filled": frame[role].is_not_null()})
+        done += frame.height
 
-    side = target.system.side
-    total = rows["missing"] + rows["matched"]
-    message = (
-        f"{side.shown} is missing a prediction for {rows['missing']:,} of {total:,} gold rows: "
-        f"{'id' if side.ids else side.table.unit} {first('missing')}"
+
+def _database(settings: EvalSettings) -> Connection:
+    return open_database(
+        settings.memory // 2 if settings.memory else _DEFAULT_MEMORY, settings.workers
     )
-    if rows["extra"]:
-        message += f". Its ids that no gold row has are {first('extra')}"
-    if rows["extra"] == target.system.rows:
-        return InputError(f"{message}. No id matches; check --id, and how the ids are written")
-    return InputError(f"{message}. Add them, or say what they mean with --missing wrong or drop")
+
+
+def _refuse_missing(pairing: Pairing, missing: Rows, extra: Rows) -> None:
+    gold, system, policy = pairing.joining.gold, pairing.system, pairing.joining.settings.missing
+    if len(extra) == len(system.rows):
+        advice = "No id matches; check --id, and how the ids are written"
+    elif len(missing) and policy == "error":
+        advice = "Add them, or say what they mean with --missing wrong or drop"
+    elif len(missing) == len(gold.rows) and policy == "drop":
+        advice = "That leaves nothing to score; check --pred-column"
+    else:
+        return
+
+    def first_ids(side: Staged, rows: Rows) -> str:
+        return some_of(side.rows.take(rows[:5], ["id"])["id"].to_list(), len(rows))
+
+    called = "id" if system.side.ids else "number"
+    others = f" Its ids that no gold row has are {first_ids(system, extra)}." if len(extra) else ""
+    raise InputError(
+        f"{system.side.shown} is missing a prediction for {len(missing):,} of {len(gold.rows):,} "
+        f"gold rows: {called} {first_ids(gold, missing)}.{others} {advice}"
+    )
+
+
+def _save_unmatched(pairing: Pairing, matches: Rows, missing: Rows, extra: Rows) -> None:
+    part = 0
+    for reason, side, rows in (
+        ("missing", pairing.joining.gold, missing),
+        ("extra", pairing.system, extra),
+    ):
+        for start in range(0, len(rows), _BATCH_ROWS):
+            some = rows[start : start + _BATCH_ROWS]
+            detail = pl.Series(["no gold row has this id"] * len(some))
+            if reason == "missing":
+                details = pl.Series(
+                    ["no prediction has this id", "the prediction is null or blank"]
+                )
+                detail = details.gather((matches[some] >= 0).astype(np.uint8))
+            frame = spelled_out(side.rows.take(some, ["id", "line", side.side.role]))
+            frame = pairing.labelled(frame.with_columns(reason=pl.lit(reason), detail=detail))
+            frame = pl.concat([pl.DataFrame(schema=SCHEMAS["unmatched"]), frame], how="diagonal")
+            save_parquet(frame, run_table_file(pairing.tables, "unmatched", pairing.number, part))
+            part += 1

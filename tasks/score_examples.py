@@ -1,15 +1,36 @@
-"""Computing each example's own statistics."""
+"""Putting gold rows beside their predictions, and computing each example's own statistics."""
 
 from pathlib import Path
 
-from tallygram.metrics.evaluator import Evaluator
-from tallygram.store.tables import save_parquet, scan_parquet
-from tallygram.tasks.join import SCORING_ROWS
+import numpy as np
+import polars as pl
+
+from tallygram.report.schemas import run_table_file
+from tallygram.store.tables import save_parquet
+from tallygram.tasks.join import Pairing
+from tallygram.tasks.stage import as_list
 
 
-def score_examples(evaluator: Evaluator, work: tuple[Path, int, Path]) -> None:
-    """Score the pairs from one row on, as many as a step takes."""
-    pairs, first_row, target = work
-    batch = scan_parquet(pairs).slice(first_row, SCORING_ROWS).collect()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    save_parquet(evaluator.score(batch), target)
+def score_examples(pairing: Pairing, work: tuple[int, range]) -> Path:
+    part, rows = work
+    joining, system = pairing.joining, pairing.system
+    matches = np.load(pairing.matches, mmap_mode="r")[rows.start : rows.stop]
+    predicted = system.rows.take(matches, [c for c in system.columns if c not in ("id", "line")])
+    examples = joining.gold.rows.stretch(rows, joining.gold.columns).hstack(predicted)
+    examples = examples.with_columns(missing=examples["pred"].is_null())
+
+    # One side's sets of labels make the other side's single labels sets too.
+    if joining.evaluator.kind == "labels" and examples["gold"].dtype != examples["pred"].dtype:
+        examples = examples.with_columns(as_list("gold"), as_list("pred"))
+    if joining.stand_in is not None:
+        value = pl.lit(joining.stand_in).first()
+        listed = pl.concat_list(value) if examples["pred"].dtype == pl.List else value
+        examples = examples.with_columns(pl.col("pred").fill_null(listed))
+
+    # Rows are dropped after scoring, so that no metric meets an empty batch.
+    scored = joining.evaluator.score(pairing.labelled(examples, pl.Categorical))
+    if joining.settings.missing == "drop":
+        scored = scored.filter(~pl.col("missing"))
+    target = run_table_file(pairing.tables, "examples", pairing.number, part)
+    save_parquet(scored, target, fast=True)
+    return target

@@ -1,4 +1,4 @@
-"""Reading one side of an evaluation into Parquet that DuckDB can join without guessing."""
+"""Reading one side of an evaluation into rows of known types, checked and ready to join."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ import polars as pl
 from tallygram.errors import InputError, some_of
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.units import slice_column
-from tallygram.sql.engine import open_database, read_parquet, select
-from tallygram.sql.views import create_view
-from tallygram.store.tables import save_parquet, scan_parquet
+from tallygram.sql.engine import open_database, select
+from tallygram.sql.frames import register_frames
+from tallygram.store.row_files import RowFiles
 from tallygram.tasks.sides import Side
 from tallygram.text.columns import as_text, named_column, tidied
 from tallygram.text.formats.table import Table
@@ -24,49 +24,41 @@ _NUMBERS = {"weight": (0, 1e100, "0 or more"), "prob": (-1e-4, 1 + 1e-4, "from 0
 
 @dataclass(frozen=True)
 class Staged:
-    """Parquet files of `id`, `line`, the value under the name of its role, and the extras."""
+    """Rows of `id`, `line`, the value under the name of its role, and the extras."""
 
     side: Side
-    folder: Path
-    rows: int
-    schema: pl.Schema
+    rows: RowFiles
     fingerprints: list[dict[str, Any]]
 
     @property
-    def files(self) -> str:
-        return read_parquet(self.folder, "[0-9]*.parquet")
-
-    def scan(self) -> pl.LazyFrame:
-        return scan_parquet(*self.folder.glob("[0-9]*.parquet"))
+    def columns(self) -> list[str]:
+        return self.rows.schema.names()
 
 
 def stage_side(evaluator: Evaluator, work: tuple[Side, Path]) -> Staged:
     side, folder = work
-    folder.mkdir(parents=True, exist_ok=True)
-    rows, schema, hashes = 0, None, []
-    for number, (table, batch) in enumerate(_batches(side)):
-        ids = (
-            _ids(side, table, batch)
-            if side.ids
-            else pl.int_range(1, batch.height + 1, eager=True) + rows
-        )
-        frame = pl.DataFrame({"id": ids, "line": batch["line"]})
-        frame = frame.with_columns(
-            _values(evaluator, side, table, batch), *_extras(side, table, batch)
-        )
-        schema = schema or frame.schema
-        save_parquet(
-            _conformed(frame, schema, side, table), folder / f"{number}.parquet", fast=True
-        )
-        rows += frame.height
-        if side.ids:
-            hashes.append(frame["id"].hash().to_numpy())
-    if schema is None:
+    rows = RowFiles.write(
+        folder if side.table.source.frame is None else None, _frames(evaluator, side)
+    )
+    if not len(rows):
         raise InputError(f"{side.shown} is empty; give a file with a row for each example")
-    staged = Staged(side, folder, rows, schema, [t.source.fingerprint() for t in side.tables])
-    if hashes and _has_repeats(hashes):
-        _refuse_duplicates(staged)
-    return staged
+    if side.ids and _may_repeat(rows):
+        _refuse_duplicates(side, rows)
+    return Staged(side, rows, [table.source.fingerprint() for table in side.tables])
+
+
+def _frames(evaluator: Evaluator, side: Side) -> Iterator[pl.DataFrame]:
+    done, schema = 0, None
+    for table, batch in _batches(side):
+        if side.ids:
+            ids = _ids(side, table, batch)
+        else:
+            ids = pl.int_range(done + 1, done + batch.height + 1, eager=True).cast(pl.String)
+        values = _values(evaluator, side, table, batch)
+        frame = pl.DataFrame([ids.alias("id"), batch["line"], values, *_extras(side, table, batch)])
+        schema = schema or frame.schema
+        yield _conformed(frame, schema, side, table)
+        done += frame.height
 
 
 def _batches(side: Side) -> Iterator[tuple[Table, pl.DataFrame]]:
@@ -81,12 +73,7 @@ def _batches(side: Side) -> Iterator[tuple[Table, pl.DataFrame]]:
 def _ids(side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
     parts = []
     for index, column in enumerate(side.ids):
-        cells = batch[f"id{index}"]
-        # Whole numbers join faster than text, and the join spells them out where it must.
-        if cells.dtype in (pl.Int32, pl.Int64) and len(side.ids) == len(side.tables) == 1:
-            cells = cells.cast(pl.Int64)
-        else:
-            cells = tidied(_scalars(table, column, cells))
+        cells = tidied(_scalars(table, column, batch[f"id{index}"]))
         _refuse_nulls(table, batch, cells, f"the id {column!r} is blank; give every row an id")
         parts.append(cells)
     if len(parts) == 1:
@@ -144,32 +131,38 @@ def _conformed(frame: pl.DataFrame, schema: pl.Schema, side: Side, table: Table)
     """JSON may give single values in one batch and lists in another."""
     if frame.schema == schema:
         return frame
-    if schema[side.role] == pl.String:
+    if schema[side.role] != pl.List:
         raise table.fault(
             frame["line"][0],
             f"from about here {side.value!r} holds lists, and before it single values; "
             "write every value as a list",
         )
-    value = pl.col(side.role)
-    return frame.with_columns(pl.when(value.is_not_null()).then(pl.concat_list(value)))
+    return frame.with_columns(as_list(side.role))
 
 
-def _has_repeats(hashes: list[np.typing.NDArray[np.uint64]]) -> bool:
-    merged = np.concatenate(hashes)
-    hashes.clear()
-    merged.sort()
-    return bool((merged[1:] == merged[:-1]).any())
+def as_list(column: str) -> pl.Expr:
+    return pl.when(pl.col(column).is_not_null()).then(
+        pl.concat_list(column).cast(pl.List(pl.String))
+    )
 
 
-def _refuse_duplicates(staged: Staged) -> None:
+def _may_repeat(rows: RowFiles) -> bool:
+    hashes, done = np.empty(len(rows), np.uint64), 0
+    for frame in rows.frames(["id"]):
+        hashes[done : done + frame.height] = frame["id"].hash().to_numpy()
+        done += frame.height
+    hashes.sort()
+    return bool((hashes[1:] == hashes[:-1]).any())
+
+
+def _refuse_duplicates(side: Side, rows: RowFiles) -> None:
     """Equal hashes are nearly always equal ids. This finds out, and says which."""
     with open_database(memory=1 << 30) as database:
-        database.execute(create_view("staged", f"from {staged.files}"))
+        register_frames(database, "staged", rows.frames(["id", "line"]))
         found = database.sql(select("join/duplicates")).fetchall()
     if found:
-        unit = staged.side.table.unit
-        cases = ", ".join(f"{id!r} ({unit}s {some_of(lines)})" for id, lines, _ in found)
+        cases = ", ".join(f"{id!r} ({side.table.unit}s {some_of(lines)})" for id, lines, _ in found)
         raise InputError(
-            f"{staged.side.shown} has {found[0][2]:,} duplicate id(s): {cases}; give each row its "
-            "own id, or repeat --id for an id of several columns"
+            f"{side.shown} has {found[0][2]:,} duplicate id(s): {cases}; give each row its own id, "
+            "or repeat --id for an id of several columns"
         )

@@ -1,5 +1,5 @@
 -- One row is an id that one file holds more than once, earliest first. Key: id.
-select id::varchar as id, min(line, 3) as lines, count(*) over () as duplicated_ids
+select id, min(line, 3) as lines, count(*) over () as duplicated_ids
 from staged
 group by id
 having count(*) > 1

@@ -2,5 +2,5 @@
 select gold
 from gold
 group by gold
-order by count(*) desc, gold
+order by count(*) desc, gold::varchar
 limit 1

@@ -5,3 +5,4 @@ select
     arg_min(columns(* exclude (id, gold, file)), file)
 from gold_files
 group by id
+order by min(file), arg_min(line, file), id

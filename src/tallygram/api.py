@@ -107,9 +107,8 @@ def _evaluate(
     command: str, gold: Any, pred: Any, output: PathLike | None, settings: dict[str, Any]
 ) -> Report:
     def make(folder: PathLike) -> Report:
-        with scratch_folder() as spool:
-            sides = example_inputs(gold, pred, settings.pop("systems", None), spool)
-            outcome = _run(command, settings, **sides, output=folder)
+        sides = example_inputs(gold, pred, settings.pop("systems", None))
+        outcome = _run(command, settings, **sides, output=folder)
         return Report(folder, outcome.summary["run_id"])
 
     return _stored(make, output)

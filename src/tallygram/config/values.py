@@ -9,7 +9,7 @@ import numbers
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class Input:
     base: Path = Path()
     # Stands for the path in messages, when the data came from memory.
     label: str | None = None
+    # A Polars frame given from Python, which is read where it is. The pattern is then only a name.
+    frame: Any = field(default=None, compare=False, repr=False)
 
     @property
     def path(self) -> Path:

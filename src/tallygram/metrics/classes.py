@@ -91,21 +91,28 @@ class ClassMeasure(Measure):
         return 3 * len(self.labels) + 1
 
     def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
-        weights = examples["weight"].to_numpy() if self.weighted else np.ones(len(units))
-        kind = pl.Enum(self.labels)
+        weights = examples["weight"].to_numpy() if self.weighted else None
         for block, labels in enumerate(self.cases(examples)):
             unit, weight = units, weights
             if isinstance(labels.dtype, pl.List):
                 sizes = labels.list.len().fill_null(0).to_numpy()
-                unit, weight = np.repeat(unit, sizes), np.repeat(weight, sizes)
+                unit = np.repeat(unit, sizes)
+                weight = None if weight is None else np.repeat(weight, sizes)
                 labels = labels.explode(empty_as_null=False, keep_nulls=False)
-            codes = labels.cast(kind).to_physical()
-            if codes.has_nulls():
-                given = codes.is_not_null().to_numpy()
-                codes, unit, weight = codes.drop_nulls(), unit[given], weight[given]
-            places = unit * self.width + codes.to_numpy() + block * len(self.labels)
-            np.add.at(sums.reshape(-1), places, weight)
+            # A null label falls in one more column, which is left out.
+            size = len(self.labels)
+            places = unit * (size + 1) + self._codes(labels)
+            found = np.bincount(places, weight, len(sums) * (size + 1)).reshape(len(sums), -1)
+            sums[:, block * size : (block + 1) * size] += found[:, :-1]
         sums[:, -1] += np.bincount(units, weights, len(sums))
+
+    def _codes(self, labels: pl.Series) -> NDArray[np.intp]:
+        known = pl.Series(self.labels, dtype=pl.Categorical)
+        categories = known.to_physical().to_numpy()
+        null = int(categories.max(initial=0)) + 1
+        table = np.full(null + 1, len(self.labels))
+        table[categories] = np.arange(len(self.labels))
+        return table.take(labels.cast(pl.Categorical).to_physical().fill_null(null).to_numpy())
 
     def counts(self, sums: Floats) -> ClassCounts:
         tp, gold, pred = np.split(sums[:, :-1], 3, axis=1)
@@ -153,6 +160,7 @@ def confusion_cells(cases: pl.LazyFrame) -> pl.DataFrame:
     weighted = "weight" in cases.collect_schema()
     count = pl.col("weight").sum() if weighted else pl.len().cast(pl.Int64)
     cells = cases.group_by("slice", "gold", "pred").agg(count.alias("count"))
+    cells = cells.cast({"gold": pl.String, "pred": pl.String})
     return cells.filter(pl.col("count") > 0).sort("slice", "gold", "pred").collect()
 
 

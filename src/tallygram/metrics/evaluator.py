@@ -1,7 +1,7 @@
 """What a kind of evaluation provides to the one pipeline that runs them all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar
 
 import polars as pl
@@ -13,8 +13,8 @@ class Evaluator(ABC):
     kind: ClassVar[str]
     # Column names that may hold the values of either side.
     usual_columns: ClassVar[tuple[str, ...]]
-    # Whether `score` has work to do. If not, the join's rows are the examples.
-    scores_examples: ClassVar[bool] = True
+    # Examples that one step scores.
+    batch_rows: ClassVar[int] = 8192
     beta: float | None = None
 
     @abstractmethod
@@ -32,13 +32,13 @@ class Evaluator(ABC):
         Raises ValueError, saying what they should be, if they are of the wrong shape.
         """
 
-    def fitted(self, gold: pl.LazyFrame) -> "Evaluator":
+    def fitted(self, gold: Iterable[pl.LazyFrame]) -> "Evaluator":
         """This evaluator, with whatever it must learn from the `gold` column before it scores."""
         return self
 
+    @abstractmethod
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         """The examples with their own statistics added."""
-        return examples
 
     @abstractmethod
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:

@@ -19,7 +19,7 @@ from tallygram.text.columns import tidied
 class LabelEvaluator(Evaluator):
     kind = "labels"
     usual_columns = ("label", "labels", "class", "category", "tag", "tags", "y")
-    scores_examples = False
+    batch_rows = 1 << 19
 
     def __init__(self, settings: LabelSettings) -> None:
         self.settings = settings
@@ -45,9 +45,18 @@ class LabelEvaluator(Evaluator):
 
     def clean(self, values: pl.Series, side: str) -> pl.Series:
         if values.dtype == pl.String:
-            return tidied(values)
+            # As categories, labels are joined, written and counted several times as fast.
+            labels = values.cast(pl.Categorical)
+            distinct = labels.unique().cast(pl.String)
+            return (
+                labels if tidied(distinct).equals(distinct) else tidied(values).cast(pl.Categorical)
+            )
         each = pl.element().str.strip_chars().str.normalize("NFC")
         return values.list.eval(each.filter(each != "")).list.unique().list.sort()
+
+    def score(self, examples: pl.DataFrame) -> pl.DataFrame:
+
+        return examples.with_columns(correct=pl.col("gold").eq_missing(pl.col("pred")))
 
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
         occurring = set().union(*map(self._labels_in, systems))
@@ -145,7 +154,7 @@ class LabelEvaluator(Evaluator):
 
 def labels_in(examples: pl.LazyFrame, *columns: str) -> set[str]:
     schema = examples.collect_schema()
-    flat = (pl.col(c).explode() if schema[c] != pl.String else pl.col(c) for c in columns)
+    flat = (pl.col(c).explode() if schema[c] == pl.List else pl.col(c) for c in columns)
     found = examples.select(labels.unique().drop_nulls().implode() for labels in flat).collect()
     return set().union(*found.row(0))
 
@@ -181,7 +190,7 @@ def _agreement(counts: ClassCounts) -> Figures:
 
 
 def _is_multilabel(examples: pl.LazyFrame) -> bool:
-    return examples.collect_schema()["gold"] != pl.String
+    return examples.collect_schema()["gold"] == pl.List
 
 
 def _tidy(label: str) -> str:

@@ -1,7 +1,7 @@
 """Sequence tagging. An example is a sentence, with a tag for each token."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,8 +35,8 @@ class TagEvaluator(Evaluator):
             raise ValueError("a tag for every token, and no null among them")
         return values.list.eval(pl.element().str.strip_chars().str.normalize("NFC"))
 
-    def fitted(self, gold: pl.LazyFrame) -> Evaluator:
-        tags = labels_in(gold, "gold")
+    def fitted(self, gold: Iterable[pl.LazyFrame]) -> Evaluator:
+        tags = set().union(*(labels_in(part, "gold") for part in gold))
         others = natural_order(tag for tag in tags if not re.match(SPAN_TAG, tag))
         if others and self.scheme in ("bio", "bioes"):
             raise InputError(

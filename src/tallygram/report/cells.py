@@ -4,4 +4,6 @@ import polars as pl
 
 
 def spelled_out(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(pl.col(pl.List(pl.String)).list.join(" "))
+    return rows.cast({pl.Categorical: pl.String}).with_columns(
+        pl.col(pl.List(pl.String)).list.join(" ")
+    )

@@ -66,5 +66,4 @@ def run_table_file(tables: Path, name: str, system: int = 0, part: int = 0) -> P
 
 
 def write_run_table(tables: Path, name: str, rows: pl.DataFrame) -> None:
-    (tables / name).mkdir(parents=True, exist_ok=True)
     save_parquet(rows, run_table_file(tables, name))

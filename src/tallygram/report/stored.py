@@ -72,7 +72,7 @@ class Report:
 
     def table(self, view: str) -> pl.DataFrame:
         """This run's rows of any view."""
-        return self.scan(view).collect()
+        return self.scan(view).cast({pl.Categorical: pl.String}).collect()
 
     def scan(self, view: str) -> pl.LazyFrame:
         """The same, read lazily. A report without an output folder must be kept until then."""

@@ -38,5 +38,6 @@ def scan_parquet(*paths: Path) -> pl.LazyFrame:
 
 
 def save_parquet(frame: pl.DataFrame, target: Path, fast: bool = False) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as draft, draft.open("wb") as file:
-        frame.write_parquet(file, compression="uncompressed" if fast else "zstd")
+        frame.write_parquet(file, compression="lz4" if fast else "zstd", statistics=not fast)

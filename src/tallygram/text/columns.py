@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
@@ -50,8 +51,9 @@ def as_text(table: Table, column: str, cells: pl.Series) -> pl.Series:
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Ids or labels, trimmed and composed. A blank one is null, as a CSV file has no other null."""
-    # Most columns are plain ASCII, for which one search is far cheaper than two rewrites.
-    if not cells.str.contains(r"[^!-~]|^$").any():
+    # Most columns are plain ASCII, for which one look at their bytes is far cheaper than rewriting.
+    content = np.frombuffer(cells.str.join("").cast(pl.Binary).item(), np.uint8)
+    if content.min(initial=33) > 32 and content.max(initial=0) < 127 and not (cells == "").any():
         return cells
     cells = cells.str.strip_chars().str.normalize("NFC")
     return cells.set(cells == "", None)

@@ -1,4 +1,4 @@
-"""Data given from Python, written to Arrow files so that it is read like any other input."""
+"""Data given from Python: lists, dicts, and pandas, Polars and Arrow objects."""
 
 import glob
 import os
@@ -24,10 +24,14 @@ def corpus_inputs(data: Any, spool: Path) -> Any:
             return data
     if isinstance(data, Mapping):
         raise InputError("inputs must be paths, a list of sentences or a data frame, not a dict")
-    return _spooled(data, "inputs", "text", spool)
+    # As a file, because the cache knows a corpus by its bytes.
+    path = spool / "inputs.arrow"
+    with path.open("wb") as file:
+        _checked_frame(data, "inputs", "text").write_ipc(file, record_batch_size=1 << 14)
+    return Input(str(path), label="inputs")
 
 
-def example_inputs(gold: Any, pred: Any, systems: Any, spool: Path) -> dict[str, Any]:
+def example_inputs(gold: Any, pred: Any, systems: Any) -> dict[str, Any]:
     """The `gold` and `pred` settings. `systems` maps names to predictions, in place of `pred`."""
     if systems is not None and (pred is not None or not isinstance(systems, Mapping)):
         raise InputError("give either pred, or systems as a dict from name to predictions")
@@ -35,11 +39,9 @@ def example_inputs(gold: Any, pred: Any, systems: Any, spool: Path) -> dict[str,
     def given(data: Any, label: str, column: str) -> Any:
         # A list of strings holds values here, so several files must be given as Path objects.
         files = isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike)
-        return (
-            data
-            if data is None or files or _is_path(data)
-            else _spooled(data, label, column, spool)
-        )
+        if data is None or files or _is_path(data):
+            return data
+        return Input(f"<{column} {label}>", label=label, frame=_checked_frame(data, label, column))
 
     golds = given(gold, "gold", "gold")
     if systems:
@@ -68,19 +70,16 @@ def _names_a_file(item: Any) -> bool:
     return bool(plausible and (os.path.lexists(item) or ("/" in item and glob.glob(item))))  # noqa: PTH207
 
 
-def _spooled(data: Any, label: str, column: str, spool: Path) -> Input:
+def _checked_frame(data: Any, label: str, column: str) -> pl.DataFrame:
     try:
         frame = _frame(data, column)
-        path = spool / f"{len(list(spool.iterdir()))}.arrow"
-        with path.open("wb") as file:
-            frame.write_ipc(file, compat_level=pl.CompatLevel.newest())
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"{label} must be a path, a list, a dict or a data frame, with values of one kind "
             f"({reason})"
         ) from None
-    return Input(str(path), label=label)
+    return frame.drop(pl.selectors.object())
 
 
 def _frame(data: Any, column: str) -> pl.DataFrame:

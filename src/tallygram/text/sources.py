@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,6 +18,7 @@ from tallygram.errors import InputError
 class Source:
     path: Path
     name: str  # as messages and outputs show it
+    frame: Any = field(default=None, compare=False, repr=False)  # in place of a file
 
     def open(self) -> BinaryIO:
         try:
@@ -27,6 +28,8 @@ class Source:
 
     def fingerprint(self) -> dict[str, Any]:
         """As a manifest records it."""
+        if self.frame is not None:
+            return {"name": self.name, "bytes": None, "sha256": None}
         with self.open() as file:
             digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
             return {"name": self.name, "bytes": file.tell(), "sha256": digest.hexdigest()}
@@ -41,6 +44,9 @@ def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
     """Every file named. Pipes are copied into `spool`, since a source is read more than once."""
     sources = []
     for item in inputs:
+        if item.frame is not None:
+            sources.append(Source(item.path, str(item.label), item.frame))
+            continue
         if item.pattern == "-":
             sources.append(Source(_spooled(sys.stdin.buffer, spool), "standard input"))
             continue

@@ -4,7 +4,7 @@ import re
 
 from tallygram.config.shared import Reading
 from tallygram.text.compression import COMPRESSED_SUFFIXES, open_bytes
-from tallygram.text.formats.columnar import ArrowTable, ParquetTable
+from tallygram.text.formats.columnar import ArrowTable, FrameTable, ParquetTable
 from tallygram.text.formats.conll import ConllTable
 from tallygram.text.formats.delimited import CsvTable, TsvTable
 from tallygram.text.formats.json_lines import JsonLines
@@ -27,6 +27,8 @@ _BY_NAME: dict[str, type[Table]] = {
 
 def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainText) -> Table:
     """`otherwise` is the format of a file whose name and content imply none."""
+    if source.frame is not None:
+        return FrameTable(source, reading)
     with open_bytes(source) as stream:
         head = stream.read(8)
     # After its mark a Parquet file has a page header, which no text looks like.

@@ -1,6 +1,7 @@
-"""Parquet and Arrow files."""
+"""Parquet and Arrow files, and frames in memory."""
 
 import io
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -38,15 +39,19 @@ class ParquetTable(Table):
         parquet = pq.ParquetFile(file, page_checksum_verification=True)
         metadata = parquet.metadata
         size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
-        rows = min(max(_BATCH_BYTES * metadata.num_rows // max(size, 1), 1), 1 << 18)
+        rows = _batch_rows(metadata.num_rows, size)
         yield from parquet.iter_batches(rows, columns=columns, use_threads=False)
 
     @contextmanager
     def _file(self) -> Iterator[Any]:
         with open_bytes(self.source) as stream:
-            file = io.BytesIO(stream.read()) if compression_of(self.source) else stream
             try:
-                yield file
+                packed = compression_of(self.source)
+                yield (
+                    io.BytesIO(stream.read())
+                    if packed
+                    else pa.OSFile(os.fsencode(self.source.path))
+                )
             except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
                 if isinstance(error, OSError) and error.errno is not None:
                     raise  # a fault of the disk, not of the data
@@ -65,4 +70,24 @@ class ArrowTable(ParquetTable):
     def _arrow_batches(self, file: Any, columns: list[str]) -> Iterator[Any]:
         reader = pa.ipc.open_file(file)
         for index in range(reader.num_record_batches):
-            yield reader.get_batch(index).select(columns)
+            batch = reader.get_batch(index).select(columns)
+            rows = _batch_rows(batch.num_rows, batch.get_total_buffer_size())
+            yield from (batch.slice(start, rows) for start in range(0, batch.num_rows, rows))
+
+
+class FrameTable(Table):
+    unit = "row"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.source.frame.columns)
+
+    def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        frame = pl.DataFrame({name: self.source.frame[column] for name, column in wanted.items()})
+        rows = _batch_rows(frame.height, int(frame.estimated_size()))
+        for start in range(0, frame.height, rows):
+            yield numbered(frame.slice(start, rows), start + 1)
+
+
+def _batch_rows(rows: int, size: int) -> int:
+    return min(max(_BATCH_BYTES * rows // max(size, 1), 1), 1 << 18)

@@ -1,0 +1,95 @@
+"""Scratch rows in Arrow files, from which any rows can be taken without reading the rest."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tallygram.store.files import replacing
+
+_FILE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class RowFiles:
+    # Rows that were given in memory stay there.
+    files: list[Path | pl.DataFrame]
+    ends: list[int]  # the rows up to the end of each file
+    schema: pl.Schema
+
+    @classmethod
+    def write(cls, folder: Path | None, frames: Iterable[pl.DataFrame]) -> "RowFiles":
+        files: list[Path | pl.DataFrame] = []
+        ends, schema = [0], pl.Schema()
+        for frame in _gathered(frames) if folder else frames:
+            files.append(_saved(frame, folder / f"{len(files)}.arrow") if folder else frame)
+            ends.append(ends[-1] + frame.height)
+            schema = frame.schema
+        return cls(files, ends[1:], schema)
+
+    def __len__(self) -> int:
+        return self.ends[-1] if self.ends else 0
+
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for rows in self.stretches(1 << 17):
+            yield self.stretch(rows, columns)
+
+    def stretches(self, most: int) -> list[range]:
+        """All rows, in stretches that each lie in one file."""
+        files = zip([0, *self.ends], self.ends, strict=False)
+        return [
+            range(at, min(at + most, end)) for first, end in files for at in range(first, end, most)
+        ]
+
+    def stretch(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
+        file = int(np.searchsorted(self.ends, rows.start, side="right"))
+        first = rows.start - [0, *self.ends][file]
+        return self._frame(file, columns, slice(first, first + len(rows)))
+
+    def take(self, rows: NDArray[np.integer], columns: Sequence[str]) -> pl.DataFrame:
+        """These rows in this order, with nulls for -1."""
+        starts = np.array([-1, 0, *self.ends[:-1]])
+        files = np.searchsorted(starts[1:].astype(rows.dtype), rows, side="right")
+        order = np.argsort(files.astype(np.min_scalar_type(len(starts))), kind="stable")
+        by_file = np.split(rows[order], np.cumsum(np.bincount(files))[:-1])
+        frames = [pl.DataFrame(schema=self.schema).select(columns).clear(len(by_file[0]))]
+        for file, wanted in enumerate(by_file[1:]):
+            if len(wanted):
+                frames.append(self._frame(file, columns, wanted - int(starts[file + 1])))
+        places = np.empty(len(rows), np.uint32)
+        places[order] = np.arange(len(rows), dtype=np.uint32)
+        return pl.concat(frames, rechunk=True)[places]
+
+    def _frame(
+        self, number: int, columns: Sequence[str], rows: slice | NDArray[np.integer]
+    ) -> pl.DataFrame:
+        file = self.files[number]
+        if isinstance(file, pl.DataFrame):
+            return file[list(columns)][rows]
+        # Rows are chosen in Arrow, because Polars recodes a whole column of categories.
+        mapped = pa.ipc.open_file(pa.memory_map(str(file))).read_all().select(columns)
+        return pl.DataFrame(mapped[rows] if isinstance(rows, slice) else mapped.take(rows))
+
+
+def _saved(frame: pl.DataFrame, path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Arrow cannot take rows from the newest string layout.
+    with replacing(path) as draft, draft.open("wb") as file:
+        frame.write_ipc(file, compat_level=pl.CompatLevel.oldest(), record_batch_size=frame.height)
+    return path
+
+
+def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    waiting, size = [], 0.0
+    for frame in frames:
+        waiting.append(frame)
+        size += frame.estimated_size()
+        if size > _FILE_BYTES:
+            yield pl.concat(waiting, rechunk=True)
+            waiting, size = [], 0
+    if waiting:
+        yield pl.concat(waiting, rechunk=True)
