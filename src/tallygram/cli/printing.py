@@ -61,8 +61,10 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]], rounded: 
 def _cell(value: Any, rounded: bool) -> str:
     if value is None:
         return "-" if rounded else "NULL"
+    if rounded and isinstance(value, float) and value.is_integer() and abs(value) > 100:
+        value = int(value)
     if isinstance(value, float):
-        tiny = 0 < abs(value) < 0.001
+        tiny = 0 < abs(value) < 0.0009
         return (
             f"{value:.3e}" if rounded and tiny else f"{value:,.4f}" if rounded else f"{value:.7g}"
         )

@@ -1,6 +1,7 @@
 """The templates of our pages. Every value is escaped, so a user's text stays text."""
 
 import functools
+import unicodedata
 from typing import Any
 
 import jinja2
@@ -20,7 +21,15 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["figure"] = _figure
+    environment.filters["direction"] = _direction
     return environment
+
+
+def _direction(text: str) -> str:
+    """By most words. HTML's dir="auto" asks only the first, which may be a Latin name."""
+    kinds = [{unicodedata.bidirectional(character) for character in word} for word in text.split()]
+    leftward = sum(bool(kind & {"R", "AL"}) for kind in kinds)
+    return "rtl" if leftward and leftward >= sum("L" in kind for kind in kinds) else "ltr"
 
 
 def _figure(value: float | None, signed: bool = False) -> str:
