@@ -11,6 +11,9 @@ from tallygram.config.resources import available_cores
 
 RACES = {
     "train": models.train,
+    "text-to-arpa": models.text_to_arpa,
+    "score": models.score,
+    "warm-calls": models.warm_calls,
     "start-up": models.start_up,
     "rouge": evaluation.rouge,
     "labels": evaluation.labels,

@@ -1,6 +1,7 @@
 """Running contenders in turn, each in a process of its own, and printing how they compare."""
 
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -8,8 +9,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 TALLYGRAM = [str(Path(sys.executable).with_name("tallygram"))]
 
@@ -47,6 +51,13 @@ def print_seconds(work: Callable[[], object]) -> None:
     print(time.perf_counter() - started)
 
 
+def in_turn(name: str, *contenders: Contender) -> Contender:
+    script = " && ".join(shlex.join(map(str, each.command)) for each in contenders)
+    return Contender(
+        name, ["sh", "-c", script], [path for each in contenders for path in each.cold]
+    )
+
+
 def program(name: str) -> str:
     if found := shutil.which(name):
         return found
@@ -70,14 +81,19 @@ def run_race(race: Race, runs: int) -> None:
 
 
 def measure(contender: Contender) -> tuple[float, int]:
-    """Seconds, and the peak resident bytes of its largest process."""
+    """Seconds, and the peak resident bytes of all its processes together, sampled every 20 ms."""
     for path in contender.cold:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     os.sync()  # so that nobody pays for the writes of the one before
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         started = time.perf_counter()
         process = subprocess.Popen(contender.command, stdout=out, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        peak = 0
+        while True:
+            peak = max(peak, _resident_bytes(process.pid))
+            with suppress(subprocess.TimeoutExpired):
+                status = process.wait(0.02)
+                break
         seconds = time.perf_counter() - started
         if status:
             log.seek(0)
@@ -85,7 +101,17 @@ def measure(contender: Contender) -> tuple[float, int]:
         if contender.times_itself:
             out.seek(0)
             seconds = float(out.read().split()[-1])
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return seconds, peak
+
+
+def _resident_bytes(pid: int) -> int:
+    try:
+        parent = psutil.Process(pid)
+        return sum(
+            process.memory_info().rss for process in [parent, *parent.children(recursive=True)]
+        )
+    except psutil.Error:
+        return 0
 
 
 def _spread(values: list[float]) -> str:

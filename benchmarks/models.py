@@ -1,9 +1,22 @@
 """Language models, beside KenLM."""
 
+import sys
+import time
 from pathlib import Path
 
-from benchmarks.data import novels
-from benchmarks.harness import TALLYGRAM, Contender, Race, measure, program
+import polars as pl
+
+from benchmarks.data import data_folder, novels
+from benchmarks.harness import (
+    TALLYGRAM,
+    Contender,
+    Race,
+    calling,
+    in_turn,
+    measure,
+    print_seconds,
+    program,
+)
 
 QUERY = "select * from ngrams_3 where w1 = 'it' and w2 = 'was' order by count desc limit 10"
 
@@ -28,6 +41,63 @@ def _model(work: Path) -> Path:
 
 def train(work: Path) -> Race:
     return Race("Order-5 Kneser-Ney on the novels, cold cache", [_ours(work), _lmplz(work)])
+
+
+def text_to_arpa(work: Path) -> Race:
+    arpa = work / "ours.arpa"
+    export = Contender("export", [*TALLYGRAM, "export", work / "model", "-o", arpa], [arpa])
+    return Race(
+        "Text to ARPA", [in_turn("tallygram train, export", _ours(work), export), _lmplz(work)]
+    )
+
+
+def score(work: Path) -> Race:
+    binary = work / "kenlm.binary"
+    if not binary.exists():
+        if not (work / "lmplz.arpa").exists():
+            measure(_lmplz(work))
+        measure(Contender("build_binary", [program("build_binary"), work / "lmplz.arpa", binary]))
+    ours = sum(path.stat().st_size for path in _model(work).rglob("*.parquet"))
+    sizes = f"{ours / 1e6:.0f} MB against KenLM's binary of {binary.stat().st_size / 1e6:.0f} MB"
+    loop = "import kenlm, sys; sum(map(kenlm.Model(sys.argv[1]).score, open(sys.argv[2])))"
+    contenders = [
+        Contender(
+            "tallygram score", [*TALLYGRAM, "score", _model(work), novels(work)], [work / "cache"]
+        ),
+        Contender("KenLM's Python module", [sys.executable, "-c", loop, binary, novels(work)]),
+    ]
+    return Race(f"Scoring 17M tokens, load included; the model is {sizes}", contenders)
+
+
+def warm_calls(work: Path) -> Race:
+    jobs = {
+        "1,000 top-10 predictions": "predict",
+        "1,000 sentences scored": "score",
+        "1,000 words generated": "generate",
+    }
+    return Race(
+        "Python calls, once warm",
+        [calling(name, _warm, _model(work), job) for name, job in jobs.items()],
+    )
+
+
+def _warm(folder: str, job: str) -> None:
+    """Warm on some test sentences, and timed on others."""
+    import tallygram
+
+    model = tallygram.load(folder)
+    lines = pl.read_lines(data_folder() / "novels/test.txt.zst")["line"].to_list()
+    model.score(lines[:5000])
+    model.predict(lines[0])
+    timed = lines[5000:6000]
+    if job == "generate":
+        started = time.perf_counter()
+        words = model.generate(count=200)["text"].str.split(" ").list.len().sum()
+        print((time.perf_counter() - started) * 1000 / words)
+    elif job == "predict":
+        print_seconds(lambda: [model.predict(line.rsplit(" ", 2)[0]) for line in timed])
+    else:
+        print_seconds(lambda: [model.score(line) for line in timed])
 
 
 def start_up(work: Path) -> Race:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from tallygram.config.shared import CorpusReading
 from tallygram.config.values import Input
@@ -13,12 +14,23 @@ from tallygram.errors import InputError
 from tallygram.flows.runner import Runner, in_batches
 from tallygram.lm.partitions import target_windows
 from tallygram.store.cache import cache_area
-from tallygram.tasks.tokenize import Piece, Survey, survey_files, tokenize_shards
+from tallygram.tasks.pieces import Piece, TextPiece
+from tallygram.tasks.tokenize import Survey, survey_files, tokenize_shards
 from tallygram.text.corpus import Shard
-from tallygram.text.sources import find_sources
+from tallygram.text.sources import Source, find_sources
 from tallygram.text.tokenizers import Tokenizer
 
-_TALLIES = ("lines", "sentences", "words", "blank_lines", "stray_markers")
+SomePiece = TypeVar("SomePiece", bound=Piece)
+
+_TALLIES = (
+    "lines",
+    "sentences",
+    "words",
+    "bytes",
+    "blank_lines",
+    "zero_weight_lines",
+    "stray_markers",
+)
 # Small files share a step. Each counts as at least this large, for the cost of opening it.
 _FILE_BYTES = 8 << 10
 
@@ -26,12 +38,8 @@ _FILE_BYTES = 8 << 10
 @dataclass(frozen=True)
 class Corpus:
     surveys: list[Survey]
-    pieces: list[Piece]
+    pieces: list[TextPiece]
     read: dict[str, int]
-
-    def batches(self, order: int) -> list[tuple[int, Sequence[Piece]]]:
-        limit = 4 * target_windows(order)
-        return list(enumerate(in_batches(self.pieces, lambda piece: piece.windows, limit)))
 
     def warnings(self) -> list[str]:
         warnings = []
@@ -43,12 +51,17 @@ class Corpus:
         return warnings
 
 
+def piece_batches(pieces: Sequence[SomePiece], order: int) -> list[tuple[int, Sequence[SomePiece]]]:
+    return list(
+        enumerate(in_batches(pieces, lambda piece: piece.windows, 4 * target_windows(order)))
+    )
+
+
 def survey_corpus(
-    inputs: Sequence[Input], reading: CorpusReading, scratch: Path, runner: Runner
+    sources: Sequence[Source], reading: CorpusReading, runner: Runner, weights: str | None = None
 ) -> list[Survey]:
-    sources = find_sources(inputs, scratch)
     batches = in_batches(sources, lambda source: source.stamp()[0] + _FILE_BYTES, 16 << 20)
-    return list(chain(*runner.map("fingerprint", partial(survey_files, reading), batches)))
+    return list(chain(*runner.map("fingerprint", partial(survey_files, reading, weights), batches)))
 
 
 def tokenize_corpus(
@@ -58,7 +71,7 @@ def tokenize_corpus(
     step = partial(tokenize_shards, reading, tokenizer, cache_area("tokens"))
     results = chain(*runner.map("tokenize", step, in_batches(shards, _shard_bytes, 4 << 20)))
 
-    pieces: list[Piece] = []
+    pieces: list[TextPiece] = []
     tally: Counter[str] = Counter()
     lines_before = 0
     for (_, shard), tokenized in zip(shards, results, strict=True):
@@ -73,6 +86,17 @@ def tokenize_corpus(
             "give text with a sentence on each line"
         )
     return Corpus(surveys, pieces, {name: tally[name] for name in _TALLIES})
+
+
+def read_corpus(
+    inputs: Sequence[Input],
+    reading: CorpusReading,
+    tokenizer: Tokenizer,
+    scratch: Path,
+    runner: Runner,
+) -> Corpus:
+    surveys = survey_corpus(find_sources(inputs, scratch), reading, runner)
+    return tokenize_corpus(surveys, reading, tokenizer, runner)
 
 
 def _shard_bytes(item: tuple[Survey, Shard]) -> int:

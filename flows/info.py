@@ -38,19 +38,27 @@ def model_outcome(folder: Path, manifest: Manifest) -> Outcome:
         if value
     )
     read = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in summary["read"].items() if n)
-    discounts = [f"D{k}" for k in range(1, len(summary["discounts"][0]) + 1)]
-    orders = zip(summary["ngrams"], summary["discounts"], strict=True)
-    rows = [(order, ngrams, *values) for order, (ngrams, values) in enumerate(orders, 1)]
+    if "components" in summary:
+        rows = [(part["name"], part["weight"]) for part in summary["components"]]
+        exhibit, query = Exhibit("Mixture", ["model", "weight"], rows), "select * from components"
+    else:
+        discounts = [f"D{k}" for k in range(1, len(summary["discounts"][0]) + 1)]
+        orders = zip(summary["ngrams"], summary["discounts"], strict=True)
+        rows = [(order, ngrams, *values) for order, (ngrams, values) in enumerate(orders, 1)]
+        exhibit = Exhibit("Model", ["order", "n-grams", *discounts], rows)
+        ranking = "prob" if summary["counts"] == "absent" else "count"
+        query = f"select * from ngrams_{min(len(rows), 3)} order by {ranking} desc limit 10"
     return Outcome(
         summary,
-        [Exhibit("Model", ["order", "n-grams", *discounts], rows)],
+        [exhibit],
         notes=[
             f"Settings: {settings}",
-            f"Read: {read}",
+            *([f"Read: {read}"] if read else []),
+            f"Counts: {summary['counts']}",
             f"Size: {summary['bytes'] / 1e6:,.2f} MB",
             f"Views: {', '.join(summary['views'])}",
         ],
         warnings=summary["warnings"],
         output=folder,
-        query=f"select * from ngrams_{min(len(rows), 3)} order by count desc limit 10",
+        query=query,
     )

@@ -31,6 +31,11 @@ def _file_problems(
                 check_writable(value, kind)
         except InputError as error:
             yield f"{name}: {error}"
+    if (
+        command in ("predict", "generate", "cloze", "classify", "rescore")
+        and "output" not in values
+    ):
+        yield "output is required, since a job's results go to files"
     if command == "sql" and not {"query", "output"} <= values.keys():
         yield "query and output are required"
 

@@ -25,5 +25,6 @@ class Outcome:
     exhibits: list[Exhibit]
     notes: list[str] = field(default_factory=list)  # shown with the exhibits
     warnings: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)  # a result that is plain text
     output: Path | None = None
     query: str | None = None  # one to try on the output

@@ -9,21 +9,11 @@ from tallygram.flows.runner import Runner
 
 Pipeline = Callable[[Any, Runner], Outcome]
 
-# Each is the function of that name in the module of that name.
-_PIPELINES = {
-    "init": "init",
-    "train": "train",
-    "score": "score",
-    "predict": "predict",
-    "eval labels": "evaluate",
-    "eval text": "evaluate",
-    "eval tags": "evaluate",
-    "compare": "compare",
-    "sql": "save_query",
-    "info": "info",
-}
+# A pipeline is the function named for its command in the module of the same name, but for these.
+_OTHER_NAMES = {"eval": "evaluate", "import": "import_arpa", "sql": "save_query"}
 
 
 def pipeline_of(command: str) -> Pipeline:
-    name = _PIPELINES[command]
+    word = command.partition(" ")[0]
+    name = _OTHER_NAMES.get(word, word)
     return cast(Pipeline, getattr(import_module(f"tallygram.flows.{name}"), name))

@@ -1,16 +1,18 @@
 """Predicting the next word."""
 
-from tallygram.config.models import PredictSettings
-from tallygram.flows.outcome import Exhibit, Outcome
+from functools import partial
+
+from tallygram.config.model_use import PredictSettings
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.rows import RowWork, ranked_outcome
 from tallygram.flows.runner import Runner
-from tallygram.lm.model import Model
+from tallygram.lm.ensemble import Ensemble
+from tallygram.lm.usage import Usage
+from tallygram.tasks.answer_rows import predictions
 
 
 def predict(settings: PredictSettings, runner: Runner) -> Outcome:
-    words = Model(settings.model).predict(settings.context, settings.k, no_bos=settings.no_bos)
-    unseen = "the model gives every word probability 0 here, since it never saw this context"
-    return Outcome(
-        {"predictions": words.to_dicts()},
-        [Exhibit("Next words", words.columns, words.rows())],
-        warnings=[] if words.height else [unseen],
+    answer = partial(predictions, Usage(Ensemble.open(settings.model)), settings)
+    return ranked_outcome(
+        settings, RowWork("predict", answer, 10_000, ("context", "prompt")), runner
     )

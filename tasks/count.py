@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tallygram.lm.counting import count_levels
 from tallygram.lm.levels import HIGHEST_COUNT, Level, from_arrays, to_arrays
 from tallygram.lm.partitions import Layout, is_terminal, target_windows
+from tallygram.lm.windows import weights_of
 from tallygram.store.arrays import load_arrays, save_arrays
 from tallygram.tasks.shuffle import Partition
 
@@ -37,7 +38,7 @@ def count_partition(counts: Counts, partition: Partition) -> CountsOfCounts:
     if is_terminal(partition.start, counts.order):
         share, own = _count_words(counts, partition), []
     else:
-        share, *own = count_levels(next(partition.batches()), len(partition.start))
+        share, *own = count_levels(next(partition.batches()), counts.order, len(partition.start))
     number = counts.layout.find(partition.start)
     counts.save("share", number, [share])
     counts.save("own", number, own)
@@ -50,6 +51,7 @@ def count_partition(counts: Counts, partition: Partition) -> CountsOfCounts:
 def _count_words(counts: Counts, partition: Partition) -> Level:
     count = np.zeros(counts.vocabulary_size, np.int64)
     for windows in partition.batches(4 * target_windows(counts.order)):
-        count += np.bincount(windows[:, -1], minlength=counts.vocabulary_size)
+        weights = weights_of(windows, counts.order)
+        count += np.bincount(windows[:, -1], weights, counts.vocabulary_size).astype(np.int64)
     word = np.flatnonzero(count).astype(np.int32)
     return Level.of_one_context(word, count[word], count[word])

@@ -10,18 +10,18 @@ from tallygram.store.listing import FileEntries
 from tallygram.store.models import publish_model, tables_name
 
 
-def publish(draft: Draft, facts: dict[str, Any], layout: Layout, files: FileEntries) -> Manifest:
-    """`facts` has the manifest's `settings`, `inputs`, `read`, `discounts` and `warnings`."""
-    ngrams = [
-        sum(entry["rows"] for name, entry in files.items() if name.startswith(f"ngrams_{order}/"))
-        for order in range(1, facts["settings"]["order"] + 1)
-    ]
-    stored = {
-        "ngrams": ngrams,
-        "tables": tables_name(files),
-        "partitions": layout.starts,
-        "files": dict(sorted(files.items())),
-    }
-    manifest = seal("model", facts | stored)
+def publish(draft: Draft, facts: dict[str, Any], files: FileEntries) -> Manifest:
+    manifest = seal(
+        "model", facts | {"tables": tables_name(files), "files": dict(sorted(files.items()))}
+    )
     publish_model(draft, manifest, views_script(model_views(manifest)))
     return manifest
+
+
+def table_facts(order: int, layout: Layout, files: FileEntries) -> dict[str, Any]:
+    """What a manifest says of a model's n-gram tables."""
+    ngrams = [
+        sum(entry["rows"] for name, entry in files.items() if name.startswith(f"ngrams_{n}/"))
+        for n in range(1, order + 1)
+    ]
+    return {"ngrams": ngrams, "partitions": layout.starts}

@@ -30,7 +30,9 @@ def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
         "kind": kind,
         "tallygram_version": VERSION,
         "signature": signature,
-        "settings": {n: getattr(settings, n) for n in settings.options() if n not in elsewhere},
+        "settings": {
+            n: getattr(settings, n) for n in settings.declarations() if n not in elsewhere
+        },
         "inputs": [],
         "rows": {},
         "warnings": [],

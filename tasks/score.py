@@ -6,21 +6,27 @@ a round while a step's memory stays bounded.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from tallygram.lm.lookup import Lookup
+from tallygram.lm.ensemble import Ensemble
+from tallygram.lm.levels import Floats
+from tallygram.lm.lookup import Lookup, Orders
 from tallygram.lm.partitions import deal, target_windows
-from tallygram.lm.scores import ScoredSentences, Totals
+from tallygram.lm.ranking import top
+from tallygram.lm.scores import ScoredSentences, Totals, add_up
+from tallygram.lm.sorting import sorting_order
 from tallygram.lm.stored import StoredModel
+from tallygram.lm.vocabulary import BOS_ID, UNK_ID
+from tallygram.lm.windows import Ids
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.tables import save_parquet, scan_parquet, write_table
-from tallygram.tasks.tokenize import Piece
-from tallygram.tasks.vocabulary import encode_pieces, windows_of_pieces
+from tallygram.tasks.pieces import TextPiece, windows_of_pieces, word_ids
 
-Batch = tuple[int, Sequence[Piece]]
+Batch = tuple[int, Sequence[TextPiece]]
 
 
 @dataclass(frozen=True)
@@ -42,9 +48,6 @@ class Scoring:
 
     def scored_file(self, batches: range, partition: int) -> Path:
         return self.scratch / "scored" / f"{batches.start}-{partition}.bin"
-
-    def rows_file(self, batch: int) -> Path:
-        return self.scratch / f"rows-{batch}.parquet"
 
 
 def deal_batch(scoring: Scoring, batch: Batch) -> list[tuple[range, int]]:
@@ -71,30 +74,84 @@ def look_up_partition(scoring: Scoring, work: tuple[range, int]) -> None:
     save_arrays(scoring.scored_file(batches, partition), [*prob, *matched])
 
 
-def collect_batch(scoring: Scoring, rows: str | None, batch: Batch) -> Totals:
-    """Put a batch's scores back in reading order. `rows` is `line`, `token` or None."""
+@dataclass(frozen=True)
+class Collecting:
+    ensemble: Ensemble
+    scorings: Sequence[Scoring]  # one for each of its components
+    rows: str | None  # line, token or none
+    top_k: int | None
+    scratch: Path
+
+    def rows_file(self, batch: int) -> Path:
+        return self.scratch / f"rows-{batch}.parquet"
+
+
+def collect_batch(collecting: Collecting, batch: Batch) -> Totals:
     number, pieces = batch
+    ensemble = collecting.ensemble
+    prob, matched = _mixed(collecting, batch)
+    totals, frames = [], []
+    for piece, ids in zip(pieces, word_ids(pieces, ensemble.vocabulary.lazy()), strict=True):
+        sentences = piece.load()
+        unknown = (ids == UNK_ID)[sentences.tokens.ids]
+        size = piece.windows
+        scored = ScoredSentences(
+            sentences, unknown, prob[:size], matched[:size], ensemble.normalized
+        )
+        prob, matched = prob[size:], matched[size:]
+        totals.append(scored.totals())
+        if collecting.top_k:
+            totals.append(
+                {
+                    "top_k": _top_k_hits(
+                        ensemble, piece.windows_in(ids, ensemble.order), collecting.top_k
+                    )
+                }
+            )
+        if collecting.rows:
+            frame = scored.token_rows() if collecting.rows == "token" else scored.line_rows()
+            frames.append(frame.select(pl.lit(piece.source_name).alias("file"), pl.all()))
+    if frames:
+        save_parquet(pl.concat(frames), collecting.rows_file(number), fast=True)
+    return add_up(totals)
+
+
+def write_scores(collecting: Collecting, batches: int, output: Path) -> None:
+    write_table(scan_parquet(*map(collecting.rows_file, range(batches))), output)
+
+
+def _mixed(collecting: Collecting, batch: Batch) -> tuple[Floats, Orders]:
+    probs, orders = zip(*(_in_reading_order(s, batch[0]) for s in collecting.scorings), strict=True)
+    if len(probs) == 1:
+        return probs[0], orders[0]
+    shared = [
+        collecting.ensemble.shared_out(
+            number, prob, windows_of_pieces(batch[1], scoring.model.vocabulary.lazy(), 1)[:, 0]
+        )
+        for number, (scoring, prob) in enumerate(zip(collecting.scorings, probs, strict=True))
+    ]
+    return collecting.ensemble.weights @ np.stack(shared), np.max(orders, axis=0)
+
+
+def _in_reading_order(scoring: Scoring, number: int) -> tuple[Floats, Orders]:
     partitions, batches = len(scoring.model.layout), scoring.round_of(number)
     origins, busy = (load_array(scoring.dealt_file(number), partitions + i) for i in (0, 1))
     files = [scoring.scored_file(batches, partition) for partition in busy.tolist()]
-    place = number - batches.start
+    place, origins = number - batches.start, origins.astype(np.intp)
     prob, matched = np.empty(len(origins)), np.empty(len(origins), np.uint8)
     prob[origins] = np.concatenate([load_array(file, place) for file in files])
     matched[origins] = np.concatenate([load_array(file, len(batches) + place) for file in files])
-
-    totals, frames = [], []
-    encoded = encode_pieces(pieces, scoring.model.vocabulary.lazy())
-    for piece, (sentences, ids) in zip(pieces, encoded, strict=True):
-        scored = ScoredSentences(sentences, ids, prob[: piece.windows], matched[: piece.windows])
-        prob, matched = prob[piece.windows :], matched[piece.windows :]
-        totals.append(scored.totals())
-        if rows:
-            frame = scored.token_rows() if rows == "token" else scored.line_rows()
-            frames.append(frame.select(pl.lit(piece.source_name).alias("file"), pl.all()))
-    if frames:
-        save_parquet(pl.concat(frames), scoring.rows_file(number), fast=True)
-    return Totals.sum(totals)
+    return prob, matched
 
 
-def write_scores(scoring: Scoring, output: Path) -> None:
-    write_table(scan_parquet(*map(scoring.rows_file, range(scoring.batches))), output)
+def _top_k_hits(ensemble: Ensemble, windows: Ids, k: int) -> int:
+    """An unknown word is never a hit, though <unk> may be among the first k."""
+    windows = windows[windows[:, -1] != UNK_ID]
+    # In this order, equal contexts come together and each partition is read once.
+    rows = windows[sorting_order([*windows.T[-2::-1], windows[:, -1]])].tolist()
+    hits = 0
+    for context, group in groupby(rows, key=lambda row: row[:-1]):
+        history = context[max(context.count(BOS_ID) - 1, 0) :]
+        best = set(top(ensemble.distribution(history), k).tolist())
+        hits += sum(row[-1] in best for row in group)
+    return hits

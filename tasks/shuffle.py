@@ -17,8 +17,7 @@ from tallygram.lm.partitions import (
 from tallygram.lm.windows import Ids, context_column
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.tables import scan_parquet
-from tallygram.tasks.tokenize import Piece
-from tallygram.tasks.vocabulary import windows_of_pieces
+from tallygram.tasks.pieces import Piece, windows_of_pieces
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def shuffle_pieces(
 ) -> None:
     number, pieces = batch
     windows = windows_of_pieces(pieces, scan_parquet(vocabulary), order)
-    _deal_to_file(windows, min(order - 1, 1), firsts, folder / f"{number}.bin")
+    deal_to_file(windows, min(order - 1, 1), firsts, folder / f"{number}.bin")
 
 
 def partitions_in(
@@ -70,15 +69,15 @@ def divide_partition(order: int, vocabulary_size: int, partition: Partition) -> 
     distance, batch_size = len(shared) + 1, 4 * target_windows(order)
     masses = np.zeros(vocabulary_size, np.int64)
     for windows in partition.batches(batch_size):
-        masses += np.bincount(context_column(windows, distance), minlength=vocabulary_size)
+        masses += np.bincount(context_column(windows, distance).clip(0), minlength=vocabulary_size)
     firsts, crowded = plan_ranges(masses, order)
     folder = partition.folder / str(partition.pile)
     files = 0
     for files, windows in enumerate(partition.batches(batch_size), 1):
-        _deal_to_file(windows, distance, firsts, folder / f"{files - 1}.bin")
+        deal_to_file(windows, distance, firsts, folder / f"{files - 1}.bin")
     return partitions_in(folder, files, shared, firsts, crowded)
 
 
-def _deal_to_file(windows: Ids, distance: int, firsts: list[int], path: Path) -> None:
+def deal_to_file(windows: Ids, distance: int, firsts: list[int], path: Path) -> None:
     piles, _ = deal(windows, range_numbers(firsts, context_column(windows, distance)), len(firsts))
     save_arrays(path, piles)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tallygram.lm.levels import Level
+from tallygram.lm.levels import Floats, Level, Mask
 from tallygram.lm.partitions import Start
-from tallygram.lm.smoothing.method import Discounts, Method
+from tallygram.lm.smoothing.method import Discounts, Estimate, Evidence, Method
 from tallygram.lm.tables import PartitionWriter
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.store.arrays import load_arrays, save_arrays
@@ -19,8 +19,19 @@ from tallygram.tasks.count import Counts, CountsOfCounts
 class Smoothing:
     counts: Counts
     method: Method
+    thresholds: list[int]  # for each order: n-grams with at most this count are pruned
     scratch: Path
     tables: Path
+
+    def smooth(
+        self, order: int, level: Level, lower: Floats, discounts: list[Discounts]
+    ) -> tuple[Estimate, Mask | None]:
+        pruned = None
+        if threshold := self.thresholds[order - 1]:
+            # The special words always stay, and the ids of the other kept words come next.
+            pruned = level.count <= threshold if order > 1 else level.word > self.method.outcomes
+        seen = Evidence(order, level, lower, discounts[order - 1].values, pruned)
+        return self.method.estimate(seen), pruned
 
     def writer(self, partition: int, shared: Start) -> PartitionWriter:
         precision = np.float32 if self.method.backs_off else np.float64
@@ -31,7 +42,7 @@ class Smoothing:
     def prob_file(self, shared: Start) -> Path:
         return self.scratch / f"{len(shared)}-{self.counts.layout.first_under(shared)}.bin"
 
-    def prob_after(self, shared: Start, level: Level) -> np.typing.NDArray[np.float64]:
+    def prob_after(self, shared: Start, level: Level) -> Floats:
         """The probability of each of the level's words after a shared context."""
         word, prob = load_arrays(self.prob_file(shared))
         return prob[word.searchsorted(level.word)]
@@ -55,11 +66,11 @@ def smooth_shared_contexts(
             lower = smoothing.prob_after(shared[:-1], level)
         else:
             lower = np.full(len(level.word), 1 / method.outcomes)
-        prob, backoff = method.estimate(level, lower, discounts[len(shared)].values)
-        prob[level.word == BOS_ID] = 0
-        save_arrays(smoothing.prob_file(shared), [level.word, prob])
+        estimate, pruned = smoothing.smooth(len(shared) + 1, level, lower, discounts)
+        estimate[0][level.word == BOS_ID] = 0
+        save_arrays(smoothing.prob_file(shared), [level.word, estimate[0]])
         writer = smoothing.writer(counts.layout.first_under(shared), shared)
-        writer.write_shared(level, prob, backoff)
+        writer.write_shared(level, estimate, pruned)
         files |= writer.files
     return discounts, files
 
@@ -71,9 +82,10 @@ def smooth_partition(
     [share] = smoothing.counts.load("share", partition)
     prob = smoothing.prob_after(start[:-1], share)
     writer = smoothing.writer(partition, start[:-1])
-    for index, level in enumerate(smoothing.counts.load("own", partition), len(start)):
-        prob, backoff = smoothing.method.estimate(level, prob[level.lower], discounts[index].values)
-        writer.write_next(level, prob, backoff)
+    for order, level in enumerate(smoothing.counts.load("own", partition), len(start) + 1):
+        estimate, pruned = smoothing.smooth(order, level, prob[level.lower], discounts)
+        writer.write_next(level, estimate, pruned)
+        prob = estimate[0]
     return writer.files
 
 

@@ -7,18 +7,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from tallygram.config.shared import CorpusReading, Reading
 from tallygram.errors import TallygramError
-from tallygram.store.arrays import load_array, load_arrays, save_arrays
 from tallygram.store.files import key_of, write_json
 from tallygram.store.folders import FORMAT_VERSION
-from tallygram.text.corpus import Sentences, Shard, plan_shards, read_sentences
+from tallygram.tasks.pieces import TextPiece
+from tallygram.text.corpus import Shard, plan_shards, read_sentences
 from tallygram.text.sources import Source
 from tallygram.text.tokenizers import Tokenizer
-from tallygram.text.tokens import Tokens
 from tallygram.version import VERSION
 
 
@@ -33,32 +31,16 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Piece:
-    """A few megabytes of text, tokenized."""
-
-    path: Path
-    windows: int  # its words, and one more for each sentence
-    source_name: str
-    lines_before: int = 0  # in the file's earlier shards
-
-    def load(self) -> Sentences:
-        spellings, _, ids, lengths, lines = load_arrays(self.path)
-        return Sentences(Tokens(_words(spellings), ids, lengths), lines + self.lines_before)
-
-    def word_counts(self) -> pl.DataFrame:
-        words, counts = _words(load_array(self.path, 0)), load_array(self.path, 1)
-        return pl.DataFrame({"word": words, "count": counts})
-
-
-@dataclass(frozen=True)
 class TokenizedShard:
-    pieces: list[Piece]
+    pieces: list[TextPiece]
     tally: Counter[str]
 
 
-def survey_files(reading: CorpusReading, sources: Sequence[Source]) -> list[Survey]:
+def survey_files(
+    reading: CorpusReading, weights: str | None, sources: Sequence[Source]
+) -> list[Survey]:
     return [
-        Survey(source, source.stamp(), source.fingerprint(), plan_shards(source, reading))
+        Survey(source, source.stamp(), source.fingerprint(), plan_shards(source, reading, weights))
         for source in sources
     ]
 
@@ -75,8 +57,14 @@ def tokenize_shards(
 def _tokenize(
     reading: CorpusReading, tokenizer: Tokenizer, cache: Path, survey: Survey, shard: Shard
 ) -> TokenizedShard:
-    how = {name: getattr(reading, name) for name in Reading.options()}
-    what = [survey.fingerprint["sha256"], asdict(shard.span), shard.format, shard.column]
+    how = {name: getattr(reading, name) for name in Reading.declarations()}
+    what = [
+        survey.fingerprint["sha256"],
+        asdict(shard.span),
+        shard.format,
+        shard.column,
+        shard.weight_column,
+    ]
     # Polars' version decides the Unicode tables.
     folder = cache / key_of([FORMAT_VERSION, VERSION, pl.__version__, how, what, asdict(tokenizer)])
     marker = folder / "done.json"
@@ -87,7 +75,7 @@ def _tokenize(
         done = {"windows": [], "tally": Counter()}
         for sentences in read_sentences(shard, reading, tokenizer, done["tally"]):
             if len(sentences.lines):
-                _save(folder / f"{len(done['windows'])}.bin", sentences)
+                TextPiece.save(folder / f"{len(done['windows'])}.bin", sentences)
                 done["windows"].append(len(sentences.tokens.ids) + len(sentences.lines))
         if shard.source.stamp() != survey.stamp:
             raise TallygramError(
@@ -95,18 +83,7 @@ def _tokenize(
             ) from None
         write_json(marker, done)
     pieces = [
-        Piece(folder / f"{number}.bin", windows, shard.source.name)
+        TextPiece(folder / f"{number}.bin", windows, shard.source.name)
         for number, windows in enumerate(done["windows"])
     ]
     return TokenizedShard(pieces, Counter(done["tally"]))
-
-
-def _save(path: Path, sentences: Sentences) -> None:
-    tokens = sentences.tokens
-    spellings = np.frombuffer(tokens.words.str.join("\n").item().encode(), np.uint8)
-    counts = np.bincount(tokens.ids, minlength=len(tokens.words))
-    save_arrays(path, [spellings, counts, tokens.ids, tokens.lengths, sentences.lines])
-
-
-def _words(spellings: np.typing.NDArray[np.uint8]) -> pl.Series:
-    return pl.Series("word", [spellings.tobytes()]).cast(pl.String).str.split("\n").explode()

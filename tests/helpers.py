@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import tallygram
+
 ROOT = Path(__file__).resolve().parent.parent
 TALLYGRAM = [sys.executable, "-m", "tallygram"]
 
@@ -67,3 +69,8 @@ def read_arpa(path):
                 prob, words, *backoff = line.rstrip("\n").split("\t")
                 entries[tuple(words.split(" "))] = float(prob), float(*backoff or [0])
     return entries
+
+
+def all_rows(model):
+    with tallygram.connect(model) as database:
+        return database.sql("from ngrams order by n, ngram").fetchall()

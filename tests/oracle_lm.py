@@ -1,5 +1,6 @@
 """Language models straight from their definitions: slow, and sharing nothing with the product."""
 
+import functools
 from collections import Counter, defaultdict
 from fractions import Fraction
 
@@ -25,6 +26,9 @@ class Oracle:
         self.followers = defaultdict(list)
         for gram in self.raw:
             self.followers[gram[:-1]].append(gram)
+
+        for name in ("katz", "good_turing", "kneser_ney_discounts"):
+            setattr(self, name, functools.cache(getattr(self, name)))
 
     def known(self, words):
         return [word if word in self.outcomes else "<unk>" for word in words]
@@ -71,3 +75,51 @@ class Oracle:
             if min(discounts) > 0:
                 return [0, *map(float, discounts)]
         return [0, 0.5, 1, 1.5]
+
+    def witten_bell(self, word, context):
+        lower, kinds = self.lower(self.witten_bell, word, context), len(self.followers[context])
+        return (
+            (self.raw[(*context, word)] + kinds * lower) / (self.total(context) + kinds)
+            if kinds
+            else lower
+        )
+
+    def absolute(self, word, context):
+        lower, kinds = self.lower(self.absolute, word, context), len(self.followers[context])
+        n = self.counts_of_counts(self.raw, len(context) + 1)
+        d = n[1] / (n[1] + 2 * n[2]) if n[1] and n[2] else 0.75
+        own = max(self.raw[(*context, word)] - d, 0)
+        return (own + d * kinds * lower) / self.total(context) if kinds else lower
+
+    def stupid_backoff(self, word, context):
+        count = self.raw[(*context, word)]
+        if not context:
+            return (count + 1) / (self.total(()) + len(self.outcomes))
+        return (
+            count / self.total(context) if count else 0.4 * self.stupid_backoff(word, context[1:])
+        )
+
+    def katz(self, word, context):
+        counts = {gram[-1]: self.raw[gram] for gram in self.followers[context]}
+        if not counts:
+            return self.katz(word, context[1:])
+        kept = {w: count * self.good_turing(len(context) + 1, count) for w, count in counts.items()}
+        total = self.total(context) + (kept == counts)
+        freed = 1 - sum(kept.values()) / total
+        if not context:
+            return kept.get(word, 0) / total + freed / len(self.outcomes)
+        if len(counts) == len(self.outcomes):
+            return kept[word] / sum(kept.values())
+        if word in counts:
+            return kept[word] / total
+        unseen = {w: self.katz(w, context[1:]) for w in self.outcomes if w not in counts}
+        return freed * unseen[word] / sum(unseen.values())
+
+    def good_turing(self, length, r):
+        n = self.counts_of_counts(self.raw, length)
+        try:
+            a = Fraction(6 * n[6], n[1])
+            d = (Fraction((r + 1) * n[r + 1], r * n[r]) - a) / (1 - a)
+        except ZeroDivisionError:
+            return 1
+        return float(d) if r <= 5 and 0 < d <= 1 else 1

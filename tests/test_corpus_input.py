@@ -69,7 +69,11 @@ def test_folders_globs_standard_input_and_frames(cli):
         ("bad.jsonl", b'{"text": "a"}\n\n{"text": \n', "bad.jsonl, line 3: not valid JSON"),
         ("gap.jsonl", b'{"text": "a"}\n{"txt": "b"}\n', "gap.jsonl, line 2: the record has no"),
         ("odd.jsonl", b'{"a": "x", "b": "y"}\n', "--text-column from: 'a', 'b'"),
-        ("m.arpa", b"\\data\\\nngram 1=3\n", "m.arpa is an ARPA model"),
+        (
+            "m.arpa",
+            b"\\data\\\nngram 1=3\n",
+            "m.arpa is an ARPA model, not a corpus; use `tallygram import`",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -36,7 +36,10 @@ def test_a_job_runs_as_recorded_flows_and_leaves_nothing_behind(cli, tmp_path, m
     assert not servers_left()
 
     flows = recorded("select flow.name, state_type from flow_run join flow on flow.id = flow_id")
-    names = {f"tallygram-{name}" for name in ("job", "train", "score", "eval-labels", "eval-text")}
+    names = {
+        f"tallygram-{name}"
+        for name in ("job", "train", "score", "eval-labels", "eval-text", "classify", "generate")
+    }
     assert {name for name, _ in flows} >= names and {state for _, state in flows} == {"COMPLETED"}
     runs = recorded("select name, state_type from task_run")
     assert {state for _, state in runs} == {"COMPLETED"}

@@ -4,13 +4,29 @@ import pytest
 from helpers import read_arpa
 
 import tallygram
+from tallygram.lm import partitions
 
 
 @pytest.mark.parametrize(
-    ("order", "perplexities"), [(3, (216.4899, 137.8702)), (5, (215.6056, 137.3561))]
+    ("name", "order", "prune", "perplexities"),
+    [
+        ("order3", 3, None, (216.4899, 137.8702)),
+        ("order5", 5, None, (215.6056, 137.3561)),
+        ("order4-prune-0-0-1", 4, "0,0,1", (217.5050, 139.0896)),
+    ],
 )
-def test_every_probability_and_backoff_equals_lmplz(data, order, perplexities):
-    model = tallygram.train(data / "kenlm/small-train.txt", order=order, tokenizer="whitespace")
+@pytest.mark.parametrize("way", ["trained", "imported"])
+def test_every_probability_and_backoff_equals_lmplz(
+    data, monkeypatch, way, name, order, prune, perplexities
+):
+    monkeypatch.setattr(partitions, "PARTITION_CELLS", 5000)  # so that frequent words are divided
+    arpa = data / f"kenlm/{name}.arpa.gz"
+    if way == "trained":
+        model = tallygram.train(
+            data / "kenlm/small-train.txt", order=order, prune=prune, tokenizer="whitespace"
+        )
+    else:
+        model = tallygram.import_arpa(arpa)
     probs, backoffs = {}, {}
     with tallygram.connect(model) as database:
         for n in range(1, order + 1):
@@ -19,7 +35,14 @@ def test_every_probability_and_backoff_equals_lmplz(data, order, perplexities):
         for n in range(1, order):
             rows = database.sql(f"select * exclude (total) from contexts_{n}").fetchall()
             backoffs |= {row[:-1]: row[-1] for row in rows}
-    expected = read_arpa(data / f"kenlm/order{order}.arpa.gz")
+    expected = read_arpa(arpa)
+    tallygram.export(model, "ours.arpa")
+    exported = read_arpa("ours.arpa")
+    assert exported.keys() == expected.keys()
+    np.testing.assert_allclose(
+        [exported[gram] for gram in expected], [*expected.values()], atol=1e-5
+    )
+    assert tallygram.check(model)["contexts"] > 1000
     assert probs.keys() == expected.keys() >= backoffs.keys()
     assert max(abs(probs[g] - prob) for g, (prob, _) in expected.items() if g != ("<s>",)) < 1e-5
     assert max(abs(backoffs.get(g, 0) - backoff) for g, (_, backoff) in expected.items()) < 1e-5

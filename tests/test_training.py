@@ -1,5 +1,6 @@
 import math
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,6 +38,11 @@ def test_counts_and_probabilities_equal_the_oracle(tiny_partitions, smoothing, o
     assert model.score(unseen, per_token=True)["prob"].to_list() == pytest.approx(
         expected, rel=1e-6
     )
+    one_by_one = [model.score(line)["log10_prob"].item() for line in unseen]
+    assert one_by_one == pytest.approx(model.score(unseen)["log10_prob"].to_list())
+    predicted = dict(model.predict("w3 w13 w0", k=99).rows())
+    wanted = {word: oracle.prob(word, ["<s>", "w3", "<unk>", "w0"]) for word in oracle.outcomes}
+    assert predicted == pytest.approx({word: p for word, p in wanted.items() if p}, rel=1e-6)
     tallygram.score(model, unseen, "tokens.parquet", per_token=True)
     with tallygram.connect("tokens.parquet") as database:
         found = [prob for (prob,) in database.sql("select prob from rows").fetchall()]
@@ -51,6 +57,7 @@ def test_distributions_sum_to_one_for_seen_and_unseen_contexts(tiny_partitions, 
     model = tallygram.train(
         lines, order=order, smoothing=smoothing, min_count=chance.choice([1, 3])
     )
+    assert tallygram.check(model)["greatest_error"] < 1e-5
     oracle_contexts = [" ".join(line.split()[:length]) for line in lines[:4] for length in range(5)]
     for context in [*oracle_contexts, *random_corpus(seed + 50, lines=10, words=9, longest=4)]:
         for no_bos in (False, True):
@@ -62,7 +69,7 @@ def test_distributions_sum_to_one_for_seen_and_unseen_contexts(tiny_partitions, 
 def test_a_word_that_fills_the_corpus_is_divided_down_to_whole_contexts(tiny_partitions):
     lines = ["a " * 150, "a b " * 40, *["a"] * 60, *random_corpus(3, lines=10)]
     model = tallygram.train(lines, "model", order=4)
-    assert max(map(len, StoredModel.open(model._stored.folder).layout.starts)) == 4
+    assert max(map(len, StoredModel.open(Path("model")).layout.starts)) == 4
     oracle = Oracle(lines, 4, "kneser-ney")
     assert stored_counts(model) == oracle.raw
     line = "a a a a b a w1 a a new a"

@@ -6,12 +6,15 @@ import sys
 import tempfile
 import warnings
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import polars as pl
+
 from tallygram.config.commands import COMMANDS
 from tallygram.config.inspection import SqlSettings
+from tallygram.config.model_use import RowSettings
 from tallygram.errors import TallygramWarning
 from tallygram.flows.connect import connect as connect_to
 from tallygram.flows.outcome import Outcome
@@ -22,6 +25,7 @@ from tallygram.report.stored import Report
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import kind_of
+from tallygram.store.tables import scan_parquet, write_table
 from tallygram.text.memory import corpus_inputs, example_inputs
 
 __all__ = ["Model", "Report"]
@@ -31,17 +35,70 @@ Stored = TypeVar("Stored", Model, Report)
 
 
 def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model:
-    """Train on paths, a list of sentences or a data frame.
+    """Train on paths, a list of sentences or a data frame; or merge counts and models.
 
     Without `output`, the model lies in a temporary folder for as long as it is in use.
     """
+    return _model("train", output, settings, inputs=inputs)
 
-    def make(folder: PathLike) -> Model:
-        with scratch_folder() as spool:
-            _run("train", settings, inputs=corpus_inputs(inputs, spool), output=folder)
-        return Model(folder)
 
-    return _stored(make, output)
+def smooth(model: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+    """Smooth a model's stored counts another way."""
+    return _model("smooth", output, settings, model=model)
+
+
+def mix(models: Sequence[PathLike], output: PathLike | None = None, **settings: Any) -> Model:
+    """Mix models, with `weights` or with weights fitted on `held_out` text."""
+    return _model("mix", output, settings, models=list(models))
+
+
+def import_arpa(arpa: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+    return _model("import", output, settings, arpa=arpa)
+
+
+def export(model: PathLike, output: PathLike, **settings: Any) -> None:
+    """Write a model as ARPA or as a table, by the ending of `output`."""
+    _run("export", settings, model=model, output=output)
+
+
+def check(model: PathLike, **settings: Any) -> dict[str, Any]:
+    """Verify a model's files and distributions. Raises InputError if either is wrong."""
+    return _run("check", settings, model=model).summary
+
+
+def predict(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> pl.DataFrame:
+    """The likeliest next words of many contexts. For one, use `Model.predict`."""
+    return _rows("predict", output, settings, model=model, inputs=inputs)
+
+
+def generate(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> pl.DataFrame:
+    """Continue many prompts. For one, use `Model.generate`."""
+    return _rows("generate", output, settings, model=model, inputs=inputs)
+
+
+def cloze(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> pl.DataFrame:
+    """Fill the blanks of many texts. For one, use `Model.cloze`."""
+    return _rows("cloze", output, settings, model=model, inputs=inputs)
+
+
+def rescore(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> pl.DataFrame:
+    """Rerank n-best lists: rows of `id`, `text` and `score`."""
+    return _rows("rescore", output, settings, model=model, inputs=inputs)
+
+
+def classify(
+    models: Mapping[str, PathLike], inputs: Any, output: PathLike | None = None, **settings: Any
+) -> pl.DataFrame:
+    """Label each text with the class whose model fits it best."""
+    return _rows("classify", output, settings, model=models, inputs=inputs)
 
 
 def load(folder: PathLike) -> Model | Report:
@@ -53,9 +110,7 @@ def score(
     model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
 ) -> dict[str, Any]:
     """A model's perplexity on paths, a list of sentences or a data frame of any size."""
-    with scratch_folder() as spool:
-        given = corpus_inputs(inputs, spool)
-        return _run("score", settings, model=model, inputs=given, output=output).summary
+    return _run("score", settings, model=model, inputs=inputs, output=output).summary
 
 
 def evaluate_labels(
@@ -103,6 +158,26 @@ def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> C
     return connection
 
 
+def _model(command: str, output: PathLike | None, settings: dict[str, Any], **given: Any) -> Model:
+    def make(folder: PathLike) -> Model:
+        _run(command, settings, **given, output=folder)
+        return Model(folder)
+
+    return _stored(make, output)
+
+
+def _rows(
+    command: str, output: PathLike | None, settings: dict[str, Any], **given: Any
+) -> pl.DataFrame:
+    target = RowSettings.parse({"output": output}).output
+    with scratch_folder() as scratch:
+        _run(command, settings, **given, output=scratch / "rows.parquet")
+        rows = scan_parquet(scratch / "rows.parquet").collect()
+    if target:
+        write_table(rows.lazy(), target)
+    return rows
+
+
 def _evaluate(
     command: str, gold: Any, pred: Any, output: PathLike | None, settings: dict[str, Any]
 ) -> Report:
@@ -115,8 +190,12 @@ def _evaluate(
 
 
 def _run(command: str, settings: dict[str, Any], **given: Any) -> Outcome:
-    parsed = COMMANDS[command].settings.parse(settings | given)
-    outcome = pipeline_of(command)(parsed, Runner(parsed))
+    values = settings | given
+    with scratch_folder() as spool:
+        for name in values.keys() & {"inputs", "held_out"}:
+            values[name] = corpus_inputs(values[name], name, spool)
+        parsed = COMMANDS[command].settings.parse(values)
+        outcome = pipeline_of(command)(parsed, Runner(parsed))
     for warning in outcome.warnings:
         warnings.warn(warning, TallygramWarning, stacklevel=_depth_of_caller())
     return outcome

@@ -61,6 +61,8 @@ def _warn(outcome: Outcome) -> None:
 
 
 def _show(outcome: Outcome) -> None:
+    for line in outcome.lines:
+        print(visible(line))
     for exhibit in outcome.exhibits:
         print(visible(exhibit.title))
         print_table(exhibit.columns, exhibit.rows, rounded=True)

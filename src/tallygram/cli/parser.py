@@ -43,7 +43,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
 
     for name, command in COMMANDS.items():
         parser = add(name, command.help)
-        for setting, declared in command.settings.options().items():
+        for setting, declared in command.settings.declarations().items():
             _add_option(parser, setting, declared)
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parsers
@@ -67,7 +67,7 @@ def parse_arguments(arguments: list[str]) -> tuple[str, Settings, bool]:
     kind = COMMANDS[name].settings
 
     def spell(setting: str) -> str:
-        declared = kind.options()[setting]
+        declared = kind.declarations()[setting]
         return str(declared.metavar) if declared.positional else as_flag(setting)
 
     return name, kind.parse(given, spell=spell), as_json

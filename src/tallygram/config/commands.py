@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from tallygram.config.evaluation import CompareSettings, LabelSettings, TagSettings, TextSettings
-from tallygram.config.inspection import InfoSettings, InitSettings, RunSettings, SqlSettings
-from tallygram.config.models import PredictSettings, ScoreSettings, TrainSettings
+from tallygram.config import evaluation, inspection, model_use, models
 from tallygram.config.options import Settings
 
 
@@ -16,20 +14,29 @@ class Command:
     makes: str | None = None  # the kind of folder that its output is
 
 
+def _step(help: str, settings: type[Settings], makes: str | None = None) -> Command:
+    return Command(help, settings, True, makes)
+
+
 COMMANDS = {
-    "init": Command("write a starter job and its inputs", InitSettings),
-    "run": Command("run a job file as Prefect flows", RunSettings),
-    "train": Command("count a corpus and smooth it into a model", TrainSettings, True, "model"),
-    "score": Command("measure a model's perplexity on text", ScoreSettings, True),
-    "predict": Command("list the likeliest next words", PredictSettings),
-    "eval labels": Command(
-        "confusion matrix, precision, recall and F1", LabelSettings, True, "report"
-    ),
-    "eval text": Command(
-        "ROUGE, BLEU, chrF, WER and other distances", TextSettings, True, "report"
-    ),
-    "eval tags": Command("token accuracy, and span F1 by type", TagSettings, True, "report"),
-    "compare": Command("test the difference between two reports", CompareSettings, True, "report"),
-    "sql": Command("query a model, a report or a Parquet file", SqlSettings, True),
-    "info": Command("describe a model or a report", InfoSettings),
+    "init": Command("write a starter job and its inputs", inspection.InitSettings),
+    "run": Command("run a job file as Prefect flows", inspection.RunSettings),
+    "train": _step("count a corpus and smooth it into a model", models.TrainSettings, "model"),
+    "smooth": _step("smooth a model's counts another way", models.SmoothSettings, "model"),
+    "mix": _step("make a linear mixture of models", models.MixSettings, "model"),
+    "import": _step("make a model from an ARPA file", models.ImportSettings, "model"),
+    "export": _step("write a model as ARPA or as a table", models.ExportSettings),
+    "check": _step("verify a model's files and distributions", models.CheckSettings),
+    "score": _step("measure a model's perplexity on text", model_use.ScoreSettings),
+    "predict": _step("list the likeliest next words", model_use.PredictSettings),
+    "generate": _step("continue or invent sentences", model_use.GenerateSettings),
+    "cloze": _step("fill a blank from both sides' context", model_use.ClozeSettings),
+    "rescore": _step("rerank n-best lists", model_use.RescoreSettings),
+    "classify": _step("label texts by the model that fits best", model_use.ClassifySettings),
+    "eval labels": _step("confusion, precision, recall and F1", evaluation.LabelSettings, "report"),
+    "eval text": _step("ROUGE, BLEU, chrF, WER and distances", evaluation.TextSettings, "report"),
+    "eval tags": _step("token accuracy, and span F1 by type", evaluation.TagSettings, "report"),
+    "compare": _step("test the difference of two reports", evaluation.CompareSettings, "report"),
+    "sql": _step("query a model, a report or a Parquet file", inspection.SqlSettings),
+    "info": Command("describe a model or a report", inspection.InfoSettings),
 }

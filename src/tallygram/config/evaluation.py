@@ -188,7 +188,7 @@ class TextSettings(EvalSettings):
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         for name, users in _METRIC_SETTINGS.items():
-            if getattr(self, name) != self.options()[name].default and not users & {*self.metrics}:
+            if self.is_set(name) and not users & {*self.metrics}:
                 needed = " or ".join(sorted(users))
                 yield f"{spell(name)} is for {needed}; add that to {spell('metrics')}"
 

@@ -9,13 +9,6 @@ from tallygram.config import values
 from tallygram.config.options import Settings, choice, option
 
 
-def _attachment(value: Any) -> tuple[str, Path]:
-    name, folder = value if isinstance(value, tuple) else values.text(value).partition("=")[::2]
-    if not name or not folder:
-        raise ValueError(f"must be NAME=FOLDER, not {value!r}")
-    return values.text(name), values.path(folder)
-
-
 def _folder() -> Any:
     return option("a model or report folder", values.path, positional=True, metavar="FOLDER")
 
@@ -41,7 +34,7 @@ class SqlSettings(Settings):
     )
     attach: tuple[tuple[str, Path], ...] = option(
         "also open another folder, whose views become NAME.view; may be repeated",
-        _attachment,
+        values.named_path,
         (),
         repeated=True,
         metavar="NAME=FOLDER",

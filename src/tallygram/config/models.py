@@ -1,4 +1,4 @@
-"""Settings of the commands that make and use language models."""
+"""Settings of the commands that make, convert and check language models."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.config import values
-from tallygram.config.options import Settings, choice, flag, option
-from tallygram.config.shared import CorpusReading, Resources
+from tallygram.config.options import choice, flag, option
+from tallygram.config.shared import CorpusReading, Reading, Resources
 from tallygram.config.values import Input
 
 MAX_ORDER = 32
-SMOOTHINGS = ("kneser-ney", "add-delta", "mle")
+SMOOTHINGS = ("kneser-ney", "witten-bell", "absolute", "katz", "stupid-backoff", "add-delta", "mle")
 TOKENIZERS = ("unicode", "whitespace", "char")
+ARPA_SUFFIXES = (".arpa", ".arpa.gz", ".arpa.zst")
 
 
 def inputs_option(what: str) -> Any:
@@ -24,24 +25,62 @@ def model_option() -> Any:
     return option("a model folder", values.path, positional=True, metavar="MODEL")
 
 
+def _new_model() -> Any:
+    return option("the model folder to write", values.path, short="-o", metavar="MODEL")
+
+
+def _held_out(help: str) -> Any:
+    return option(help, values.source, (), repeated=True, metavar="INPUT")
+
+
+def _delta(value: Any) -> float | str:
+    in_range = values.number("from 1e-12 to 1e12, or auto", lambda delta: 1e-12 <= delta <= 1e12)
+    return "auto" if value == "auto" else float(in_range(value))
+
+
+def _thresholds(value: Any) -> tuple[int, ...]:
+    thresholds: tuple[int, ...] = values.comma_list(values.whole_number(0))(value)
+    if list(thresholds) != sorted(thresholds):
+        raise ValueError(f"must not fall from one order to the next, as {value!r} does")
+    return thresholds
+
+
+def _export_file(value: Any) -> Path:
+    suffixes = (*ARPA_SUFFIXES, *values.TABLE_SUFFIXES)
+    if not values.path(value).name.lower().endswith(suffixes):
+        raise ValueError(f"must end in one of {', '.join(suffixes)}, not {str(value)!r}")
+    return values.path(value)
+
+
 @dataclass(frozen=True, kw_only=True)
-class TrainSettings(Resources, CorpusReading):
-    inputs: tuple[Input, ...] = inputs_option("the corpus")
-    output: Path = option("the model folder to write", values.path, short="-o", metavar="MODEL")
-    order: int = option("words in the longest n-gram", values.whole_number(1, MAX_ORDER), 3)
+class Estimation(Resources, CorpusReading):
+    """How counts become a model."""
+
+    output: Path = _new_model()
     smoothing: str = choice("how counts become probabilities", SMOOTHINGS, "kneser-ney")
-    delta: float | None = option(
-        "what add-delta adds to every count (default: 1)",
-        values.number("from 1e-12 to 1e12", lambda delta: 1e-12 <= delta <= 1e12),
-        None,
+    delta: float | str | None = option(
+        "what add-delta adds to every count, or auto to tune it (default: 1)", _delta, None
     )
-    tokenizer: str = choice("how a line is cut into words", TOKENIZERS, "unicode")
-    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+    held_out: tuple[Input, ...] = _held_out(
+        "text on which --delta auto is tuned (default: each training token, left out in turn)"
+    )
+    prune: tuple[int, ...] | None = option(
+        "for each order, drop n-grams seen at most this often; the last number repeats",
+        _thresholds,
+        None,
+        metavar="0,0,1",
+    )
     min_count: int = option("words seen fewer times become <unk>", values.whole_number(1), 1)
     max_vocab: int | None = option(
         "keep this many of the most frequent words; the rest become <unk>",
         values.whole_number(1),
         None,
+    )
+    vocab: Input | None = option(
+        "a file of words, or a model: the vocabulary is exactly those",
+        values.source,
+        None,
+        metavar="FILE",
     )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
@@ -50,29 +89,94 @@ class TrainSettings(Resources, CorpusReading):
                 f"{spell('delta')} has no effect on {self.smoothing}: "
                 f"drop it, or set {spell('smoothing')} to add-delta"
             )
+        if self.held_out and self.delta != "auto":
+            yield f"{spell('held_out')} is for {spell('delta')} auto"
+        if any(self.prune or ()) and self.smoothing in ("add-delta", "mle"):
+            yield f"{spell('prune')} needs backoff, which {self.smoothing} does not have"
+        if self.vocab and (self.min_count > 1 or self.max_vocab or (self.prune or [0])[0]):
+            yield (
+                f"{spell('vocab')} fixes the vocabulary, so it excludes {spell('min_count')}, "
+                f"{spell('max_vocab')} and pruning unigrams"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreSettings(Resources, CorpusReading):
-    model: Path = model_option()
-    inputs: tuple[Input, ...] = inputs_option("the text to score")
-    output: Path | None = option(
-        "write a row for each line to this file",
-        values.table_file,
+class TrainSettings(Estimation):
+    inputs: tuple[Input, ...] = inputs_option("the corpus, or count tables and models to merge")
+    order: int = option("words in the longest n-gram", values.whole_number(1, MAX_ORDER), 3)
+    tokenizer: str | None = choice(
+        "how a line is cut into words (default: unicode; for counts, their own or whitespace)",
+        TOKENIZERS,
         None,
+    )
+    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+    weight_column: str | None = option(
+        "the column that says how many times each record counts",
+        values.text,
+        None,
+        metavar="COLUMN",
+    )
+    counts: bool = flag("the inputs are lines of words<TAB>count")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if len(self.prune or ()) > self.order:
+            yield f"{spell('prune')} has more numbers than the model has orders ({self.order})"
+        if self.counts and self.weight_column:
+            yield f"{spell('weight_column')} is for text, and excludes {spell('counts')}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SmoothSettings(Estimation):
+    model: Path = model_option()
+    order: int | None = option(
+        "a lower order to cut the model to", values.whole_number(1, MAX_ORDER), None
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportSettings(Resources):
+    model: Path = model_option()
+    output: Path = option(
+        f"the file to write: {', '.join((*ARPA_SUFFIXES, *values.TABLE_SUFFIXES))}",
+        _export_file,
         short="-o",
         metavar="FILE",
     )
-    per_token: bool = flag("write a row for each token instead")
-
-    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
-        if self.per_token and self.output is None:
-            yield f"{spell('per_token')} needs {spell('output')}, the file that takes the rows"
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictSettings(Settings):
+class ImportSettings(Resources):
+    arpa: Input = option("an ARPA file", values.source, positional=True, metavar="FILE.arpa")
+    output: Path = _new_model()
+    tokenizer: str = choice("how text to be scored is cut into words", TOKENIZERS, "whitespace")
+    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+    encoding: str | None = Reading.declared("encoding")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSettings(Resources):
     model: Path = model_option()
-    context: str = option("the words so far", values.text, "", positional=True, metavar="CONTEXT")
-    k: int = option("how many words to list", values.whole_number(1), 10)
-    no_bos: bool = flag("the context is not the start of a sentence")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixSettings(Resources, CorpusReading):
+    models: tuple[Path, ...] = option(
+        "two or more model folders", values.path, positional=True, repeated=True, metavar="MODEL"
+    )
+    output: Path = _new_model()
+    held_out: tuple[Input, ...] = _held_out("text on which the weights are fitted")
+    weights: tuple[float, ...] | None = option(
+        "fixed weights instead, one for each model",
+        values.comma_list(values.positive_number),
+        None,
+        metavar="W,W,...",
+    )
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        if len(self.models) < 2:
+            yield "a mixture needs two or more models"
+        if bool(self.held_out) == bool(self.weights):
+            yield f"give either {spell('held_out')} or {spell('weights')}"
+        if self.weights and len(self.weights) != len(self.models):
+            yield f"{spell('weights')} must have one number for each of {len(self.models)} models"

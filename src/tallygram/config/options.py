@@ -2,6 +2,8 @@
 
 import dataclasses
 import difflib
+import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass
 from pathlib import Path
@@ -66,8 +68,21 @@ class SettingsError(InputError):
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     @classmethod
-    def options(cls) -> dict[str, Option]:
-        return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+    @functools.cache
+    def declarations(cls) -> dict[str, Option]:
+        """A command's own settings first, and then those that it shares."""
+        options = {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+        names = (name for kind in cls.__mro__ for name in inspect.get_annotations(kind))
+        return {name: options[name] for name in names}
+
+    @classmethod
+    def declared(cls, name: str) -> Any:
+        """One of these settings, for another command to take alone."""
+        found = cls.declarations()[name]
+        return dataclasses.field(default=found.default, metadata={"option": found})
+
+    def is_set(self, name: str) -> bool:
+        return bool(getattr(self, name) != self.declarations()[name].default)
 
     @classmethod
     def parse(
@@ -84,7 +99,7 @@ class Settings:
         cls, given: Mapping[str, Any], base: Path, spell: Callable[[str], str]
     ) -> tuple[dict[str, Any], list[str]]:
         """The values that are right, and what is wrong with the others."""
-        options = cls.options()
+        options = cls.declarations()
         parsed: dict[str, Any] = {}
         problems = []
         seen = set()

@@ -40,3 +40,7 @@ class CorpusReading(Reading):
     text_column: str | None = option(
         "the column or JSON key that holds the text", values.text, None, metavar="COLUMN"
     )
+
+    def for_side_files(self) -> "CorpusReading":
+        """For a word list or held-out text, which need not have the corpus's format."""
+        return CorpusReading(encoding=self.encoding, text_column=self.text_column)

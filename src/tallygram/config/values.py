@@ -63,6 +63,13 @@ def table_file(value: Any) -> Path:
     return path(value)
 
 
+def named_path(value: Any) -> tuple[str, Path]:
+    name, folder = value if isinstance(value, tuple) else text(value).partition("=")[::2]
+    if not name or not folder:
+        raise ValueError(f"must be NAME=FOLDER, not {value!r}")
+    return text(name), path(folder)
+
+
 def source(value: Any) -> Input:
     if isinstance(value, Input):
         return value

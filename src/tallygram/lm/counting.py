@@ -14,16 +14,16 @@ from tallygram.lm.sorting import (
     unpair,
 )
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import Ids, context_column
+from tallygram.lm.windows import Ids, context_column, weights_of
 
 
-def count_levels(windows: Ids, shared_orders: int) -> list[Level]:
-    """The levels from order `shared_orders` up. The first is this partition's part of that order.
+def count_levels(windows: Ids, top: int, shared_orders: int) -> list[Level]:
+    """The levels from order `shared_orders` to `top`, the first only in part.
 
     One sort puts equal contexts together, of every length at once. Each lower order is then a
     grouping of the one above, and a group's size is Kneser-Ney's continuation count.
     """
-    distances = [*range(shared_orders, windows.shape[1]), 0]
+    distances = [*range(shared_orders, top), 0]
     columns = [np.ascontiguousarray(context_column(windows, distance)) for distance in distances]
     order = sorting_order(columns)
     *nearest_first, word = (column[order] for column in columns)
@@ -32,6 +32,8 @@ def count_levels(windows: Ids, shared_orders: int) -> list[Level]:
     opens = common < len(nearest_first)
     first_rows = np.flatnonzero(opens)  # a window that shows each context
     keys, count = count_runs(pair(run_numbers(opens), word))
+    if (weights := weights_of(windows, top)) is not None:
+        count = sum_runs(weights[order], count)
     context, word = unpair(keys)
     adjusted = count
 

@@ -38,8 +38,13 @@ class Level:
         return cls(one, one, np.ones(1, bool), zeros, word, count, adjusted, zeros)
 
     def sum_by_context(self, values: NDArray[Any]) -> Floats:
-        sums = np.bincount(self.context, values, len(self.parent))
+        sums = np.bincount(self.context_index, values, len(self.parent))
         return sums.astype(np.float64, copy=False)
+
+    @cached_property
+    def context_index(self) -> NDArray[np.intp]:
+        """`context` in the type to which NumPy would convert it at each use."""
+        return self.context.astype(np.intp)
 
     @cached_property
     def totals(self) -> Floats:
@@ -48,7 +53,7 @@ class Level:
 
     @cached_property
     def real_ngrams(self) -> Mask:
-        return self.real[self.context]
+        return self.real[self.context_index]
 
     def counts_of_counts(self) -> NDArray[np.int64]:
         """How many n-grams have each raw count (first row) and each adjusted count (second)."""

@@ -1,75 +1,96 @@
 """A model in use from Python."""
 
+import math
 import os
-from collections import Counter
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from tallygram.config.models import PredictSettings
+from tallygram.config.model_use import Decoding, Filling, Ranking
 from tallygram.errors import InputError
 from tallygram.lm.describe import describe
-from tallygram.lm.levels import Floats
-from tallygram.lm.lookup import Lookup
+from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.scores import ScoredSentences
-from tallygram.lm.stored import StoredModel
-from tallygram.lm.vocabulary import BOS_ID, ids_of
+from tallygram.lm.usage import Usage
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
 from tallygram.lm.windows import windows_of
-from tallygram.text.corpus import split_lines, tokenize_sentences
+from tallygram.store.folders import read_manifest
 
-# A layer takes a few megabytes.
-_KEPT_LAYERS = 512
+# Beyond this many characters, scoring as a batch is the quicker way.
+_LONGEST_QUICK_TEXT = 2000
 
 
 class Model:
-    """A stored model. Parts of it are read as they are first needed."""
+    """A stored model or mixture. Parts of it are read as they are first needed, and kept."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self._stored = StoredModel.open(Path(folder))
-        self._lookup = Lookup(self._stored, _KEPT_LAYERS)
+        self._folder = Path(folder).absolute()
+        self._usage = Usage(Ensemble.open(Path(folder)))
+        self._manifest = read_manifest(Path(folder), "model")
 
     def __repr__(self) -> str:
         return f"Model({os.fspath(self)!r})"
 
     def __fspath__(self) -> str:
-        return str(self._stored.listing.folder.parent)
+        return str(self._folder)
 
     def info(self) -> dict[str, Any]:
         """Settings, sizes, discounts and views, as `tallygram info --json` prints them."""
-        return describe(self._stored.manifest)
+        return describe(self._manifest)
 
     def predict(self, context: str = "", k: int = 10, *, no_bos: bool = False) -> pl.DataFrame:
         """The `k` likeliest next words, as `word, prob`. Ties go to the more frequent word."""
-        asked = PredictSettings.parse({"model": self, "context": context, "k": k, "no_bos": no_bos})
-        prob = self._lookup.distribution(self._history(asked.context, asked.no_bos))
-        best = _top(prob, asked.k)
-        return pl.DataFrame({"word": self._stored.vocabulary["word"][best], "prob": prob[best]})
+        how = Ranking.parse({"k": k, "no_bos": no_bos})
+        return _ranked(*self._usage.predict(_one_text(context), how))
+
+    def cloze(
+        self, text: str, options: Iterable[str] | None = None, **settings: Any
+    ) -> pl.DataFrame:
+        """The best fillings of the blank (`____`) in `text`, as `word, prob`."""
+        listed = options if options is None or isinstance(options, str) else list(options)
+        how = Filling.parse({"options": listed, **settings})
+        return _ranked(*self._usage.cloze(_one_text(text), how.options, how))
+
+    def generate(self, prompt: str = "", **settings: Any) -> pl.DataFrame:
+        """A row for each sample: the continuation `pred`, the whole `text`, and `log10_prob`."""
+        return pl.DataFrame(
+            self._usage.generate(_one_text(prompt), Decoding.parse(settings), row=0)
+        )
 
     def score(self, texts: str | Iterable[str], *, per_token: bool = False) -> pl.DataFrame:
         """A row for each text that is not blank, or for each token. `line` counts texts from 1."""
-        cells = [texts] if isinstance(texts, str) else list(texts)
-        if not all(isinstance(cell, str) for cell in cells):
-            raise InputError("Model.score takes a text or a list of texts; for files, use score()")
-        rows = pl.DataFrame({"text": cells}, {"text": pl.String})
-        rows = split_lines(rows.with_columns(line=pl.int_range(1, pl.len() + 1)))
-        sentences = tokenize_sentences(rows, self._stored.tokenizer, Counter())
-        tokens = sentences.tokens
-        ids = ids_of(tokens.words, self._stored.vocabulary.lazy())[tokens.ids]
-        windows = windows_of(ids, tokens.lengths, self._stored.order)
-        scored = ScoredSentences(sentences, ids, *self._lookup.score(windows))
+        ensemble, speller = self._usage.ensemble, self._usage.speller
+        quick = isinstance(texts, str) and not per_token and len(texts) < _LONGEST_QUICK_TEXT
+        if quick and not re.search("[\r\n]", str(texts)) and (words := speller.ids(str(texts))):
+            return self._sentence_row(words)
+        cells = [texts] if isinstance(texts, str | os.PathLike) else texts
+        sentences, ids = speller.sentences(pl.Series(list(map(_one_text, cells)), dtype=pl.String))
+        prob, matched = ensemble.score(windows_of(ids, sentences.tokens.lengths, ensemble.order))
+        scored = ScoredSentences(sentences, ids == UNK_ID, prob, matched, ensemble.normalized)
         return scored.token_rows() if per_token else scored.line_rows()
 
-    def _history(self, context: str, no_bos: bool) -> list[int]:
-        tokens, _ = self._stored.tokenizer(pl.Series([context]))
-        ids: list[int] = ids_of(tokens.words, self._stored.vocabulary.lazy())[tokens.ids].tolist()
-        return ids if no_bos else [BOS_ID, *ids]
+    def _sentence_row(self, words: list[int]) -> pl.DataFrame:
+        probs = self._usage.ensemble.sentence_probs([BOS_ID, *words, EOS_ID])
+        log10_prob = sum(map(math.log10, probs)) if all(probs) else -math.inf
+        perplexity = 10 ** (-log10_prob / len(probs)) if self._usage.ensemble.normalized else None
+        counts = {"line": 1, "tokens": len(probs), "oov": words.count(UNK_ID)}
+        columns = [pl.Series(name, [count], pl.Int64) for name, count in counts.items()]
+        figures = {"log10_prob": log10_prob, "perplexity": perplexity}
+        return pl.DataFrame(
+            columns + [pl.Series(name, [value], pl.Float64) for name, value in figures.items()]
+        )
 
 
-def _top(prob: Floats, k: int) -> list[int]:
-    floor = np.partition(prob, -k)[-k] if k < len(prob) else 0
-    candidates = np.flatnonzero((prob >= floor) & (prob > 0))
-    best: list[int] = candidates[np.argsort(-prob[candidates], kind="stable")[:k]].tolist()
-    return best
+def _ranked(words: list[str], probs: list[float]) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series("word", words, pl.String), pl.Series("prob", probs, pl.Float64)])
+
+
+def _one_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise InputError(
+            f"a model's methods take texts, not {text!r}; files go to tallygram's functions"
+        )
+    return text

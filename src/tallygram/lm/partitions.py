@@ -76,6 +76,12 @@ class Layout:
         start = self.starts[partition]
         return partition if order > len(start) else self.first_under(start[: order - 1])
 
+    def holds(self, partition: int, order: int) -> bool:
+        """Whether files of this order are stored under the partition's number."""
+        start = self.starts[partition]
+        exists = order <= len(start) or start[-2:-1] != (BOS_ID,)
+        return exists and self.holder(partition, order) == partition
+
     def first_under(self, shared: Start) -> int:
         return bisect.bisect_left(self.starts, shared)
 

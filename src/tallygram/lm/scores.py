@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,45 +11,52 @@ import polars as pl
 
 from tallygram.lm.levels import Floats, Mask
 from tallygram.lm.lookup import Orders
-from tallygram.lm.vocabulary import UNK_ID
-from tallygram.lm.windows import Ids
 from tallygram.text.corpus import Sentences
 from tallygram.text.tokenizers import EOS
 
+# Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
+Totals = dict[str, float]
 
-@dataclass(frozen=True)
-class Totals:
-    tokens: int
-    oov: int
-    zero_probability_tokens: int
-    log10_prob: float
-    log10_prob_without_oov: float
 
-    @classmethod
-    def sum(cls, parts: Iterable["Totals"]) -> "Totals":
-        tokens, oov, zeros, overall, known = zip(*map(astuple, parts), strict=True)
-        return cls(sum(tokens), sum(oov), sum(zeros), math.fsum(overall), math.fsum(known))
+def add_up(parts: Iterable[Totals]) -> Totals:
+    parts = list(parts)
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: math.fsum(part.get(name, 0) for part in parts) for name in names}
 
-    def summary(self) -> dict[str, Any]:
-        return {
-            "perplexity": 10 ** (-self.log10_prob / self.tokens),
-            "perplexity_without_oov": 10
-            ** (-self.log10_prob_without_oov / (self.tokens - self.oov)),
-            "tokens": self.tokens,
-            "oov": self.oov,
-            "oov_rate": self.oov / self.tokens,
-            "zero_probability_tokens": self.zero_probability_tokens,
-            "log10_prob": self.log10_prob,
-        }
+
+def summarize(totals: Totals, order: int, text_bytes: int, normalized: bool) -> dict[str, Any]:
+    tokens, oov = int(totals["tokens"]), int(totals["oov"])
+    bits = -totals["log10_prob"] * math.log2(10)
+    figures = {
+        "perplexity": _power_of_ten(-totals["log10_prob"] / tokens),
+        "perplexity_without_oov": _power_of_ten(-totals["known_log10_prob"] / (tokens - oov)),
+        "cross_entropy": bits / tokens,
+        "bits_per_byte": bits / text_bytes,
+    }
+    return {
+        **(figures if normalized else dict.fromkeys(figures)),
+        "tokens": tokens,
+        "oov": oov,
+        "oov_rate": oov / tokens,
+        "zero_probability_tokens": int(totals["zeros"]),
+        "log10_prob": totals["log10_prob"],
+        **({"top_k_accuracy": totals["top_k"] / tokens} if "top_k" in totals else {}),
+        "matched_orders": {str(n): int(totals.get(str(n), 0)) for n in range(1, order + 1)},
+    }
+
+
+def _power_of_ten(exponent: float) -> float:
+    return math.inf if exponent > 308 else float(10**exponent)
 
 
 @dataclass(frozen=True)
 class ScoredSentences:
     sentences: Sentences
-    ids: Ids  # of the words, in the model's vocabulary
+    unknown: Mask  # for each word
     # For each word and each </s>:
     prob: Floats
     matched: Orders
+    normalized: bool  # if not, these are scores, which have no perplexity
 
     @cached_property
     def log10_prob(self) -> Floats:
@@ -58,16 +65,17 @@ class ScoredSentences:
 
     @cached_property
     def oov(self) -> Mask:
-        return np.insert(self.ids == UNK_ID, np.cumsum(self.sentences.tokens.lengths), False)
+        return np.insert(self.unknown, np.cumsum(self.sentences.tokens.lengths), False)
 
     def totals(self) -> Totals:
-        return Totals(
-            tokens=len(self.prob),
-            oov=int(np.count_nonzero(self.oov)),
-            zero_probability_tokens=int(np.count_nonzero(self.prob == 0)),
-            log10_prob=float(self.log10_prob.sum()),
-            log10_prob_without_oov=float(self.log10_prob[~self.oov].sum()),
-        )
+        return {
+            "tokens": len(self.prob),
+            "oov": int(np.count_nonzero(self.oov)),
+            "zeros": int(np.count_nonzero(self.prob == 0)),
+            "log10_prob": float(self.log10_prob.sum()),
+            "known_log10_prob": float(self.log10_prob.sum(where=~self.oov)),
+            **{str(n): count for n, count in enumerate(np.bincount(self.matched).tolist())},
+        }
 
     def token_rows(self) -> pl.DataFrame:
         tokens = self.sentences.tokens
@@ -101,4 +109,4 @@ class ScoredSentences:
                 "log10_prob": log10_prob,
                 "perplexity": 10 ** (-log10_prob / tokens),
             }
-        )
+        ).with_columns(pl.when(self.normalized).then("perplexity"))

@@ -59,5 +59,8 @@ class StoredModel:
     def vocabulary(self) -> pl.DataFrame:
         return self.read(VOCAB_FILE, ["id", "word", "count"])
 
+    def partitions_with(self, order: int) -> list[int]:
+        return [number for number in range(len(self.layout)) if self.layout.holds(number, order)]
+
     def read(self, name: str, columns: list[str]) -> pl.DataFrame:
         return pl.read_parquet(self.listing.read(name), columns=columns)

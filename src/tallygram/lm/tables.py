@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Floats, Level, Mask
+from tallygram.lm.levels import Level, Mask
 from tallygram.lm.partitions import Start
+from tallygram.lm.smoothing.method import Estimate
 from tallygram.lm.sorting import Integers, run_numbers
 from tallygram.store.files import checksum, replacing
 from tallygram.store.listing import FileEntries
@@ -39,6 +40,7 @@ class PartitionWriter:
     partition: int
     # Probabilities are stored to 7 digits, as in KenLM, unless they are plain ratios of counts.
     precision: type[np.floating[Any]]
+    has_counts: bool = True
     files: FileEntries = field(default_factory=dict)
     # For the contexts of the level last written: their words, earliest first, and their rows.
     _words: list[Integers] = field(default_factory=list)
@@ -48,31 +50,39 @@ class PartitionWriter:
         """Name the shared context, nearest word first, that the next level's contexts extend."""
         self._words = [np.array([word], np.int32) for word in reversed(shared)]
 
-    def write_shared(self, level: Level, prob: Floats, backoff: Floats | None) -> None:
+    def write_shared(self, level: Level, estimate: Estimate, pruned: Mask | None = None) -> None:
         """Write the n-grams of the shared context itself."""
-        self._write(level, np.zeros(1, np.int32), prob, backoff)
+        self._write(level, np.zeros(1, np.int32), estimate, pruned)
 
-    def write_next(self, level: Level, prob: Floats, backoff: Floats | None) -> None:
+    def write_next(self, level: Level, estimate: Estimate, pruned: Mask | None = None) -> None:
         parent = level.parent.astype(np.intp)
         self._words = [level.earliest, *(column[parent] for column in self._words)]
-        self._write(level, self._rows[parent], prob, backoff)
+        self._write(level, self._rows[parent], estimate, pruned)
 
-    def _write(self, level: Level, parent: Integers, prob: Floats, backoff: Floats | None) -> None:
-        order = len(self._words) + 1
-        self._rows = run_numbers(level.real)
-        context = _kept(level.context, level.real_ngrams).astype(np.intp)
+    def _write(
+        self, level: Level, parent: Integers, estimate: Estimate, pruned: Mask | None
+    ) -> None:
+        order, (prob, backoff) = len(self._words) + 1, estimate
+        stored, used = level.real_ngrams, level.real
+        if pruned is not None:
+            stored = stored & ~pruned
+            used = level.sum_by_context(stored) > 0
+        self._rows = run_numbers(used)
+        context = _kept(level.context_index, stored)
         ngrams = {f"w{i}": column[context] for i, column in enumerate(self._words, 1)}
         ngrams |= {
-            f"w{order}": _kept(level.word, level.real_ngrams),
-            "count": _kept(level.count, level.real_ngrams).astype(np.int64),
-            "prob": _kept(prob.astype(self.precision), level.real_ngrams),
+            f"w{order}": _kept(level.word, stored),
+            "prob": _kept(prob.astype(self.precision), stored),
             "context": self._rows[context],
         }
         contexts: dict[str, NDArray[Any]] = {f"w{i}": c for i, c in enumerate(self._words, 1)}
-        contexts |= {"total": level.totals.astype(np.int64), "parent": parent}
+        contexts["parent"] = parent
         if backoff is not None:
             contexts["backoff"] = backoff.astype(self.precision)
-        contexts = {name: _kept(column, level.real) for name, column in contexts.items()}
+        if self.has_counts:
+            ngrams["count"] = _kept(level.count, stored).astype(np.int64)
+            contexts["total"] = level.totals.astype(np.int64)
+        contexts = {name: _kept(column, used) for name, column in contexts.items()}
         for name, columns in (
             (ngrams_file(order, self.partition), ngrams),
             (contexts_file(order, self.partition), contexts),
@@ -95,7 +105,7 @@ def write_file(folder: Path, name: str, table: pa.Table) -> FileEntries:
         max_rows_per_page=1 << 18,
     )
     data = memoryview(sink.getvalue())
-    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
     with replacing(folder / name) as draft:
         draft.write_bytes(data)
     return {name: {"rows": table.num_rows, "bytes": len(data), "checksum": checksum(data)}}

@@ -11,15 +11,24 @@ SPECIAL_WORDS = (UNK, BOS, EOS)
 
 
 def build_vocabulary(
-    totals: pl.DataFrame, sentences: int, min_count: int, max_words: int | None
+    totals: pl.DataFrame, min_count: int, max_words: int | None, fixed: pl.Series | None
 ) -> pl.DataFrame:
-    """`id, word, count` from each word's `count`. `<s>` is never predicted, so it counts 0."""
-    kept = totals.filter(~pl.col("word").is_in(SPECIAL_WORDS), pl.col("count") >= min_count)
+    """`id, word, count, mass` from each word's `count` and `mass`. Other words join <unk>."""
+    special = pl.col("word").is_in(SPECIAL_WORDS)
+    if fixed is None:
+        kept = totals.filter(~special, pl.col("count") >= min_count)
+    else:
+        kept = (
+            fixed.to_frame("word").filter(~special).join(totals, on="word", how="left").fill_null(0)
+        )
     kept = kept.sort(["count", "word"], descending=[True, False]).slice(0, max_words)
-    unknown = int(totals["count"].sum()) - int(kept["count"].sum())
-    special = pl.DataFrame({"word": SPECIAL_WORDS, "count": [unknown, 0, sentences]})
+    markers = totals.filter(pl.col("word").is_in([BOS, EOS])).sort("word", descending=True)
+    known = pl.concat([markers, kept])
+    rest = {name: [int(totals[name].sum()) - int(known[name].sum())] for name in ("count", "mass")}
     ids = pl.int_range(pl.len(), dtype=pl.Int32)
-    return pl.concat([special, kept]).select(ids.alias("id"), "word", "count")
+    return pl.concat([pl.DataFrame({"word": [UNK], **rest}), known]).select(
+        ids.alias("id"), pl.all()
+    )
 
 
 def ids_of(words: pl.Series, vocabulary: pl.LazyFrame) -> NDArray[np.int32]:

@@ -1,7 +1,10 @@
 """Windows: for each predicted token, a row of its context and then itself.
 
 Near a sentence's start the context is padded with `<s>`, so that every row has the same width.
+Columns are found from the right, so a row may carry more, such as a weight, on its left.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,6 +13,9 @@ from numpy.typing import NDArray
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID
 
 Ids = NDArray[np.int32]
+
+# Pads a context that does not reach back to the sentence's start.
+NO_WORD = -1
 
 
 def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int) -> Ids:
@@ -28,6 +34,8 @@ def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int) -> Ids:
 def take_rows(windows: Ids, rows: NDArray[np.intp]) -> Ids:
     # As opaque records, rows are copied whole: several times faster than indexing in two axes.
     width = windows.shape[1]
+    if windows.strides[1] != windows.itemsize:
+        windows = np.ascontiguousarray(windows)
     records = windows.view(f"V{windows.itemsize * width}")[:, 0]
     return records[rows].view(np.int32).reshape(len(rows), width)
 
@@ -35,3 +43,14 @@ def take_rows(windows: Ids, rows: NDArray[np.intp]) -> Ids:
 def context_column(windows: Ids, distance: int) -> Ids:
     """The word that stands `distance` places before the predicted one."""
     return windows[:, -1 - distance]
+
+
+def with_payload(windows: Ids, values: NDArray[Any]) -> Ids:
+    """Put a 64-bit value in two more columns."""
+    return np.hstack([np.ascontiguousarray(values).view(np.int32).reshape(-1, 2), windows])
+
+
+def weights_of(windows: Ids, order: int) -> NDArray[np.int64] | None:
+    if windows.shape[1] == order:
+        return None
+    return np.ascontiguousarray(windows[:, :2]).view(np.int64)[:, 0]

@@ -26,6 +26,14 @@ class Listing:
     folder: Path
     entries: FileEntries
 
+    def under(self, name: str) -> "Listing":
+        inside = {
+            key.removeprefix(f"{name}/"): entry
+            for key, entry in self.entries.items()
+            if key.startswith(f"{name}/")
+        }
+        return Listing(self.folder / name, inside)
+
     def read(self, name: str) -> bytes:
         try:
             data = (self.folder / name).read_bytes()

@@ -59,6 +59,20 @@ def tidied(cells: pl.Series) -> pl.Series:
     return cells.set(cells == "", None)
 
 
+def whole_numbers(table: Table, batch: pl.DataFrame, name: str, what: str) -> pl.Series:
+    cells = batch[name]
+    if cells.dtype.is_numeric():
+        numbers = cells.cast(pl.Float64)
+    else:
+        numbers = as_text(table, name, cells).str.strip_chars().cast(pl.Float64, strict=False)
+    # Up to here, sums of many such numbers are still exact in 64-bit floating point.
+    usable = numbers.is_between(0, 1e13) & (numbers == numbers.round())
+    for row in (~usable.fill_null(False)).arg_true():
+        problem = f"{what} must be a whole number from 0 to 10^13, not {cells[row]!r}"
+        raise table.fault(batch["line"][row], problem)
+    return numbers.cast(pl.Int64)
+
+
 def _alike(table: Table, names: Sequence[str]) -> list[str]:
     wanted = {_folded(name) for name in names}
     return [column for column in table.columns if _folded(column) in wanted]

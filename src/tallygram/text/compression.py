@@ -14,9 +14,9 @@ from tallygram.errors import InputError
 from tallygram.text.sources import Source
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 
 def _open_zstd(file: BinaryIO) -> Any:

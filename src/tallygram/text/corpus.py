@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from tallygram.config.shared import CorpusReading
 from tallygram.errors import InputError
-from tallygram.text.columns import as_text, named_column, no_usual_column, usual_column
+from tallygram.text.columns import (
+    as_text,
+    named_column,
+    no_usual_column,
+    usual_column,
+    whole_numbers,
+)
+from tallygram.text.count_tables import looks_like_counts
 from tallygram.text.formats import open_table
 from tallygram.text.formats.delimited import CsvTable
 from tallygram.text.formats.plain import PlainText
@@ -32,20 +39,24 @@ class Shard:
     span: Span
     format: str
     column: str | None  # None in a file without records
+    weight_column: str | None = None
 
 
 @dataclass(frozen=True)
 class Sentences:
     tokens: Tokens
     lines: NDArray[np.int64]  # the line or record that each sentence came from
+    weights: NDArray[np.int64] | None = None  # how many times each counts
 
 
-def plan_shards(source: Source, reading: CorpusReading) -> list[Shard]:
-    table = _open(source, reading)
+def plan_shards(source: Source, reading: CorpusReading, weights: str | None = None) -> list[Shard]:
+    table = open_corpus(source, reading)
     format = type(table).__name__
+    weights = named_column(table, weights, "--weight-column") if weights and table.columns else None
     if not isinstance(table, PlainText):
-        return [Shard(source, Span(), format, _text_column(table, reading))]
-    _refuse_arpa(source, reading)
+        return [Shard(source, Span(), format, text_column(table, reading), weights)]
+    if not reading.input_format:
+        _refuse_other_kinds(source, reading)
     spans = cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
     return [Shard(source, span, format, "text") for span in spans]
 
@@ -56,13 +67,18 @@ def read_sentences(
     """Yield the shard's sentences, counting in `tally` what was read and what was passed over."""
     if shard.column is None:
         return
-    table = _open(shard.source, reading)
+    table = open_corpus(shard.source, reading)
     if isinstance(table, PlainText):
         table.span = shard.span
-    for batch in table.batches({"text": shard.column}):
+    weights = {"weight": shard.weight_column} if shard.weight_column else {}
+    for batch in table.batches({"text": shard.column, **weights}):
         tally["lines"] += batch.height
+        if weights:
+            batch = batch.with_columns(weight=whole_numbers(table, batch, "weight", "a weight"))
+            tally["zero_weight_lines"] += int((batch["weight"] == 0).sum())
+            batch = batch.filter(pl.col("weight") > 0)
         if not isinstance(table, PlainText):
-            batch = _checked(table, shard.column, batch)
+            batch = checked_texts(table, shard.column, batch)
             batch = split_lines(batch)
         yield tokenize_sentences(batch, tokenizer, tally)
 
@@ -81,12 +97,14 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
         words=len(tokens.ids),
         blank_lines=int((~filled).sum()),
         stray_markers=stray_markers,
+        bytes=int(rows["text"].str.len_bytes().to_numpy()[filled].sum() + filled.sum()),
     )
     kept = Tokens(tokens.words, tokens.ids, tokens.lengths[filled])
-    return Sentences(kept, rows["line"].to_numpy()[filled])
+    weights = rows["weight"].to_numpy()[filled] if "weight" in rows.columns else None
+    return Sentences(kept, rows["line"].to_numpy()[filled], weights)
 
 
-def _open(source: Source, reading: CorpusReading) -> Table:
+def open_corpus(source: Source, reading: CorpusReading) -> Table:
     table = open_table(source, reading)
     # Plain shards may lie beside tables, so a named column only tips the scale towards JSON.
     if isinstance(table, PlainText) and reading.text_column and not reading.input_format:
@@ -96,21 +114,22 @@ def _open(source: Source, reading: CorpusReading) -> Table:
     return table
 
 
-def _text_column(table: Table, reading: CorpusReading) -> str | None:
+def text_column(table: Table, reading: CorpusReading, usual: tuple[str, ...] = ()) -> str | None:
     if not table.columns:
         return None
     if reading.text_column is not None:
         return named_column(table, reading.text_column, "--text-column")
     if "text" in table.columns:
         return "text"
-    if column := usual_column(table, _TEXT_COLUMNS, "the text", "--text-column"):
-        return column
+    for names in (usual, _TEXT_COLUMNS):
+        if column := usual_column(table, names, "the text", "--text-column"):
+            return column
     if len(table.columns) == 1 and table.has_certain_header:
         return table.columns[0]
     raise no_usual_column(table, "the text", "--text-column")
 
 
-def _checked(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFrame:
+def checked_texts(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFrame:
     texts = as_text(table, column, batch["text"])
     if texts.dtype != pl.String:
         raise InputError(
@@ -122,7 +141,12 @@ def _checked(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(text=texts)
 
 
-def _refuse_arpa(source: Source, reading: CorpusReading) -> None:
+def _refuse_other_kinds(source: Source, reading: CorpusReading) -> None:
     block = next(read_blocks(source, reading.encoding, size=1 << 12), None)
     if block and re.search(rb"(?m)^\\data\\\s+ngram +1 *=", block.data):
-        raise InputError(f"{source.name} is an ARPA model, not a corpus")
+        raise InputError(f"{source.name} is an ARPA model, not a corpus; use `tallygram import`")
+    if looks_like_counts(source, reading):
+        raise InputError(
+            f"{source.name} looks like lines of words<TAB>count; "
+            "pass --counts to train on those, or --input-format text if it is a corpus"
+        )

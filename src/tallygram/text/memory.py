@@ -14,21 +14,21 @@ from tallygram.config.values import Input
 from tallygram.errors import InputError
 
 
-def corpus_inputs(data: Any, spool: Path) -> Any:
+def corpus_inputs(data: Any, label: str, spool: Path) -> Any:
     """Paths as they are; sentences and frames as a file."""
-    if _is_path(data):
+    if data is None or _is_path(data):
         return data
     if isinstance(data, Iterable) and not _is_columnar(data) and not isinstance(data, Mapping):
         data = list(data)
         if any(map(_names_a_file, data[:100])):
             return data
     if isinstance(data, Mapping):
-        raise InputError("inputs must be paths, a list of sentences or a data frame, not a dict")
+        raise InputError(f"{label} must be paths, a list of sentences or a data frame, not a dict")
     # As a file, because the cache knows a corpus by its bytes.
-    path = spool / "inputs.arrow"
+    path = spool / f"{label}.arrow"
     with path.open("wb") as file:
-        _checked_frame(data, "inputs", "text").write_ipc(file, record_batch_size=1 << 14)
-    return Input(str(path), label="inputs")
+        _checked_frame(data, label, "text").write_ipc(file, record_batch_size=1 << 14)
+    return Input(str(path), label=label)
 
 
 def example_inputs(gold: Any, pred: Any, systems: Any) -> dict[str, Any]:

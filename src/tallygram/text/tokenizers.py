@@ -13,6 +13,7 @@ SPACE_MARK = "▁"
 
 _SPECIAL = "<unk>|</?s>"
 _ASCII_SPACE = r"[ \t\n\r\x0B\x0C]"
+WHITESPACE_TOKEN = f"[^{_ASCII_SPACE}]+"
 # Soft hyphens, direction marks and the like change how a word is shown, not which word it is.
 _INVISIBLE = r"[\u00AD\u061C\u200E\u200F\u202A-\u202E\u2060\u2066-\u2069\uFEFF]"
 _UNICODE_TOKEN = "|".join(
@@ -30,15 +31,24 @@ class Tokenizer:
     name: str
     keep_case: bool = False
 
+    def __post_init__(self) -> None:
+        # The others never change case, so for them the setting must not make a difference.
+        object.__setattr__(self, "keep_case", self.keep_case and self.name == "unicode")
+
     def __call__(self, sentences: pl.Series) -> tuple[Tokens, int]:
         """The tokens without sentence markers, and how many markers stood inside a sentence."""
         if self.name == "char":
             return _without_markers(encode_lists(_characters(sentences)))
         return _without_markers(tokenize_by_chunk(sentences, self._cut))
 
+    def cut_each(self, texts: pl.Series) -> list[list[str]]:
+        """The same tokens as lists, which is quicker for a few short texts."""
+        lists = _characters(texts) if self.name == "char" else self._cut(texts)
+        return [[word for word in words if word not in (BOS, EOS)] for words in lists.to_list()]
+
     def _cut(self, chunks: pl.Series) -> pl.Series:
         if self.name == "whitespace":
-            return chunks.str.extract_all(f"[^{_ASCII_SPACE}]+")
+            return chunks.str.extract_all(WHITESPACE_TOKEN)
         chunks = chunks.str.replace_all(_INVISIBLE, "")
         if not self.keep_case:
             chunks = chunks.str.to_lowercase()

@@ -8,8 +8,7 @@ With a for adjusted counts and S(h) for their sum after context h:
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Floats, Level
-from tallygram.lm.smoothing.method import Discounts, Method
+from tallygram.lm.smoothing.method import Discounts, Estimate, Evidence, Method, interpolate
 
 _FALLBACK = [0.5, 1.0, 1.5]
 
@@ -32,14 +31,8 @@ class KneserNey(Method):
             return Discounts(_FALLBACK, "an estimated discount is not above 0")
         return Discounts(values)
 
-    def estimate(
-        self, level: Level, lower: Floats, discounts: list[float]
-    ) -> tuple[Floats, Floats]:
-        discount = np.array([0.0, *discounts]).take(level.adjusted, mode="clip")
-        sums = level.sum_by_context(level.adjusted)
-        freed = level.sum_by_context(discount)
-        prob = freed[level.context]
-        prob *= lower
-        prob += level.adjusted - discount
-        prob /= sums[level.context]
-        return prob, freed / sums
+    def estimate(self, seen: Evidence) -> Estimate:
+        level = seen.level
+        discount = np.array([0.0, *seen.discounts]).take(level.adjusted, mode="clip")
+        freed, sums = level.sum_by_context(discount), level.sum_by_context(level.adjusted)
+        return interpolate(seen, level.adjusted - discount, freed, sums)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Floats, Level
+from tallygram.lm.levels import Floats, Level, Mask
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,25 @@ class Discounts:
     """What a method estimated for one order."""
 
     values: list[float] = field(default_factory=list)
-    fallback: str | None = None  # why fixed values stand in, if they do
+    fallback: str | None = None  # why fixed values stand in, if any do
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One level, with all that a method may use to smooth it.
+
+    The unigram level lists every word, those with a count of 0 too, and its `lower` is uniform.
+    """
+
+    order: int
+    level: Level
+    lower: Floats  # each n-gram's probability given its shorter context
+    discounts: list[float]
+    pruned: Mask | None  # the n-grams that will not be stored
+
+
+# Each n-gram's probability, and each context's backoff weight.
+Estimate = tuple[Floats, Floats | None]
 
 
 @dataclass(frozen=True)
@@ -25,21 +43,32 @@ class Method(ABC):
 
     # A method that does not back off scores by the whole context alone, through `unseen`.
     backs_off: ClassVar[bool] = True
+    # Whether its values are probabilities, which sum to 1.
+    normalized: ClassVar[bool] = True
+    unseen_context_backoff: ClassVar[float] = 1.0
 
     def discounts(self, raw: NDArray[np.int64], adjusted: NDArray[np.int64]) -> Discounts:
         """From one order's counts of counts: `raw[r]` n-grams occur r times."""
         return Discounts()
 
     @abstractmethod
-    def estimate(
-        self, level: Level, lower: Floats, discounts: list[float]
-    ) -> tuple[Floats, Floats | None]:
-        """Each n-gram's probability and each context's backoff weight.
-
-        `lower` is each n-gram's probability given its shorter context. The unigram level lists
-        every word, those with a count of 0 too, and its `lower` is uniform.
-        """
+    def estimate(self, seen: Evidence) -> Estimate: ...
 
     def unseen(self, totals: Floats) -> Floats:
         """The probability of a word never seen after contexts with these totals."""
         return np.zeros_like(totals)
+
+
+def interpolate(seen: Evidence, kept: Floats, freed: Floats, totals: Floats) -> Estimate:
+    """P(w | h) = (kept(hw) + freed(h) P(w | h')) / totals(h).
+
+    As in KenLM, what a pruned n-gram would have kept is freed too.
+    """
+    if seen.pruned is not None:
+        freed = freed + seen.level.sum_by_context(kept * seen.pruned)
+    context = seen.level.context_index
+    prob = freed[context]
+    prob *= seen.lower
+    prob += kept
+    prob /= totals[context]
+    return prob, freed / totals

@@ -1,0 +1,28 @@
+"""Checking a model's files and distributions."""
+
+from functools import partial
+
+from tallygram.config.models import CheckSettings
+from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.flows.runner import Runner
+from tallygram.lm.ensemble import components_of
+from tallygram.lm.stored import StoredModel
+from tallygram.lm.sums import check_sums
+
+
+def check(settings: CheckSettings, runner: Runner) -> Outcome:
+    listing = StoredModel.open(settings.model).listing
+    runner.call("checksums", listing.verify, True)
+    models = [part.model for part in components_of(settings.model) if part.model.method.normalized]
+    results = []
+    for model in models:
+        results += runner.map("sums", partial(check_sums, model), range(len(model.layout)))
+    summary = {
+        "files": len(listing.entries),
+        "contexts": sum(contexts for contexts, _ in results),
+        "greatest_error": max((error for _, error in results), default=None),
+    }
+    sums = "every distribution sums to 1" if models else "its scores are not meant to sum to 1"
+    return Outcome(
+        summary, [Exhibit.of_figures("Checked", summary)], [f"Every file is whole, and {sums}."]
+    )

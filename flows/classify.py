@@ -1,0 +1,24 @@
+"""Classifying texts with one model for each class."""
+
+from functools import partial
+
+import numpy as np
+
+from tallygram.config.model_use import ClassifySettings
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.rows import RowWork, answer_all
+from tallygram.flows.runner import Runner
+from tallygram.lm.ensemble import Ensemble, components_of
+from tallygram.lm.usage import Usage
+from tallygram.tasks.answer_rows import classes
+
+
+def classify(settings: ClassifySettings, runner: Runner) -> Outcome:
+    labels = [label for label, _ in settings.model]
+    owned = [(label, part) for label, folder in settings.model for part in components_of(folder)]
+    # A class's model may be a mixture, so each class is a row of weights over all the components.
+    mixing = np.array(
+        [[part.weight * (owner == label) for owner, part in owned] for label in labels]
+    )
+    answer = partial(classes, Usage(Ensemble([part for _, part in owned])), labels, mixing)
+    return answer_all(settings, RowWork("classify", answer, 10_000), runner)[0]

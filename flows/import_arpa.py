@@ -1,0 +1,52 @@
+"""Importing an ARPA file: parse, shuffle, write, publish."""
+
+from functools import partial
+
+from tallygram.config.models import ImportSettings
+from tallygram.errors import InputError
+from tallygram.flows.info import model_outcome
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.runner import Runner
+from tallygram.flows.shuffling import divide_crowded
+from tallygram.lm.arpa_reader import ArpaReader
+from tallygram.lm.partitions import Layout
+from tallygram.store.cache import scratch_folder
+from tallygram.store.folders import drafting
+from tallygram.tasks.import_arpa import parse_arpa, shuffle_entries, write_imported, write_unigrams
+from tallygram.tasks.publish_model import publish, table_facts
+from tallygram.tasks.shuffle import partitions_in
+from tallygram.text.sources import find_sources
+
+
+def import_arpa(settings: ImportSettings, runner: Runner) -> Outcome:
+    with drafting(settings.output, "model") as draft, scratch_folder() as scratch:
+        source, *others = find_sources([settings.arpa], scratch)
+        if others:
+            raise InputError(f"{settings.arpa.pattern} names several files; import one at a time")
+        arpa = runner.call(
+            "parse", parse_arpa, ArpaReader(source, settings.encoding), scratch / "parsed"
+        )
+        folder = scratch / "shuffled"
+        runner.map("shuffle", partial(shuffle_entries, arpa, folder), range(arpa.batches))
+        partitions = partitions_in(folder, arpa.batches, (), *arpa.ranges)
+        partitions = divide_crowded(partitions, arpa.order, arpa.words, runner)
+        layout = Layout(partition.start for partition in partitions)
+        files = write_unigrams(arpa, draft.tables)
+        for written in runner.map(
+            "write", partial(write_imported, arpa, layout, draft.tables), partitions
+        ):
+            files |= written
+
+        recorded = {"tokenizer": settings.tokenizer, "keep_case": settings.keep_case, "delta": None}
+        facts = {
+            "settings": {"order": arpa.order, "smoothing": "imported", **recorded},
+            "backs_off": True,
+            "counts": "absent",
+            "unknown_mapping": None,
+            "inputs": [source.fingerprint()],
+            "read": {},
+            "discounts": [[]] * arpa.order,
+            "warnings": arpa.warnings,
+        }
+        manifest = publish(draft, facts | table_facts(arpa.order, layout, files), files)
+    return model_outcome(settings.output, manifest)

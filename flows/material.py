@@ -1,0 +1,129 @@
+"""What a model is trained on: tokenized text, or counts to merge."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tallygram.config.models import TrainSettings
+from tallygram.errors import InputError, some_of
+from tallygram.flows.corpus import survey_corpus, tokenize_corpus
+from tallygram.flows.runner import Runner
+from tallygram.lm.ensemble import Ensemble
+from tallygram.lm.provenance import Provenance
+from tallygram.lm.stored import StoredModel
+from tallygram.lm.vocabulary import SPECIAL_WORDS
+from tallygram.store.folders import kind_of
+from tallygram.store.tables import save_parquet
+from tallygram.tasks.pieces import Piece
+from tallygram.tasks.read_counts import CountTable, model_piece, read_count_table
+from tallygram.text.count_tables import has_count_columns
+from tallygram.text.sources import find_sources
+from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.word_lists import read_words
+
+
+@dataclass(frozen=True)
+class Material:
+    pieces: list[Piece]
+    tokenizer: Tokenizer
+    was_mapped: bool  # whether some words are <unk> already
+    inputs: list[dict[str, Any]]
+    read: dict[str, int]
+    warnings: list[str]
+
+
+def gather_material(settings: TrainSettings, scratch: Path, runner: Runner) -> Material:
+    models = [item.path for item in settings.inputs if kind_of(item.path)]
+    groups = [find_sources([item], scratch) for item in settings.inputs if item.path not in models]
+    tabled = [settings.counts or has_count_columns(group[0], settings) for group in groups]
+    if not models and not any(tabled):
+        tokenizer = Tokenizer(settings.tokenizer or "unicode", settings.keep_case)
+        sources = [source for group in groups for source in group]
+        surveys = survey_corpus(sources, settings, runner, settings.weight_column)
+        corpus = tokenize_corpus(surveys, settings, tokenizer, runner)
+        inputs = [survey.fingerprint for survey in surveys]
+        return Material([*corpus.pieces], tokenizer, False, inputs, corpus.read, corpus.warnings())
+    if not all(tabled):
+        raise InputError(
+            f"{groups[tabled.index(False)][0].name} is text, and other inputs are counts; train on "
+            "the text first and then merge the models, or pass --counts if it holds counts"
+        )
+
+    tables, inputs = [], [source.fingerprint() for group in groups for source in group]
+    for number, folder in enumerate(models):
+        model = StoredModel.open(folder)
+        tables.append(_counts_of_model(model, settings.order, scratch / f"model-{number}", runner))
+        inputs.append({"name": str(folder), "tables": model.manifest["tables"]})
+    if groups:
+        work = [(group, scratch / f"table-{number}") for number, group in enumerate(groups)]
+        tables += runner.map(
+            "read counts", partial(read_count_table, settings, settings.order), work
+        )
+    pieces: list[Piece] = [piece for table in tables for piece in table.pieces]
+    read = {"count_rows": sum(piece.windows for piece in pieces)}
+    return Material(pieces, _tokenizer(settings, tables), _is_mapped(tables), inputs, read, [])
+
+
+def fixed_vocabulary(
+    settings: TrainSettings, tokenizer: Tokenizer, scratch: Path
+) -> tuple[Path | None, list[str]]:
+    """A file of the words that --vocab names, and warnings."""
+    if settings.vocab is None:
+        return None, []
+    if kind_of(settings.vocab.path):
+        words = Ensemble.open(settings.vocab.path).vocabulary["word"]
+    else:
+        sources = find_sources([settings.vocab], scratch)
+        words = pl.concat(
+            read_words(source, settings.for_side_files()) for source in sources
+        ).unique()
+    save_parquet(words.to_frame("word"), scratch / "fixed.parquet", fast=True)
+    producible = pl.concat([tokenizer(words)[0].words, pl.Series(SPECIAL_WORDS)]).implode()
+    odd = words.filter(~words.is_in(producible)).sort().to_list()
+    warning = (
+        f"the {tokenizer.name} tokenizer never gives {some_of(odd)} of --vocab; check their case"
+    )
+    return scratch / "fixed.parquet", [warning] if odd else []
+
+
+def _counts_of_model(model: StoredModel, order: int, folder: Path, runner: Runner) -> CountTable:
+    provenance = Provenance.of_model(model.manifest)
+    provenance.require_complete(str(model.folder))
+    if model.order < order:
+        raise InputError(
+            f"{model.folder} has no n-gram of order {order}; pass --order {model.order}"
+        )
+    pieces = runner.map(
+        "read counts", partial(model_piece, model, order, folder), range(len(model.layout))
+    )
+    return CountTable(str(model.folder), pieces, provenance, has_unknown=False)
+
+
+def _tokenizer(settings: TrainSettings, tables: list[CountTable]) -> Tokenizer:
+    users = {table.provenance.tokenizer: table.name for table in tables if table.provenance}
+    if settings.tokenizer:
+        users.setdefault(Tokenizer(settings.tokenizer, settings.keep_case), "--tokenizer")
+    if len(users) > 1:
+        raise InputError(
+            f"{' and '.join(users.values())} have different tokenizers, so their words do not "
+            "compare; count each corpus with the same one"
+        )
+    return next(iter(users), Tokenizer("whitespace"))
+
+
+def _is_mapped(tables: list[CountTable]) -> bool:
+    def mapping(table: CountTable) -> str | None:
+        if table.provenance:
+            return table.provenance.unknown_mapping
+        return table.name if table.has_unknown else None  # nothing says which words those were
+
+    users = {mapping(table): table.name for table in tables}
+    if len(users) > 1:
+        raise InputError(
+            f"{' and '.join(users.values())} turned different words into <unk>, so their sum would "
+            "be wrong; count each corpus with all its words, or with the same --vocab"
+        )
+    return None not in users

@@ -1,0 +1,16 @@
+"""The end of a shuffle: dividing partitions until none is too large."""
+
+from functools import partial
+from itertools import chain
+
+from tallygram.flows.runner import Runner
+from tallygram.tasks.shuffle import Partition, divide_partition
+
+
+def divide_crowded(
+    partitions: list[Partition], order: int, words: int, runner: Runner
+) -> list[Partition]:
+    while crowded := [partition for partition in partitions if partition.crowded]:
+        divided = runner.map("divide", partial(divide_partition, order, words), crowded)
+        partitions = [*chain(*divided), *(p for p in partitions if not p.crowded)]
+    return partitions

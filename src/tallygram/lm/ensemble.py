@@ -1,0 +1,144 @@
+"""One model, or several weighted ones, on one vocabulary.
+
+A model that lacks some of the others' words shares its probability of <unk> evenly between those
+and <unk> itself. Otherwise each would get the whole of it, and a small vocabulary would always win.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tallygram.errors import InputError
+from tallygram.lm.levels import Floats
+from tallygram.lm.lookup import Lookup, Orders
+from tallygram.lm.stored import StoredModel
+from tallygram.lm.vocabulary import UNK_ID, ids_of
+from tallygram.lm.windows import NO_WORD, Ids
+
+# A layer takes a few megabytes.
+_KEPT_LAYERS = 512
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    weight: float
+    model: StoredModel
+
+
+def components_of(folder: Path) -> list[Component]:
+    stored = StoredModel.open(folder)
+    if "components" not in stored.manifest:
+        return [Component(str(folder), 1.0, stored)]
+    components = []
+    for number, part in enumerate(stored.manifest["components"]):
+        listing = stored.listing.under(str(number))
+        model = replace(stored, manifest=part["model"], listing=listing)
+        components.append(Component(part["name"], part["weight"], model))
+    return components
+
+
+class Ensemble:
+    def __init__(self, components: Sequence[Component]) -> None:
+        self.components = list(components)
+        first, *others = self.components
+        self.tokenizer = first.model.tokenizer
+        for other in others:
+            if other.model.tokenizer != self.tokenizer:
+                raise InputError(
+                    f"{first.name} and {other.name} have different tokenizers, so their "
+                    "probabilities do not compare; train them with the same --tokenizer"
+                )
+        self.order = max(part.model.order for part in self.components)
+        self.normalized = all(part.model.method.normalized for part in self.components)
+        self.weights = np.array([part.weight for part in self.components])
+        self._lookups = [Lookup(part.model, _KEPT_LAYERS) for part in self.components]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Ensemble":
+        return cls(components_of(folder))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ensemble, (self.components,)
+
+    @cached_property
+    def vocabulary(self) -> pl.DataFrame:
+        """`id` and `word`. The first model's words keep their ids."""
+        if len(self.components) == 1:
+            return self.components[0].model.vocabulary
+        words = pl.concat(part.model.vocabulary["word"] for part in self.components)
+        distinct = words.unique(maintain_order=True).to_frame()
+        return distinct.with_columns(id=pl.int_range(pl.len(), dtype=pl.Int32))
+
+    @cached_property
+    def unknown_shares(self) -> Floats:
+        sizes = np.array([part.model.vocabulary.height for part in self.components])
+        return np.asarray(1 / (1 + self.vocabulary.height - sizes), np.float64)
+
+    @cached_property
+    def _own_ids(self) -> list[Ids]:
+        """For each model, its id of each word. The last place keeps -1 as it is."""
+        words = self.vocabulary["word"]
+        own = (ids_of(words, part.model.vocabulary.lazy()) for part in self.components)
+        return [np.append(ids, np.int32(NO_WORD)) for ids in own]
+
+    def component_scores(self, windows: Ids) -> tuple[Floats, Orders]:
+        """By component and window: the probability, and the length of the n-gram that gave it."""
+        results = []
+        for number, lookup in enumerate(self._lookups):
+            own = np.ascontiguousarray(windows[:, -lookup.model.order :])
+            own = self._own_ids[number][own] if len(self.components) > 1 else own
+            prob, matched = lookup.score(own)
+            results.append((self.shared_out(number, prob, own[:, -1]), matched))
+        probs, orders = zip(*results, strict=True)
+        return np.stack(probs), np.stack(orders)
+
+    def shared_out(self, component: int, prob: Floats, own_ids: Ids) -> Floats:
+        if (share := self.unknown_shares[component]) == 1:
+            return prob
+        return np.where(own_ids == UNK_ID, prob * share, prob)
+
+    def score(self, windows: Ids) -> tuple[Floats, Orders]:
+        probs, orders = self.component_scores(windows)
+        return self.weights @ probs, orders.max(axis=0)
+
+    def sentence_probs(self, ids: Sequence[int]) -> list[float]:
+        """For each id after the first, its probability. Quicker than `score` for a few."""
+        if len(self.components) == 1:
+            return self._lookups[0].sentence_probs(ids)
+        mixed = np.zeros(len(ids) - 1)
+        for number, lookup in enumerate(self._lookups):
+            own = self._own_ids[number][list(ids)]
+            prob = np.array(lookup.sentence_probs(own.tolist()))
+            mixed += self.weights[number] * self.shared_out(number, prob, own[1:])
+        return list(mixed.tolist())
+
+    def distribution(self, history: Sequence[int]) -> Floats:
+        """The probability of every word after `history`."""
+        history = list(history[max(len(history) - self.order + 1, 0) :])
+        if len(self.components) == 1:
+            return self._lookups[0].distribution(history)
+        mixed = np.zeros(self.vocabulary.height)
+        for number, lookup in enumerate(self._lookups):
+            own = self._own_ids[number][:-1]
+            prob = lookup.distribution(own[history].tolist())[own]
+            mixed += self.weights[number] * self.shared_out(number, prob, own)
+        return mixed
+
+
+def fit_weights(probs: Floats) -> Floats:
+    """The mixture weights of greatest likelihood, by EM, from probabilities by model and token."""
+    probs = probs[:, probs.any(axis=0)]
+    weights = np.full(len(probs), 1 / len(probs))
+    for _ in range(10_000 if probs.size else 0):
+        gradient = probs @ (1 / (weights @ probs)) / probs.shape[1]
+        weights *= gradient
+        # The likelihood is concave, so this bounds what is left to gain, in nats a token.
+        if gradient.max() - 1 < 1e-6:
+            break
+    return weights

@@ -1,0 +1,8 @@
+"""The probabilities of an ARPA file, whose method is unknown."""
+
+from tallygram.lm.smoothing.method import Estimate, Evidence, Method
+
+
+class Imported(Method):
+    def estimate(self, seen: Evidence) -> Estimate:
+        raise AssertionError("an imported model has no counts to smooth")

@@ -1,0 +1,71 @@
+"""Between text and a model's word ids."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from tallygram.lm.ensemble import Ensemble
+from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
+from tallygram.lm.windows import Ids
+from tallygram.text.corpus import Sentences, split_lines, tokenize_sentences
+from tallygram.text.tokenizers import SPACE_MARK
+from tallygram.text.tokens import Tokens
+
+_KEPT_CHUNKS = 500_000
+# A larger vocabulary is searched each time, since a dict of it would take gigabytes.
+_MOST_INDEXED_WORDS = 2_000_000
+
+
+class Speller:
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+        self._chunks: dict[str, list[int]] = {}
+
+    def ids(self, text: str) -> list[int]:
+        """The ids of one text's words. Chunks are remembered, as a call to Polars is slow."""
+        tokenizer = self._ensemble.tokenizer
+        chunks = [text] if tokenizer.name == "char" else text.split(" ")
+        known = self._chunks = self._chunks if len(self._chunks) < _KEPT_CHUNKS else {}
+        if new := [chunk for chunk in chunks if chunk not in known]:
+            cut = tokenizer.cut_each(pl.Series(new, dtype=pl.String))
+            ids = iter(self._ids_of([word for words in cut for word in words]))
+            known.update(
+                {chunk: [next(ids) for _ in words] for chunk, words in zip(new, cut, strict=True)}
+            )
+        return [id for chunk in chunks for id in known[chunk]]
+
+    def history(self, text: str, no_bos: bool) -> list[int]:
+        return self.ids(text) if no_bos else [BOS_ID, *self.ids(text)]
+
+    def sentences(self, texts: pl.Series, keep_blank: bool = False) -> tuple[Sentences, Ids]:
+        """Many texts' sentences, each with its text's number from 1, and their words' ids."""
+        rows = split_lines(texts.to_frame("text").with_columns(line=pl.int_range(1, pl.len() + 1)))
+        sentences = tokenize_sentences(rows, self._ensemble.tokenizer, Counter())
+        if keep_blank:  # as one sentence without words
+            blank = np.setdiff1d(np.arange(1, len(texts) + 1), sentences.lines)
+            places, tokens = sentences.lines.searchsorted(blank), sentences.tokens
+            tokens = Tokens(tokens.words, tokens.ids, np.insert(tokens.lengths, places, 0))
+            sentences = Sentences(tokens, np.insert(sentences.lines, places, blank))
+        ids = ids_of(sentences.tokens.words, self._ensemble.vocabulary.lazy())
+        return sentences, ids[sentences.tokens.ids]
+
+    def words(self, ids: list[int]) -> list[str]:
+        words = self._ensemble.vocabulary["word"]
+        return [words[id] for id in ids]
+
+    def text(self, ids: list[int]) -> str:
+        if self._ensemble.tokenizer.name == "char":
+            return "".join(self.words(ids)).replace(SPACE_MARK, " ")
+        return " ".join(self.words(ids))
+
+    def _ids_of(self, words: list[str]) -> list[int]:
+        vocabulary = self._ensemble.vocabulary
+        if vocabulary.height > _MOST_INDEXED_WORDS:
+            return list(ids_of(pl.Series(words, dtype=pl.String), vocabulary.lazy()).tolist())
+        return [self._index.get(word, UNK_ID) for word in words]
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {word: id for id, word in enumerate(self._ensemble.vocabulary["word"].to_list())}

@@ -1,0 +1,51 @@
+"""Texts with ids, for the commands that answer every row. Here no line is skipped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from tallygram.config.shared import CorpusReading
+from tallygram.text.columns import as_text, named_column, tidied, usual_column
+from tallygram.text.corpus import checked_texts, open_corpus, text_column
+from tallygram.text.formats.table import Table
+from tallygram.text.sources import Source
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column beside the text: the user's choice and its flag, or else its usual names."""
+
+    chosen: str | None
+    flag: str
+    usual: tuple[str, ...]
+
+    def find(self, table: Table) -> str | None:
+        if self.chosen is not None:
+            return named_column(table, self.chosen, self.flag)
+        return usual_column(table, self.usual, self.usual[0], self.flag)
+
+
+def read_records(
+    sources: Sequence[Source],
+    reading: CorpusReading,
+    text_names: tuple[str, ...],
+    extras: Mapping[str, Wanted],
+) -> Iterator[tuple[Table, pl.DataFrame]]:
+    """Batches of `line`, `text`, and those of the `extras` that the file has, all as text."""
+    for source in sources:
+        table = open_corpus(source, reading)
+        if (column := text_column(table, reading, text_names)) is None:
+            continue
+        found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
+        for batch in table.batches({"text": column, **found}):
+            others = (as_text(table, own, batch[name]) for name, own in found.items())
+            batch = checked_texts(table, column, batch).with_columns(others)
+            if "id" in found:
+                batch = batch.with_columns(id=tidied(batch["id"].cast(pl.String)))
+                for line in batch["line"].filter(batch["id"].is_null()):
+                    raise table.fault(
+                        line, f"the id {found['id']!r} is blank; give every row an id"
+                    )
+            if batch.height:
+                yield table, batch

@@ -1,0 +1,131 @@
+"""Writing a model's n-grams with their words spelled out, as ARPA or as a table."""
+
+import gzip
+import io
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tallygram.lm import provenance
+from tallygram.lm.lookup import Lookup
+from tallygram.lm.partitions import deal
+from tallygram.lm.provenance import Provenance
+from tallygram.lm.sorting import sorting_order
+from tallygram.lm.stored import StoredModel
+from tallygram.lm.tables import ngrams_file
+from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.windows import NO_WORD, Ids, take_rows
+from tallygram.store.arrays import load_array, save_arrays
+from tallygram.store.tables import save_parquet
+from tallygram.text.compression import zstd
+
+# Parts are compressed apart, since both formats allow one file to hold many.
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": lambda data: gzip.compress(data, compresslevel=3, mtime=0),
+    ".zst": zstd.compress,
+}
+# ARPA's way to write a probability of 0.
+_LOG10_ZERO = -99.0
+
+
+@dataclass(frozen=True)
+class ArpaSection:
+    model: StoredModel
+    order: int
+    folder: Path
+    suffix: str
+
+    def dealt_files(self) -> list[Path]:
+        return [self.folder / f"{number}.bin" for number in self.model.partitions_with(self.order)]
+
+
+def deal_by_own_words(section: ArpaSection, partition: int) -> None:
+    """An n-gram's backoff lies in the partition of its last word, so send it there."""
+    model, order = section.model, section.order
+    ids, log10_prob = _ngrams(model, order, partition)
+    as_contexts = np.full((len(ids), model.order), NO_WORD, np.int32)
+    as_contexts[:, -1 - order : -1] = ids
+    rows = np.hstack([log10_prob.view(np.int32)[:, None], ids])
+    piles, _ = deal(rows, model.layout.route(as_contexts), len(model.layout))
+    save_arrays(section.folder / f"{partition}.bin", piles)
+
+
+def write_arpa_part(section: ArpaSection, partition: int) -> Path:
+    model, backoffs = section.model, []
+    if section.order == model.order:
+        ids, log10_prob = _ngrams(model, section.order, partition)
+    else:
+        rows = np.concatenate([load_array(file, partition) for file in section.dealt_files()])
+        rows = take_rows(rows, sorting_order([np.ascontiguousarray(c) for c in rows.T[:0:-1]]))
+        ids, log10_prob = rows[:, 1:], rows[:, 0].copy().view(np.float32)
+        backoffs = [np.log10(Lookup(model).context_weights(partition, ids)).astype(np.float32)]
+    text = io.BytesIO()
+    lines = pl.DataFrame(
+        [pl.Series(log10_prob), _spelled(model, ids), *map(pl.Series, "b", backoffs)]
+    )
+    lines.write_csv(
+        text, include_header=False, separator="\t", quote_style="never", float_scientific=False
+    )
+    path = section.folder / f"{partition}.part"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(packed(text.getbuffer(), section.suffix))
+    return path
+
+
+def packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:
+    return _PACKERS[suffix](bytes(data)) if suffix in _PACKERS else data
+
+
+def append_parts(target: Path, heading: bytes | memoryview, parts: Sequence[Path]) -> None:
+    with target.open("ab") as file:
+        file.write(heading)
+        for part in parts:
+            with part.open("rb") as source:
+                shutil.copyfileobj(source, file, 1 << 20)
+            part.unlink()
+
+
+def write_table_part(model: StoredModel, folder: Path, work: tuple[int, int]) -> Path:
+    order, partition = work
+    words = [f"w{place}" for place in range(1, order + 1)]
+    counted = model.manifest["counts"] != "absent"
+    rows = model.read(
+        ngrams_file(order, partition), [*words, "prob", *(["count"] if counted else [])]
+    )
+    # The first row says what the counts can be trusted for.
+    first = (pl.int_range(pl.len()) == 0) & (order == 1)
+    table = rows.with_columns(pl.col("prob").cast(pl.Float64), n=order).select(
+        "n",
+        _spelled(model, rows.select(words).to_numpy()),
+        pl.col("count") if counted else pl.lit(None, pl.Int64).alias("count"),
+        "prob",
+        pl.col("prob").log10().alias("log10_prob"),
+        pl.when(first)
+        .then(pl.lit(str(Provenance.of_model(model.manifest))))
+        .alias(provenance.COLUMN),
+    )
+    path = folder / f"{order}-{partition}.parquet"
+    save_parquet(table, path, fast=True)
+    return path
+
+
+def _ngrams(
+    model: StoredModel, order: int, partition: int
+) -> tuple[Ids, np.typing.NDArray[np.float32]]:
+    words = [f"w{place}" for place in range(1, order + 1)]
+    rows = model.read(ngrams_file(order, partition), [*words, "prob"])
+    ids, prob = rows.select(words).to_numpy(), rows["prob"].to_numpy().astype(np.float64)
+    log10_prob = np.log10(prob, out=np.full(len(prob), _LOG10_ZERO), where=prob > 0).clip(max=0)
+    if order == 1:
+        log10_prob[BOS_ID] = 0  # as KenLM writes it
+    return ids, log10_prob.astype(np.float32)
+
+
+def _spelled(model: StoredModel, ids: Ids) -> pl.Series:
+    words = model.vocabulary["word"]
+    columns = (words.gather(column.astype(np.uint32)) for column in ids.T)
+    return pl.select(ngram=pl.concat_str(columns, separator=" ")).to_series()

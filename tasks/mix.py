@@ -1,0 +1,42 @@
+"""Fitting a mixture's weights, and gathering its models' tables."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tallygram.lm.ensemble import Ensemble, fit_weights
+from tallygram.lm.levels import Floats
+from tallygram.lm.tables import VOCAB_FILE, write_file
+from tallygram.store.listing import FileEntries
+from tallygram.tasks.pieces import Piece, windows_of_pieces
+
+
+def fit_mixture(ensemble: Ensemble, batches: Sequence[Sequence[Piece]]) -> Floats:
+    words = ensemble.vocabulary.lazy()
+    windows = (windows_of_pieces(pieces, words, ensemble.order) for pieces in batches)
+    return fit_weights(np.hstack([ensemble.component_scores(batch)[0] for batch in windows]))
+
+
+def gather_tables(ensemble: Ensemble, tables: Path) -> FileEntries:
+    """A mixture holds its models' files, so that it can be moved and outlives their retraining."""
+    files: FileEntries = {}
+    for number, component in enumerate(ensemble.components):
+        listing = component.model.listing
+        listing.verify()
+        for name, entry in listing.entries.items():
+            target = tables / str(number) / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            try:
+                os.link(listing.folder / name, target)  # tables never change, so they can be shared
+            except OSError:
+                shutil.copyfile(listing.folder / name, target)
+            files[f"{number}/{name}"] = entry
+    vocabulary = ensemble.vocabulary.select("id", "word", count=pl.lit(None, pl.Int64))
+    weights = pl.DataFrame([{"model": c.name, "weight": c.weight} for c in ensemble.components])
+    files |= write_file(tables, VOCAB_FILE, vocabulary.to_arrow())
+    return files | write_file(tables, "components.parquet", weights.to_arrow())
