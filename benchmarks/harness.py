@@ -1,5 +1,6 @@
 """Running contenders in turn, each in a process of its own, and printing how they compare."""
 
+import itertools
 import os
 import shlex
 import shutil
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,37 +83,37 @@ def run_race(race: Race, runs: int) -> None:
 
 
 def measure(contender: Contender) -> tuple[float, int]:
-    """Seconds, and the peak resident bytes of all its processes together, sampled every 20 ms."""
+    """Seconds, and the peak resident bytes of all its processes together, sampled every 50 ms."""
     for path in contender.cold:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     os.sync()  # so that nobody pays for the writes of the one before
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         started = time.perf_counter()
         process = subprocess.Popen(contender.command, stdout=out, stderr=log)
-        peak = 0
-        while True:
-            peak = max(peak, _resident_bytes(process.pid))
-            with suppress(subprocess.TimeoutExpired):
-                status = process.wait(0.02)
-                break
-        seconds = time.perf_counter() - started
+        with ThreadPoolExecutor(1) as pool:
+            sampling = pool.submit(_peak_bytes, process)
+            status = process.wait()
+            seconds = time.perf_counter() - started
         if status:
             log.seek(0)
             raise RuntimeError(f"{contender.name} failed:\n{log.read().decode()[-2000:]}")
         if contender.times_itself:
             out.seek(0)
             seconds = float(out.read().split()[-1])
-    return seconds, peak
+    return seconds, sampling.result()
 
 
-def _resident_bytes(pid: int) -> int:
-    try:
-        parent = psutil.Process(pid)
-        return sum(
-            process.memory_info().rss for process in [parent, *parent.children(recursive=True)]
-        )
-    except psutil.Error:
-        return 0
+def _peak_bytes(process: subprocess.Popen) -> int:
+    """Sampled rarely enough not to take a core from the contender."""
+    peak, family, ticks = 0, [], itertools.count()
+    while process.returncode is None:
+        with suppress(psutil.Error):
+            if next(ticks) % 20 == 0:
+                parent = psutil.Process(process.pid)
+                family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.05)
+    return peak
 
 
 def _spread(values: list[float]) -> str:

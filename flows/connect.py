@@ -1,7 +1,8 @@
 """Opening stored folders to SQL."""
 
+import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tallygram.errors import InputError
@@ -35,7 +36,7 @@ def _views_of(path: Path, locks: list[FolderLock]) -> Views:
         return {"rows": rows, path.stem: rows}
     if not path.exists():
         raise InputError(f"{path} does not exist; give a model, a report or a Parquet file")
-    found = {manifest.parent: kind_of(manifest.parent) for manifest in sorted(path.rglob(MANIFEST))}
+    found = dict(_folders_with_manifests(path))
     if path in found and found[path] != "report":
         manifest, listing, lock = hold_model(path)
         locks.append(lock)
@@ -53,3 +54,12 @@ def _views_of(path: Path, locks: list[FolderLock]) -> Views:
                 None if run is manifest["runs"][-1] else False
             )
     return report_views(reports)
+
+
+def _folders_with_manifests(top: Path) -> Iterator[tuple[Path, str | None]]:
+    for name, subfolders, files in os.walk(top):
+        # A writer's drafts and a folder's own tables come and go, and hold no manifest.
+        subfolders[:] = sorted(each for each in subfolders if not each.startswith((".", "tables-")))
+        if MANIFEST in files:
+            subfolders[:] = [each for each in subfolders if each != "runs"]
+            yield Path(name), kind_of(Path(name))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tallygram.config.shared import CorpusReading
 from tallygram.config.values import Input
@@ -41,6 +41,18 @@ class Corpus:
     pieces: list[TextPiece]
     read: dict[str, int]
 
+    def recorded(self, role: str, name: str) -> dict[str, Any]:
+        """As a run's input."""
+        files = [survey.fingerprint for survey in self.surveys]
+        shown = files[0]["name"] + (f" and {len(files) - 1} more" if files[1:] else "")
+        return {
+            "role": role,
+            "name": name,
+            "read_as": shown,
+            "rows": self.read["lines"],
+            "files": files,
+        }
+
     def warnings(self) -> list[str]:
         warnings = []
         times = Counter(survey.source.path for survey in self.surveys)
@@ -65,10 +77,14 @@ def survey_corpus(
 
 
 def tokenize_corpus(
-    surveys: list[Survey], reading: CorpusReading, tokenizer: Tokenizer, runner: Runner
+    surveys: list[Survey],
+    reading: CorpusReading,
+    tokenizer: Tokenizer,
+    scratch: Path,
+    runner: Runner,
 ) -> Corpus:
     shards = [(survey, shard) for survey in surveys for shard in survey.shards]
-    step = partial(tokenize_shards, reading, tokenizer, cache_area("tokens"))
+    step = partial(tokenize_shards, reading, tokenizer, cache_area("tokens"), scratch)
     results = chain(*runner.map("tokenize", step, in_batches(shards, _shard_bytes, 4 << 20)))
 
     pieces: list[TextPiece] = []
@@ -96,7 +112,7 @@ def read_corpus(
     runner: Runner,
 ) -> Corpus:
     surveys = survey_corpus(find_sources(inputs, scratch), reading, runner)
-    return tokenize_corpus(surveys, reading, tokenizer, runner)
+    return tokenize_corpus(surveys, reading, tokenizer, scratch, runner)
 
 
 def _shard_bytes(item: tuple[Survey, Shard]) -> int:

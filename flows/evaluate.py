@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.config.evaluation import EvalSettings
+from tallygram.flows.conclude import conclude, with_gates
 from tallygram.flows.outcome import Outcome
 from tallygram.flows.report_outcome import report_outcome
 from tallygram.flows.runner import Runner
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.kinds import evaluator_for
-from tallygram.report.stored import Report
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import check_writable
 from tallygram.store.tables import scan_parquet
 from tallygram.tasks.aggregate import aggregate
 from tallygram.tasks.compare import Comparison, Contestant, compare_systems
+from tallygram.tasks.gates import Judging
 from tallygram.tasks.join import (
     Joining,
     Pairing,
@@ -25,7 +26,7 @@ from tallygram.tasks.join import (
     refuse_unequal_lengths,
     stand_in,
 )
-from tallygram.tasks.publish_run import new_run, publish_run
+from tallygram.tasks.publish_run import new_run
 from tallygram.tasks.score_examples import score_examples
 from tallygram.tasks.sides import plan_sides
 from tallygram.tasks.stage import Staged, stage_side
@@ -72,9 +73,10 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
             "rows": rows,
             "warnings": _coverage_warnings(settings, golds, rows) + warnings,
         }
-        output = settings.output or scratch / "report"
-        runner.call("publish", publish_run, output, run, tables)
-        return replace(report_outcome(Report(output, run_id)), output=settings.output)
+        report = conclude(
+            Judging(settings, evaluator, run, tables, settings.output), scratch, runner
+        )
+        return with_gates(replace(report_outcome(report), output=settings.output), report)
 
 
 def _examples(

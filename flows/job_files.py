@@ -18,13 +18,27 @@ def checked_job(path: Path) -> Job:
     return read_job(path, _file_problems)
 
 
+def scheduled_job(path: Path) -> Job:
+    """Its files are checked at each run, since today's may not have come yet."""
+    job = read_job(path, lambda *_: iter(()))
+    if job.schedule is None:
+        raise InputError(
+            f'{path} has no schedule; add [schedule] with cron = "0 3 * * *" or interval = "6h"'
+        )
+    return job
+
+
 def _file_problems(
     command: str, values: dict[str, Any], earlier: list[dict[str, Any]]
 ) -> Iterator[str]:
-    promised = [_normal(step["output"]) for step in earlier if "output" in step]
+    promised = [
+        _normal(step[key]) for step in earlier for key in step.keys() & {"output", "report"}
+    ]
     for name, value in values.items():
         try:
-            if name != "output":
+            if (command, name) == ("score", "report"):
+                check_writable(value, "report")
+            elif name != "output":
                 for item in _paths_in(value):
                     _check_readable(item, promised)
             elif kind := COMMANDS[command].makes:

@@ -1,5 +1,6 @@
 """What a model is trained on: tokenized text, or counts to merge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,12 +16,13 @@ from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored import StoredModel
 from tallygram.lm.vocabulary import SPECIAL_WORDS
-from tallygram.store.folders import kind_of
+from tallygram.store.folders import kind_of, read_manifest
 from tallygram.store.tables import save_parquet
 from tallygram.tasks.pieces import Piece
 from tallygram.tasks.read_counts import CountTable, model_piece, read_count_table
+from tallygram.tasks.tokenize import Survey
 from tallygram.text.count_tables import has_count_columns
-from tallygram.text.sources import find_sources
+from tallygram.text.sources import Source, find_sources
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.word_lists import read_words
 
@@ -35,28 +37,62 @@ class Material:
     warnings: list[str]
 
 
-def gather_material(settings: TrainSettings, scratch: Path, runner: Runner) -> Material:
-    models = [item.path for item in settings.inputs if kind_of(item.path)]
-    groups = [find_sources([item], scratch) for item in settings.inputs if item.path not in models]
+def plan_material(
+    settings: TrainSettings, scratch: Path, runner: Runner
+) -> tuple[list[dict[str, Any]], Callable[[], Material]]:
+    """The inputs' fingerprints, which are quick to get, and a function that reads the inputs."""
+    folders = [item.path for item in settings.inputs if kind_of(item.path)]
+    groups = [find_sources([item], scratch) for item in settings.inputs if item.path not in folders]
+    sources = [source for group in groups for source in group]
     tabled = [settings.counts or has_count_columns(group[0], settings) for group in groups]
-    if not models and not any(tabled):
-        tokenizer = Tokenizer(settings.tokenizer or "unicode", settings.keep_case)
-        sources = [source for group in groups for source in group]
+    if not folders and not any(tabled):
         surveys = survey_corpus(sources, settings, runner, settings.weight_column)
-        corpus = tokenize_corpus(surveys, settings, tokenizer, runner)
-        inputs = [survey.fingerprint for survey in surveys]
-        return Material([*corpus.pieces], tokenizer, False, inputs, corpus.read, corpus.warnings())
+        return [survey.fingerprint for survey in surveys], partial(
+            _text, settings, surveys, scratch, runner
+        )
     if not all(tabled):
         raise InputError(
             f"{groups[tabled.index(False)][0].name} is text, and other inputs are counts; train on "
             "the text first and then merge the models, or pass --counts if it holds counts"
         )
 
-    tables, inputs = [], [source.fingerprint() for group in groups for source in group]
-    for number, folder in enumerate(models):
-        model = StoredModel.open(folder)
-        tables.append(_counts_of_model(model, settings.order, scratch / f"model-{number}", runner))
-        inputs.append({"name": str(folder), "tables": model.manifest["tables"]})
+    models = [StoredModel.open(folder) for folder in folders]
+    inputs = [source.fingerprint() for source in sources]
+    inputs += [{"name": str(model.folder), "tables": model.manifest["tables"]} for model in models]
+    return inputs, partial(_counts, settings, models, groups, inputs, scratch, runner)
+
+
+def side_fingerprints(settings: TrainSettings, scratch: Path) -> list[Any]:
+    """Of the vocabulary and the held-out text."""
+    return [
+        read_manifest(item.path, "model")["tables"]
+        if kind_of(item.path)
+        else [source.fingerprint() for source in find_sources([item], scratch)]
+        for item in filter(None, [settings.vocab, *settings.held_out])
+    ] + [settings.vocab is None]
+
+
+def _text(
+    settings: TrainSettings, surveys: list[Survey], scratch: Path, runner: Runner
+) -> Material:
+    tokenizer = Tokenizer(settings.tokenizer or "unicode", settings.keep_case)
+    corpus = tokenize_corpus(surveys, settings, tokenizer, scratch, runner)
+    inputs = [survey.fingerprint for survey in surveys]
+    return Material([*corpus.pieces], tokenizer, False, inputs, corpus.read, corpus.warnings())
+
+
+def _counts(
+    settings: TrainSettings,
+    models: list[StoredModel],
+    groups: list[list[Source]],
+    inputs: list[dict[str, Any]],
+    scratch: Path,
+    runner: Runner,
+) -> Material:
+    tables = [
+        _counts_of_model(model, settings.order, scratch / f"model-{number}", runner)
+        for number, model in enumerate(models)
+    ]
     if groups:
         work = [(group, scratch / f"table-{number}") for number, group in enumerate(groups)]
         tables += runner.map(

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tallygram.errors import GateError
+
 
 @dataclass(frozen=True)
 class Exhibit:
@@ -28,3 +30,8 @@ class Outcome:
     lines: list[str] = field(default_factory=list)  # a result that is plain text
     output: Path | None = None
     query: str | None = None  # one to try on the output
+    failure: str | None = None  # why a gate failed
+
+    def raise_if_failed(self) -> None:
+        if self.failure:
+            raise GateError(self.failure)

@@ -1,5 +1,6 @@
 """The Prefect flows: one for each kind of step, and one for a job of several."""
 
+import functools
 import math
 import re
 from contextvars import ContextVar
@@ -9,10 +10,12 @@ from typing import Any
 from uuid import UUID
 
 from tallygram.config.commands import COMMANDS
+from tallygram.errors import InputError
 from tallygram.flows.job_files import checked_job
 from tallygram.flows.outcome import Outcome
 from tallygram.flows.pipelines import pipeline_of
 from tallygram.flows.prefect_runner import PrefectRunner
+from tallygram.flows.prefect_setup import require_own_server
 from tallygram.flows.runner import Progress, no_progress
 
 # isort: split
@@ -32,34 +35,60 @@ class Observer:
 observer: ContextVar[Observer] = ContextVar("observer")
 
 
-def _step_flow(command: str) -> Flow[..., dict[str, Any]]:
+@functools.cache
+def step_flow(command: str) -> Flow[..., dict[str, Any]]:
+    """The flow of one command, such as `train` or `eval labels`."""
+    if command not in COMMANDS or not COMMANDS[command].is_step:
+        raise InputError(f"{command!r} is no command that a job can run")
+
     def run(settings: dict[str, Any], folder: str = ".", name: str = "tallygram") -> dict[str, Any]:
         """`settings` has a job step's keys, with paths relative to `folder`."""
-        parsed = COMMANDS[command].settings.parse(settings, Path(folder))
-        watching = observer.get(Observer())
-        runner = PrefectRunner(parsed, watching.progress, watching.task_runs)
-        outcome = pipeline_of(command)(parsed, runner)
-        watching.outcomes.append((command, outcome))
-        for warning in outcome.warnings:
-            get_run_logger().warning(warning)
-        _publish_artifacts(f"{name} {command}", outcome)
-        return outcome.summary
+        return _run_step(command, settings, folder, name)
 
     name = f"tallygram-{command.replace(' ', '-')}"
     return flow(name=name, description=COMMANDS[command].help, persist_result=False)(run)
 
 
-STEP_FLOWS = {name: _step_flow(name) for name, command in COMMANDS.items() if command.is_step}
+# Apart from the flow, which Dask pickles by value, and could not with the observer in it.
+def _run_step(command: str, settings: dict[str, Any], folder: str, name: str) -> dict[str, Any]:
+    parsed = COMMANDS[command].settings.parse(settings, Path(folder))
+    watching = observer.get(Observer())
+    runner = PrefectRunner(parsed, watching.progress, watching.task_runs)
+    outcome = pipeline_of(command)(parsed, runner)
+    watching.outcomes.append((command, outcome))
+    for warning in outcome.warnings:
+        get_run_logger().warning(warning)
+    _publish_artifacts(f"{name} {command}", outcome)
+    outcome.raise_if_failed()
+    return outcome.summary
 
 
 @flow(name="tallygram-job", persist_result=False)
 def job_flow(job: str) -> list[dict[str, Any]]:
     """Run the steps of the job file at this path, and return each one's summary."""
     read = checked_job(Path(job))
+    folder, options = read.path.parent, {}
+    if read.dask_scheduler:
+        # Workers have working folders of their own.
+        folder, options = folder.absolute(), {"task_runner": dask_runner(read.dask_scheduler)}
     return [
-        STEP_FLOWS[step.command](step.given, str(read.path.parent), f"{read.name} {number}")
+        step_flow(step.command).with_options(**options)(
+            step.given, str(folder), f"{read.name} {number}"
+        )
         for number, step in enumerate(read.steps, 1)
     ]
+
+
+def dask_runner(scheduler: str) -> Any:
+    try:
+        from prefect_dask.task_runners import DaskTaskRunner
+    except ImportError:
+        raise InputError(
+            'runner = "dask" needs prefect-dask; install it with: pip install prefect-dask'
+        ) from None
+    # On the embedded server, each worker would start one of its own and leave it behind.
+    require_own_server('runner = "dask"')
+    return DaskTaskRunner(address=scheduler)
 
 
 def _publish_artifacts(prefix: str, outcome: Outcome) -> None:

@@ -1,5 +1,6 @@
 """The runner that makes every step a Prefect task run."""
 
+import errno
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,11 +15,34 @@ from tallygram.flows.runner import Item, Progress, Result, Runner
 # isort: split
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
+from prefect.task_runners import ThreadPoolTaskRunner
+
+_CLUSTER_BACKLOG = 1000
+_PASSING_FAULTS = (
+    errno.EIO,
+    errno.ESTALE,
+    errno.ETIMEDOUT,
+    errno.EAGAIN,
+    errno.EBUSY,
+    errno.ECONNRESET,
+)
+
+
+def _may_pass(task: Any, run: Any, state: Any) -> bool:
+    error = state.result(raise_on_failure=False)
+    return isinstance(error, OSError) and error.errno in _PASSING_FAULTS
 
 
 # Prefect hashes and walks a task's arguments. A partial is opaque to it, and so costs nothing.
-@task(cache_policy=NO_CACHE, persist_result=False)
+@task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=3,
+    retry_delay_seconds=[1, 5, 30],
+    retry_condition_fn=_may_pass,
+)
 def _step(work: Callable[[], Any]) -> Any:
     return work()
 
@@ -27,6 +51,9 @@ class PrefectRunner(Runner):
     def __init__(self, settings: Settings, progress: Progress, task_runs: list[UUID]) -> None:
         super().__init__(settings, progress)
         self._task_runs = task_runs
+        context = FlowRunContext.get()
+        if context and not isinstance(context.task_runner, ThreadPoolTaskRunner):
+            self.workers = _CLUSTER_BACKLOG  # a cluster's own scheduler decides what runs
 
     def _results(
         self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]

@@ -17,7 +17,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import get_current_settings, temporary_settings
 
-from tallygram.errors import TallygramError
+from tallygram.errors import InputError, TallygramError
 from tallygram.store.locks import create_locked
 
 # A user's own choice, in the environment or in a Prefect file, stands.
@@ -65,6 +65,16 @@ def prefect_server(task_runs: Sequence[UUID]) -> Iterator[None]:
         finally:
             lock.release()
             server.stop()
+
+
+def require_own_server(purpose: str) -> None:
+    if not get_current_settings().api.url:
+        raise InputError(
+            f"{purpose} needs a running Prefect server. Start one with\n"
+            "  PREFECT_SERVER_ANALYTICS_ENABLED=false prefect server start --host 127.0.0.1\n"
+            "and name it with\n"
+            "  export PREFECT_API_URL=http://127.0.0.1:4200/api"
+        )
 
 
 def require_server(url: str) -> None:

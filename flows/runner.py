@@ -19,6 +19,8 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 # What the interpreter with its libraries takes, and what one step takes at most.
 _BASE_BYTES = 250_000_000
 _STEP_BYTES = 250_000_000
+# The vocabulary and the unigrams are held whole.
+_BYTES_A_WORD = 110
 
 
 @contextmanager
@@ -30,6 +32,13 @@ def worker_count(settings: Settings) -> int:
     resources = settings if isinstance(settings, Resources) else Resources()
     affordable = ((resources.memory or default_memory()) - _BASE_BYTES) // _STEP_BYTES
     return max(min(resources.workers or available_cores(), affordable), 1)
+
+
+def memory_warnings(settings: Resources, words: int) -> list[str]:
+    least = _BASE_BYTES + max(_STEP_BYTES // 2, words * _BYTES_A_WORD)
+    if not settings.memory or settings.memory * 1.25 >= least:
+        return []
+    return [f"--memory cannot hold: {words:,} distinct words take about {least / 1e6:,.0f} MB"]
 
 
 class Runner:

@@ -1,25 +1,36 @@
 """Scoring: tokenize, deal to the model's partitions, look up, collect."""
 
+from collections.abc import Set
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from tallygram.config.model_use import ScoreSettings
-from tallygram.flows.corpus import piece_batches, read_corpus
+from tallygram.errors import InputError
+from tallygram.flows.conclude import conclude, with_gates
+from tallygram.flows.corpus import Corpus, piece_batches, survey_corpus, tokenize_corpus
 from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.runner import Runner, memory_warnings
 from tallygram.lm.ensemble import Ensemble
-from tallygram.lm.scores import add_up, summarize
+from tallygram.lm.scores import Totals, add_up, summarize
+from tallygram.metrics.perplexity import PerplexityMetrics
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file
+from tallygram.store.folders import check_writable
+from tallygram.store.tables import scan_parquet, write_table
+from tallygram.tasks.gates import Judging
+from tallygram.tasks.publish_run import new_run
+from tallygram.tasks.record_scores import record_scores
 from tallygram.tasks.score import (
     Collecting,
     Scoring,
     collect_batch,
     deal_batch,
     look_up_partition,
-    write_scores,
+    rows_files,
 )
+from tallygram.text.sources import find_sources, fresh_sources
 
 # Above this share of unknown words, the perplexity says more about <unk> than about the text.
 _HIGH_OOV_RATE = 0.2
@@ -27,41 +38,115 @@ _HIGH_OOV_RATE = 0.2
 
 def score(settings: ScoreSettings, runner: Runner) -> Outcome:
     ensemble = Ensemble.open(settings.model)
+    monitored = bool(settings.report or settings.gate)
+    if monitored and not ensemble.normalized:
+        raise InputError("stupid-backoff has no perplexity to record or to gate")
+    if settings.report:
+        check_writable(settings.report, "report")
     with scratch_folder() as scratch:
-        corpus = read_corpus(settings.inputs, settings, ensemble.tokenizer, scratch, runner)
+        found = (find_sources([item], scratch) for item in settings.inputs)
+        sources = list(
+            chain(*(fresh_sources(each, settings.newest, settings.max_age) for each in found))
+        )
         if settings.output:
-            prepare_output_file(settings.output, [survey.source.path for survey in corpus.surveys])
-        batches = piece_batches(corpus.pieces, ensemble.order)
-        scorings = []
-        for number, component in enumerate(ensemble.components):
-            scorings.append(
-                scoring := Scoring(component.model, scratch / str(number), len(batches))
-            )
-            work = runner.map("shuffle", partial(deal_batch, scoring), batches)
-            runner.map(
-                "look up", partial(look_up_partition, scoring), [*dict.fromkeys(chain(*work))]
-            )
-        rows = ("token" if settings.per_token else "line") if settings.output else None
-        collecting = Collecting(ensemble, scorings, rows, settings.top_k, scratch)
-        totals = add_up(runner.map("collect", partial(collect_batch, collecting), batches))
+            prepare_output_file(settings.output, [source.path for source in sources])
+        surveys = survey_corpus(sources, settings, runner)
+        corpus = tokenize_corpus(surveys, settings, ensemble.tokenizer, scratch, runner)
+        written = "token" if settings.per_token else "line"
+        rows = {written} if settings.output else set()
+        totals = score_corpus(
+            ensemble,
+            corpus,
+            scratch,
+            runner,
+            rows | ({"line"} if monitored else set()),
+            settings.top_k,
+        )
         if settings.output:
-            runner.call("write", write_scores, collecting, len(batches), settings.output)
+            runner.call(
+                "write", write_table, scan_parquet(*rows_files(scratch, written)), settings.output
+            )
+        outcome = _outcome(settings, ensemble, corpus, totals)
+        return (
+            _recorded(settings, ensemble, corpus, outcome, scratch, runner)
+            if monitored
+            else outcome
+        )
 
+
+def score_corpus(
+    ensemble: Ensemble,
+    corpus: Corpus,
+    scratch: Path,
+    runner: Runner,
+    rows: Set[str] = frozenset(),
+    top_k: int | None = None,
+) -> Totals:
+    """Also saves a row for each `line` or `token`, as `rows` asks."""
+    batches = piece_batches(corpus.pieces, ensemble.order)
+    scorings = []
+    for number, component in enumerate(ensemble.components):
+        scorings.append(scoring := Scoring(component.model, scratch / str(number), len(batches)))
+        work = runner.map("shuffle", partial(deal_batch, scoring), batches)
+        runner.map("look up", partial(look_up_partition, scoring), [*dict.fromkeys(chain(*work))])
+    collecting = Collecting(ensemble, scorings, rows, top_k, scratch)
+    return add_up(runner.map("collect", partial(collect_batch, collecting), batches))
+
+
+def _outcome(
+    settings: ScoreSettings, ensemble: Ensemble, corpus: Corpus, totals: Totals
+) -> Outcome:
     summary = summarize(totals, ensemble.order, corpus.read["bytes"], ensemble.normalized)
     summary |= {key: corpus.read[key] for key in ("sentences", "blank_lines")}
     figures = {name: value for name, value in summary.items() if name != "matched_orders"}
     matches = [
         (n, count, count / summary["tokens"]) for n, count in summary["matched_orders"].items()
     ]
+    words = ensemble.components[0].model.manifest["ngrams"][0]
     return Outcome(
         summary,
         [
             Exhibit.of_figures("Score", figures),
             Exhibit("Longest match", ["order", "tokens", "share"], matches),
         ],
-        warnings=corpus.warnings() + _warnings(summary),
-        output=settings.output,
+        warnings=corpus.warnings() + _warnings(summary) + memory_warnings(settings, words),
+        output=settings.output or settings.report,
     )
+
+
+def _recorded(
+    settings: ScoreSettings,
+    ensemble: Ensemble,
+    corpus: Corpus,
+    outcome: Outcome,
+    scratch: Path,
+    runner: Runner,
+) -> Outcome:
+    tokenizer, system, tables = (
+        ensemble.tokenizer,
+        settings.model.resolve().name,
+        scratch / "tables",
+    )
+    run = new_run(
+        "score", f"score|tokenizer:{tokenizer.name}|keep_case:{tokenizer.keep_case}", settings
+    )
+    lines = corpus.read["lines"] - corpus.read["blank_lines"]
+    run |= {
+        "inputs": [
+            {"role": "model", "name": system, "read_as": str(settings.model)},
+            corpus.recorded("text", "text"),
+        ],
+        "rows": {system: {"matched": lines, "missing": 0, "extra": 0}},
+        "warnings": outcome.warnings,
+    }
+    files = rows_files(scratch, "line")
+    runner.call(
+        "record", record_scores, settings, run["run_id"], system, outcome.summary, files, tables
+    )
+    report = conclude(
+        Judging(settings, PerplexityMetrics(), run, tables, settings.report), scratch, runner
+    )
+    return with_gates(outcome, report)
 
 
 def _warnings(summary: dict[str, Any]) -> list[str]:

@@ -1,155 +1,97 @@
-"""Training: tokenize, shuffle, count, smooth, publish."""
+"""Training: fingerprint, tokenize, count, smooth, publish. Nothing is done twice."""
 
 import shutil
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from tallygram.config.models import TrainSettings
-from tallygram.flows.corpus import piece_batches, read_corpus
+from tallygram.errors import DamagedCache, InputError
+from tallygram.flows.corpus import read_corpus
 from tallygram.flows.info import model_outcome
-from tallygram.flows.material import Material, fixed_vocabulary, gather_material
+from tallygram.flows.material import fixed_vocabulary, plan_material, side_fingerprints
 from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
-from tallygram.flows.shuffling import divide_crowded
-from tallygram.lm import delta_tuning
-from tallygram.lm.partitions import Layout
-from tallygram.lm.smoothing import METHODS
-from tallygram.lm.smoothing.method import Discounts
-from tallygram.lm.stored import StoredModel
-from tallygram.store.cache import scratch_folder
-from tallygram.store.folders import drafting
-from tallygram.store.listing import FileEntries, Listing
-from tallygram.tasks.count import Counts, CountsOfCounts, count_partition
-from tallygram.tasks.publish_model import publish, table_facts
-from tallygram.tasks.shuffle import partitions_in, shuffle_pieces
-from tallygram.tasks.smooth import Smoothing, smooth_partition, smooth_shared_contexts
-from tallygram.tasks.tune_delta import tune_delta
-from tallygram.tasks.vocabulary import Vocabulary, make_vocabulary
+from tallygram.flows.resuming import Resuming
+from tallygram.flows.runner import Runner, memory_warnings
+from tallygram.flows.training import count, estimate
+from tallygram.lm import delta_tuning, partitions
+from tallygram.store.cache import explaining_full_disk, forget_unused, scratch_folder, work_folder
+from tallygram.store.files import key_of
+from tallygram.store.folders import FORMAT_VERSION, Draft, Manifest, drafting
+from tallygram.store.models import hold_model, remove_replaced_tables
+from tallygram.tasks.publish_model import publish
+from tallygram.version import VERSION
+
+# Scratch and tables, for each word of a window, on text with few repeats.
+_DISK_BYTES_A_CELL = 16
 
 
 def train(settings: TrainSettings, runner: Runner) -> Outcome:
     with drafting(settings.output, "model") as draft, scratch_folder() as scratch:
-        material = gather_material(settings, scratch, runner)
-        fixed, warnings = fixed_vocabulary(settings, material.tokenizer, scratch)
-        vocabulary = runner.call(
-            "vocabulary",
-            make_vocabulary,
-            settings,
-            material.pieces,
-            fixed,
-            material.was_mapped,
-            scratch / "words.parquet",
-        )
-        counted = _count(material, vocabulary, settings.order, scratch, runner)
-        if settings.delta == "auto":
-            delta = _tuned_delta(settings, material, vocabulary, counted, scratch, runner)
-            if delta in (delta_tuning.LEAST_DELTA, delta_tuning.GREATEST_DELTA):
-                warnings.append(f"the best delta is {delta:g}, the end of the range searched")
-            settings = replace(settings, delta=delta)
-        facts, files = _smooth(
-            settings, material, vocabulary, counted, scratch, draft.tables, runner
-        )
-        manifest = publish(draft, facts | {"warnings": warnings + facts["warnings"]}, files)
-    return model_outcome(settings.output, manifest)
+        try:
+            manifest = _train(settings, draft, scratch, runner)
+        except DamagedCache:  # what was damaged is gone now
+            manifest = _train(settings, draft, scratch, runner)
+    forget_unused()
+    outcome = model_outcome(settings.output, manifest)
+    outcome.warnings.extend(memory_warnings(settings, manifest["ngrams"][0]))
+    return outcome
 
 
-Counted = tuple[Counts, CountsOfCounts]
-
-
-def _count(
-    material: Material, vocabulary: Vocabulary, order: int, scratch: Path, runner: Runner
-) -> Counted:
-    folder, batches = scratch / "shuffled", piece_batches(material.pieces, order)
-    runner.map(
-        "shuffle",
-        partial(shuffle_pieces, vocabulary.path, order, vocabulary.firsts, folder),
-        batches,
-    )
-    partitions = partitions_in(folder, len(batches), (), vocabulary.firsts, vocabulary.crowded)
-    partitions = divide_crowded(partitions, order, vocabulary.size, runner)
-    counts = Counts(scratch / "counts", order, vocabulary.size, Layout(p.start for p in partitions))
-    histograms = runner.map("count", partial(count_partition, counts), partitions)
-    shutil.rmtree(folder)
-    return counts, np.sum(histograms, axis=0)
-
-
-def _smooth(
-    settings: TrainSettings,
-    material: Material,
-    vocabulary: Vocabulary,
-    counted: Counted,
-    scratch: Path,
-    tables: Path,
-    runner: Runner,
-) -> tuple[dict[str, Any], FileEntries]:
-    """Write the tables, and return what the manifest says of them."""
-    counts, histograms = counted
-    recorded = _recorded_settings(settings, material)
-    method = METHODS[settings.smoothing](vocabulary.stored_size - 1, recorded["delta"])
-    thresholds = recorded["prune"] or [0] * settings.order
-    smoothing = Smoothing(counts, method, thresholds, scratch / "smoothing", tables)
-    discounts, files = runner.call("discounts", smooth_shared_contexts, smoothing, histograms)
-    step = partial(smooth_partition, smoothing, discounts)
-    for written in runner.map("smooth", step, range(len(counts.layout))):
-        files |= written
-    files |= vocabulary.write_to(tables)
-    facts = {
-        "settings": recorded,
-        "backs_off": method.backs_off,
-        "counts": "pruned" if recorded["prune"] else "complete",
-        "unknown_mapping": vocabulary.unknown_mapping,
-        "inputs": material.inputs,
-        "read": {**material.read, "unknown_words": vocabulary.unknown_words},
-        "discounts": [order.values for order in discounts],
-        "warnings": material.warnings + _fallback_warnings(discounts),
+def _train(settings: TrainSettings, draft: Draft, scratch: Path, runner: Runner) -> Manifest:
+    inputs, gather = plan_material(settings, scratch, runner)
+    elsewhere = ("inputs", "held_out", "vocab", "output", "memory", "workers")
+    chosen = {
+        name: getattr(settings, name) for name in settings.declarations() if name not in elsewhere
     }
-    return facts | table_facts(settings.order, counts.layout, files), files
+    versions = [FORMAT_VERSION, VERSION, partitions.PARTITION_CELLS]
+    key = key_of([versions, chosen, inputs, side_fingerprints(settings, scratch)])
+    if unchanged := _whole_model(draft.folder, key):
+        return unchanged
 
-
-def _tuned_delta(
-    settings: TrainSettings,
-    material: Material,
-    vocabulary: Vocabulary,
-    counted: Counted,
-    scratch: Path,
-    runner: Runner,
-) -> float:
+    with explaining_full_disk("about as much as the uncompressed text, and more later"):
+        material = gather()
+    fixed, warnings = fixed_vocabulary(settings, material.tokenizer, scratch)
     held_out = None
     if settings.held_out:
         reading = settings.for_side_files()
-        corpus = read_corpus(settings.held_out, reading, material.tokenizer, scratch, runner)
-        held_out = [pieces for _, pieces in piece_batches(corpus.pieces, settings.order)]
-    unsmoothed, tables = replace(settings, smoothing="mle", delta=None), scratch / "unsmoothed"
-    facts, files = _smooth(unsmoothed, material, vocabulary, counted, scratch, tables, runner)
-    return runner.call(
-        "tune", tune_delta, StoredModel(tables, facts, Listing(tables, files), None), held_out
-    )
+        held_out = read_corpus(settings.held_out, reading, material.tokenizer, scratch, runner)
+
+    need = sum(piece.windows for piece in material.pieces) * settings.order * _DISK_BYTES_A_CELL
+    with (
+        explaining_full_disk(f"up to {need / 1e6:,.0f} MB"),
+        work_folder(settings.output, key) as work,
+    ):
+        try:
+            resuming = Resuming(runner, work / "done")
+            model = estimate(
+                settings, count(settings, material, fixed, work, resuming), held_out, work, resuming
+            )
+            _require_whole(model.listing.verify, work)
+        except DamagedCache:
+            shutil.rmtree(work)
+            raise
+        ends = (delta_tuning.LEAST_DELTA, delta_tuning.GREATEST_DELTA)
+        if settings.delta == "auto" and (delta := model.settings["delta"]) in ends:
+            warnings.append(f"the best delta is {delta:g}, the end of the range searched")
+        model.listing.link_into(draft.tables)
+        facts = model.manifest | {"key": key, "warnings": warnings + model.manifest["warnings"]}
+        return publish(draft, facts, model.listing.entries)
 
 
-def _recorded_settings(settings: TrainSettings, material: Material) -> dict[str, Any]:
-    """The settings that shape the tables."""
-    prune = list(settings.prune or ())
-    return {
-        **{
-            name: getattr(settings, name)
-            for name in ("order", "smoothing", "min_count", "max_vocab")
-        },
-        "tokenizer": material.tokenizer.name,
-        "keep_case": material.tokenizer.keep_case,
-        "delta": (settings.delta or 1.0) if settings.smoothing == "add-delta" else None,
-        "prune": (prune + prune[-1:] * settings.order)[: settings.order] if any(prune) else None,
-        "vocab": settings.vocab and settings.vocab.pattern,
-    }
+def _require_whole(verify: Callable[[bool], None], work: Path) -> None:
+    """Tables from before a crash may not have reached the disk."""
+    try:
+        verify(True)
+    except InputError:
+        raise DamagedCache(f"the unfinished work in {work} was damaged; run again") from None
 
 
-def _fallback_warnings(discounts: list[Discounts]) -> list[str]:
-    return [
-        f"order {order}: discounts cannot be estimated, as {found.fallback}; they fall back to "
-        f"{', '.join(f'{value:g}' for value in found.values)}. This is usual for little text."
-        for order, found in enumerate(discounts, 1)
-        if found.fallback
-    ]
+def _whole_model(folder: Path, key: str) -> Manifest | None:
+    with suppress(InputError):
+        manifest, listing, _ = hold_model(folder)
+        if manifest.get("key") == key:
+            listing.verify(checksums=True)
+            remove_replaced_tables(folder, manifest)
+            return manifest
+    return None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tallygram.config.evaluation import Resampling
+from tallygram.config.monitoring import Resampling
 from tallygram.errors import InputError
 from tallygram.metrics.comparison import differences
 from tallygram.metrics.evaluator import Evaluator

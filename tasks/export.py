@@ -3,7 +3,7 @@
 import gzip
 import io
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,14 +12,15 @@ import polars as pl
 
 from tallygram.lm import provenance
 from tallygram.lm.lookup import Lookup
-from tallygram.lm.partitions import deal
+from tallygram.lm.partitions import deal, target_windows
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.sorting import sorting_order
 from tallygram.lm.stored import StoredModel
 from tallygram.lm.tables import ngrams_file
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import NO_WORD, Ids, take_rows
-from tallygram.store.arrays import load_array, save_arrays
+from tallygram.store.arrays import Array, gathered, load_array, save_arrays
+from tallygram.store.files import replacing
 from tallygram.store.tables import save_parquet
 from tallygram.text.compression import zstd
 
@@ -55,25 +56,42 @@ def deal_by_own_words(section: ArpaSection, partition: int) -> None:
 
 
 def write_arpa_part(section: ArpaSection, partition: int) -> Path:
-    model, backoffs = section.model, []
-    if section.order == model.order:
-        ids, log10_prob = _ngrams(model, section.order, partition)
-    else:
-        rows = np.concatenate([load_array(file, partition) for file in section.dealt_files()])
-        rows = take_rows(rows, sorting_order([np.ascontiguousarray(c) for c in rows.T[:0:-1]]))
-        ids, log10_prob = rows[:, 1:], rows[:, 0].copy().view(np.float32)
-        backoffs = [np.log10(Lookup(model).context_weights(partition, ids)).astype(np.float32)]
-    text = io.BytesIO()
-    lines = pl.DataFrame(
-        [pl.Series(log10_prob), _spelled(model, ids), *map(pl.Series, "b", backoffs)]
-    )
-    lines.write_csv(
-        text, include_header=False, separator="\t", quote_style="never", float_scientific=False
-    )
     path = section.folder / f"{partition}.part"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(packed(text.getbuffer(), section.suffix))
+    with replacing(path) as draft, draft.open("wb") as file:
+        for ids, *numbers in _arpa_rows(section, partition):
+            text = io.BytesIO()
+            lines = pl.DataFrame(dict(zip("pb", numbers, strict=False)))
+            lines.insert_column(1, _spelled(section.model, ids)).write_csv(
+                text,
+                include_header=False,
+                separator="\t",
+                quote_style="never",
+                float_scientific=False,
+            )
+            file.write(packed(text.getbuffer(), section.suffix))
     return path
+
+
+def _arpa_rows(section: ArpaSection, partition: int) -> Iterator[tuple[Array, ...]]:
+    """Batches of ids, log10 probabilities and, below the highest order, log10 backoffs."""
+    model, size = section.model, target_windows(section.model.order)
+    if section.order == model.order:
+        ids, log10_prob = _ngrams(model, section.order, partition)
+        yield from (
+            (ids[at : at + size], log10_prob[at : at + size]) for at in range(0, len(ids), size)
+        )
+        return
+    for group in gathered((load_array(file, partition) for file in section.dealt_files()), size):
+        whole = np.concatenate(group)
+        for rows in np.array_split(whole, len(whole) // (2 * size) + 1) if len(whole) else ():
+            rows = take_rows(rows, sorting_order([np.ascontiguousarray(c) for c in rows.T[:0:-1]]))
+            backoff = Lookup(model).context_weights(partition, rows[:, 1:])
+            yield (
+                rows[:, 1:],
+                rows[:, 0].copy().view(np.float32),
+                np.log10(backoff).astype(np.float32),
+            )
 
 
 def packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:

@@ -1,7 +1,5 @@
 """Fitting a mixture's weights, and gathering its models' tables."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,15 +25,8 @@ def gather_tables(ensemble: Ensemble, tables: Path) -> FileEntries:
     for number, component in enumerate(ensemble.components):
         listing = component.model.listing
         listing.verify()
-        for name, entry in listing.entries.items():
-            target = tables / str(number) / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)
-            try:
-                os.link(listing.folder / name, target)  # tables never change, so they can be shared
-            except OSError:
-                shutil.copyfile(listing.folder / name, target)
-            files[f"{number}/{name}"] = entry
+        listing.link_into(tables / str(number))
+        files |= {f"{number}/{name}": entry for name, entry in listing.entries.items()}
     vocabulary = ensemble.vocabulary.select("id", "word", count=pl.lit(None, pl.Int64))
     weights = pl.DataFrame([{"model": c.name, "weight": c.weight} for c in ensemble.components])
     files |= write_file(tables, VOCAB_FILE, vocabulary.to_arrow())

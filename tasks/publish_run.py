@@ -1,6 +1,7 @@
 """Adding a finished run to a report folder."""
 
 import json
+import re
 import secrets
 import shutil
 from datetime import UTC, datetime
@@ -16,14 +17,27 @@ from tallygram.sql.report_views import report_views
 from tallygram.sql.views import views_script
 from tallygram.store.files import write_text
 from tallygram.store.folders import MANIFEST, drafting, read_manifest, seal
-from tallygram.store.listing import list_files
+from tallygram.store.listing import Listing, list_files
 from tallygram.version import VERSION
+
+_RUN_ID = r"[0-9]{8}T[0-9]{6}\.[0-9]{3}-[0-9a-f]{6}"
 
 
 def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
     """A run's entry in the manifest. Ids sort by time."""
     now = datetime.now(UTC)
-    elsewhere = ("gold", "pred", "baseline", "report", "output", "memory", "workers")
+    elsewhere: tuple[str, ...] = (
+        "gold",
+        "pred",
+        "model",
+        "inputs",
+        "source",
+        "held_out",
+        "baseline",
+        "report",
+        "output",
+    )
+    elsewhere += ("gate", "memory", "workers")
     return {
         "run_id": f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}-{secrets.token_hex(3)}",
         "time": now.isoformat(timespec="milliseconds"),
@@ -36,6 +50,8 @@ def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
         "inputs": [],
         "rows": {},
         "warnings": [],
+        "gates": [],
+        "passed": None,
     }
 
 
@@ -44,19 +60,27 @@ def publish_run(output: Path, run: dict[str, Any], tables: Path) -> None:
     row = {name: run[name] for name in SCHEMAS["runs"]}
     row |= {name: json.dumps(run[name], ensure_ascii=False) for name in ("inputs", "settings")}
     time = pl.col("time").str.to_datetime(time_zone="UTC").dt.replace_time_zone(None)
-    write_run_table(tables, "runs", pl.DataFrame([row]).with_columns(time))
+    write_run_table(
+        tables, "runs", pl.DataFrame([row]).with_columns(time, pl.col("passed").cast(pl.Boolean))
+    )
+    verdicts = [{"run_id": run["run_id"], **verdict} for verdict in run["gates"]]
+    write_run_table(tables, "gates", pl.DataFrame(verdicts, SCHEMAS["gates"]))
     # Every view exists in every report, so that one query suits them all.
     for name, schema in SCHEMAS.items():
         if not (tables / name).exists():
             write_run_table(tables, name, pl.DataFrame(schema=schema))
     page = render_page(run, tables)
-    write_text(tables / PAGE, page)
     run = {**run, "tables": f"runs/{run['run_id']}", "files": list_files(tables)}
 
     with drafting(output, "report") as draft:
         earlier = read_manifest(output, "report")["runs"] if (output / MANIFEST).exists() else []
-        for table in tables.iterdir():
-            shutil.move(table, draft.tables / table.name)
+        if run["run_id"] in (listed := {each["run_id"] for each in earlier}):
+            return  # this step ran before, on a worker that was then lost
+        for path in (draft.folder / "runs").glob("*"):
+            if re.fullmatch(_RUN_ID, path.name) and path.name not in listed:
+                shutil.rmtree(path)  # from a run that was killed as it published
+        Listing(tables, run["files"]).link_into(draft.tables)
+        write_text(draft.tables / PAGE, page)
         draft.place_tables(run["tables"])
         manifest = seal("report", {"runs": [*earlier, run]})
         draft.publish(manifest, views_script(report_views([(Path(), manifest)])))

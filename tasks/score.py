@@ -4,7 +4,7 @@ A *round* is a few batches of text that are looked up together, so that a partit
 a round while a step's memory stays bounded.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -22,8 +22,8 @@ from tallygram.lm.sorting import sorting_order
 from tallygram.lm.stored import StoredModel
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID
 from tallygram.lm.windows import Ids
-from tallygram.store.arrays import load_array, save_arrays
-from tallygram.store.tables import save_parquet, scan_parquet, write_table
+from tallygram.store.arrays import gathered, load_array, save_arrays
+from tallygram.store.tables import save_parquet
 from tallygram.tasks.pieces import TextPiece, windows_of_pieces, word_ids
 
 Batch = tuple[int, Sequence[TextPiece]]
@@ -63,14 +63,17 @@ def deal_batch(scoring: Scoring, batch: Batch) -> list[tuple[range, int]]:
 
 def look_up_partition(scoring: Scoring, work: tuple[range, int]) -> None:
     batches, partition = work
-    piles = [load_array(scoring.dealt_file(batch), partition) for batch in batches]
-    ends = np.cumsum([len(pile) for pile in piles])
-    windows = np.concatenate(piles)
-    del piles
-    lookup = Lookup(scoring.model, kept_layers=scoring.model.order)
-    parts = np.array_split(windows, len(windows) // (2 * target_windows(scoring.model.order)) + 1)
-    results = zip(*(lookup.score_partition(partition, part) for part in parts), strict=True)
-    prob, matched = (np.split(np.concatenate(result), ends[:-1]) for result in results)
+    lookup, size = Lookup(scoring.model, scoring.model.order), target_windows(scoring.model.order)
+    piles = (load_array(scoring.dealt_file(batch), partition) for batch in batches)
+    prob: list[Floats] = []
+    matched: list[Orders] = []
+    for group in gathered(piles, size):
+        windows = np.concatenate(group)
+        parts = np.array_split(windows, len(windows) // (2 * size) + 1)
+        results = zip(*(lookup.score_partition(partition, part) for part in parts), strict=True)
+        cuts = np.cumsum([len(pile) for pile in group])[:-1]
+        found = [np.split(np.concatenate(result), cuts) for result in results]
+        prob, matched = prob + found[0], matched + found[1]
     save_arrays(scoring.scored_file(batches, partition), [*prob, *matched])
 
 
@@ -78,19 +81,17 @@ def look_up_partition(scoring: Scoring, work: tuple[range, int]) -> None:
 class Collecting:
     ensemble: Ensemble
     scorings: Sequence[Scoring]  # one for each of its components
-    rows: str | None  # line, token or none
+    rows: Set[str]  # line, token, both or neither
     top_k: int | None
     scratch: Path
-
-    def rows_file(self, batch: int) -> Path:
-        return self.scratch / f"rows-{batch}.parquet"
 
 
 def collect_batch(collecting: Collecting, batch: Batch) -> Totals:
     number, pieces = batch
     ensemble = collecting.ensemble
     prob, matched = _mixed(collecting, batch)
-    totals, frames = [], []
+    totals = []
+    frames: dict[str, list[pl.DataFrame]] = {kind: [] for kind in collecting.rows}
     for piece, ids in zip(pieces, word_ids(pieces, ensemble.vocabulary.lazy()), strict=True):
         sentences = piece.load()
         unknown = (ids == UNK_ID)[sentences.tokens.ids]
@@ -108,16 +109,18 @@ def collect_batch(collecting: Collecting, batch: Batch) -> Totals:
                     )
                 }
             )
-        if collecting.rows:
-            frame = scored.token_rows() if collecting.rows == "token" else scored.line_rows()
-            frames.append(frame.select(pl.lit(piece.source_name).alias("file"), pl.all()))
-    if frames:
-        save_parquet(pl.concat(frames), collecting.rows_file(number), fast=True)
+        for kind in collecting.rows:
+            frame = scored.token_rows() if kind == "token" else scored.line_rows()
+            frames[kind].append(frame.select(pl.lit(piece.source_name).alias("file"), pl.all()))
+    for kind, parts in frames.items():
+        save_parquet(
+            pl.concat(parts), collecting.scratch / kind / f"{number:09d}.parquet", fast=True
+        )
     return add_up(totals)
 
 
-def write_scores(collecting: Collecting, batches: int, output: Path) -> None:
-    write_table(scan_parquet(*map(collecting.rows_file, range(batches))), output)
+def rows_files(scratch: Path, kind: str) -> list[Path]:
+    return sorted((scratch / kind).glob("[0-9]*.parquet"))
 
 
 def _mixed(collecting: Collecting, batch: Batch) -> tuple[Floats, Orders]:

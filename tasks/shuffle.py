@@ -15,7 +15,7 @@ from tallygram.lm.partitions import (
     target_windows,
 )
 from tallygram.lm.windows import Ids, context_column
-from tallygram.store.arrays import load_array, save_arrays
+from tallygram.store.arrays import gathered, load_array, save_arrays
 from tallygram.store.tables import scan_parquet
 from tallygram.tasks.pieces import Piece, windows_of_pieces
 
@@ -31,13 +31,10 @@ class Partition:
     crowded: bool = False  # holds one word only, and too many windows to count at once
 
     def batches(self, at_least: float = np.inf) -> Iterator[Ids]:
-        piles, size = [], 0
-        for number in range(self.files):
-            piles.append(load_array(self.folder / f"{number}.bin", self.pile))
-            size += len(piles[-1])
-            if size >= at_least or number == self.files - 1:
-                yield np.concatenate(piles)
-                piles, size = [], 0
+        piles = (
+            load_array(self.folder / f"{number}.bin", self.pile) for number in range(self.files)
+        )
+        return map(np.concatenate, gathered(piles, at_least))
 
 
 def shuffle_pieces(

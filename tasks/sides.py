@@ -15,7 +15,7 @@ from tallygram.text.formats.conll import ConllTable
 from tallygram.text.formats.delimited import CsvTable
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.formats.table import Table
-from tallygram.text.sources import Source, find_sources
+from tallygram.text.sources import find_sources, fresh_sources
 
 _ID_COLUMNS = (
     *("uid", "guid", "idx", "index", "key", "qid", "example_id", "sample_id", "item_id", "row_id"),
@@ -64,10 +64,11 @@ def plan_sides(
     settings: EvalSettings, evaluator: Evaluator, scratch: Path
 ) -> tuple[list[Side], list[Side]]:
     """The gold sides and the systems."""
-    found: dict[Input, list[Source]] = {}  # so that standard input is read once
 
     def side(role: str, name: str | None, item: Input) -> Side:
-        sources = found[item] = found.get(item) or find_sources([item], scratch)
+        sources = find_sources([item], scratch)
+        if role == "pred" or not settings.pred:
+            sources = fresh_sources(sources, settings.newest, settings.max_age)
         named = bool(settings.id or getattr(settings, f"{role}_column") or not settings.pred)
         otherwise = ConllTable if evaluator.kind == "tags" else CsvTable if named else PlainText
         tables = [open_table(source, settings, otherwise) for source in sources]

@@ -1,6 +1,9 @@
 """Tokenizing shards into the cache, once for each content and tokenizer."""
 
 import json
+import os
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -11,7 +14,7 @@ import polars as pl
 
 from tallygram.config.shared import CorpusReading, Reading
 from tallygram.errors import TallygramError
-from tallygram.store.files import key_of, write_json
+from tallygram.store.files import key_of
 from tallygram.store.folders import FORMAT_VERSION
 from tallygram.tasks.pieces import TextPiece
 from tallygram.text.corpus import Shard, plan_shards, read_sentences
@@ -49,13 +52,21 @@ def tokenize_shards(
     reading: CorpusReading,
     tokenizer: Tokenizer,
     cache: Path,
+    scratch: Path,
     shards: Sequence[tuple[Survey, Shard]],
 ) -> list[TokenizedShard]:
-    return [_tokenize(reading, tokenizer, cache, survey, shard) for survey, shard in shards]
+    return [
+        _tokenize(reading, tokenizer, cache, scratch, survey, shard) for survey, shard in shards
+    ]
 
 
 def _tokenize(
-    reading: CorpusReading, tokenizer: Tokenizer, cache: Path, survey: Survey, shard: Shard
+    reading: CorpusReading,
+    tokenizer: Tokenizer,
+    cache: Path,
+    scratch: Path,
+    survey: Survey,
+    shard: Shard,
 ) -> TokenizedShard:
     how = {name: getattr(reading, name) for name in Reading.declarations()}
     what = [
@@ -67,23 +78,37 @@ def _tokenize(
     ]
     # Polars' version decides the Unicode tables.
     folder = cache / key_of([FORMAT_VERSION, VERSION, pl.__version__, how, what, asdict(tokenizer)])
-    marker = folder / "done.json"
     try:
-        done = json.loads(marker.read_bytes())
+        done = json.loads((folder / "done.json").read_bytes())
+        os.utime(folder)
     except (FileNotFoundError, ValueError):
-        folder.mkdir(exist_ok=True)
         done = {"windows": [], "tally": Counter()}
+        draft = Path(tempfile.mkdtemp(dir=scratch))
         for sentences in read_sentences(shard, reading, tokenizer, done["tally"]):
             if len(sentences.lines):
-                TextPiece.save(folder / f"{len(done['windows'])}.bin", sentences)
+                TextPiece.save(draft / f"{len(done['windows'])}.bin", sentences)
                 done["windows"].append(len(sentences.tokens.ids) + len(sentences.lines))
         if shard.source.stamp() != survey.stamp:
             raise TallygramError(
                 f"{shard.source.name} changed while it was read; run again once it is complete"
             ) from None
-        write_json(marker, done)
+        (draft / "done.json").write_text(json.dumps(done))
+        _install(draft, folder)
     pieces = [
         TextPiece(folder / f"{number}.bin", windows, shard.source.name)
         for number, windows in enumerate(done["windows"])
     ]
     return TokenizedShard(pieces, Counter(done["tally"]))
+
+
+def _install(draft: Path, folder: Path) -> None:
+    """The first writer wins, since another may number the same words differently."""
+    draft.chmod(folder.parent.stat().st_mode)
+    try:
+        draft.rename(folder)
+    except OSError:
+        try:
+            json.loads((folder / "done.json").read_bytes())
+        except (FileNotFoundError, ValueError):
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)

@@ -4,8 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import pytest
-from helpers import ROOT, require
+from helpers import ROOT, background, free_port, program, require, wait_until
 
 from tallygram.cli.main import main
 from tallygram.lm import partitions
@@ -100,3 +101,24 @@ def browse():
             return page
 
         yield open_file
+
+
+@pytest.fixture(scope="session")
+def prefect_url(tmp_path_factory):
+    """A real Prefect server on the loopback address."""
+    home, port = tmp_path_factory.mktemp("server"), free_port()
+    environment = {**os.environ, "PREFECT_HOME": str(home)}
+    command = [
+        program("prefect"),
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--no-ui",
+    ]
+    with background(command, home / "log", env=environment):
+        url = f"http://127.0.0.1:{port}/api"
+        wait_until(lambda: httpx.get(f"{url}/health").is_success, 180, httpx.TransportError)
+        yield url

@@ -1,10 +1,14 @@
+import contextlib
 import gzip
 import importlib
 import json
 import os
 import random
+import signal
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -74,3 +78,46 @@ def read_arpa(path):
 def all_rows(model):
     with tallygram.connect(model) as database:
         return database.sql("from ngrams order by n, ngram").fetchall()
+
+
+def program(name):
+    return str(Path(sys.executable).with_name(name))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def background(command, log, **options):
+    """A process that is stopped, with all that it started, when the block ends."""
+    with Path(log).open("wb") as output:
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options
+        )
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(15)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def wait_until(condition, seconds, *ignored, pause=0.1):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(*ignored):
+            if result := condition():
+                return result
+        time.sleep(pause)
+    pytest.fail(f"not so after {seconds} s")
+
+
+def tables_of(folder):
+    """The name of a model's tables, which is a hash of their content."""
+    return json.loads(Path(folder, "manifest.json").read_text())["tables"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import TALLYGRAM, random_corpus, run_process, snapshot, write
+from helpers import TALLYGRAM, random_corpus, run_process, snapshot, tables_of, write
 
 import tallygram
 from tallygram.text.compression import zstd
@@ -21,10 +21,6 @@ def parquet(**columns):
     file = io.BytesIO()
     pl.DataFrame(columns).write_parquet(file)
     return file.getvalue()
-
-
-def tables_of(folder):
-    return [path.name for path in Path(folder).glob("tables-*")]  # named by their content
 
 
 @pytest.mark.parametrize(

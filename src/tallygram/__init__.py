@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tallygram.errors import InputError, TallygramError, TallygramWarning
+from tallygram.errors import GateError, InputError, TallygramError, TallygramWarning
 from tallygram.version import VERSION
 
 if TYPE_CHECKING:
     from tallygram.api import (
         Model,
         Report,
+        ablate,
         check,
         classify,
         cloze,
@@ -32,11 +33,13 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
+    "GateError",
     "InputError",
     "Model",
     "Report",
     "TallygramError",
     "TallygramWarning",
+    "ablate",
     "check",
     "classify",
     "cloze",

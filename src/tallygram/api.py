@@ -149,6 +149,14 @@ def compare(
     return _stored(make, output)
 
 
+def ablate(
+    sources: Mapping[str, PathLike], held_out: Any, output: PathLike, **settings: Any
+) -> pl.DataFrame:
+    """Sweep the lists in `settings`, and leave out each source in turn. A row for each variant."""
+    outcome = _run("ablate", settings, source=sources, held_out=held_out, output=output)
+    return Report(output, outcome.summary["run_id"]).table("ablation")
+
+
 def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
     """A DuckDB connection with the folder's views, and those of `attach` as `name.view`."""
     settings = SqlSettings.parse({"folder": folder, "attach": attach})
@@ -198,6 +206,7 @@ def _run(command: str, settings: dict[str, Any], **given: Any) -> Outcome:
         outcome = pipeline_of(command)(parsed, Runner(parsed))
     for warning in outcome.warnings:
         warnings.warn(warning, TallygramWarning, stacklevel=_depth_of_caller())
+    outcome.raise_if_failed()
     return outcome
 
 

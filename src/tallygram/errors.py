@@ -11,6 +11,14 @@ class InputError(TallygramError):
     """A file, a setting or a query that the user must change. Never worth a retry."""
 
 
+class GateError(TallygramError):
+    """A quality gate failed. The report is written all the same."""
+
+
+class DamagedCache(TallygramError):
+    """A cached file was damaged, and has been removed. Running again makes it anew."""
+
+
 class TallygramWarning(UserWarning):
     """The result stands, but something about it may surprise."""
 

@@ -4,7 +4,7 @@ import shlex
 
 from tallygram.cli.printing import print_json, print_table, say, visible
 from tallygram.cli.progress import show_progress
-from tallygram.config.inspection import RunSettings, SqlSettings
+from tallygram.config.inspection import RunSettings, ServeSettings, SqlSettings
 from tallygram.config.options import Settings
 from tallygram.flows.outcome import Outcome
 from tallygram.flows.pipelines import pipeline_of
@@ -14,6 +14,8 @@ from tallygram.flows.runner import Runner
 def execute(command: str, settings: Settings, as_json: bool) -> None:
     if isinstance(settings, RunSettings):
         _run_job(settings, as_json)
+    elif isinstance(settings, ServeSettings):
+        _serve(settings)
     elif isinstance(settings, SqlSettings) and settings.output is None:
         from tallygram.cli.queries import answer_queries
 
@@ -27,6 +29,16 @@ def execute(command: str, settings: Settings, as_json: bool) -> None:
             print_json(outcome.summary)
         else:
             _show(outcome)
+        outcome.raise_if_failed()
+
+
+def _serve(settings: ServeSettings) -> None:
+    from tallygram.flows.job_files import scheduled_job
+
+    jobs = [scheduled_job(path) for path in settings.jobs]
+    from tallygram.flows.serving import serve_jobs
+
+    serve_jobs(jobs, say)
 
 
 def _run_job(settings: RunSettings, as_json: bool) -> None:
@@ -34,10 +46,12 @@ def _run_job(settings: RunSettings, as_json: bool) -> None:
 
     job = checked_job(settings.job)  # before Prefect, which is slow to start
     say(f"{job.name}: starting Prefect")
-    from tallygram.flows.prefect_flows import Observer, job_flow, observer
+    from tallygram.flows.prefect_flows import Observer, dask_runner, job_flow, observer
     from tallygram.flows.prefect_setup import prefect_server, silence_console
 
     silence_console()
+    if job.dask_scheduler:
+        dask_runner(job.dask_scheduler)  # refuses the embedded server before it starts
     watching = Observer(show_progress)
     observer.set(watching)
     try:
@@ -50,9 +64,9 @@ def _run_job(settings: RunSettings, as_json: bool) -> None:
                 print(f"\n== Step {number}: {command} ==\n", flush=True)
                 _show(outcome)
             _warn(outcome)
-    if as_json:
-        steps = [{"run": command, **outcome.summary} for command, outcome in watching.outcomes]
-        print_json({"name": job.name, "steps": steps})
+        if as_json and watching.outcomes:
+            steps = [{"run": command, **outcome.summary} for command, outcome in watching.outcomes]
+            print_json({"name": job.name, "steps": steps})
 
 
 def _warn(outcome: Outcome) -> None:

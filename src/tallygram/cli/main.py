@@ -7,7 +7,7 @@ import sys
 
 from tallygram.cli.parser import parse_arguments
 from tallygram.cli.printing import say
-from tallygram.errors import InputError, TallygramError
+from tallygram.errors import GateError, InputError, TallygramError
 
 _USER_FAULTS = (
     errno.ENOENT,
@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.flush()
     except TallygramError as error:
         say(f"error: {error}")
-        return 2 if isinstance(error, InputError) else 1
+        return 2 if isinstance(error, InputError) else 3 if isinstance(error, GateError) else 1
     except BrokenPipeError:
         # The reader has what it wanted. This keeps Python from complaining as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

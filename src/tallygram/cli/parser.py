@@ -23,7 +23,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     top = _Parser(
         prog="tallygram",
         description="N-gram language models and NLP evaluation, as Parquet tables.",
-        epilog="Exit codes: 0 done, 1 failure while running, 2 bad input or usage.",
+        epilog="Exit codes: 0 done, 1 failure, 2 bad input or usage, 3 a gate failed.",
         allow_abbrev=False,
     )
     top.add_argument("--version", action="version", version=f"tallygram {VERSION}")
@@ -90,7 +90,7 @@ def _add_option(parser: argparse.ArgumentParser, name: str, declared: Option) ->
 
 def _help(declared: Option) -> str:
     default = declared.default
-    if declared.required or default is False or default in (None, (), ""):
+    if declared.required or default is False or default in (None, (), (None,), ""):
         return declared.help
     shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
     return f"{declared.help} (default: {shown})"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tallygram.config import evaluation, inspection, model_use, models
+from tallygram.config import ablation, evaluation, inspection, model_use, models
 from tallygram.config.options import Settings
 
 
@@ -21,6 +21,7 @@ def _step(help: str, settings: type[Settings], makes: str | None = None) -> Comm
 COMMANDS = {
     "init": Command("write a starter job and its inputs", inspection.InitSettings),
     "run": Command("run a job file as Prefect flows", inspection.RunSettings),
+    "serve": Command("run job files on their schedules", inspection.ServeSettings),
     "train": _step("count a corpus and smooth it into a model", models.TrainSettings, "model"),
     "smooth": _step("smooth a model's counts another way", models.SmoothSettings, "model"),
     "mix": _step("make a linear mixture of models", models.MixSettings, "model"),
@@ -37,6 +38,9 @@ COMMANDS = {
     "eval text": _step("ROUGE, BLEU, chrF, WER and distances", evaluation.TextSettings, "report"),
     "eval tags": _step("token accuracy, and span F1 by type", evaluation.TagSettings, "report"),
     "compare": _step("test the difference of two reports", evaluation.CompareSettings, "report"),
+    "ablate": _step("compare variants of a model by perplexity", ablation.AblateSettings, "report"),
+    "history": _step("show how a report folder's figures moved", inspection.HistorySettings),
     "sql": _step("query a model, a report or a Parquet file", inspection.SqlSettings),
     "info": Command("describe a model or a report", inspection.InfoSettings),
+    "cache": Command("show or clear the cache", inspection.CacheSettings),
 }

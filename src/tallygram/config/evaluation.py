@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.config import values
-from tallygram.config.options import Settings, choice, flag, option
+from tallygram.config.monitoring import Monitoring, Resampling
+from tallygram.config.options import choice, flag, option
 from tallygram.config.shared import Reading, Resources
 from tallygram.config.values import Input
 
@@ -58,20 +59,7 @@ def _column(help: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resampling(Settings):
-    resamples: int = option(
-        "bootstrap resamples; 0 turns intervals and tests off",
-        values.whole_number(0, 100_000),
-        1000,
-    )
-    confidence: float = option(
-        "the intervals' coverage", values.number("between 0 and 1", lambda c: 0 < c < 1), 0.95
-    )
-    seed: int = option("the seed of the resampling", values.whole_number(0, 2**32 - 1), 0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class EvalSettings(Resources, Reading, Resampling):
+class EvalSettings(Resources, Reading, Monitoring):
     gold: tuple[Input, ...] = option(
         "the gold data; for text, repeat it for more references",
         values.source,
@@ -110,6 +98,7 @@ class EvalSettings(Resources, Reading, Resampling):
     )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
         if self.id and self.pair_by_row:
             yield f"{spell('id')} and {spell('pair_by_row')} exclude each other"
         if len(self.gold) > 1 and not isinstance(self, TextSettings):

@@ -53,3 +53,39 @@ class RunSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class InitSettings(Settings):
     folder: Path = option("where to write", values.path, Path(), positional=True, metavar="FOLDER")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeSettings(Settings):
+    jobs: tuple[Path, ...] = option(
+        "job files with schedules", values.path, positional=True, repeated=True, metavar="JOB.toml"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistorySettings(Settings):
+    folder: Path = option("a folder of reports", values.path, positional=True, metavar="FOLDER")
+    output: Path | None = option(
+        "the page to write (default: history.html in the folder)",
+        values.path,
+        None,
+        short="-o",
+        metavar="FILE",
+    )
+    metric: tuple[str, ...] = option(
+        "a metric to show; may be repeated (default: the headline ones)",
+        values.text,
+        (),
+        repeated=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CacheSettings(Settings):
+    action: str = option(
+        "show what the cache holds, or clear it",
+        values.one_of("show", "clear"),
+        "show",
+        positional=True,
+        metavar="show|clear",
+    )

@@ -8,9 +8,8 @@ from typing import Any
 
 from tallygram.config.commands import COMMANDS
 from tallygram.config.options import Settings, SettingsError, suggestion
+from tallygram.config.schedule import JobSettings, Schedule
 from tallygram.errors import InputError
-
-_KEYS = ("name", "step")
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class Job:
     path: Path
     name: str
     steps: list[Step]
+    schedule: Schedule | None
+    dask_scheduler: str | None
 
 
 # Given a step's command and its well-formed values, and those of the steps before: what is wrong.
@@ -33,15 +34,17 @@ FileCheck = Callable[[str, dict[str, Any], list[dict[str, Any]]], Iterator[str]]
 
 def read_job(path: Path, check_files: FileCheck) -> Job:
     document = _read_toml(path)
-    problems = [
-        f"{key} is not a key of a job; {suggestion(key, _KEYS)}"
-        for key in document
-        if key not in _KEYS
-    ]
-    name = document.get("name", path.stem)
-    if not isinstance(name, str) or not name.strip():
-        problems.append(f"name must be text, not {name!r}")
-    tables = document.get("step")
+    tables, when = document.pop("step", None), document.pop("schedule", None)
+    own, problems = JobSettings.parse_each(document, path.parent, str)
+    schedule = None
+    if isinstance(when, dict):
+        timing, found = Schedule.parse_each(when, path.parent, str)
+        problems += [f"schedule: {problem}" for problem in found]
+        schedule = Schedule(**timing)
+    elif when is not None:
+        problems.append(
+            'schedule must be a table, such as { cron = "0 3 * * *", timezone = "UTC" }'
+        )
     if not isinstance(tables, list) or not tables or not all(isinstance(t, dict) for t in tables):
         problems.append(
             'there are no steps; begin each with [[step]] and a line like run = "train"'
@@ -67,7 +70,7 @@ def read_job(path: Path, check_files: FileCheck) -> Job:
             steps.append(Step(command, given, kind(**parsed)))
     if problems:
         raise InputError(f"{path}: {SettingsError(problems)}")
-    return Job(path, name, steps)
+    return Job(path, own.get("name", path.stem), steps, schedule, own.get("scheduler"))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

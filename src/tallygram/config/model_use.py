@@ -7,6 +7,7 @@ from typing import Any
 
 from tallygram.config import values
 from tallygram.config.models import inputs_option, model_option
+from tallygram.config.monitoring import Monitoring
 from tallygram.config.options import Settings, choice, flag, option
 from tallygram.config.shared import CorpusReading, Resources
 from tallygram.config.values import Input
@@ -21,10 +22,13 @@ def _one_text(help: str, metavar: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreSettings(Resources, CorpusReading):
+class ScoreSettings(Resources, CorpusReading, Monitoring):
     model: Path = model_option()
     inputs: tuple[Input, ...] = inputs_option("the text to score")
     output: Path | None = _rows_output("write a row for each line to this file")
+    report: Path | None = option(
+        "a report folder to add this run to", values.path, None, metavar="REPORT"
+    )
     per_token: bool = flag("write a row for each token instead")
     top_k: int | None = option(
         "also measure how often the next word is among the model's first K, which is slow",
@@ -34,6 +38,7 @@ class ScoreSettings(Resources, CorpusReading):
     )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
         if self.per_token and self.output is None:
             yield f"{spell('per_token')} needs {spell('output')}, the file that takes the rows"
 

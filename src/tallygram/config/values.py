@@ -136,6 +136,15 @@ def byte_size(value: Any) -> int:
     return int(float(match[1]) * step ** " KMGT".index(match[2].upper() or " "))
 
 
+def duration(value: Any) -> float:
+    """In seconds."""
+    units = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([smhdw]?)", str(value))
+    if not match or not float(match[1]):
+        raise ValueError(f"must be a time such as 90s, 15m, 26h or 7d, not {value!r}")
+    return float(match[1]) * units[match[2]]
+
+
 def encoding(value: Any) -> str:
     try:
         "".encode(text(value))  # refuses codecs such as zlib, which are no text encodings

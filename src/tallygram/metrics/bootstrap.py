@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tallygram.config.evaluation import Resampling
+from tallygram.config.monitoring import Resampling
 from tallygram.metrics.measure import Figures, Floats, Measure
 from tallygram.metrics.units import SliceSums
 

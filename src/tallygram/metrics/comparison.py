@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tallygram.config.evaluation import Resampling
+from tallygram.config.monitoring import Resampling
 from tallygram.metrics.bootstrap import (
     in_chunks,
     interval,

@@ -5,9 +5,9 @@ every metric.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -73,6 +73,12 @@ class Summed(Measure):
 
     def figures(self, sums: Floats) -> Figures:
         return self.formula(dict(zip(self.statistics, sums.T, strict=True)))
+
+
+class Measured(Protocol):
+    """Whatever knows the measures for some examples."""
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]: ...
 
 
 def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summed:

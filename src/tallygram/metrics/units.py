@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tallygram.config.evaluation import Resampling
+from tallygram.config.monitoring import Resampling
 from tallygram.metrics.measure import Floats, Measure
 
 MOST_UNITS = 2000

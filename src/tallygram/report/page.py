@@ -1,5 +1,6 @@
 """A run as one self-contained HTML page."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ import polars as pl
 
 from tallygram.report.metric_names import headline_metrics, lower_is_better
 from tallygram.report.overlap import Marked, marked_labels, marked_tags, marked_texts
+from tallygram.report.plots import Axis
+from tallygram.report.schemas import scan_run_table
 from tallygram.report.templating import render
-from tallygram.store.tables import scan_parquet
 
 PAGE = "report.html"
 
@@ -19,9 +21,7 @@ _WORST_EXAMPLES = 20
 
 
 def render_page(run: dict[str, Any], tables: Path) -> str:
-    def scan(view: str) -> pl.LazyFrame:
-        return scan_parquet(*sorted((tables / view).glob("[0-9]*.parquet")))
-
+    scan = partial(scan_run_table, tables)
     systems = []
     for name, rows in run["rows"].items():
         views = ("metrics", "classes", "confusion", "spans", "span_confusion", "calibration")
@@ -32,7 +32,11 @@ def render_page(run: dict[str, Any], tables: Path) -> str:
         section["worst"] = _worst(run, scan("examples").filter(system=name))
         systems.append(section)
     comparisons = _comparisons(scan("comparisons").collect(), scan("changes").collect())
-    return render("report.html", run=run, systems=systems, comparisons=comparisons)
+    variants = scan("ablation").collect()
+    ablation = {"rows": variants.to_dicts(), "axis": Axis.over([0, *variants["change"]], 500)}
+    return render(
+        "report.html", run=run, systems=systems, comparisons=comparisons, ablation=ablation
+    )
 
 
 def _system(name: str, views: dict[str, pl.DataFrame]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tallygram.store.tables import save_parquet
+from tallygram.store.tables import save_parquet, scan_parquet
 
 _Columns = dict[str, type[pl.DataType] | pl.DataType]
 
@@ -20,6 +20,7 @@ SCHEMAS: dict[str, _Columns] = {
         "run_id": pl.String,
         "time": pl.Datetime("us"),
         **_of(pl.String, "kind signature inputs settings tallygram_version"),
+        "passed": pl.Boolean,
     },
     "metrics": {
         **_SLICED,
@@ -52,6 +53,17 @@ SCHEMAS: dict[str, _Columns] = {
         **_of(pl.Float64, "baseline_value value difference"),
         **_of(pl.String, "gold baseline_pred pred"),
     },
+    "gates": {
+        **_of(pl.String, "run_id system gate"),
+        "value": pl.Float64,
+        "passed": pl.Boolean,
+        "detail": pl.String,
+    },
+    "ablation": {
+        **_of(pl.String, "run_id variant smoothing left_out"),
+        **_of(pl.Int64, "order max_vocab min_count vocabulary ngrams"),
+        **_of(pl.Float64, "perplexity change"),
+    },
     "examples": _of(pl.String, "run_id system id"),
     "unmatched": {
         **_of(pl.String, "run_id system id reason detail"),
@@ -63,6 +75,10 @@ SCHEMAS: dict[str, _Columns] = {
 
 def run_table_file(tables: Path, name: str, system: int = 0, part: int = 0) -> Path:
     return tables / name / f"{system:03d}-{part:06d}.parquet"
+
+
+def scan_run_table(tables: Path, name: str) -> pl.LazyFrame:
+    return scan_parquet(*sorted((tables / name).glob("[0-9]*.parquet")))
 
 
 def write_run_table(tables: Path, name: str, rows: pl.DataFrame) -> None:

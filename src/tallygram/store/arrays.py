@@ -4,8 +4,9 @@ A shuffle writes one array for each partition, and each partition reads only its
 a count, a fixed-size entry for each array, then the arrays' bytes.
 """
 
+import shutil
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,7 +14,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from tallygram.errors import TallygramError
+from tallygram.errors import DamagedCache
 from tallygram.store.files import replacing
 
 Array = NDArray[Any]
@@ -40,16 +41,36 @@ def save_arrays(path: Path, arrays: Sequence[Array]) -> None:
 
 
 def load_array(path: Path, index: int) -> Array:
-    with path.open("rb", buffering=0) as file:
+    with _open(path) as file:
         return _read(file, path, index)
 
 
 def load_arrays(path: Path) -> list[Array]:
-    with path.open("rb", buffering=0) as file:
+    with _open(path) as file:
         header = file.read(_COUNT.size)
         if len(header) < _COUNT.size:
             raise _damaged(path)
         return [_read(file, path, index) for index in range(_COUNT.unpack(header)[0])]
+
+
+def gathered(piles: Iterable[Array], at_least: float) -> Iterator[list[Array]]:
+    """Consecutive piles, in groups of at least so many rows but for the last."""
+    group, rows = [], 0
+    for pile in piles:
+        group.append(pile)
+        rows += len(pile)
+        if rows >= at_least:
+            yield group
+            group, rows = [], 0
+    if group:
+        yield group
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb", buffering=0)
+    except FileNotFoundError:
+        raise _damaged(path) from None
 
 
 def _read(file: BinaryIO, path: Path, index: int) -> Array:
@@ -74,5 +95,6 @@ def _checksum(array: Array) -> int:
     return xxhash.xxh3_64_intdigest(_bytes_of(array))
 
 
-def _damaged(path: Path) -> TallygramError:
-    return TallygramError(f"the cached file {path} is damaged: delete its folder and run again")
+def _damaged(path: Path) -> DamagedCache:
+    shutil.rmtree(path.parent, ignore_errors=True)
+    return DamagedCache(f"the cached file {path} was damaged, and is removed; run again")

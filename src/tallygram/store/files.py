@@ -1,11 +1,13 @@
 """Writing one file so that it is whole or absent, and telling later whether it still is."""
 
+import errno
 import hashlib
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +15,39 @@ import xxhash
 
 from tallygram.errors import InputError
 
+_DRAFT_PREFIX = ".tallygram-draft-"
+
 
 @contextmanager
 def replacing(target: Path, durable: bool = False) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `target` if the block succeeds."""
-    draft = target.with_name(f".{secrets.token_hex(6)}.tmp{target.suffix}")
+    draft = target.with_name(f"{_DRAFT_PREFIX}{os.getpid()}-{secrets.token_hex(4)}{target.suffix}")
     try:
         yield draft
         if durable:
             flush_to_disk(draft)
         draft.replace(target)
-    except OSError as error:
-        if error.filename is None or Path(error.filename) == draft:
+    except Exception as error:
+        # Polars and Arrow report the system's errors in words alone.
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), str(target)) from None
+        if isinstance(error, OSError) and error.filename in (None, str(draft)):
             error.filename = str(target)
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_dead_drafts(folder: Path) -> None:
+    """Those of processes that were killed."""
+    for path in folder.glob(f"{_DRAFT_PREFIX}*"):
+        if owner := re.match(r"[0-9]{1,9}(?=-)", path.name.removeprefix(_DRAFT_PREFIX)):
+            with suppress(PermissionError):
+                try:
+                    os.kill(int(owner[0]), 0)
+                except ProcessLookupError:
+                    path.unlink(missing_ok=True)
 
 
 def flush_to_disk(path: Path) -> None:
@@ -55,6 +74,7 @@ def prepare_output_file(target: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{target} is a folder; give the name of a file to write")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        remove_dead_drafts(target.parent)
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}; choose another place") from None
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.errors import InputError
-from tallygram.store.files import flush_to_disk, key_of, write_json, write_text
+from tallygram.store.files import flush_to_disk, key_of, remove_dead_drafts, write_json, write_text
 from tallygram.store.locks import create_locked
 from tallygram.version import VERSION
 
@@ -139,6 +139,7 @@ def drafting(folder: Path, kind: str) -> Iterator[Draft]:
         check_writable(folder, kind)
         shutil.rmtree(tables, ignore_errors=True)
         tables.mkdir()
+        remove_dead_drafts(folder)
         yield Draft(folder, tables)
     finally:
         shutil.rmtree(tables, ignore_errors=True)

@@ -1,11 +1,12 @@
 """Tables checked against the sizes and checksums that a manifest lists for them."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tallygram.errors import InputError
-from tallygram.store.files import checksum, file_checksum
+from tallygram.store.files import checksum, file_checksum, replacing
 
 # For each file, by its path in the tables' folder: `bytes`, `checksum` and perhaps `rows`.
 FileEntries = dict[str, dict[str, Any]]
@@ -33,6 +34,17 @@ class Listing:
             if key.startswith(f"{name}/")
         }
         return Listing(self.folder / name, inside)
+
+    def link_into(self, folder: Path) -> None:
+        for name in self.entries:
+            target = folder / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            try:
+                target.hardlink_to(self.folder / name)  # tables never change, so they can be shared
+            except OSError:
+                with replacing(target) as draft:
+                    shutil.copyfile(self.folder / name, draft)
 
     def read(self, name: str) -> bytes:
         try:

@@ -17,7 +17,11 @@ def tables_name(files: FileEntries) -> str:
 def publish_model(draft: Draft, manifest: Manifest, views: str) -> None:
     draft.place_tables(manifest["tables"])
     draft.publish(manifest, views)
-    for path in draft.folder.iterdir():
+    remove_replaced_tables(draft.folder, manifest)
+
+
+def remove_replaced_tables(folder: Path, manifest: Manifest) -> None:
+    for path in folder.iterdir():
         if re.fullmatch("tables-[0-9a-f]{24}", path.name) and path.name != manifest["tables"]:
             remove_unless_in_use(path)
 

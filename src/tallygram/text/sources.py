@@ -5,8 +5,11 @@ import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -48,14 +51,19 @@ def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
             sources.append(Source(item.path, str(item.label), item.frame))
             continue
         if item.pattern == "-":
-            sources.append(Source(_spooled(sys.stdin.buffer, spool), "standard input"))
+            sources.append(
+                Source(
+                    _spooled(lambda: nullcontext(sys.stdin.buffer), spool / "stdin"),
+                    "standard input",
+                )
+            )
             continue
         for path in matching_files(item):
             name = item.label or printable(path)
             source = Source(path.absolute(), name)
             if not path.is_file():
-                with source.open() as pipe:
-                    source = Source(_spooled(pipe, spool), name)
+                copy = spool / f"pipe-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
+                source = Source(_spooled(source.open, copy), name)
             sources.append(source)
     return sources
 
@@ -78,6 +86,19 @@ def matching_files(item: Input) -> list[Path]:
     return files
 
 
+def fresh_sources(sources: list[Source], newest: bool, max_age: float | None) -> list[Source]:
+    files = [source for source in sources if source.frame is None]
+    if newest and files:
+        sources = files = [max(files, key=lambda source: (source.stamp()[1], source.name))]
+    for source in files if max_age else ():
+        if (age := time.time() - source.stamp()[1] / 1e9) > (max_age or 0):
+            raise InputError(
+                f"{source.name} is stale: it changed {timedelta(seconds=round(age))} ago, and "
+                f"--max-age is {timedelta(seconds=max_age or 0)}; check what writes it"
+            )
+    return sources
+
+
 def printable(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
@@ -98,8 +119,8 @@ def _is_marker(name: str) -> bool:
     return name.startswith(prefixes) or name in (*markers, "Thumbs.db", "desktop.ini")
 
 
-def _spooled(stream: BinaryIO, spool: Path) -> Path:
-    path = spool / f"pipe-{len(list(spool.iterdir()))}"
-    with path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
+def _spooled(open_pipe: Callable[[], AbstractContextManager[BinaryIO]], path: Path) -> Path:
+    if not path.exists():  # a pipe gives its bytes only once
+        with open_pipe() as pipe, path.open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
     return path

@@ -1,0 +1,144 @@
+"""Ablation: how perplexity changes with order, smoothing, vocabulary and each source."""
+
+import math
+import shutil
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tallygram.config.ablation import AblateSettings
+from tallygram.config.models import TrainSettings
+from tallygram.config.shared import CorpusReading
+from tallygram.flows.corpus import Corpus, read_corpus
+from tallygram.flows.material import Material
+from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.flows.runner import Runner
+from tallygram.flows.score import score_corpus
+from tallygram.flows.training import Counted, count, estimate
+from tallygram.lm.ensemble import Component, Ensemble
+from tallygram.report.schemas import SCHEMAS, write_run_table
+from tallygram.store.cache import scratch_folder
+from tallygram.store.folders import check_writable
+from tallygram.tasks.publish_run import new_run, publish_run
+from tallygram.tasks.vocabulary import make_vocabulary
+from tallygram.text.tokenizers import Tokenizer
+
+_SWEPT = ("order", "smoothing", "max_vocab", "min_count")
+
+
+def ablate(settings: AblateSettings, runner: Runner) -> Outcome:
+    check_writable(settings.output, "report")
+    tokenizer = Tokenizer(settings.tokenizer, settings.keep_case)
+    run = new_run(
+        "ablate", f"ablate|tokenizer:{tokenizer.name}|keep_case:{tokenizer.keep_case}", settings
+    )
+    with scratch_folder() as scratch:
+        sources = {
+            name: read_corpus(
+                [item for own, item in settings.source if own == name],
+                settings,
+                tokenizer,
+                scratch,
+                runner,
+            )
+            for name in dict(settings.source)
+        }
+        held_out = read_corpus(
+            settings.held_out, settings.for_side_files(), tokenizer, scratch, runner
+        )
+        rows = _variants(settings, tokenizer, sources, held_out, scratch, runner)
+        table = _labelled(rows).with_columns(run_id=pl.lit(run["run_id"]))
+        table = table.select(*SCHEMAS["ablation"]).cast(pl.Schema(SCHEMAS["ablation"]))
+        write_run_table(scratch / "tables", "ablation", table)
+        roles = [("source", *named) for named in sources.items()] + [
+            ("held out", "held out", held_out)
+        ]
+        run["inputs"] = [corpus.recorded(role, name) for role, name, corpus in roles]
+        runner.call("publish", publish_run, settings.output, run, scratch / "tables")
+    shown = table.select("variant", "perplexity", "change", "ngrams")
+    return Outcome(
+        {"variants": table.drop("run_id").to_dicts(), "run_id": run["run_id"]},
+        [Exhibit("Ablation", shown.columns, shown.rows())],
+        output=settings.output,
+        query="select * from ablation order by change",
+    )
+
+
+def _variants(
+    settings: AblateSettings,
+    tokenizer: Tokenizer,
+    sources: dict[str, Corpus],
+    held_out: Corpus,
+    scratch: Path,
+    runner: Runner,
+) -> list[dict[str, Any]]:
+    """Every combination of the sweeps, and then the first one without each source."""
+
+    def material(without: str | None) -> Material:
+        pieces = [
+            piece for name, corpus in sources.items() if name != without for piece in corpus.pieces
+        ]
+        return Material([*pieces], tokenizer, False, [], {}, [])
+
+    reading = {name: getattr(settings, name) for name in CorpusReading.declarations()}
+    plain = TrainSettings(inputs=(), output=settings.output, memory=settings.memory, **reading)
+    everything = material(None).pieces
+    common = runner.call(
+        "vocabulary", make_vocabulary, plain, everything, None, False, scratch / "common.parquet"
+    )
+
+    def measured(training: TrainSettings, counted: Counted, without: str | None) -> dict[str, Any]:
+        work = scratch / "variant"
+        model = estimate(training, counted, None, work, runner)
+        totals = score_corpus(Ensemble([Component("variant", 1, model)]), held_out, work, runner)
+        shutil.rmtree(work)
+        # A variant's <unk> stands for all the common words that it lacks, which share its mass.
+        lacking = common.size - counted.vocabulary.size
+        log10_prob = totals["log10_prob"] - totals["oov"] * math.log10(1 + lacking)
+        return {
+            **{name: getattr(training, name) for name in _SWEPT},
+            "left_out": without,
+            "vocabulary": counted.vocabulary.size,
+            "ngrams": sum(model.manifest["ngrams"]),
+            "perplexity": 10 ** (-log10_prob / totals["tokens"]),
+        }
+
+    rows: list[dict[str, Any]] = []
+    folder, kept_words = scratch / "counted", scratch / "baseline.parquet"
+    for order, size, least in dict.fromkeys(
+        product(settings.order, settings.max_vocab, settings.min_count)
+    ):
+        training = replace(plain, order=order, max_vocab=size, min_count=least)
+        counted = count(training, material(None), None, folder, runner)  # shared by the smoothings
+        if not rows:
+            shutil.copyfile(counted.vocabulary.path, kept_words)
+        for smoothing in dict.fromkeys(settings.smoothing):
+            rows.append(measured(replace(training, smoothing=smoothing), counted, None))
+        shutil.rmtree(folder)
+    baseline = replace(plain, **{name: rows[0][name] for name in _SWEPT})
+    for name in sources if len(sources) > 1 else ():
+        rows.append(
+            measured(baseline, count(baseline, material(name), kept_words, folder, runner), name)
+        )
+        shutil.rmtree(folder)
+    return rows
+
+
+def _labelled(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    first = rows[0]
+    for row in rows:
+        differences = [
+            f"{name} {'all' if row[name] is None else row[name]}".removeprefix("smoothing ")
+            for name in _SWEPT
+            if row[name] != first[name]
+        ]
+        row["variant"] = (
+            f"without {row['left_out']}"
+            if row["left_out"]
+            else ", ".join(differences) or "baseline"
+        )
+        row["change"] = row["perplexity"] - first["perplexity"]
+    return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)

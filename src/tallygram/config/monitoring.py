@@ -1,0 +1,78 @@
+"""Settings for runs that nobody watches: quality gates, and guards against stale files."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tallygram.config import values
+from tallygram.config.options import Settings, flag, option
+
+
+@dataclass(frozen=True)
+class Gate:
+    metric: str
+    test: str  # >=, <=, >, <, or "not worse"
+    limit: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.test}" + ("" if self.limit is None else f" {self.limit:g}")
+
+
+def _gate(value: Any) -> Gate:
+    if match := re.fullmatch(r"\s*([\w+]+)\s+not worse\s*", values.text(value)):
+        return Gate(match[1], "not worse")
+    if match := re.fullmatch(r"\s*([\w+]+)\s*([<>]=?)\s*(\S+)\s*", value):
+        return Gate(match[1], match[2], values.number()(match[3]))
+    raise ValueError(
+        f"must be like 'accuracy >= 0.9', 'wer <= 0.2' or 'bleu not worse', not {value!r}"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampling(Settings):
+    resamples: int = option(
+        "bootstrap resamples; 0 turns intervals and tests off",
+        values.whole_number(0, 100_000),
+        1000,
+    )
+    confidence: float = option(
+        "the intervals' coverage", values.number("between 0 and 1", lambda c: 0 < c < 1), 0.95
+    )
+    seed: int = option("the seed of the resampling", values.whole_number(0, 2**32 - 1), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Monitoring(Resampling):
+    gate: tuple[Gate, ...] = option(
+        "fail with exit code 3 unless this holds: 'METRIC >= X', 'METRIC <= X' or "
+        "'METRIC not worse'; may be repeated",
+        _gate,
+        (),
+        repeated=True,
+    )
+    baseline: Path | None = option(
+        "the report that 'not worse' compares with (default: the last passing run)",
+        values.path,
+        None,
+        metavar="REPORT",
+    )
+    baseline_run: str | None = option("the baseline's run (default: its latest)", values.text, None)
+    newest: bool = flag(
+        "of the files that a glob or folder of predictions or text has, take the newest"
+    )
+    max_age: float | None = option(
+        "refuse predictions or text last changed longer ago than this, such as 26h",
+        values.duration,
+        None,
+        metavar="AGE",
+    )
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        compares = any(gate.limit is None for gate in self.gate)
+        if (self.baseline or self.baseline_run) and not compares:
+            yield f"{spell('baseline')} is for a {spell('gate')} such as 'accuracy not worse'"
+        if compares and self.resamples * (1 - self.confidence) < 2:
+            yield f"{spell('resamples')} is too small for a 'not worse' gate ever to fail"

@@ -1,0 +1,191 @@
+"""Schedules, retries and Dask, on a real Prefect server."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from helpers import (
+    ROOT,
+    TALLYGRAM,
+    background,
+    free_port,
+    program,
+    random_corpus,
+    run_process,
+    tables_of,
+    wait_until,
+    write,
+)
+
+import tallygram
+
+pytestmark = pytest.mark.xdist_group("server")
+
+TRAINING = '[[step]]\nrun = "train"\ninputs = "c.txt"\noutput = "m"'
+EVALUATION = """
+name = "watch"
+[schedule]
+interval = "12s"
+timezone = "Europe/Berlin"
+[[step]]
+run = "eval labels"
+gold = "gold.txt"
+pred = "days/*.txt"
+newest = true
+max_age = "1h"
+gate = ["accuracy not worse"]
+output = "reports"
+"""
+
+
+@pytest.fixture
+def environment(prefect_url):
+    return {**os.environ, "PREFECT_API_URL": prefect_url}
+
+
+def runs_in(folder):
+    return json.loads(Path(folder, "manifest.json").read_text())["runs"]
+
+
+def test_a_schedule_fires_twice_and_a_gate_fails_the_second_run(cli, environment, prefect_url):
+    write("job/days/monday.txt", write("job/gold.txt", ["a", "b"] * 50).read_bytes())
+    quick = {**environment, "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
+    with background([*TALLYGRAM, "serve", write("job/watch.toml", EVALUATION)], "log", env=quick):
+        wait_until(lambda: runs_in("job/reports"), 180, FileNotFoundError)
+        write("job/days/tuesday.txt", ["a"] * 100)
+
+        def states():
+            asked = {"deployments": {"name": {"any_": ["watch"]}}}
+            found = httpx.post(f"{prefect_url}/flow_runs/filter", json=asked).json()
+            return {run["state_type"] for run in found}
+
+        wait_until(lambda: {"COMPLETED", "FAILED"} <= states(), 180, pause=1)
+    assert [run["passed"] for run in runs_in("job/reports")][:2] == [True, False]
+    [trend] = cli.json("history", "job/reports", "--metric", "accuracy")["trends"]
+    assert [point["value"] for point in trend["points"]][:2] == [1, 0.5]
+    assert run_process("run", "job/watch.toml", env=environment).returncode == 3
+
+
+def test_serve_and_dask_say_how_to_start_a_server(cli):
+    dask = f'runner = "dask"\nscheduler = "tcp://127.0.0.1:{free_port()}"\n{TRAINING}'
+    write("c.txt", "a b")
+    for command in (["serve", write("j.toml", EVALUATION)], ["run", write("d.toml", dask)]):
+        result = run_process(*command)
+        assert result.returncode == 2 and "prefect server start" in result.stderr
+    message = cli.refused(
+        "serve",
+        write(
+            "k.toml",
+            EVALUATION.replace('interval = "12s"', 'cron = "61 * * * *"').replace("Berlin", "Bonn"),
+        ),
+    )
+    assert "schedule: cron must be" in message and "Europe/Bonn" in message
+
+
+def test_a_users_own_flow_calls_ours_and_only_passing_faults_are_retried(environment):
+    script = """
+import errno
+from prefect import flow
+from tallygram import InputError
+from tallygram.config.options import Settings
+from tallygram.flows.prefect_flows import step_flow
+from tallygram.flows.prefect_runner import PrefectRunner
+from tallygram.flows.runner import no_progress
+
+calls = []
+def flaky(error):
+    calls.append(type(error).__name__)
+    if calls.count(calls[-1]) == 1:
+        raise error
+
+@flow
+def mine():
+    print(step_flow("train")({"inputs": "c.txt", "output": "m"})["ngrams"])
+    runner = PrefectRunner(Settings(), no_progress, [])
+    runner.call("passing", flaky, OSError(errno.EIO, "a hiccup"))
+    try:
+        runner.call("lasting", flaky, InputError("bad input"))
+    except InputError:
+        print(calls)
+mine()
+"""
+    write("c.txt", "a b")
+    result = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
+    assert result.stdout.splitlines() == ["[5, 3, 2]", "['OSError', 'OSError', 'InputError']"], (
+        result.stderr
+    )
+
+
+def test_the_shipped_deployment_runs_on_a_work_pool(environment):
+    write("c.txt", "a b")
+    job = write("j.toml", TRAINING)
+    write("prefect.yaml", (ROOT / "prefect.yaml").read_bytes())
+    for command in (
+        "work-pool create tallygram --type process --no-prompt",
+        "deploy --all --no-prompt",
+        "deployment run tallygram-job/nightly",
+        "worker start --pool tallygram --run-once",
+    ):
+        named = {**environment, "TALLYGRAM_JOB": str(job.absolute())}
+        subprocess.run([program("prefect"), *command.split()], env=named, check=True, timeout=180)
+    assert tallygram.load("m").info()["ngrams"] == [5, 3, 2]
+
+
+def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_path):
+    for number in range(3):
+        write(f"c/{number}.txt", random_corpus(number, lines=90_000, words=400))
+    address, cache = f"tcp://127.0.0.1:{free_port()}", tmp_path / "cache"
+    steps = """
+        [[step]]
+        run = "train"
+        inputs = "c"
+        order = 5
+        output = "m"
+        [[step]]
+        run = "score"
+        model = "m"
+        inputs = "c/0.txt"
+        [[step]]
+        run = "eval labels"
+        gold = "c/0.txt"
+        pred = "c/0.txt"
+        resamples = 0
+    """
+    write("job.toml", f'runner = "dask"\nscheduler = "{address}"\n{steps}')
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = [program("dask"), "scheduler", "--port", address.rpartition(":")[2], *local]
+    worker = [program("dask"), "worker", address, "--nthreads", 1, "--no-nanny", *local]
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(background(scheduler, "scheduler.log"))
+        workers = [
+            stack.enter_context(background(worker, f"{n}.log", env=environment, cwd="c"))
+            for n in "ab"
+        ]
+        shared = {**environment, "TALLYGRAM_CACHE": str(cache)}
+        job = stack.enter_context(
+            background([*TALLYGRAM, "run", "job.toml", "--json"], "job.log", env=shared)
+        )
+        wait_until(
+            lambda: job.poll() is not None or [*cache.glob("*/*/*/counts/share/*")],
+            180,
+            OSError,
+            pause=0.01,
+        )
+        workers[0].kill()
+        assert not Path("m/manifest.json").exists()
+        assert job.wait(180) == 0, Path("job.log").read_text()
+    assert all("Finished in state Completed" in Path(f"{n}.log").read_text() for n in "ab")
+    model = tallygram.train("c", "local", order=5)
+    assert tables_of("m") == tables_of("local")
+    [result] = [
+        json.loads(line) for line in Path("job.log").read_text().splitlines() if line[:1] == "{"
+    ]
+    assert result["steps"][1]["perplexity"] == tallygram.score(model, "c/0.txt")["perplexity"]
+    assert result["steps"][2]["metrics"]["accuracy"] == 1
