@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluation, models
+from benchmarks import evaluation, models, scale
 from benchmarks.harness import Unavailable, run_race
 from tallygram.config.resources import available_cores
 
@@ -15,6 +15,9 @@ RACES = {
     "score": models.score,
     "warm-calls": models.warm_calls,
     "start-up": models.start_up,
+    "ten-times": scale.ten_times,
+    "hard-corpora": scale.hard_corpora,
+    "orchestration": scale.orchestration,
     "rouge": evaluation.rouge,
     "labels": evaluation.labels,
     "bleu-chrf": evaluation.bleu_chrf,

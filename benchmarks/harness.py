@@ -11,8 +11,8 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -38,6 +38,8 @@ class Contender:
 class Race:
     title: str
     contenders: Sequence[Contender]  # ratios are to the first
+    # Started before the runs, such as a server, and stopped after them.
+    setting: AbstractContextManager[object] = field(default_factory=nullcontext)
 
 
 def calling(name: str, function: Callable[..., object], *arguments: object) -> Contender:
@@ -68,9 +70,10 @@ def program(name: str) -> str:
 
 def run_race(race: Race, runs: int) -> None:
     results: dict[str, list[tuple[float, int]]] = {each.name: [] for each in race.contenders}
-    for _ in range(runs):
-        for contender in race.contenders:
-            results[contender.name].append(measure(contender))
+    with race.setting:
+        for _ in range(runs):
+            for contender in race.contenders:
+                results[contender.name].append(measure(contender))
     print(f"\n{race.title}")
     ours = [seconds for seconds, _ in results[race.contenders[0].name]]
     for name, measured in results.items():

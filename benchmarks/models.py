@@ -21,33 +21,37 @@ from benchmarks.harness import (
 QUERY = "select * from ngrams_3 where w1 = 'it' and w2 = 'was' order by count desc limit 10"
 
 
-def _ours(work: Path) -> Contender:
-    flags = ["--order", "5", "--tokenizer", "whitespace"]
-    command = [*TALLYGRAM, "train", novels(work), "-o", work / "model", *flags]
-    return Contender("tallygram train", command, cold=[work / "model", work / "cache"])
+def ours_training(work: Path, text: Path | None = None, memory: str = "2GB") -> Contender:
+    flags = ["--order", "5", "--tokenizer", "whitespace", "--memory", memory]
+    model = work / (f"model-{text.stem}" if text else "model")
+    command = [*TALLYGRAM, "train", text or novels(work), "-o", model, *flags]
+    return Contender(
+        f"train {text.stem if text else 'novels'}, {memory}", command, cold=[model, work / "cache"]
+    )
 
 
-def _lmplz(work: Path) -> Contender:
+def lmplz(work: Path, text: Path | None = None) -> Contender:
     arpa = work / "lmplz.arpa"
-    command = [program("lmplz"), "-o", "5", "-S", "2G", "-T", work, "--text", novels(work)]
+    command = [program("lmplz"), "-o", "5", "-S", "2G", "-T", work, "--text", text or novels(work)]
     return Contender("lmplz -S 2G", [*command, "--arpa", arpa], cold=[arpa])
 
 
 def _model(work: Path) -> Path:
     if not (work / "model").exists():
-        measure(_ours(work))
+        measure(ours_training(work))
     return work / "model"
 
 
 def train(work: Path) -> Race:
-    return Race("Order-5 Kneser-Ney on the novels, cold cache", [_ours(work), _lmplz(work)])
+    return Race("Order-5 Kneser-Ney on the novels, cold cache", [ours_training(work), lmplz(work)])
 
 
 def text_to_arpa(work: Path) -> Race:
     arpa = work / "ours.arpa"
     export = Contender("export", [*TALLYGRAM, "export", work / "model", "-o", arpa], [arpa])
     return Race(
-        "Text to ARPA", [in_turn("tallygram train, export", _ours(work), export), _lmplz(work)]
+        "Text to ARPA",
+        [in_turn("tallygram train, export", ours_training(work), export), lmplz(work)],
     )
 
 
@@ -55,7 +59,7 @@ def score(work: Path) -> Race:
     binary = work / "kenlm.binary"
     if not binary.exists():
         if not (work / "lmplz.arpa").exists():
-            measure(_lmplz(work))
+            measure(lmplz(work))
         measure(Contender("build_binary", [program("build_binary"), work / "lmplz.arpa", binary]))
     ours = sum(path.stat().st_size for path in _model(work).rglob("*.parquet"))
     sizes = f"{ours / 1e6:.0f} MB against KenLM's binary of {binary.stat().st_size / 1e6:.0f} MB"

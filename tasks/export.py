@@ -1,7 +1,6 @@
 """Writing a model's n-grams with their words spelled out, as ARPA or as a table."""
 
 import gzip
-import io
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,14 +10,14 @@ import numpy as np
 import polars as pl
 
 from tallygram.lm import provenance
+from tallygram.lm.arpa_lines import arpa_lines
 from tallygram.lm.lookup import Lookup
 from tallygram.lm.partitions import deal, target_windows
 from tallygram.lm.provenance import Provenance
-from tallygram.lm.sorting import sorting_order
 from tallygram.lm.stored import StoredModel
 from tallygram.lm.tables import ngrams_file
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import NO_WORD, Ids, take_rows
+from tallygram.lm.windows import NO_WORD, Ids
 from tallygram.store.arrays import Array, gathered, load_array, save_arrays
 from tallygram.store.files import replacing
 from tallygram.store.tables import save_parquet
@@ -60,16 +59,10 @@ def write_arpa_part(section: ArpaSection, partition: int) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft, draft.open("wb") as file:
         for ids, *numbers in _arpa_rows(section, partition):
-            text = io.BytesIO()
-            lines = pl.DataFrame(dict(zip("pb", numbers, strict=False)))
-            lines.insert_column(1, _spelled(section.model, ids)).write_csv(
-                text,
-                include_header=False,
-                separator="\t",
-                quote_style="never",
-                float_scientific=False,
+            text = arpa_lines(
+                np.ascontiguousarray(ids), np.column_stack(numbers), *section.model.spellings
             )
-            file.write(packed(text.getbuffer(), section.suffix))
+            file.write(packed(text.data, section.suffix))
     return path
 
 
@@ -85,7 +78,6 @@ def _arpa_rows(section: ArpaSection, partition: int) -> Iterator[tuple[Array, ..
     for group in gathered((load_array(file, partition) for file in section.dealt_files()), size):
         whole = np.concatenate(group)
         for rows in np.array_split(whole, len(whole) // (2 * size) + 1) if len(whole) else ():
-            rows = take_rows(rows, sorting_order([np.ascontiguousarray(c) for c in rows.T[:0:-1]]))
             backoff = Lookup(model).context_weights(partition, rows[:, 1:])
             yield (
                 rows[:, 1:],

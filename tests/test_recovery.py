@@ -34,7 +34,7 @@ def test_only_changed_shards_are_tokenized_again(cli, cache):
     for number in range(3):
         write(f"c/{number}.txt", NEW[number::3])
     cli.ok("train", "c", "-o", "m")
-    assert "count" not in cli.ok("train", "c", "-o", "m").err
+    assert "count:" not in cli.ok("train", "c", "-o", "m").err
     before, stamp = tokenized(cache), Path("c/0.txt").stat()
     # The same size and time, so that only the content tells.
     write("c/0.txt", Path("c/0.txt").read_text().replace("w1 ", "w2 "))
@@ -131,7 +131,7 @@ def test_a_full_disk_is_explained_and_a_rerun_resumes(cli, cache):
     assert f"no space left in {cache}" in failed.stderr and "needs up to" in failed.stderr
     assert tables_of("m") == before
     resumed = cli.ok(*command, "-o", "m").err
-    assert "shuffle" not in resumed and "count" in resumed
+    assert "shuffle" not in resumed and "count:" in resumed
     cli.ok(*command, "-o", "fresh")
     assert tables_of("m") == tables_of("fresh")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Floats, Mask
+from tallygram.lm.levels import Floats
 from tallygram.lm.partitions import deal, is_terminal
 from tallygram.lm.sorting import Keys, pair, sorting_order
 from tallygram.lm.stored import StoredModel
@@ -17,6 +17,9 @@ from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import NO_WORD, Ids, context_column
 
 Orders = NDArray[np.uint8]
+
+# Fewer are not worth loading the compiler for.
+_FEWEST_COMPILED_SEARCHES = 30_000
 
 
 @dataclass(frozen=True)
@@ -71,45 +74,59 @@ class Lookup:
 
     def score_partition(self, partition: int, windows: Ids) -> tuple[Floats, Orders]:
         """Each window's probability, and the length of the stored n-gram that gave it."""
-        top = self.model.order
-        columns = [np.ascontiguousarray(context_column(windows, d)) for d in (*range(1, top), 0)]
-        # Sorted searches run through memory in order, which more than pays for the sort.
-        rows = sorting_order(columns)
-        *nearest_first, words = (column[rows] for column in columns)
-        prob, matched = self.unigrams[words], np.ones(len(words), np.uint8)
-        if not self._backs_off or self._unseen_backoff != 1:
-            whole_order = _whole_orders(nearest_first, len(words))
-        if not self._backs_off:
-            prob[whole_order > 1], matched[whole_order > 1] = self._after_unseen, 0
+        # In the order of their contexts, searches run through memory instead of jumping about.
+        distances = range(1, min(self.model.order, 4))
+        rows = sorting_order(
+            [np.ascontiguousarray(context_column(windows, d)) for d in distances or [0]]
+        )
+        prob, matched = np.empty(len(rows)), np.empty(len(rows), np.uint8)
+        prob[rows], matched[rows] = self._walk(partition, windows.take(rows, axis=0))
+        return prob, matched
 
-        walking = np.arange(len(words))  # the windows whose context has been found so far
-        context = np.zeros(len(words), np.intp)
-        start = self.model.layout.starts[partition]
+    def _walk(self, partition: int, windows: Ids) -> tuple[Floats, Orders]:
+        top, start = self.model.order, self.model.layout.starts[partition]
+        *nearest_first, words = (
+            np.ascontiguousarray(context_column(windows, d)) for d in (*range(1, top), 0)
+        )
         orders = range(2, (len(start) if is_terminal(start, top) else top) + 1)
+        chain, context = [], np.zeros(len(words), np.int32)
         for order, column in zip(orders, nearest_first, strict=False):
             layer = self.layer(order, partition)
-            context, found = _find(layer.context_keys, pair(context, column[walking]))
-            if not found.all():
-                walking, context = walking[found], context[found]
-            if self._backs_off:
-                scored, scored_context = walking, context
-                prob[scored] *= layer.weights[context]
-            else:
-                whole = whole_order[walking] == order
-                scored, scored_context = walking[whole], context[whole]
-                prob[scored] = layer.weights[scored_context]
-            places, found = _find(layer.ngram_keys, pair(scored_context, words[scored]))
-            hits = scored[found]
-            prob[hits] = layer.prob[places[found]]
-            matched[hits] = order
-            if self._unseen_backoff != 1:
-                whole_order[walking] -= 1
-        if self._unseen_backoff != 1:
-            prob *= self._unseen_backoff ** (whole_order - 1.0)
+            context = _find(layer.context_keys, context, column)
+            chain.append((order, layer, context))
+        if not self._backs_off:
+            return self._without_backoff(chain, words, _whole_orders(nearest_first, len(words)))
 
-        unsorted_prob, unsorted_matched = np.empty_like(prob), np.empty_like(matched)
-        unsorted_prob[rows], unsorted_matched[rows] = prob, matched
-        return unsorted_prob, unsorted_matched
+        # The longest stored n-gram is looked for first, since shorter ones then need no search.
+        prob, matched = self.unigrams[words], np.ones(len(words), np.uint8)
+        unmatched, backed_off = np.arange(len(words)), []
+        for order, layer, context in reversed(chain):
+            contexts = context[unmatched]
+            rows = _find(layer.ngram_keys, contexts, words[unmatched])
+            found = rows >= 0
+            hits = unmatched[found]
+            prob[hits], matched[hits] = layer.prob[rows[found]], order
+            unmatched, contexts = unmatched[~found], contexts[~found]
+            backed_off.append((unmatched[contexts >= 0], layer.weights[contexts[contexts >= 0]]))
+        for rows_of_order, weights in reversed(backed_off):
+            prob[rows_of_order] *= weights
+        if self._unseen_backoff != 1:
+            seen = sum((context >= 0 for _, _, context in chain), np.zeros(len(words)))
+            prob *= self._unseen_backoff ** (_whole_orders(nearest_first, len(words)) - 1 - seen)
+        return prob, matched
+
+    def _without_backoff(
+        self, chain: list[tuple[int, Layer, Ids]], words: Ids, whole_orders: NDArray[np.int8]
+    ) -> tuple[Floats, Orders]:
+        prob = np.where(whole_orders == 1, self.unigrams[words], self._after_unseen)
+        matched = (whole_orders == 1).astype(np.uint8)
+        for order, layer, context in chain:
+            whole = np.flatnonzero((whole_orders == order) & (context >= 0))
+            prob[whole] = layer.weights[context[whole]]
+            rows = _find(layer.ngram_keys, context[whole], words[whole])
+            hits = whole[rows >= 0]
+            prob[hits], matched[hits] = layer.prob[rows[rows >= 0]], order
+        return prob, matched
 
     def score(self, windows: Ids) -> tuple[Floats, Orders]:
         """As `score_partition`, for windows of any partitions."""
@@ -153,16 +170,14 @@ class Lookup:
     def context_weights(self, partition: int, contexts: Ids) -> Floats:
         """The backoff of each row of words, or 1 if it is no stored context."""
         length = contexts.shape[1]
-        weights = np.ones(len(contexts))
-        walking, row = np.arange(len(contexts)), np.zeros(len(contexts), np.intp)
+        weights, row = np.ones(len(contexts)), np.zeros(len(contexts), np.int32)
         for order in range(2, length + 2):
             holder = self.model.layout.holder(partition, order)
             if not self.model.layout.holds(holder, order):
                 return weights
             layer = Layer.of_contexts(self.model, order, holder, "backoff")
-            row, found = _find(layer.context_keys, pair(row, contexts[walking, 1 - order]))
-            walking, row = walking[found], row[found]
-        weights[walking] = layer.weights[row]
+            row = _find(layer.context_keys, row, np.ascontiguousarray(contexts[:, 1 - order]))
+        weights[row >= 0] = layer.weights[row[row >= 0]]
         return weights
 
     def _recipe(
@@ -203,8 +218,14 @@ def _row_of(keys: Keys, key: int) -> int | None:
     return row if row < len(keys) and keys.item(row) == key else None
 
 
-def _find(keys: Keys, wanted: Keys) -> tuple[NDArray[np.intp], Mask]:
-    places = keys.searchsorted(wanted)
-    if len(keys) == 0:
-        return places, np.zeros(len(wanted), bool)
-    return places, keys.take(places, mode="clip") == wanted
+def _find(keys: Keys, parents: Ids, words: Ids) -> Ids:
+    """The row of each (parent, word), or -1."""
+    if len(keys) and len(words) < _FEWEST_COMPILED_SEARCHES:
+        wanted = pair(parents, words)
+        rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+        return np.where(keys[rows] == wanted, rows, -1).astype(np.int32)
+    if not len(keys):
+        return np.full(len(words), -1, np.int32)
+    from tallygram.lm.tree_search import find_rows
+
+    return find_rows(keys, parents, words)

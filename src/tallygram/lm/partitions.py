@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import Ids, context_column, take_rows
+from tallygram.lm.windows import Ids, context_column
 
 Start = tuple[int, ...]
 
@@ -59,7 +59,7 @@ def deal(
     # NumPy's stable sort is a radix sort for 16 bits and fewer.
     origins = np.argsort(numbers.astype(np.min_scalar_type(piles)), kind="stable")
     ends = np.cumsum(np.bincount(numbers, minlength=piles))
-    return np.split(take_rows(windows, origins), ends[:-1]), origins
+    return np.split(windows.take(origins, axis=0), ends[:-1]), origins
 
 
 class Layout:
@@ -100,7 +100,7 @@ class Layout:
         for first in firsts:
             if (*shared, first) in self._branches:
                 rows = np.flatnonzero(words == first)
-                routed[rows] = self.route(take_rows(windows, rows), (*shared, first))
+                routed[rows] = self.route(windows.take(rows, axis=0), (*shared, first))
         return routed
 
     @property

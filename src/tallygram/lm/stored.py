@@ -5,7 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from tallygram.lm.partitions import Layout
 from tallygram.lm.smoothing import METHODS
@@ -59,8 +63,17 @@ class StoredModel:
     def vocabulary(self) -> pl.DataFrame:
         return self.read(VOCAB_FILE, ["id", "word", "count"])
 
+    @cached_property
+    def spellings(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        """All words' bytes in a row, and where each begins."""
+        words = self.vocabulary["word"]
+        bounds = np.cumsum(np.append(0, words.str.len_bytes().to_numpy()), dtype=np.int64)
+        return np.frombuffer(words.str.join("").cast(pl.Binary).item(), np.uint8), bounds
+
     def partitions_with(self, order: int) -> list[int]:
         return [number for number in range(len(self.layout)) if self.layout.holds(number, order)]
 
     def read(self, name: str, columns: list[str]) -> pl.DataFrame:
-        return pl.read_parquet(self.listing.read(name), columns=columns)
+        # Arrow's reader takes half the time of Polars' on these files.
+        file = pq.ParquetFile(pa.BufferReader(self.listing.read(name)))
+        return pl.DataFrame(file.read(columns, use_threads=False))

@@ -28,16 +28,9 @@ def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int) -> Ids:
     starts += np.arange(len(predicted))
     stream = np.full(len(predicted) + padding * len(lengths), BOS_ID, np.int32)
     stream[padding:][starts] = predicted
-    return take_rows(sliding_window_view(stream, order), starts)
-
-
-def take_rows(windows: Ids, rows: NDArray[np.intp]) -> Ids:
-    # As opaque records, rows are copied whole: several times faster than indexing in two axes.
-    width = windows.shape[1]
-    if windows.strides[1] != windows.itemsize:
-        windows = np.ascontiguousarray(windows)
-    records = windows.view(f"V{windows.itemsize * width}")[:, 0]
-    return records[rows].view(np.int32).reshape(len(rows), width)
+    # As opaque records, rows are copied whole, without first copying every overlapping window.
+    records = sliding_window_view(stream, order).view(f"V{stream.itemsize * order}")[:, 0]
+    return np.asarray(records[starts].view(np.int32).reshape(-1, order))
 
 
 def context_column(windows: Ids, distance: int) -> Ids:

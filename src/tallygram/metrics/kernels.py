@@ -3,27 +3,17 @@
 Texts are stretches of one array: text i is `ids[bounds[i]:bounds[i + 1]]`.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from tallygram.compiling import compiled
 
 Ids = NDArray[np.int32]
 Places = NDArray[np.int64]
 Bits = NDArray[np.uint64]
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 _ONE = np.uint64(1)
 _ALL = np.uint64(2**64 - 1)
-
-
-def compiled(function: Kernel) -> Kernel:
-    try:
-        return cast(Kernel, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:  # nowhere to keep the machine code, so each process compiles it
-        return cast(Kernel, numba.njit(nogil=True)(function))
 
 
 @compiled
