@@ -33,7 +33,7 @@ def ours_training(work: Path, text: Path | None = None, memory: str = "2GB") -> 
 def lmplz(work: Path, text: Path | None = None) -> Contender:
     arpa = work / "lmplz.arpa"
     command = [program("lmplz"), "-o", "5", "-S", "2G", "-T", work, "--text", text or novels(work)]
-    return Contender("lmplz -S 2G", [*command, "--arpa", arpa], cold=[arpa])
+    return Contender("lmplz -S 2G", [*command, "--arpa", arpa, "--discount_fallback"], cold=[arpa])
 
 
 def _model(work: Path) -> Path:

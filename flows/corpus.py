@@ -17,6 +17,7 @@ from tallygram.store.cache import cache_area
 from tallygram.tasks.pieces import Piece, TextPiece
 from tallygram.tasks.tokenize import Survey, survey_files, tokenize_shards
 from tallygram.text.corpus import Shard
+from tallygram.text.skips import Skip, skip_warnings
 from tallygram.text.sources import Source, find_sources
 from tallygram.text.tokenizers import Tokenizer
 
@@ -40,6 +41,7 @@ class Corpus:
     surveys: list[Survey]
     pieces: list[TextPiece]
     read: dict[str, int]
+    skips: list[Skip]
 
     def recorded(self, role: str, name: str) -> dict[str, Any]:
         """As a run's input."""
@@ -54,7 +56,7 @@ class Corpus:
         }
 
     def warnings(self) -> list[str]:
-        warnings = []
+        warnings = skip_warnings(self.skips)
         times = Counter(survey.source.path for survey in self.surveys)
         if repeated := [s.source.name for s in self.surveys if times[s.source.path] > 1]:
             warnings.append(f"{repeated[0]} is named more than once, and counts each time")
@@ -89,19 +91,24 @@ def tokenize_corpus(
 
     pieces: list[TextPiece] = []
     tally: Counter[str] = Counter()
+    skips: list[Skip] = []
     lines_before = 0
     for (_, shard), tokenized in zip(shards, results, strict=True):
         lines_before = lines_before if shard.span.start else 0
         pieces += [replace(piece, lines_before=lines_before) for piece in tokenized.pieces]
+        skips += [
+            Skip(shard.source.name, line + lines_before, why) for line, why in tokenized.skipped
+        ]
         lines_before += tokenized.tally["lines"]
         tally += tokenized.tally
     if not pieces:
         others = f" and {len(surveys) - 1} more" if len(surveys) > 1 else ""
+        useless = "blank or bad" if skips else "blank"
         raise InputError(
-            f"{surveys[0].source.name}{others}: empty, or only blank lines; "
+            f"{surveys[0].source.name}{others}: empty, or only {useless} lines; "
             "give text with a sentence on each line"
         )
-    return Corpus(surveys, pieces, {name: tally[name] for name in _TALLIES})
+    return Corpus(surveys, pieces, {name: tally[name] for name in _TALLIES}, skips)
 
 
 def read_corpus(

@@ -26,10 +26,11 @@ from tallygram.tasks.join import (
     refuse_unequal_lengths,
     stand_in,
 )
-from tallygram.tasks.publish_run import new_run
+from tallygram.tasks.publish_run import new_run, record_skips
 from tallygram.tasks.score_examples import score_examples
 from tallygram.tasks.sides import plan_sides
 from tallygram.tasks.stage import Staged, stage_side
+from tallygram.text.skips import skip_warnings
 
 Rows = dict[str, dict[str, int]]
 
@@ -66,12 +67,13 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
             )
             runner.call("compare", compare_systems, comparison, first, others, tables)
 
-        run |= {
+        skips = list({skip: None for side in staged for skip in side.skips})
+        run |= record_skips(run_id, skips, tables) | {
             "signature": _signature(settings, evaluator),
             "example_score": evaluator.example_score,
             "inputs": [_recorded_input(side) for side in staged],
             "rows": rows,
-            "warnings": _coverage_warnings(settings, golds, rows) + warnings,
+            "warnings": skip_warnings(skips) + _coverage_warnings(settings, golds, rows) + warnings,
         }
         report = conclude(
             Judging(settings, evaluator, run, tables, settings.output), scratch, runner
@@ -117,7 +119,7 @@ def _coverage_warnings(settings: EvalSettings, golds: list[Staged], rows: Rows) 
     warnings = []
     first = next(iter(rows.values()))
     for gold in golds:
-        if absent := first["matched"] + first["missing"] - len(gold.rows):
+        if golds[1:] and (absent := first["matched"] + first["missing"] - len(gold.rows)):
             warnings.append(f"{gold.side.shown} lacks {absent:,} ids, which have fewer references")
     for system, counts in rows.items():
         if missing := counts["missing"]:

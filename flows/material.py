@@ -1,6 +1,6 @@
 """What a model is trained on: tokenized text, or counts to merge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from tallygram.tasks.pieces import Piece
 from tallygram.tasks.read_counts import CountTable, model_piece, read_count_table
 from tallygram.tasks.tokenize import Survey
 from tallygram.text.count_tables import has_count_columns
+from tallygram.text.skips import Skip
 from tallygram.text.sources import Source, find_sources
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.word_lists import read_words
@@ -35,6 +36,7 @@ class Material:
     inputs: list[dict[str, Any]]
     read: dict[str, int]
     warnings: list[str]
+    skips: Sequence[Skip] = ()
 
 
 def plan_material(
@@ -78,7 +80,9 @@ def _text(
     tokenizer = Tokenizer(settings.tokenizer or "unicode", settings.keep_case)
     corpus = tokenize_corpus(surveys, settings, tokenizer, scratch, runner)
     inputs = [survey.fingerprint for survey in surveys]
-    return Material([*corpus.pieces], tokenizer, False, inputs, corpus.read, corpus.warnings())
+    return Material(
+        [*corpus.pieces], tokenizer, False, inputs, corpus.read, corpus.warnings(), corpus.skips
+    )
 
 
 def _counts(

@@ -11,7 +11,7 @@ from tallygram.flows.runner import Runner
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.usage import Usage
 from tallygram.tasks.answer_rows import rescored
-from tallygram.text.columns import no_usual_column
+from tallygram.text.columns import no_usual_column, numbers
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.records import Wanted
 
@@ -49,7 +49,7 @@ def _checked(batches: Batches) -> Batches:
             if len(table.columns) > 2:  # one of the others may be the score
                 raise no_usual_column(table, "the decoder's score", "--score-column")
             batch = batch.with_columns(score=pl.lit("0"))
-        scores = batch["score"].str.strip_chars().cast(pl.Float64, strict=False)
+        scores = numbers(table, "score", batch["score"])
         for row in (~scores.is_finite().fill_null(False)).arg_true():
             raise table.fault(
                 batch["line"][row], f"the score must be a number, not {batch['score'][row]!r}"

@@ -18,6 +18,7 @@ from tallygram.store.tables import scan_parquet, write_table
 from tallygram.tasks.answer_rows import Answer, answer_rows
 from tallygram.text.formats.table import Table
 from tallygram.text.records import Wanted, read_records
+from tallygram.text.skips import Skip, skip_warnings
 from tallygram.text.sources import find_sources
 
 _SHOWN_ROWS = 1000
@@ -41,13 +42,14 @@ def answer_all(
     settings: RowSettings, work: RowWork, runner: Runner
 ) -> tuple[Outcome, pl.DataFrame]:
     """The outcome, and the rows: all of them, unless they went to a file."""
+    skips: list[Skip] = []
     with scratch_folder() as scratch:
         if settings.inputs:
             sources = find_sources(settings.inputs, scratch)
             if settings.output:
                 prepare_output_file(settings.output, [source.path for source in sources])
             extras = {"id": Wanted(settings.id, "--id", ("id",)), **work.extras}
-            batches = work.prepare(read_records(sources, settings, work.text_names, extras))
+            batches = work.prepare(read_records(sources, settings, work.text_names, extras, skips))
             rows = RowFiles.write(scratch / "rows", _with_ids(batches))
             if not len(rows):
                 raise InputError(f"{sources[0].name} is empty; give a text on each line or row")
@@ -67,7 +69,7 @@ def answer_all(
         kept = (answers.head(5) if settings.output else answers).collect()
 
     shown = kept.head(_SHOWN_ROWS).select(pl.exclude(pl.List(pl.String), pl.List(pl.Float64)))
-    warnings = []
+    warnings = skip_warnings(skips)
     if unanswered:
         warnings.append(
             f"{unanswered:,} of {total:,} rows have no answer, as the model gives every one "

@@ -20,7 +20,7 @@ from tallygram.store.files import prepare_output_file
 from tallygram.store.folders import check_writable
 from tallygram.store.tables import scan_parquet, write_table
 from tallygram.tasks.gates import Judging
-from tallygram.tasks.publish_run import new_run
+from tallygram.tasks.publish_run import new_run, record_skips
 from tallygram.tasks.record_scores import record_scores
 from tallygram.tasks.score import (
     Collecting,
@@ -30,6 +30,7 @@ from tallygram.tasks.score import (
     look_up_partition,
     rows_files,
 )
+from tallygram.text.skips import by_reason
 from tallygram.text.sources import find_sources, fresh_sources
 
 # Above this share of unknown words, the perplexity says more about <unk> than about the text.
@@ -98,7 +99,8 @@ def _outcome(
 ) -> Outcome:
     summary = summarize(totals, ensemble.order, corpus.read["bytes"], ensemble.normalized)
     summary |= {key: corpus.read[key] for key in ("sentences", "blank_lines")}
-    figures = {name: value for name, value in summary.items() if name != "matched_orders"}
+    summary["skipped"] = by_reason(corpus.skips)
+    figures = {name: value for name, value in summary.items() if not isinstance(value, dict)}
     matches = [
         (n, count, count / summary["tokens"]) for n, count in summary["matched_orders"].items()
     ]
@@ -139,6 +141,7 @@ def _recorded(
         "rows": {system: {"matched": lines, "missing": 0, "extra": 0}},
         "warnings": outcome.warnings,
     }
+    run |= record_skips(run["run_id"], corpus.skips, tables)
     files = rows_files(scratch, "line")
     runner.call(
         "record", record_scores, settings, run["run_id"], system, outcome.summary, files, tables

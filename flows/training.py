@@ -17,6 +17,7 @@ from tallygram.lm.partitions import Layout
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Discounts
 from tallygram.lm.stored import StoredModel
+from tallygram.lm.tables import write_file
 from tallygram.store.listing import Listing
 from tallygram.tasks.count import Counts, CountsOfCounts, count_partition
 from tallygram.tasks.publish_model import table_facts
@@ -24,6 +25,7 @@ from tallygram.tasks.shuffle import partitions_in, shuffle_pieces
 from tallygram.tasks.smooth import Smoothing, smooth_partition, smooth_shared_contexts
 from tallygram.tasks.tune_delta import tune_delta
 from tallygram.tasks.vocabulary import Vocabulary, make_vocabulary
+from tallygram.text.skips import by_reason, skips_table
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def estimate(
     for written in runner.map("smooth", step, range(len(counts.layout))):
         files |= written
     files |= vocabulary.write_to(tables)
+    if material.skips:
+        files |= write_file(tables, "skipped.parquet", skips_table(material.skips).to_arrow())
     facts = {
         "settings": recorded,
         "backs_off": method.backs_off,
@@ -89,6 +93,7 @@ def estimate(
         "inputs": material.inputs,
         "read": {**material.read, "unknown_words": vocabulary.unknown_words},
         "discounts": [order.values for order in discounts],
+        "skipped": by_reason(material.skips),
         "warnings": material.warnings + _fallback_warnings(discounts),
         **table_facts(settings.order, counts.layout, files),
     }

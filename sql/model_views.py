@@ -34,4 +34,6 @@ def model_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
         one_order.format(order=n, words=", ".join(f"w{i}" for i in range(1, n + 1)))
         for n in range(1, order + 1)
     )
+    if "skipped.parquet" in manifest["files"]:
+        views["skipped"] = f"from {read_parquet(tables, 'skipped.parquet')}"
     return views

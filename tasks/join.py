@@ -99,7 +99,7 @@ def stand_in(settings: EvalSettings, gold: Staged) -> pl.Series | None:
 def refuse_unequal_lengths(sides: Sequence[Staged]) -> None:
     first = sides[0]
     for other in sides[1:]:
-        lengths = len(first.rows), len(other.rows)
+        lengths = first.side.records, other.side.records
         if not first.side.ids and lengths[0] != lengths[1]:
             raise InputError(
                 f"{first.side.shown} has {lengths[0]:,} {first.side.table.rows_called}, but "

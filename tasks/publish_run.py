@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import shutil
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from tallygram.sql.views import views_script
 from tallygram.store.files import write_text
 from tallygram.store.folders import MANIFEST, drafting, read_manifest, seal
 from tallygram.store.listing import Listing, list_files
+from tallygram.text.skips import Skip, by_reason, skips_table
 from tallygram.version import VERSION
 
 _RUN_ID = r"[0-9]{8}T[0-9]{6}\.[0-9]{3}-[0-9a-f]{6}"
@@ -50,9 +52,18 @@ def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
         "inputs": [],
         "rows": {},
         "warnings": [],
+        "skipped": {},
         "gates": [],
         "passed": None,
     }
+
+
+def record_skips(run_id: str, skips: Sequence[Skip], tables: Path) -> dict[str, Any]:
+    """Write where the skipped records were, and return what the manifest says of them."""
+    write_run_table(
+        tables, "skipped", skips_table(skips).select(pl.lit(run_id).alias("run_id"), pl.all())
+    )
+    return {"skipped": by_reason(skips)}
 
 
 def publish_run(output: Path, run: dict[str, Any], tables: Path) -> None:

@@ -1,5 +1,6 @@
 """Deciding which columns of the gold and prediction files hold what."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,28 +10,17 @@ from tallygram.config.values import Input
 from tallygram.errors import InputError, some_of
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.units import slice_column
+from tallygram.text import names
 from tallygram.text.columns import named_column, no_usual_column, usual_column
 from tallygram.text.formats import open_table
 from tallygram.text.formats.conll import ConllTable
 from tallygram.text.formats.delimited import CsvTable
-from tallygram.text.formats.plain import PlainText
+from tallygram.text.formats.grid import Grid
+from tallygram.text.formats.plain import KaldiText, PlainText
 from tallygram.text.formats.table import Table
 from tallygram.text.sources import find_sources, fresh_sources
 
-_ID_COLUMNS = (
-    *("uid", "guid", "idx", "index", "key", "qid", "example_id", "sample_id", "item_id", "row_id"),
-    *("doc_id", "utt_id", "utterance_id", "segment_id", "sentence_id", "question_id", "image_id"),
-)
-_VALUE_COLUMNS = {
-    "gold": (
-        *("gold", "reference", "references", "ref", "refs", "target", "truth", "ground_truth"),
-        *("y_true", "true", "actual", "expected", "gold_label", "true_label", "gold_tags"),
-    ),
-    "pred": (
-        *("pred", "preds", "prediction", "predictions", "predicted", "y_pred", "hypothesis", "hyp"),
-        *("candidate", "output", "generated", "pred_label", "predicted_label", "pred_tags"),
-    ),
-}
+_VALUE_COLUMNS = {"gold": names.GOLD, "pred": names.PRED}
 
 
 @dataclass
@@ -43,6 +33,8 @@ class Side:
     ids: list[str] = field(default_factory=list)  # none where rows pair by position
     value: str = ""
     extras: dict[str, str] = field(default_factory=dict)  # further columns, by our name for them
+
+    records: int = 0  # of a side without ids, once it is read; the skipped ones too
 
     @property
     def table(self) -> Table:
@@ -57,7 +49,9 @@ class Side:
         if isinstance(self.table, PlainText):
             return f"{self.shown}, by line"
         pairing = f"id {' + '.join(map(repr, self.ids))}" if self.ids else "position"
-        return f"{self.shown}, column {self.value!r}, by {pairing}"
+        return f"{self.shown}, column {self.value!r}, by {pairing}" + "".join(
+            f"; {note}" for note in self.table.notes
+        )
 
 
 def plan_sides(
@@ -84,6 +78,8 @@ def plan_sides(
     if len({system.name for system in systems}) < len(systems):
         raise InputError("two prediction files have the same name; give each as --pred NAME=FILE")
     sides = [*golds, *systems]
+    if evaluator.kind != "tags" and not settings.input_format:
+        _look_at_plain_files(sides, evaluator.kind)
     for each in sides:
         each.ids = _id_columns(each.table, settings)
     for each in sides:
@@ -105,14 +101,44 @@ def plan_sides(
     return golds, systems
 
 
+def _look_at_plain_files(sides: list[Side], kind: str) -> None:
+    """Plain text may hide ids or a header, which would be scored as words or as a label."""
+    plain = [(side, side.table) for side in sides if isinstance(side.table, PlainText)]
+    ids = [table.leading_ids() for _, table in plain]
+    if all(ids):
+        for (side, table), own in zip(plain, ids, strict=True):
+            if not all(re.search("[A-Za-z_]", id) for id in own):
+                raise InputError(
+                    f"{side.shown}: each line begins with a different number; pass --input-format "
+                    "kaldi if those are ids, or --input-format text if they belong to the text"
+                )
+            side.tables = [KaldiText(each.source, table.reading) for each in side.tables]
+    elif kind == "labels":
+        for side, table in plain:
+            table.drops_trailing_blanks = True
+            first, *others = table.first_lines() or [""]
+            if (
+                names.folded(first) in ("label", "labels", "gold", "pred", "prediction")
+                and first not in others
+            ):
+                raise InputError(
+                    f"{side.shown}: the first line, {first!r}, looks like a header; pass "
+                    "--input-format csv if it is, or --input-format text if it is a label"
+                )
+
+
 def _id_columns(table: Table, settings: EvalSettings) -> list[str]:
+    if isinstance(table, KaldiText) or table.columns == ["id", "value"]:
+        return ["id"]  # these formats have no names of their own
     if settings.id:
-        names = [
+        parts = [
             part
             for name in settings.id
             for part in ([name] if name in table.columns else name.split(","))
         ]
-        return [named_column(table, name.strip(), "--id") for name in names]
+        return [named_column(table, name.strip(), "--id") for name in parts]
+    if isinstance(table, Grid) and not table.header.given and len(table.columns) == 2:
+        return table.columns[:1]
     found = usual_column(table, ["id"], "the id", "--id")
     return [found] if found else []
 
@@ -126,14 +152,15 @@ def _settle_pairing(sides: list[Side], settings: EvalSettings) -> None:
     elif not _one_file(sides):
         for side in sides:
             if not side.ids:
-                found = usual_column(side.table, _ID_COLUMNS, "the id", "--id")
+                found = usual_column(side.table, names.ID, "the id", "--id")
                 if found is None:
                     raise no_usual_column(side.table, "the id (or pass --pair-by-row)", "--id")
                 side.ids = [found]
-        if len(names := {side.ids[0].casefold().strip() for side in sides}) > 1:
+        called = {names.folded(side.ids[0]).rpartition(".")[2] for side in sides}
+        if len(called - {"id", "1"}) > 1:
             raise InputError(
-                f"the files' id columns differ in name ({some_of(sorted(names))}), so they may not "
-                "be the same ids; name them alike, or pass --pair-by-row"
+                f"the files' id columns differ in name ({some_of(sorted(called))}), so they may "
+                "not be the same ids; name them alike, or pass --pair-by-row"
             )
 
 
@@ -167,14 +194,16 @@ def _choose_tag_columns(side: Side, settings: EvalSettings, shares_file: bool) -
 def _value_column(side: Side, settings: EvalSettings, evaluator: Evaluator) -> str:
     table, flag = side.table, f"--{side.role}-column"
     what = "the gold values" if side.role == "gold" else "the predictions"
+    if isinstance(table, KaldiText):
+        return "text"
     if (named := getattr(settings, f"{side.role}_column")) is not None:
         return named_column(table, named, flag)
     if isinstance(table, PlainText):
         return "text"
-    for names in (_VALUE_COLUMNS[side.role], evaluator.usual_columns):
-        if found := usual_column(table, names, what, flag):
+    for usual in (_VALUE_COLUMNS[side.role], evaluator.usual_columns):
+        if found := usual_column(table, usual, what, flag):
             return found
-    others = [c for c in table.columns if c not in side.ids and c.casefold() not in _ID_COLUMNS]
+    others = [c for c in table.columns if c not in side.ids and c.casefold() not in names.ID]
     # An id column proves that the first row is a header.
     if len(others) == 1 and (len(table.columns) > 1 or table.has_certain_header):
         return others[0]

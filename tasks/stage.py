@@ -1,7 +1,7 @@
 """Reading one side of an evaluation into rows of known types, checked and ready to join."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,17 @@ from tallygram.sql.engine import open_database, select
 from tallygram.sql.frames import register_frames
 from tallygram.store.row_files import RowFiles
 from tallygram.tasks.sides import Side
-from tallygram.text.columns import as_text, named_column, tidied
+from tallygram.text.columns import (
+    as_text,
+    named_column,
+    number_problem,
+    numbers,
+    scalars,
+    tidied,
+    with_ids,
+)
 from tallygram.text.formats.table import Table
+from tallygram.text.skips import Skip
 
 # For each column of numbers: its bounds, and those in words. A 32-bit softmax can overshoot 1.
 _NUMBERS = {"weight": (0, 1e100, "0 or more"), "prob": (-1e-4, 1 + 1e-4, "from 0 to 1")}
@@ -31,12 +40,16 @@ class Staged:
     fingerprints: list[dict[str, Any]]
 
     @property
+    def skips(self) -> list[Skip]:
+        return [skip for table in self.side.tables for skip in table.skips]
+
+    @property
     def columns(self) -> list[str]:
         return self.rows.schema.names()
 
 
 def stage_side(evaluator: Evaluator, work: tuple[Side, Path]) -> Staged:
-    side, folder = work
+    side, folder = replace(work[0], records=0), work[1]
     rows = RowFiles.write(
         folder if side.table.source.frame is None else None, _frames(evaluator, side)
     )
@@ -48,83 +61,72 @@ def stage_side(evaluator: Evaluator, work: tuple[Side, Path]) -> Staged:
 
 
 def _frames(evaluator: Evaluator, side: Side) -> Iterator[pl.DataFrame]:
-    done, schema = 0, None
-    for table, batch in _batches(side):
-        if side.ids:
-            ids = _ids(side, table, batch)
-        else:
-            ids = pl.int_range(done + 1, done + batch.height + 1, eager=True).cast(pl.String)
-        values = _values(evaluator, side, table, batch)
-        frame = pl.DataFrame([ids.alias("id"), batch["line"], values, *_extras(side, table, batch)])
-        schema = schema or frame.schema
-        yield _conformed(frame, schema, side, table)
-        done += frame.height
-
-
-def _batches(side: Side) -> Iterator[tuple[Table, pl.DataFrame]]:
-    wanted = {"value": side.value, **{f"id{i}": c for i, c in enumerate(side.ids)}, **side.extras}
+    id_columns = {f"id{place}": column for place, column in enumerate(side.ids)}
+    wanted = {"value": side.value, **id_columns, **side.extras}
+    schema = None
     for table in side.tables:
         own = {name: named_column(table, c, f"--{side.role}-column") for name, c in wanted.items()}
+        read: set[int] = set()  # the skipped records that were read, and so are counted
         for batch in table.batches(own):
-            if batch.height:
-                yield table, batch
+            if side.ids:
+                batch = with_ids(table, batch, id_columns)
+            else:
+                # A skipped record keeps its place, so that the later ones still pair rightly.
+                unread = np.array(sorted(table.skipped.keys() - read), np.int64)
+                places = (
+                    side.records + 1 + np.arange(batch.height) + unread.searchsorted(batch["line"])
+                )
+                side.records += batch.height
+                batch, lines = (
+                    batch.with_columns(id=pl.Series(places).cast(pl.String)),
+                    batch["line"],
+                )
+            frame = _checked(evaluator, side, table, batch)
+            if not side.ids and frame.height < batch.height:
+                read |= {*lines} - {*frame["line"]}
+            if frame.height:
+                schema = schema or frame.schema
+                yield _conformed(frame, schema, side, table)
+        side.records += len(table.skipped.keys() - read)
 
 
-def _ids(side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
-    parts = []
-    for index, column in enumerate(side.ids):
-        cells = tidied(_scalars(table, column, batch[f"id{index}"]))
-        _refuse_nulls(table, batch, cells, f"the id {column!r} is blank; give every row an id")
-        parts.append(cells)
-    if len(parts) == 1:
-        return parts[0]
-    escaped = (part.str.replace_all(r"[\\|]", r"\$0") for part in parts)
-    return pl.select(pl.concat_str(escaped, separator="|")).to_series()
-
-
-def _values(evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
+def _checked(evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     try:
         values = evaluator.clean(as_text(table, side.value, batch["value"]), side.role)
     except ValueError as error:
         raise InputError(f"{table.source.name}: column {side.value!r} must hold {error}") from None
+    batch = batch.with_columns(values.alias(side.role))
     if side.role == "gold":
-        _refuse_nulls(table, batch, values, "there is no gold value; fill it in, or remove the row")
-    return values.alias(side.role)
-
-
-def _extras(side: Side, table: Table, batch: pl.DataFrame) -> Iterator[pl.Series]:
+        batch = table.without(
+            batch, values.is_null(), "no gold value", lambda _: "there is no gold value; fill it in"
+        )
     for name, column in side.extras.items():
-        cells = batch[name]
-        if name.endswith("_tokens") and not name.startswith(slice_column("")):
-            texts = as_text(table, column, cells)
-            yield texts.str.extract_all(r"\S+") if texts.dtype == pl.String else texts
-            continue
-        if name not in _NUMBERS:
-            yield tidied(_scalars(table, column, cells))
-            continue
-        if not cells.dtype.is_numeric():
-            cells = _scalars(table, column, cells).str.strip_chars()
-        low, high, bounds = _NUMBERS[name]
-        numbers = cells.cast(pl.Float64, strict=False)
-        wrong = ~numbers.is_between(low, high).fill_null(False)
-        if name == "prob":  # a row without a prediction needs no probability
-            wrong &= (batch["value"].cast(pl.String) != "").fill_null(False)
-        for row in wrong.arg_true():
-            problem = f"{column!r} must be a number {bounds}, not {cells[row]!r}"
-            raise table.fault(batch["line"][row], problem)
-        yield numbers
+        batch = _with_extra(table, batch, name, column, side.role)
+    return batch.select("id", "line", side.role, *side.extras)
 
 
-def _scalars(table: Table, column: str, cells: pl.Series) -> pl.Series:
-    texts = as_text(table, column, cells)
-    if texts.dtype != pl.String:
-        raise InputError(f"{table.source.name}: column {column!r} holds lists; choose another")
-    return texts
-
-
-def _refuse_nulls(table: Table, batch: pl.DataFrame, cells: pl.Series, problem: str) -> None:
-    if cells.has_nulls():
-        raise table.fault(batch["line"].filter(cells.is_null())[0], problem)
+def _with_extra(
+    table: Table, batch: pl.DataFrame, name: str, column: str, role: str
+) -> pl.DataFrame:
+    cells = batch[name]
+    if name.startswith(slice_column("")):
+        return batch.with_columns(tidied(scalars(table, column, cells)))
+    if name not in _NUMBERS:  # a sentence's tokens
+        texts = as_text(table, column, cells)
+        return batch.with_columns(
+            texts.str.extract_all(r"\S+") if texts.dtype == pl.String else texts
+        )
+    low, high, bounds = _NUMBERS[name]
+    values = numbers(table, column, cells)
+    # A row without a prediction needs no probability.
+    wrong = ~values.is_between(low, high).fill_null(False) & batch[role].is_not_null()
+    rule = f"{column!r} must be a number {bounds}"
+    return table.without(
+        batch.with_columns(values),
+        wrong,
+        "a bad number",
+        lambda row: number_problem(rule, cells[row]),
+    )
 
 
 def _conformed(frame: pl.DataFrame, schema: pl.Schema, side: Side, table: Table) -> pl.DataFrame:

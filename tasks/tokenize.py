@@ -12,12 +12,13 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.config.shared import CorpusReading, Reading
+from tallygram.config.shared import CorpusReading
 from tallygram.errors import TallygramError
 from tallygram.store.files import key_of
 from tallygram.store.folders import FORMAT_VERSION
 from tallygram.tasks.pieces import TextPiece
 from tallygram.text.corpus import Shard, plan_shards, read_sentences
+from tallygram.text.skips import Skip
 from tallygram.text.sources import Source
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.version import VERSION
@@ -37,6 +38,7 @@ class Survey:
 class TokenizedShard:
     pieces: list[TextPiece]
     tally: Counter[str]
+    skipped: list[tuple[int, str]]  # lines within the shard, and reasons
 
 
 def survey_files(
@@ -68,7 +70,7 @@ def _tokenize(
     survey: Survey,
     shard: Shard,
 ) -> TokenizedShard:
-    how = {name: getattr(reading, name) for name in Reading.declarations()}
+    how = {name: getattr(reading, name) for name in CorpusReading.declarations()}
     what = [
         survey.fingerprint["sha256"],
         asdict(shard.span),
@@ -83,8 +85,9 @@ def _tokenize(
         os.utime(folder)
     except (FileNotFoundError, ValueError):
         done = {"windows": [], "tally": Counter()}
+        skips: list[Skip] = []
         draft = Path(tempfile.mkdtemp(dir=scratch))
-        for sentences in read_sentences(shard, reading, tokenizer, done["tally"]):
+        for sentences in read_sentences(shard, reading, tokenizer, done["tally"], skips):
             if len(sentences.lines):
                 TextPiece.save(draft / f"{len(done['windows'])}.bin", sentences)
                 done["windows"].append(len(sentences.tokens.ids) + len(sentences.lines))
@@ -92,13 +95,14 @@ def _tokenize(
             raise TallygramError(
                 f"{shard.source.name} changed while it was read; run again once it is complete"
             ) from None
+        done["skipped"] = [skip[1:] for skip in skips]
         (draft / "done.json").write_text(json.dumps(done))
         _install(draft, folder)
     pieces = [
         TextPiece(folder / f"{number}.bin", windows, shard.source.name)
         for number, windows in enumerate(done["windows"])
     ]
-    return TokenizedShard(pieces, Counter(done["tally"]))
+    return TokenizedShard(pieces, Counter(done["tally"]), done["skipped"])
 
 
 def _install(draft: Path, folder: Path) -> None:

@@ -1,23 +1,29 @@
-"""Merging the pieces' words into one vocabulary."""
+"""Merging the pieces' words into one vocabulary, in DuckDB, which spills what does not fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import xxhash
 
 from tallygram.config.models import TrainSettings
+from tallygram.config.resources import default_memory
 from tallygram.errors import InputError, some_of
 from tallygram.lm.partitions import plan_ranges
 from tallygram.lm.tables import VOCAB_FILE, write_file
-from tallygram.lm.vocabulary import SPECIAL_WORDS, UNK_ID, build_vocabulary
-from tallygram.store.files import checksum
+from tallygram.lm.vocabulary import SPECIAL_WORDS, UNK_ID
+from tallygram.sql.browse import explained
+from tallygram.sql.engine import Connection, open_database, read_parquet, select
+from tallygram.sql.frames import register_frames
+from tallygram.sql.views import create_view
 from tallygram.store.listing import FileEntries
 from tallygram.store.tables import save_parquet, scan_parquet
 from tallygram.tasks.pieces import Piece
-from tallygram.text.tokenizers import UNK
+from tallygram.text.tokenizers import BOS, EOS, UNK
 
-_MERGE_ROWS = 2_000_000
 # Counts are summed in 64-bit floating point, which is exact up to here.
 _MOST_TOKENS = 2**53
 
@@ -35,7 +41,7 @@ class Vocabulary:
 
     def write_to(self, tables: Path) -> FileEntries:
         kept = scan_parquet(self.path).head(self.stored_size).collect()
-        return write_file(tables, VOCAB_FILE, kept.to_arrow())
+        return write_file(tables, VOCAB_FILE, kept.to_arrow().combine_chunks())
 
 
 def make_vocabulary(
@@ -46,41 +52,61 @@ def make_vocabulary(
     path: Path,
 ) -> Vocabulary:
     """`was_mapped` says that the pieces are counts in which some words are <unk> already."""
-    totals = _word_counts(pieces)
-    if totals["count"].cast(pl.Float64).sum() >= _MOST_TOKENS:
-        raise InputError(f"the counts add up to more than {_MOST_TOKENS:,}; scale them down")
-    words = None if fixed is None else scan_parquet(fixed).collect()["word"]
-    if was_mapped and words is not None:
-        lost = words.filter(~words.is_in(totals["word"].implode())).sort().to_list()
-        if lost:
-            raise InputError(
-                f"these counts have turned {some_of(lost)} into <unk>, so --vocab cannot have them "
-                "back; train from the corpus"
-            )
-    # Mapped counts list every word of their vocabulary, also one that never occurred.
-    min_count = 0 if was_mapped and settings.min_count == 1 else settings.min_count
-    vocabulary = build_vocabulary(totals, min_count, settings.max_vocab, words)
-    save_parquet(vocabulary.drop("mass"), path, fast=True)
+    memory = max((settings.memory or default_memory()) // 3, 200_000_000)
+    with open_database(memory, settings.workers) as database, explained("merging the words"):
+        register_frames(database, "word_counts", (piece.word_counts() for piece in pieces))
+        database.execute(f"create table totals as\n{select('train/word_totals')}")
+        [(tokens, mass)] = database.sql("select sum(count), sum(mass) from totals").fetchall()
+        if tokens >= _MOST_TOKENS:
+            raise InputError(f"the counts add up to more than {_MOST_TOKENS:,}; scale them down")
+        found = database.sql("from totals where word in ?", params=[SPECIAL_WORDS]).fetchall()
+        special = {word: row for word, *row in found}
+        kept = pl.concat(_kept_words(database, settings, fixed, was_mapped))
 
-    unknown = vocabulary["count"][UNK_ID]
-    mapped = was_mapped or words is not None or unknown > totals.filter(word=UNK)["count"].sum()
-    mapping = checksum(vocabulary["word"].sort().str.join("\n").item().encode()) if mapped else None
-    threshold = (settings.prune or [0])[0]
-    pruned = (vocabulary["count"][len(SPECIAL_WORDS) :] <= threshold).sum() if threshold else 0
-    masses = vocabulary["mass"].to_numpy()
-    ranges = plan_ranges(masses, settings.order) if settings.order > 1 else ([0], set())
-    return Vocabulary(
-        path, vocabulary.height, vocabulary.height - int(pruned), unknown, mapping, *ranges
+    # Whatever is not kept joins <unk>.
+    markers = [(word, *special[word]) for word in (BOS, EOS)]
+    rest = (
+        total - kept[name].sum() - special[BOS][place] - special[EOS][place]
+        for place, (name, total) in enumerate((("count", tokens), ("mass", mass)))
     )
+    words = pl.concat([pl.DataFrame([(UNK, *rest), *markers], kept.schema, orient="row"), kept])
+    ids = pl.int_range(pl.len(), dtype=pl.Int32).alias("id")
+    save_parquet(words.select(ids, "word", "count"), path, fast=True)
+
+    unknown = words["count"][UNK_ID]
+    mapped = was_mapped or fixed is not None or unknown > special.get(UNK, [0])[0]
+    threshold = (settings.prune or [0])[0]
+    pruned = int((kept["count"] <= threshold).sum()) if threshold else 0
+    masses = words["mass"].to_numpy()
+    ranges = plan_ranges(masses, settings.order) if settings.order > 1 else ([0], set())
+    mapping = _name_of_set(kept["word"]) if mapped else None
+    return Vocabulary(path, words.height, words.height - pruned, unknown, mapping, *ranges)
 
 
-def _word_counts(pieces: Sequence[Piece]) -> pl.DataFrame:
-    """Merged as they come, so that memory follows the vocabulary and not the corpus."""
-    frames: list[pl.DataFrame] = []
-    unmerged = 0
-    for number, piece in enumerate(pieces, 1):
-        frames.append(piece.word_counts())
-        unmerged += frames[-1].height
-        if number == len(pieces) or unmerged > max(_MERGE_ROWS, frames[0].height):
-            frames, unmerged = [pl.concat(frames).group_by("word").sum()], 0
-    return frames[0]
+def _kept_words(
+    database: Connection, settings: TrainSettings, fixed: Path | None, was_mapped: bool
+) -> Iterator[pl.DataFrame]:
+    candidates = "from totals"
+    if fixed is not None:
+        listed = f"(select word from {read_parquet(Path(), fixed)})"
+        candidates = f"from {listed} left join totals using (word)"
+        lost = database.sql(f"from {listed} anti join totals using (word) order by word").fetchall()
+        if was_mapped and lost:
+            raise InputError(
+                f"these counts have turned {some_of([*chain(*lost)])} into <unk>, so --vocab "
+                "cannot have them back; train from the corpus"
+            )
+    database.execute(create_view("candidates", candidates))
+    # Mapped counts list every word of their vocabulary, also one that never occurred.
+    keeps_all = fixed is not None or (was_mapped and settings.min_count == 1)
+    query = select("train/kept_words") + (
+        f"\nlimit {settings.max_vocab}" if settings.max_vocab else ""
+    )
+    rows = database.sql(query, params={"min_count": 0 if keeps_all else settings.min_count})
+    yield pl.DataFrame(schema={"word": pl.String, "count": pl.Int64, "mass": pl.Int64})
+    yield from map(pl.DataFrame, rows.to_arrow_reader(1 << 17))
+
+
+def _name_of_set(words: pl.Series) -> str:
+    hashes = np.fromiter((xxhash.xxh3_64_intdigest(word.encode()) for word in words), np.uint64)
+    return f"{int(hashes.sum()):016x}"

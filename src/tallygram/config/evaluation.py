@@ -37,6 +37,13 @@ def _label(value: Any) -> str:
     return values.text(value)
 
 
+def _renaming(value: Any) -> tuple[str, str]:
+    old, new = value if isinstance(value, tuple) else values.text(value).partition("=")[::2]
+    if "" in (old, new):
+        raise ValueError(f"must be FROM=TO, not {value!r}")
+    return _label(old), _label(new)
+
+
 def _rouge_type(value: Any) -> str:
     name = "rouge" + str(value).removeprefix("rouge")
     if not re.fullmatch("rouge([1-9]|L|Lsum)", name):
@@ -125,6 +132,18 @@ class LabelSettings(EvalSettings):
         "also report F-beta, in which recall weighs this many times precision",
         values.number("from 1e-6 to 1e6", lambda beta: 1e-6 <= beta <= 1e6),
         None,
+    )
+    fold: str | None = choice(
+        "treat labels that differ only in case, separators or a number's form as one",
+        ("spelling",),
+        None,
+    )
+    map_label: tuple[tuple[str, str], ...] = option(
+        "read one label as another, on both sides; may be repeated",
+        _renaming,
+        (),
+        repeated=True,
+        metavar="FROM=TO",
     )
     weight_column: str | None = _column("the column of row weights")
     prob_column: str | None = _column("the column with the probability of the positive class")

@@ -9,7 +9,7 @@ from tallygram.config import values
 from tallygram.config.models import inputs_option, model_option
 from tallygram.config.monitoring import Monitoring
 from tallygram.config.options import Settings, choice, flag, option
-from tallygram.config.shared import CorpusReading, Resources
+from tallygram.config.shared import CorpusReading, Resources, TextReading
 from tallygram.config.values import Input
 
 
@@ -44,7 +44,7 @@ class ScoreSettings(Resources, CorpusReading, Monitoring):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowSettings(Resources, CorpusReading):
+class RowSettings(Resources, TextReading):
     """A command that answers one text, or each row of a file."""
 
     inputs: tuple[Input, ...] = option(

@@ -1,11 +1,19 @@
 """Groups of settings that several commands take."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from tallygram.config import values
-from tallygram.config.options import Settings, choice, option
+from tallygram.config.options import Settings, choice, flag, option
 
-INPUT_FORMATS = ("text", "csv", "tsv", "jsonl", "conll")
+INPUT_FORMATS = ("text", "csv", "tsv", "json", "jsonl", "conll", "kaldi")
+
+
+def _delimiter(value: Any) -> str:
+    character = {"tab": "\t", "\\t": "\t"}.get(values.text(value), value)
+    if len(character) != 1 or character in '"\r\n\0 ':
+        raise ValueError(f"must be one character, or tab, not {value!r}")
+    return str(character)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,14 +41,42 @@ class Reading(Settings):
     input_format: str | None = choice(
         "the files' format (default: known by name and content)", INPUT_FORMATS, None
     )
+    on_error: str = choice("what a bad record does", ("stop", "skip"), "stop")
+    delimiter: str | None = option(
+        "what separates a table's cells, such as ; or tab (default: known by content)",
+        _delimiter,
+        None,
+    )
+    quotes: str | None = choice(
+        "whether quotes enclose cells or are text (default: csv, but known by content in TSV)",
+        ("csv", "text"),
+        None,
+    )
+    no_header: bool = flag("a table without known names has no header; columns are 1, 2, ...")
+    sheet: str | None = option("the sheet to read, of a workbook with several", values.text, None)
+
+    def named_columns(self) -> list[str]:
+        """The columns that any setting names."""
+        chosen = (getattr(self, n) for n, o in self.declarations().items() if o.metavar == "COLUMN")
+        names = (
+            name for each in chosen for name in ([each] if isinstance(each, str) else each or ())
+        )
+        return [name for name in names if not name.lstrip("-").isdigit()]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusReading(Reading):
+class TextReading(Reading):
     text_column: str | None = option(
         "the column or JSON key that holds the text", values.text, None, metavar="COLUMN"
     )
 
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusReading(TextReading):
+    split: str = choice(
+        "whether a line is a sentence, or the text is prose", ("lines", "sentences"), "lines"
+    )
+
     def for_side_files(self) -> "CorpusReading":
         """For a word list or held-out text, which need not have the corpus's format."""
-        return CorpusReading(encoding=self.encoding, text_column=self.text_column)
+        return CorpusReading(encoding=self.encoding, text_column=self.text_column, split=self.split)

@@ -15,7 +15,7 @@ from typing import Any
 
 Parser = Callable[[Any], Any]
 
-TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl")
+TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".xlsx")
 
 
 @dataclass(frozen=True)

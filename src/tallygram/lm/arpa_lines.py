@@ -58,4 +58,4 @@ def _put_number(text: Bytes, end: int, value: float) -> int:
     end = point + _DECIMALS
     while text[end] == _ZERO:
         end -= 1
-    return end + (end != point)
+    return int(end + (end != point))

@@ -1,6 +1,5 @@
 """Classification: one label for each example, or a set of them."""
 
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
@@ -13,25 +12,29 @@ from tallygram.metrics.classes import ClassCounts, ClassMeasure, confusion_cells
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.measure import Figures, Measure, means, ratio
 from tallygram.metrics.probabilities import calibration_table, probability_measures
-from tallygram.text.columns import tidied
+from tallygram.metrics.spelling import plain_spelling, spelling_warnings, tidy
+from tallygram.text import names
 
 
 class LabelEvaluator(Evaluator):
     kind = "labels"
-    usual_columns = ("label", "labels", "class", "category", "tag", "tags", "y")
+    usual_columns = names.LABEL
     batch_rows = 1 << 19
 
     def __init__(self, settings: LabelSettings) -> None:
         self.settings = settings
         self.beta = settings.beta
-        self.declared = list(dict.fromkeys(map(_tidy, settings.labels or ())))
-        self.positive = None if settings.positive is None else _tidy(settings.positive)
+        self._renamed = {self._folded(old): self._folded(new) for old, new in settings.map_label}
+        self.declared = list(dict.fromkeys(map(self._meaning, settings.labels or ())))
+        self.positive = None if settings.positive is None else self._meaning(settings.positive)
         self._occurring: dict[int, tuple[pl.LazyFrame, set[str]]] = {}
 
     def signature(self) -> dict[str, str]:
         chosen = {
             "labels": ",".join(sorted(self.declared)),
             "positive": self.positive,
+            "fold": self.settings.fold,
+            "mapped": ",".join(sorted(map("=".join, self._renamed.items()))),
             "beta": self.beta and f"{self.beta:g}",
             "weights": self.settings.weight_column,
             "probabilities": self.settings.prob_column and "10-bins",
@@ -44,15 +47,22 @@ class LabelEvaluator(Evaluator):
         return columns | ({"prob": ("pred", prob)} if prob else {})
 
     def clean(self, values: pl.Series, side: str) -> pl.Series:
+        flat = values if values.dtype == pl.String else values.explode()
+        # As categories, labels are joined, written and counted several times as fast.
+        labels = flat.cast(pl.Categorical)
+        meanings = {old: self._meaning(old) or None for old in labels.unique().drop_nulls()}
+        changed = {old: new for old, new in meanings.items() if old != new}
         if values.dtype == pl.String:
-            # As categories, labels are joined, written and counted several times as fast.
-            labels = values.cast(pl.Categorical)
-            distinct = labels.unique().cast(pl.String)
-            return (
-                labels if tidied(distinct).equals(distinct) else tidied(values).cast(pl.Categorical)
-            )
-        each = pl.element().str.strip_chars().str.normalize("NFC")
-        return values.list.eval(each.filter(each != "")).list.unique().list.sort()
+            return values.replace(changed).cast(pl.Categorical) if changed else labels
+        return (
+            values.list.eval(pl.element().replace(changed).drop_nulls()).list.unique().list.sort()
+        )
+
+    def _folded(self, label: str) -> str:
+        return plain_spelling(tidy(label)) if self.settings.fold else tidy(label)
+
+    def _meaning(self, label: str) -> str:
+        return self._renamed.get(folded := self._folded(label), folded)
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
 
@@ -108,6 +118,7 @@ class LabelEvaluator(Evaluator):
         )
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
+        yield from spelling_warnings(labels_in(examples, "gold"), labels_in(examples, "pred"))
         if self.declared and (others := self._labels_in(examples) - set(self.declared)):
             yield (
                 f"labels that are not declared occur: {some_of(natural_order(others))}; "
@@ -191,7 +202,3 @@ def _agreement(counts: ClassCounts) -> Figures:
 
 def _is_multilabel(examples: pl.LazyFrame) -> bool:
     return examples.collect_schema()["gold"] == pl.List
-
-
-def _tidy(label: str) -> str:
-    return unicodedata.normalize("NFC", label.strip())

@@ -64,6 +64,7 @@ SCHEMAS: dict[str, _Columns] = {
         **_of(pl.Int64, "order max_vocab min_count vocabulary ngrams"),
         **_of(pl.Float64, "perplexity change"),
     },
+    "skipped": {**_of(pl.String, "run_id file"), "line": pl.Int64, "reason": pl.String},
     "examples": _of(pl.String, "run_id system id"),
     "unmatched": {
         **_of(pl.String, "run_id system id reason detail"),

@@ -13,6 +13,10 @@ def write_table(rows: pl.LazyFrame, target: Path) -> None:
     with replacing(target) as draft, draft.open("wb") as file:
         if suffix == ".parquet":
             rows.sink_parquet(file)
+        elif suffix == ".xlsx":
+            from tallygram.store.workbooks import write_workbook
+
+            write_workbook(flattened(rows), file, target)
         elif suffix == ".jsonl":
             rows.sink_ndjson(file)
         else:

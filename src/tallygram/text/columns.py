@@ -1,17 +1,22 @@
 """Choosing a table's columns by name, and reading their cells as text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
+from tallygram.text.formats.grid import Grid
 from tallygram.text.formats.table import Table
+from tallygram.text.names import folded
 
 
 def named_column(table: Table, name: str, flag: str) -> str:
     """The column that the user named with `flag`."""
     found = [column for column in table.columns if column == name] or _alike(table, [name])
+    if not found and isinstance(table, Grid) and name.isdigit():
+        found = table.columns[int(name) - 1 : int(name)]
     if len(found) != 1:
         problem = "has several columns called" if found else "has no column"
         raise _unclear(table, f"{problem} {name!r}", flag)
@@ -59,29 +64,68 @@ def tidied(cells: pl.Series) -> pl.Series:
     return cells.set(cells == "", None)
 
 
-def whole_numbers(table: Table, batch: pl.DataFrame, name: str, what: str) -> pl.Series:
-    cells = batch[name]
-    if cells.dtype.is_numeric():
-        numbers = cells.cast(pl.Float64)
-    else:
-        numbers = as_text(table, name, cells).str.strip_chars().cast(pl.Float64, strict=False)
+def scalars(table: Table, column: str, cells: pl.Series) -> pl.Series:
+    texts = as_text(table, column, cells)
+    if texts.dtype != pl.String:
+        raise InputError(f"{table.source.name}: column {column!r} holds lists; choose another")
+    return texts
+
+
+def with_ids(table: Table, batch: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:
+    """Add `id`, from the batch's columns that stand for these of the table."""
+    parts = []
+    for name, column in columns.items():
+        cells = tidied(scalars(table, column, batch[name]))
+        # pandas turns whole numbers into floats.
+        parts.append(cells.str.strip_suffix(".0") if batch[name].dtype.is_float() else cells)
+    ids = parts[0]
+    if len(parts) > 1:
+        escaped = (part.str.replace_all(r"[\\|]", r"\$0") for part in parts)
+        ids = pl.select(pl.concat_str(escaped, separator="|")).to_series()
+    problem = f"the id {' + '.join(map(repr, columns.values()))} is blank; give every row an id"
+    return table.without(batch.with_columns(id=ids), ids.is_null(), "no id", lambda _: problem)
+
+
+def with_whole_numbers(table: Table, batch: pl.DataFrame, name: str, what: str) -> pl.DataFrame:
+    cells, values = batch[name], numbers(table, name, batch[name])
     # Up to here, sums of many such numbers are still exact in 64-bit floating point.
-    usable = numbers.is_between(0, 1e13) & (numbers == numbers.round())
-    for row in (~usable.fill_null(False)).arg_true():
-        problem = f"{what} must be a whole number from 0 to 10^13, not {cells[row]!r}"
-        raise table.fault(batch["line"][row], problem)
-    return numbers.cast(pl.Int64)
+    usable = (values.is_between(0, 1e13) & (values == values.round())).fill_null(False)
+    rule = f"{what} must be a whole number from 0 to 10^13"
+    batch = batch.with_columns(values.alias(name))
+    batch = table.without(
+        batch, ~usable, "a bad number", lambda row: number_problem(rule, cells[row])
+    )
+    return batch.cast({name: pl.Int64})
+
+
+def numbers(table: Table, column: str, cells: pl.Series) -> pl.Series:
+    """As floats, null where a cell holds none. 0,5 is a half, but 1,000 could be either."""
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64)
+    texts = scalars(table, column, cells).str.strip_chars().str.replace("\u2212", "-", literal=True)
+    thousands = texts.str.contains("^-?[1-9][0-9]{0,2},[0-9]{3}$").fill_null(False)
+    # Other cells with decimal commas settle what such a comma means.
+    if not (texts.str.contains(",", literal=True) & ~thousands).any():
+        return texts.cast(pl.Float64, strict=False)
+    return texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def number_problem(what: str, cell: object) -> str:
+    unclear = re.fullmatch("-?[1-9][0-9]{0,2},[0-9]{3}", str(cell).strip())
+    mend = (
+        "write it without a comma, which could mark thousands or decimals" if unclear else "mend it"
+    )
+    return f"{what}, not {cell!r}; {mend}"
 
 
 def _alike(table: Table, names: Sequence[str]) -> list[str]:
-    wanted = {_folded(name) for name in names}
-    return [column for column in table.columns if _folded(column) in wanted]
-
-
-def _folded(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").split())
+    """By their whole names or, failing that, by the last part of a nested field's."""
+    wanted = set(map(folded, names))
+    whole = [column for column in table.columns if folded(column) in wanted]
+    return whole or [c for c in table.columns if folded(c.rpartition(".")[2]) in wanted]
 
 
 def _unclear(table: Table, problem: str, flag: str) -> InputError:
     listed = ", ".join(repr(column[:60]) for column in table.columns[:30])
-    return InputError(f"{table.source.name} {problem}; choose with {flag} from: {listed}")
+    headless = "" if table.has_certain_header else "; if those are data, pass --no-header"
+    return InputError(f"{table.source.name} {problem}; choose with {flag} from: {listed}{headless}")

@@ -9,26 +9,27 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.config.shared import CorpusReading
+from tallygram.config.shared import CorpusReading, TextReading
 from tallygram.errors import InputError
+from tallygram.text import names
 from tallygram.text.columns import (
     as_text,
     named_column,
     no_usual_column,
     usual_column,
-    whole_numbers,
+    with_whole_numbers,
 )
 from tallygram.text.count_tables import looks_like_counts
 from tallygram.text.formats import open_table
 from tallygram.text.formats.delimited import CsvTable
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.formats.table import Table
-from tallygram.text.lines import BLOCK_BYTES, Span, cut_into_spans, read_blocks
+from tallygram.text.lines import BLOCK_BYTES, Span, cut_into_spans
+from tallygram.text.prose import sentences_of_documents, sentences_of_prose
+from tallygram.text.skips import Skip
 from tallygram.text.sources import Source
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
-
-_TEXT_COLUMNS = ("text", "content", "raw_content", "sentence", "document", "body")
 
 
 @dataclass(frozen=True)
@@ -57,30 +58,56 @@ def plan_shards(source: Source, reading: CorpusReading, weights: str | None = No
         return [Shard(source, Span(), format, text_column(table, reading), weights)]
     if not reading.input_format:
         _refuse_other_kinds(source, reading)
-    spans = cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
+    # A sentence of prose may cross any line.
+    whole = reading.split == "sentences"
+    spans = [Span()] if whole else cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
     return [Shard(source, span, format, "text") for span in spans]
 
 
 def read_sentences(
-    shard: Shard, reading: CorpusReading, tokenizer: Tokenizer, tally: Counter[str]
+    shard: Shard,
+    reading: CorpusReading,
+    tokenizer: Tokenizer,
+    tally: Counter[str],
+    skips: list[Skip],
 ) -> Iterator[Sentences]:
-    """Yield the shard's sentences, counting in `tally` what was read and what was passed over."""
+    """Yield the shard's sentences, noting in `tally` and `skips` what was read and passed over."""
     if shard.column is None:
         return
     table = open_corpus(shard.source, reading)
-    if isinstance(table, PlainText):
-        table.span = shard.span
+    table.span = shard.span
     weights = {"weight": shard.weight_column} if shard.weight_column else {}
-    for batch in table.batches({"text": shard.column, **weights}):
+    batches = _counted(table, table.batches({"text": shard.column, **weights}), tally)
+    prose = reading.split == "sentences"
+    if isinstance(table, PlainText):
+        rows = sentences_of_prose(batches) if prose else batches
+    else:
+        rows = (_record_lines(table, shard.column, batch, prose) for batch in batches)
+    for batch in rows:
+        yield tokenize_sentences(batch, tokenizer, tally)
+    skips.extend(table.skips)
+    if isinstance(table, PlainText):
+        tally["lines"] += len(table.skipped)
+
+
+def _counted(
+    table: Table, batches: Iterator[pl.DataFrame], tally: Counter[str]
+) -> Iterator[pl.DataFrame]:
+    for batch in batches:
         tally["lines"] += batch.height
-        if weights:
-            batch = batch.with_columns(weight=whole_numbers(table, batch, "weight", "a weight"))
+        if "weight" in batch.columns:
+            batch = with_whole_numbers(table, batch, "weight", "a weight")
             tally["zero_weight_lines"] += int((batch["weight"] == 0).sum())
             batch = batch.filter(pl.col("weight") > 0)
-        if not isinstance(table, PlainText):
-            batch = checked_texts(table, shard.column, batch)
-            batch = split_lines(batch)
-        yield tokenize_sentences(batch, tokenizer, tally)
+        yield batch
+
+
+def _record_lines(table: Table, column: str, batch: pl.DataFrame, prose: bool) -> pl.DataFrame:
+    batch = checked_texts(table, column, batch)
+    if prose:
+        texts = batch["text"].str.replace_all("\r\n?", "\n")
+        batch = batch.with_columns(sentences_of_documents(texts))
+    return split_lines(batch)
 
 
 def split_lines(texts: pl.DataFrame) -> pl.DataFrame:
@@ -104,25 +131,25 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
     return Sentences(kept, rows["line"].to_numpy()[filled], weights)
 
 
-def open_corpus(source: Source, reading: CorpusReading) -> Table:
+def open_corpus(source: Source, reading: TextReading) -> Table:
     table = open_table(source, reading)
     # Plain shards may lie beside tables, so a named column only tips the scale towards JSON.
     if isinstance(table, PlainText) and reading.text_column and not reading.input_format:
         tabular = open_table(source, reading, CsvTable)
-        if tabular.has_column(reading.text_column):
+        if reading.no_header or tabular.has_column(reading.text_column):
             return tabular
     return table
 
 
-def text_column(table: Table, reading: CorpusReading, usual: tuple[str, ...] = ()) -> str | None:
+def text_column(table: Table, reading: TextReading, usual: tuple[str, ...] = ()) -> str | None:
     if not table.columns:
         return None
     if reading.text_column is not None:
         return named_column(table, reading.text_column, "--text-column")
     if "text" in table.columns:
         return "text"
-    for names in (usual, _TEXT_COLUMNS):
-        if column := usual_column(table, names, "the text", "--text-column"):
+    for some in (usual, names.TEXT):
+        if column := usual_column(table, some, "the text", "--text-column"):
             return column
     if len(table.columns) == 1 and table.has_certain_header:
         return table.columns[0]
@@ -135,14 +162,14 @@ def checked_texts(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFram
         raise InputError(
             f"{table.source.name}: column {column!r} holds lists; join each into one text"
         )
-    if texts.has_nulls():
-        line = batch["line"].filter(texts.is_null())[0]
-        raise table.fault(line, f"the record has no {column!r}; mend it, or check --text-column")
-    return batch.with_columns(text=texts)
+    problem = f"the record has no {column!r}; check --text-column, mend the record"
+    return table.without(
+        batch.with_columns(text=texts), texts.is_null(), "no text", lambda _: problem
+    )
 
 
 def _refuse_other_kinds(source: Source, reading: CorpusReading) -> None:
-    block = next(read_blocks(source, reading.encoding, size=1 << 12), None)
+    block = next(PlainText(source, reading).blocks(1 << 12), None)
     if block and re.search(rb"(?m)^\\data\\\s+ngram +1 *=", block.data):
         raise InputError(f"{source.name} is an ARPA model, not a corpus; use `tallygram import`")
     if looks_like_counts(source, reading):

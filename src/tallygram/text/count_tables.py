@@ -6,12 +6,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from tallygram.config.shared import Reading
-from tallygram.text.columns import named_column, whole_numbers
+from tallygram.text.columns import as_text, named_column, with_whole_numbers
 from tallygram.text.formats import open_table
 from tallygram.text.formats.columnar import ParquetTable
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.formats.table import Table
-from tallygram.text.lines import read_blocks
 from tallygram.text.sources import Source
 
 
@@ -40,12 +39,15 @@ def read_counts(
 
 
 def checked_counts(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
-    ngrams = batch["ngram"].cast(pl.String)
-    for line in batch["line"].filter((ngrams.str.strip_chars(" \t") == "").fill_null(True)):
+    batch = batch.with_columns(as_text(table, "ngram", batch["ngram"]))
+    if batch["ngram"].dtype != pl.String:
+        batch = batch.with_columns(pl.col("ngram").list.join(" "))
+    blank = (batch["ngram"].str.strip_chars(" \t") == "").fill_null(True)
+    for line in batch["line"].filter(blank):
         raise table.fault(line, "no words before a tab and a count; write words<TAB>count")
-    return batch.with_columns(ngram=ngrams, count=whole_numbers(table, batch, "count", "the count"))
+    return with_whole_numbers(table, batch, "count", "the count")
 
 
 def looks_like_counts(source: Source, reading: Reading) -> bool:
-    block = next(read_blocks(source, reading.encoding, size=1 << 12), None)
+    block = next(PlainText(source, reading).blocks(1 << 12), None)
     return bool(block and re.fullmatch(rb"(?:[^\t\n]++\t[0-9]++\n){2,}", block.data))

@@ -1,6 +1,7 @@
 """A text file as blocks of whole lines: valid UTF-8, each line ended by one LF."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -12,6 +13,7 @@ from tallygram.text.compression import compression_of, open_bytes
 from tallygram.text.sources import Source
 
 BLOCK_BYTES = 4 << 20
+MOST_LINE_BYTES = 256 << 20
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = (
@@ -64,8 +66,13 @@ def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span
 
 
 def read_blocks(
-    source: Source, encoding: str | None, span: Span | None = None, size: int = BLOCK_BYTES
+    source: Source,
+    encoding: str | None,
+    span: Span | None = None,
+    size: int = BLOCK_BYTES,
+    skipped: dict[int, str] | None = None,
 ) -> Iterator[Block]:
+    """Given `skipped`, a line with bad bytes is blanked and listed there instead of refused."""
     span = span or Span()
     encoding = encoding_of(source, encoding)
     line = 1
@@ -79,7 +86,10 @@ def read_blocks(
             if not data.isascii():
                 # Files joined with `cat` keep their marks at the start of a line.
                 data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-            if fault := _first_fault(data, encoding):
+            fault = _first_fault(data, encoding)
+            if fault and skipped is not None and data.endswith(b"\n") and not _is_binary(data):
+                data = _blanking_faults(data, encoding, line, skipped)
+            elif fault:
                 offset, problem = fault
                 line += data.count(b"\n", 0, offset) + _lines_before(source, span)
                 raise InputError(f"{source.name}, line {line}: {problem}")
@@ -128,11 +138,16 @@ def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
             yield b"".join([*pending, chunk[:end]])
             pending = []
         pending.append(chunk[end:])
+        if len(pending) > 1 and sum(map(len, pending)) > MOST_LINE_BYTES:
+            yield b""  # stands for a line that is too long
+            return
     if (rest := b"".join(pending)) not in (b"", codecs.BOM_UTF8):
         yield rest + b"\n"
 
 
 def _first_fault(data: bytes, encoding: str) -> tuple[int, str] | None:
+    if not data:
+        return 0, f"longer than the limit of {MOST_LINE_BYTES >> 20} MiB; break it into lines"
     if (offset := data.find(b"\0")) >= 0:
         return offset, (
             "holds a NUL byte, so this is a binary file, or UTF-16 without a byte order mark; "
@@ -144,9 +159,25 @@ def _first_fault(data: bytes, encoding: str) -> tuple[int, str] | None:
     except UnicodeDecodeError as error:
         return error.start, (
             f"not valid {encoding.upper()}; name the file's encoding, such as --encoding cp1252 "
-            "(Western European) or --encoding cp1256 (Arabic)"
+            "(Western European) or --encoding cp1256 (Arabic), or pass --on-error skip"
         )
     return None
+
+
+def _is_binary(data: bytes) -> bool:
+    head = data[: 1 << 12]
+    return len(re.findall(rb"[\x00-\x08\x0e-\x1f]", head)) > max(len(head) // 20, 4)
+
+
+def _blanking_faults(data: bytes, encoding: str, first_line: int, skipped: dict[int, str]) -> bytes:
+    lines = data.split(b"\n")
+    for place, line in enumerate(lines):
+        if line and _first_fault(line, encoding):
+            skipped[first_line + place] = (
+                "a NUL byte" if b"\0" in line else f"invalid {encoding.upper()}"
+            )
+            lines[place] = b""
+    return b"\n".join(lines)
 
 
 def _lines_before(source: Source, span: Span) -> int:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tallygram.config.shared import CorpusReading
-from tallygram.text.columns import as_text, named_column, tidied, usual_column
+from tallygram.config.shared import TextReading
+from tallygram.text.columns import as_text, named_column, usual_column, with_ids
 from tallygram.text.corpus import checked_texts, open_corpus, text_column
 from tallygram.text.formats.table import Table
+from tallygram.text.skips import Skip
 from tallygram.text.sources import Source
 
 
@@ -28,9 +29,10 @@ class Wanted:
 
 def read_records(
     sources: Sequence[Source],
-    reading: CorpusReading,
+    reading: TextReading,
     text_names: tuple[str, ...],
     extras: Mapping[str, Wanted],
+    skips: list[Skip],
 ) -> Iterator[tuple[Table, pl.DataFrame]]:
     """Batches of `line`, `text`, and those of the `extras` that the file has, all as text."""
     for source in sources:
@@ -39,13 +41,12 @@ def read_records(
             continue
         found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
         for batch in table.batches({"text": column, **found}):
-            others = (as_text(table, own, batch[name]) for name, own in found.items())
-            batch = checked_texts(table, column, batch).with_columns(others)
+            batch = batch.with_columns(
+                as_text(table, own, batch[name]) for name, own in found.items()
+            )
+            batch = checked_texts(table, column, batch)
             if "id" in found:
-                batch = batch.with_columns(id=tidied(batch["id"].cast(pl.String)))
-                for line in batch["line"].filter(batch["id"].is_null()):
-                    raise table.fault(
-                        line, f"the id {found['id']!r} is blank; give every row an id"
-                    )
+                batch = with_ids(table, batch, {"id": found["id"]})
             if batch.height:
                 yield table, batch
+        skips.extend(table.skips)

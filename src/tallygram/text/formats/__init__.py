@@ -1,16 +1,19 @@
 """File formats, each behind the same `Table`, and how a file's format is known."""
 
 import re
+from itertools import islice
 
 from tallygram.config.shared import Reading
+from tallygram.errors import InputError
 from tallygram.text.compression import COMPRESSED_SUFFIXES, open_bytes
 from tallygram.text.formats.columnar import ArrowTable, FrameTable, ParquetTable
 from tallygram.text.formats.conll import ConllTable
 from tallygram.text.formats.delimited import CsvTable, TsvTable
-from tallygram.text.formats.json_lines import JsonLines
-from tallygram.text.formats.plain import PlainText
+from tallygram.text.formats.json_document import JsonDocument
+from tallygram.text.formats.json_lines import JsonLines, parse_json
+from tallygram.text.formats.plain import KaldiText, PlainText
 from tallygram.text.formats.table import Table
-from tallygram.text.lines import read_blocks
+from tallygram.text.formats.workbook import Workbook
 from tallygram.text.sources import Source
 
 _BY_NAME: dict[str, type[Table]] = {
@@ -19,9 +22,18 @@ _BY_NAME: dict[str, type[Table]] = {
     "tsv": TsvTable,
     "jsonl": JsonLines,
     "ndjson": JsonLines,
-    "json": JsonLines,
     "conll": ConllTable,
+    "kaldi": KaldiText,
     "parquet": ParquetTable,
+    "xlsx": Workbook,
+}
+# After its mark a Parquet file has a page header, which no text looks like.
+_BY_CONTENT: dict[bytes, type[Table]] = {
+    b"PAR1\x15": ParquetTable,
+    b"PAR1\0": ParquetTable,
+    b"ARROW1\0\0": ArrowTable,
+    b"\xff\xff\xff\xff": ArrowTable,
+    b"PK\x03\x04": Workbook,
 }
 
 
@@ -31,19 +43,46 @@ def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainT
         return FrameTable(source, reading)
     with open_bytes(source) as stream:
         head = stream.read(8)
-    # After its mark a Parquet file has a page header, which no text looks like.
-    if head.startswith((b"PAR1\x15", b"PAR1\0")):
-        return ParquetTable(source, reading)
-    if head == b"ARROW1\0\0":
-        return ArrowTable(source, reading)
-    suffix = _format_suffix(source)
-    if named := _BY_NAME.get(reading.input_format or suffix):
-        return named(source, reading)
-    if otherwise is not PlainText or suffix != "txt":
-        block = next(read_blocks(source, reading.encoding, size=1 << 12), None)
-        if block and re.match(rb'\s*\{\s*"[^"\n]*"\s*:', block.data):
-            return JsonLines(source, reading)
+    for mark, format in _BY_CONTENT.items():
+        if head.startswith(mark):
+            return format(source, reading)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{source.name} is an old or locked Office file; save it as .xlsx or CSV")
+
+    name = reading.input_format or _format_suffix(source)
+    # --input-format speaks of the files that leave it open, since gold and predictions may differ.
+    if reading.input_format in ("kaldi", "text", "conll") and _format_suffix(source) in (
+        "json",
+        "jsonl",
+    ):
+        name = _format_suffix(source)
+    if name in _BY_NAME:
+        return _BY_NAME[name](source, reading)
+    plain = PlainText(source, reading)
+    lines = [line[:1_000_000] for line in islice(plain.first_lines(), 2)]
+    start = " ".join(lines).lstrip()
+    if name == "json" or re.match(r'\{\s*"[^"]*"\s*:|\[\s*\{\s*"', start):
+        many = (
+            len(lines) == 2 and start[0] == "{" and (_is_json(lines[0]) or lines[1].startswith("{"))
+        )
+        return (JsonLines if many else JsonDocument)(source, reading)
+    if lines and _is_header(lines[0], plain):
+        return CsvTable(source, reading)
     return otherwise(source, reading)
+
+
+def _is_json(line: str) -> bool:
+    try:
+        parse_json(line.encode())
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _is_header(line: str, table: Table) -> bool:
+    cells = [cell.strip('" ') for cell in re.split("[,;\t|]", line[:2000])]
+    known = sum(map(table.is_known_name, cells))
+    return line.startswith("sep=") or (known > 1 and 2 * known >= len(cells))
 
 
 def _format_suffix(source: Source) -> str:

@@ -24,13 +24,14 @@ class ParquetTable(Table):
     @cached_property
     def columns(self) -> list[str]:
         with self._file() as file:
-            return list(pq.ParquetFile(file).schema_arrow.names)
+            return _field_names(pq.ParquetFile(file).schema_arrow)
 
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         line = 1
         with self._file() as file:
             for batch in self._arrow_batches(file, list(dict.fromkeys(wanted.values()))):
                 batch.validate(full=True)  # Parquet does not promise that text is UTF-8
+                batch = _flattened(pa.Table.from_batches([batch]))
                 frame = pl.DataFrame({name: pl.Series(batch[wanted[name]]) for name in wanted})
                 yield numbered(frame, line)
                 line += frame.height
@@ -52,7 +53,13 @@ class ParquetTable(Table):
                     if packed
                     else pa.OSFile(os.fsencode(self.source.path))
                 )
-            except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            except (
+                pa.ArrowException,
+                OSError,
+                UnicodeDecodeError,
+                KeyError,
+                pl.exceptions.PolarsError,
+            ) as error:
                 if isinstance(error, OSError) and error.errno is not None:
                     raise  # a fault of the disk, not of the data
                 reason = str(error).partition("\n")[0]
@@ -65,12 +72,13 @@ class ArrowTable(ParquetTable):
     @cached_property
     def columns(self) -> list[str]:
         with self._file() as file:
-            return list(pa.ipc.open_file(file).schema.names)
+            return _field_names(_open_arrow(file).schema)
 
     def _arrow_batches(self, file: Any, columns: list[str]) -> Iterator[Any]:
-        reader = pa.ipc.open_file(file)
-        for index in range(reader.num_record_batches):
-            batch = reader.get_batch(index).select(columns)
+        reader = _open_arrow(file)
+        if isinstance(reader, pa.ipc.RecordBatchFileReader):
+            reader = map(reader.get_batch, range(reader.num_record_batches))
+        for batch in reader:
             rows = _batch_rows(batch.num_rows, batch.get_total_buffer_size())
             yield from (batch.slice(start, rows) for start in range(0, batch.num_rows, rows))
 
@@ -87,6 +95,23 @@ class FrameTable(Table):
         rows = _batch_rows(frame.height, int(frame.estimated_size()))
         for start in range(0, frame.height, rows):
             yield numbered(frame.slice(start, rows), start + 1)
+
+
+def _open_arrow(file: Any) -> Any:
+    is_stream = file.read(6) != b"ARROW1"
+    file.seek(0)
+    return pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
+
+
+def _flattened(table: pa.Table) -> pa.Table:
+    """With a struct's fields as columns, under names such as meta.id."""
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    return table
+
+
+def _field_names(schema: pa.Schema) -> list[str]:
+    return list(_flattened(pa.Table.from_batches([], schema)).column_names)
 
 
 def _batch_rows(rows: int, size: int) -> int:

@@ -68,6 +68,7 @@ class ConllTable(Table):
             yield pl.DataFrame({"line": [line for line, _ in batch], **columns})
 
     def _sentences(self) -> Iterator[Sentence]:
+        # No line is ever skipped here, as that would shift a sentence's tags.
         rows: list[list[str]] = []
         first_line = width = 0
         for block in read_blocks(self.source, self.reading.encoding):

@@ -8,67 +8,127 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from tallygram.config.shared import TextReading
 from tallygram.text.formats.table import Table
-from tallygram.text.lines import read_blocks
+
+Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
+
+# Fields are found this far down, under names such as meta.source.id.
+DEEPEST_FIELD = 8
 
 _DECODER = msgspec.json.Decoder(float_hook=str)
 
 
 class JsonLines(Table):
-    @cached_property
+    @property
     def columns(self) -> list[str]:
-        _, records = next(self._records(), ([], []))
-        return list(dict.fromkeys(key for record in records for key in record))
+        return list(self._paths)
+
+    @cached_property
+    def _paths(self) -> dict[str, tuple[str, ...]]:
+        """Every field. A key may first appear late, so only a corpus is not read to its end."""
+        paths: dict[str, tuple[str, ...]] = {}
+        enough = None
+        if isinstance(self.reading, TextReading):
+            enough = {self.reading.text_column or "text", *self.reading.named_columns()}
+        for _, records in self.records():
+            for record in records:
+                _find_paths(record, (), paths)
+            if enough and enough <= paths.keys():
+                break
+        return {
+            name: path
+            for name, path in paths.items()
+            if name.encode(errors="replace").decode() == name
+        }
 
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        for lines, records in self._records():
-            columns = {
-                name: self._column(key, [record.get(key) for record in records], lines)
-                for name, key in wanted.items()
-            }
-            yield pl.DataFrame({**columns, "line": lines})
+        for lines, records in self.records():
+            cells = {name: _values(records, self._paths[key]) for name, key in wanted.items()}
+            try:
+                frame = pl.DataFrame(
+                    {**{name: _column(own) for name, own in cells.items()}, "line": lines}
+                )
+            except (TypeError, ValueError):
+                kept = [
+                    row for row, line in enumerate(lines) if self._usable(line, wanted, cells, row)
+                ]
+                columns = {name: _column([own[row] for row in kept]) for name, own in cells.items()}
+                frame = pl.DataFrame({**columns, "line": pl.Series(lines).gather(kept)})
+            yield frame
 
-    def _records(self) -> Iterator[tuple[list[int], list[dict[str, Any]]]]:
-        for block in read_blocks(self.source, self.reading.encoding):
+    def records(self) -> Iterator[Records]:
+        for block in self.blocks():
             lines, records = [], []
             for line, data in enumerate(block.data.split(b"\n"), block.first_line):
-                if data and not data.isspace():
+                if data and not data.isspace() and (record := self._record(data, line)) is not None:
                     lines.append(line)
-                    records.append(self._record(data, line))
+                    records.append(record)
             if records:
                 yield lines, records
 
-    def _record(self, data: bytes, line: int) -> dict[str, Any]:
+    def _record(self, data: bytes, line: int) -> dict[str, Any] | None:
         try:
-            try:
-                record = _DECODER.decode(data)
-            except msgspec.DecodeError:
-                # Python's own writer emits NaN for a missing value, which is not strictly JSON.
-                record = json.loads(data, parse_float=str, parse_constant=_constant)
+            record = parse_json(data)
         except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "too large or too deeply nested")
-            raise self.fault(line, f"not valid JSON ({reason}); mend or remove the line") from None
+            reason = getattr(error, "msg", "too large a number, or nested too deeply")
+            self.reject(line, "invalid JSON", f"not valid JSON ({reason}); mend the line")
+            return None
         if not isinstance(record, dict):
-            raise self.fault(line, 'not a JSON object; write each record as {"text": ...}')
+            self.reject(line, "no JSON object", 'not a JSON object; write it as {"text": ...}')
+            return None
         return record
 
-    def _column(self, key: str, cells: list[Any], lines: list[int]) -> pl.Series:
-        kinds = set(map(type, cells)) - {type(None)}
-        try:
-            if kinds <= {str}:
-                return pl.Series(cells, dtype=pl.String)
-            if list not in kinds:
-                return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
-            return pl.Series([_texts(cell) for cell in cells], dtype=pl.List(pl.String))
-        except (TypeError, ValueError):
-            line = next(line for line, cell in zip(lines, cells, strict=True) if _unusable(cell))
-            raise self.fault(
-                line, f"{key!r} holds a nested value or a broken \\u escape; it must be text"
-            ) from None
+    def _usable(
+        self, line: int, keys: Mapping[str, str], cells: dict[str, list[Any]], row: int
+    ) -> bool:
+        for name, own in cells.items():
+            try:
+                _texts(own[row])
+            except (TypeError, ValueError):
+                problem = (
+                    f"{keys[name]!r} holds a nested value or a broken \\u escape; make it text"
+                )
+                self.reject(line, "a value that is no text", problem)
+                return False
+        return True
 
 
-def _constant(name: str) -> str | None:
+def parse_json(data: bytes) -> Any:
+    try:
+        return _DECODER.decode(data)
+    except msgspec.DecodeError:
+        # Python's own writer emits NaN for a missing value, which is not strictly JSON.
+        return json.loads(data.decode(), parse_float=str, parse_constant=json_constant)
+
+
+def json_constant(name: str) -> str | None:
     return None if name == "NaN" else name
+
+
+def _find_paths(
+    record: dict[str, Any], above: tuple[str, ...], paths: dict[str, tuple[str, ...]]
+) -> None:
+    for key, value in record.items():
+        if isinstance(value, dict) and len(above) < DEEPEST_FIELD:
+            _find_paths(value, (*above, key), paths)
+        elif above or key not in paths:
+            paths.setdefault(".".join((*above, key)), (*above, key))
+
+
+def _values(records: list[Any], path: tuple[str, ...]) -> list[Any]:
+    for key in path:
+        records = [record.get(key) if isinstance(record, dict) else None for record in records]
+    return records
+
+
+def _column(cells: list[Any]) -> pl.Series:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    if list not in kinds:
+        return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([_texts(cell) for cell in cells], dtype=pl.List(pl.String))
 
 
 def _text(cell: Any) -> str | None:
@@ -84,11 +144,3 @@ def _texts(cell: Any) -> list[str | None] | None:
     if cell is None:
         return None
     return [_text(item) for item in (cell if isinstance(cell, list) else [cell])]
-
-
-def _unusable(cell: Any) -> bool:
-    try:
-        _texts(cell)
-    except (TypeError, ValueError):
-        return True
-    return False

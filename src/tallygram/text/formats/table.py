@@ -1,12 +1,15 @@
 """What every file format offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import polars as pl
 
 from tallygram.config.shared import Reading
 from tallygram.errors import InputError
+from tallygram.text import names
+from tallygram.text.lines import BLOCK_BYTES, Block, Span, read_blocks
+from tallygram.text.skips import Skip
 from tallygram.text.sources import Source
 
 
@@ -21,6 +24,11 @@ class Table(ABC):
     def __init__(self, source: Source, reading: Reading) -> None:
         self.source = source
         self.reading = reading
+        self.span = Span()
+        # By line, so that reading a file twice lists a record once.
+        self.skipped: dict[int, str] = {}
+        # What was passed over or assumed in reading it.
+        self.notes: dict[str, None] = {}
 
     @property
     @abstractmethod
@@ -35,15 +43,52 @@ class Table(ABC):
     def rows_called(self) -> str:
         return f"{self.unit}s"
 
+    @property
+    def skips(self) -> list[Skip]:
+        return [Skip(self.source.name, *entry) for entry in sorted(self.skipped.items())]
+
     def has_column(self, name: str) -> bool:
         try:
-            return name in self.columns
+            return names.folded(name) in map(names.folded, self.columns)
         except InputError:  # not of this format after all
             return False
+
+    def is_known_name(self, cell: str) -> bool:
+        name = names.folded(cell)
+        return name in names.HEADER or name in map(names.folded, self.reading.named_columns())
+
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Block]:
+        """The file's text, in which a line that is skipped for its bytes is blank."""
+        skipped = self.skipped if self.reading.on_error == "skip" else None
+        return read_blocks(self.source, self.reading.encoding, self.span, size, skipped)
 
     def fault(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.source.name}, {self.unit} {line}: {problem}")
 
+    def reject(self, line: int, reason: str, problem: str) -> None:
+        """Stop at a bad record, or note that it is skipped."""
+        if self.reading.on_error != "skip":
+            raise self.fault(line, f"{problem}, or pass --on-error skip")
+        self.skipped.setdefault(line, reason)
+
+    def without(
+        self, batch: pl.DataFrame, bad: pl.Series, reason: str, problem: Callable[[int], str]
+    ) -> pl.DataFrame:
+        """Reject the `bad` rows. `problem` describes the one at a place in the batch."""
+        for row in bad.arg_true():
+            self.reject(batch["line"][row], reason, problem(row))
+        return batch.filter(~bad) if bad.any() else batch
+
 
 def numbered(frame: pl.DataFrame, first_line: int) -> pl.DataFrame:
     return frame.with_columns(line=pl.int_range(first_line, first_line + frame.height))
+
+
+def without_trailing_blanks(batches: Iterator[pl.DataFrame], column: str) -> Iterator[pl.DataFrame]:
+    blanks: list[pl.DataFrame] = []
+    for batch in batches:
+        filled = (batch[column].str.strip_chars() != "").arg_true()
+        if len(filled):
+            yield from [*blanks, batch[: filled[-1] + 1]]
+            blanks, batch = [], batch[filled[-1] + 1 :]
+        blanks.append(batch)

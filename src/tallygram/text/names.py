@@ -1,0 +1,24 @@
+"""The usual names of columns, in the form that `folded` gives."""
+
+ID = (
+    *("uid", "guid", "idx", "index", "key", "qid", "example_id", "sample_id", "item_id", "row_id"),
+    *("doc_id", "utt_id", "utterance_id", "segment_id", "sentence_id", "question_id", "image_id"),
+)
+GOLD = (
+    *("gold", "reference", "references", "ref", "refs", "target", "truth", "ground_truth"),
+    *("y_true", "true", "actual", "expected", "gold_label", "true_label", "gold_tags"),
+)
+PRED = (
+    *("pred", "preds", "prediction", "predictions", "predicted", "y_pred", "hypothesis", "hyp"),
+    *("candidate", "output", "generated", "pred_label", "predicted_label", "pred_tags"),
+)
+LABEL = ("label", "labels", "class", "category", "tag", "tags", "y")
+TEXT = ("text", "content", "raw_content", "sentence", "document", "body")
+
+# Seeing one of these marks a row as a header, so those that are common as values are left out.
+HEADER = {"id", "ngram", "count", "word", "summary", "translation", "prompt", "context", "score"}
+HEADER |= {*ID, *GOLD, *PRED, *LABEL, *TEXT} - {"true", "y", "generated", "expected", "actual"}
+
+
+def folded(name: str) -> str:
+    return "_".join(name.casefold().replace("-", " ").split())

@@ -1,0 +1,49 @@
+"""Running prose as sentences, whether or not its lines are wrapped."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from tallygram.text.sentences import break_sentences
+
+# A sentence that is still open after so many bytes is ended, so that text without stops streams.
+_LONGEST_CARRY = 1 << 20
+
+
+def sentences_of_prose(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """From rows of `line` and `text` to a row for each sentence, with the line it begins on."""
+    carried = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
+    for batch in batches:
+        lines = pl.concat([carried, batch.select("line", "text")])
+        sentences = _sentences(lines)
+        goes_on = (
+            sentences.height
+            and lines["text"][-1].strip()
+            and len(sentences["text"][-1]) < _LONGEST_CARRY
+        )
+        carried = sentences[-1:] if goes_on else carried.clear()
+        yield sentences[: sentences.height - carried.height]
+    yield carried
+
+
+def sentences_of_documents(texts: pl.Series) -> pl.Series:
+    """The same for whole texts: each with a newline after every sentence, and no other."""
+    unwrapped = texts.str.replace_all(r"\n\s*\n", "\r").str.replace_all("\n", " ", literal=True)
+    return break_sentences(unwrapped.str.replace_all("\r", "\n", literal=True))
+
+
+def _sentences(lines: pl.DataFrame) -> pl.DataFrame:
+    blank = pl.col("text").str.strip_chars() == ""
+    filled = lines.with_columns(paragraph=blank.cum_sum()).filter(~blank)
+    paragraphs = filled.group_by("paragraph", maintain_order=True).agg(pl.col("text").str.join(" "))
+    sentences = break_sentences(paragraphs["text"]).str.split("\n").explode()
+    sentences = sentences.filter(sentences.str.strip_chars() != "")
+    # Breaking changes only white space, so a count of the other characters leads back to a line.
+    sizes, line_sizes = _visible(sentences), _visible(filled["text"])
+    places = np.cumsum(line_sizes).searchsorted(np.cumsum(sizes) - sizes, side="right")
+    return pl.DataFrame({"line": filled["line"].gather(places), "text": sentences})
+
+
+def _visible(texts: pl.Series) -> np.typing.NDArray[np.int64]:
+    return (texts.str.len_chars() - texts.str.count_matches(r"\s")).to_numpy().astype(np.int64)

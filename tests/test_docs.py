@@ -1,0 +1,38 @@
+"""The manual's examples, run in a starter folder."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, write
+
+from tallygram.flows.job_files import checked_job
+from tallygram.flows.pipelines import pipeline_of
+from tallygram.flows.runner import Runner
+
+
+def examples(page):
+    return re.findall(r"(?s)```(sh|python|toml)\n(.*?)```", page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in sorted(ROOT.glob("docs/*.md")) if examples(p)], ids=lambda p: p.name
+)
+def test_examples_run(cli, page):
+    cli.ok("init")
+    for language, code in examples(page):
+        if language == "python":
+            exec(code, {})
+        elif language == "toml":
+            for step in checked_job(write("job.toml", code)).steps:
+                pipeline_of(step.command)(step.settings, Runner(step.settings)).raise_if_failed()
+        else:
+            for command in re.split(r"(?m)^tallygram ", code)[1:]:
+                cli.ok(*shlex.split(command, comments=True))
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert Path(page.parent, target).exists(), (page.name, target)
