@@ -1,10 +1,12 @@
 """The runner that makes every step a Prefect task run."""
 
 import errno
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -20,6 +22,8 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
 _CLUSTER_BACKLOG = 1000
+# A task run costs Prefect a third of what a partition's step takes, so a long stage's steps share.
+_RUNS_A_WORKER = 6
 _PASSING_FAULTS = (
     errno.EIO,
     errno.ESTALE,
@@ -47,6 +51,10 @@ def _step(work: Callable[[], Any]) -> Any:
     return work()
 
 
+def _each(step: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return [step(item) for item in items]
+
+
 class PrefectRunner(Runner):
     def __init__(self, settings: Settings, progress: Progress, task_runs: list[UUID]) -> None:
         super().__init__(settings, progress)
@@ -56,6 +64,13 @@ class PrefectRunner(Runner):
             self.workers = _CLUSTER_BACKLOG  # a cluster's own scheduler decides what runs
 
     def _results(
+        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        size = math.ceil(len(items) / (_RUNS_A_WORKER * self.workers)) or 1
+        groups = [items[start : start + size] for start in range(0, len(items), size)]
+        return chain.from_iterable(self._task_results(stage, partial(_each, step), groups))
+
+    def _task_results(
         self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         named = _step.with_options(name=stage)

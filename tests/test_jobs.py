@@ -45,7 +45,7 @@ def test_a_job_runs_as_recorded_flows_and_leaves_nothing_behind(cli, tmp_path, m
     assert {state for _, state in runs} == {"COMPLETED"}
     stages = Counter(name.rpartition("-")[0] for name, _ in runs)
     partitions = len(json.loads(Path("my [job]/out/model/manifest.json").read_text())["partitions"])
-    assert stages["count"] >= partitions > 1 and stages["smooth"] == stages["count"]
+    assert stages["count"] >= min(partitions, 4) > 1 and stages["smooth"] == stages["count"]
     assert any("perplexity" in data for (data,) in recorded("select data from artifact"))
 
 

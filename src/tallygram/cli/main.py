@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become exit codes."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -26,6 +27,8 @@ def main(arguments: list[str] | None = None) -> int:
         )
         # As an exception, so that drafts are removed and an embedded server is stopped.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+        # Imports make millions of objects that stay, and collecting among them only costs time.
+        gc.set_threshold(200_000)
         from tallygram.cli.commands import execute
 
         execute(command, settings, as_json)

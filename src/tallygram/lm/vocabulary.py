@@ -13,9 +13,10 @@ SPECIAL_WORDS = (UNK, BOS, EOS)
 def ids_of(words: pl.Series, vocabulary: pl.LazyFrame) -> NDArray[np.int32]:
     """The id of each of `words`, or that of `<unk>`."""
     asked = words.to_frame("word").with_row_index("place").lazy()
-    # Filtered first, so that a large vocabulary streams past and is never held for the join.
-    known = vocabulary.filter(pl.col("word").is_in(words.implode())).select("word", "id")
-    found = known.join(asked, on="word").select("place", "id").collect()
+    # So that a large vocabulary streams past, and is never held for the join.
+    found = (
+        vocabulary.join(asked, on="word", build_side="force_right").select("place", "id").collect()
+    )
     ids = np.full(len(words), UNK_ID, np.int32)
     ids[found["place"].to_numpy()] = found["id"].to_numpy()
     return ids
