@@ -1,7 +1,7 @@
 """What a model is trained on: tokenized text, or counts to merge."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -99,8 +99,9 @@ def _counts(
     ]
     if groups:
         work = [(group, scratch / f"table-{number}") for number, group in enumerate(groups)]
+        reading = replace(settings, on_error="stop")  # a table without some rows is incomplete
         tables += runner.map(
-            "read counts", partial(read_count_table, settings, settings.order), work
+            "read counts", partial(read_count_table, reading, settings.order), work
         )
     pieces: list[Piece] = [piece for table in tables for piece in table.pieces]
     read = {"count_rows": sum(piece.windows for piece in pieces)}

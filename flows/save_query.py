@@ -28,5 +28,11 @@ def _save(settings: SqlSettings) -> int:
             if relation is None:
                 raise InputError("the query gives no table to write; end it with a SELECT")
             save_result(relation, result)
-        write_table(scan_parquet(result), settings.output)
+        try:
+            write_table(scan_parquet(result), settings.output)
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(
+                f"cannot write {settings.output}: {reason}; cast that column to varchar"
+            ) from None
         return int(scan_parquet(result).select(pl.len()).collect().item())

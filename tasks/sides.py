@@ -105,7 +105,9 @@ def _look_at_plain_files(sides: list[Side], kind: str) -> None:
     """Plain text may hide ids or a header, which would be scored as words or as a label."""
     plain = [(side, side.table) for side in sides if isinstance(side.table, PlainText)]
     ids = [table.leading_ids() for _, table in plain]
-    if all(ids):
+    # Ids are of use only if the other sides can have them too.
+    tables = [side.table for side in sides if not isinstance(side.table, PlainText)]
+    if all(ids) and all(len(table.columns) > 1 for table in tables):
         for (side, table), own in zip(plain, ids, strict=True):
             if not all(re.search("[A-Za-z_]", id) for id in own):
                 raise InputError(

@@ -175,3 +175,8 @@ def test_a_closed_pipe_ends_quietly():
         process.stdout.readline()
         process.stdout.close()
     assert (process.returncode, Path("log").read_text()) == (0, "")
+
+
+def test_a_corpus_on_one_long_line_trains():
+    read = tallygram.train(write("one.txt", "red fox runs " * 800_000), order=3).info()["read"]
+    assert (read["sentences"], read["words"]) == (1, 2_400_000)

@@ -54,6 +54,7 @@ FORMS = {
     "wrapped.json": json.dumps(
         {"version": 2, "data": [{"id": id, "label": label} for id, label in ROWS]}
     ),
+    "array.jsonl": json.dumps([{"id": id, "label": label} for id, label in ROWS]),
     "object.json": json.dumps(dict(ROWS)),
     "columns.json": FRAME.to_pandas().to_json(),
     "nested.jsonl": [{"meta": {"id": id}, "gold": {"label": label}} for id, label in ROWS],
@@ -178,6 +179,7 @@ def test_decimal_commas_are_read_unless_they_could_mark_thousands(cli):
     ("gold", "pred", "flags"),
     [
         (["Positive", "negative"], ["positive", "negative"], ["--fold", "spelling"]),
+        (["yes", "no"], ["yes.", "ｎｏ"], ["--fold", "spelling"]),
         (["1", "0"], ["1.0", "0.0"], ["--fold", "spelling"]),
         (["TRUE", "not_sure"], ["1", "Not sure"], ["--fold", "spelling"]),
         (["pos", "neg"], ["1", "0"], ["--map-label", "1=pos", "--map-label", "0=neg"]),

@@ -159,3 +159,9 @@ def test_two_writers_and_a_reader_never_meet_a_mixture():
             writer.result()
     with tallygram.connect("r") as database:
         assert database.sql("select count(*) from runs").fetchall() == [(16,)]
+
+
+def test_many_tiny_shards_share_steps(cli):
+    for number, line in enumerate(NEW[:300]):
+        write(f"c/{number}.txt", line)
+    assert "tokenize: 1/1" in cli.ok("train", "c", "-o", "m").err

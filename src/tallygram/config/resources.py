@@ -1,22 +1,36 @@
 """What this machine, or the container around this process, can give."""
 
+import math
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-_CGROUP_MEMORY = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+def available_cores(root: Path = Path("/")) -> int:
+    has_affinity = hasattr(os, "sched_getaffinity")
+    limits = [len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1]
+    for quota, period in _control_group_values(root, "", "cpu.max"):
+        limits.append(math.ceil(quota / period))
+    return min(limits)
 
 
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def default_memory() -> int:
+def default_memory(root: Path = Path("/")) -> int:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for name in _CGROUP_MEMORY:
-        try:
-            limits.append(int(Path(name).read_text()))
-        except (OSError, ValueError):  # no such control group, or "max"
-            continue
+    for controller, name in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
+        limits += [limit for (limit,) in _control_group_values(root, controller, name)]
     return min(limits) // 2
+
+
+def _control_group_values(root: Path, controller: str, name: str) -> Iterator[list[int]]:
+    """The numbers in this file of the process's control group, and of each one above it."""
+    own = Path()
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers == controller:
+                own = Path(path.lstrip("/"))
+    for group in (own, *own.parents):
+        file = root / "sys/fs/cgroup" / controller / group / name
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            yield [int(word) for word in file.read_text().split()]

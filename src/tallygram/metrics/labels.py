@@ -27,7 +27,7 @@ class LabelEvaluator(Evaluator):
         self._renamed = {self._folded(old): self._folded(new) for old, new in settings.map_label}
         self.declared = list(dict.fromkeys(map(self._meaning, settings.labels or ())))
         self.positive = None if settings.positive is None else self._meaning(settings.positive)
-        self._occurring: dict[int, tuple[pl.LazyFrame, set[str]]] = {}
+        self._occurring: dict[int, tuple[pl.LazyFrame, dict[str, set[str]]]] = {}
 
     def signature(self) -> dict[str, str]:
         chosen = {
@@ -118,17 +118,22 @@ class LabelEvaluator(Evaluator):
         )
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
-        yield from spelling_warnings(labels_in(examples, "gold"), labels_in(examples, "pred"))
+        yield from spelling_warnings(
+            self._labels_in(examples, "gold") | {*self.declared}, self._labels_in(examples, "pred")
+        )
         if self.declared and (others := self._labels_in(examples) - set(self.declared)):
             yield (
                 f"labels that are not declared occur: {some_of(natural_order(others))}; "
                 "their rows count, but the means leave these classes out"
             )
 
-    def _labels_in(self, examples: pl.LazyFrame) -> set[str]:
+    def _labels_in(self, examples: pl.LazyFrame, *sides: str) -> set[str]:
         if id(examples) not in self._occurring:
-            self._occurring[id(examples)] = examples, labels_in(examples, "gold", "pred")
-        return self._occurring[id(examples)][1]
+            found = {side: labels_in(examples, side) for side in ("gold", "pred")}
+            self._occurring[id(examples)] = examples, found
+        return set().union(
+            *(self._occurring[id(examples)][1][side] for side in sides or ("gold", "pred"))
+        )
 
     def _figures(self, set_size: int | None, counts: ClassCounts, labels: list[str]) -> Figures:
         declared = set(self.declared or labels)

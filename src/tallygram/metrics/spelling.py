@@ -13,8 +13,9 @@ def tidy(label: str) -> str:
 
 
 def plain_spelling(label: str) -> str:
-    """Lower case, one kind of separator, and numbers and truth values in their shortest form."""
-    label = " ".join(re.split(r"[\s_]+|(?<=\w)-(?=\w)", label.casefold())).strip() or label
+    """Lower case, one separator, no last stop, and numbers and truth values at their shortest."""
+    bare = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+    label = " ".join(re.split(r"[\s_]+|(?<=\w)-(?=\w)", bare)).strip() or label
     if number := re.fullmatch(r"\+?(-?)0*([0-9]+?)(?:[.,]0*|([.,][0-9]*[1-9])0*)?", label):
         return number[1] + (number[2].lstrip("0") or "0") + (number[3] or "").replace(",", ".")
     return {"true": "1", "false": "0"}.get(label, label)
@@ -35,8 +36,8 @@ def spelling_warnings(gold: Collection[str], pred: Collection[str]) -> Iterator[
             "gold and predicted labels differ only in spelling, and count as wrong: "
             f"{'; '.join(twins[:5])}. Pass --fold spelling to treat them as one"
         )
-    elif pred and not set(gold) & set(pred):
+    elif foreign := set(pred) - set(gold):
         yield (
-            f"no predicted label ({some_of(natural_order(pred))}) is a gold label "
+            f"the predicted labels {some_of(natural_order(foreign))} are none of the gold ones "
             f"({some_of(natural_order(gold))}); if they mean the same, pass --map-label FROM=TO"
         )

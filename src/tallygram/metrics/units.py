@@ -49,7 +49,8 @@ def sum_by_unit(
     width = sum(measure.width for measure in measures) * len(systems)
     most = min(max(_CELLS // width, _FEWEST_UNITS), MOST_UNITS) if how.resamples else 1
     names = slice_name(by).fill_null("")
-    sizes = systems[0].group_by(names).len().sort("slice").collect()
+    counted = systems[0].select(names, pl.len()) if by is None else systems[0].group_by(names).len()
+    sizes = counted.sort("slice").collect()
     sizes = sizes.with_columns(
         turn=pl.col("len").clip(0, most).cum_sum() // max(_CELLS // width, 1)
     )
@@ -67,7 +68,12 @@ def sum_by_unit(
         if by is not None:
             keyed = [rows.filter(names.is_in(chosen["slice"].implode())) for rows in keyed]
         on = ["key"] if by is None else ["slice", "key"]
-        units = keyed[0].select(on).unique().sort(on).with_row_index("unit").collect()
+        distinct = (
+            keyed[0].select(on).head(1)
+            if by is None and most == 1
+            else keyed[0].select(on).unique()
+        )
+        units = distinct.sort(on).with_row_index("unit").collect()
         sums = [np.zeros((len(systems), units.height, measure.width)) for measure in measures]
         for system, rows in enumerate(keyed):
             _add_up(rows, units, measures, [part[system] for part in sums])

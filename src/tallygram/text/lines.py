@@ -125,7 +125,7 @@ def _transcoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
 
 def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     pending: list[bytes] = []
-    after_cr = False
+    after_cr, pending_bytes = False, 0
     for chunk in filter(None, chunks):
         straddles = after_cr and chunk.startswith(b"\n")
         after_cr = chunk.endswith(b"\r")
@@ -136,9 +136,10 @@ def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         end = chunk.rfind(b"\n") + 1
         if end:
             yield b"".join([*pending, chunk[:end]])
-            pending = []
+            pending, pending_bytes = [], 0
         pending.append(chunk[end:])
-        if len(pending) > 1 and sum(map(len, pending)) > MOST_LINE_BYTES:
+        pending_bytes += len(chunk) - end
+        if pending_bytes > MOST_LINE_BYTES:
             yield b""  # stands for a line that is too long
             return
     if (rest := b"".join(pending)) not in (b"", codecs.BOM_UTF8):

@@ -43,9 +43,9 @@ def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainT
         return FrameTable(source, reading)
     with open_bytes(source) as stream:
         head = stream.read(8)
-    for mark, format in _BY_CONTENT.items():
+    for mark, marked in _BY_CONTENT.items():
         if head.startswith(mark):
-            return format(source, reading)
+            return marked(source, reading)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name} is an old or locked Office file; save it as .xlsx or CSV")
 
@@ -56,11 +56,14 @@ def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainT
         "jsonl",
     ):
         name = _format_suffix(source)
-    if name in _BY_NAME:
-        return _BY_NAME[name](source, reading)
+    format = _BY_NAME.get(name)
+    if format and format is not JsonLines:
+        return format(source, reading)
     plain = PlainText(source, reading)
-    lines = [line[:1_000_000] for line in islice(plain.first_lines(), 2)]
+    lines = plain.first_lines()[:2]
     start = " ".join(lines).lstrip()
+    if format:  # an array is sometimes saved under the name of JSON Lines
+        return (JsonDocument if re.match(r"\[\s*\{", start) else JsonLines)(source, reading)
     if name == "json" or re.match(r'\{\s*"[^"]*"\s*:|\[\s*\{\s*"', start):
         many = (
             len(lines) == 2 and start[0] == "{" and (_is_json(lines[0]) or lines[1].startswith("{"))

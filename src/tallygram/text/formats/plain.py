@@ -7,6 +7,8 @@ import polars as pl
 
 from tallygram.text.formats.table import Table, numbered, without_trailing_blanks
 
+_SAMPLE_BYTES = 4 << 20
+
 
 class PlainText(Table):
     positional = True
@@ -24,7 +26,8 @@ class PlainText(Table):
 
     def first_lines(self) -> list[str]:
         block = next(self.blocks(1 << 16), None)
-        return [line for line in block.lines()[:200] if line.strip()] if block else []
+        lines = block.data[:_SAMPLE_BYTES].decode(errors="ignore").split("\n") if block else []
+        return [line for line in lines[:200] if line.strip()]
 
     def leading_ids(self) -> list[str]:
         """The first lines' first words, if they are all different and each has a digit."""
