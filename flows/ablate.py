@@ -16,10 +16,10 @@ from tallygram.flows.corpus import Corpus, read_corpus
 from tallygram.flows.material import Material
 from tallygram.flows.outcome import Exhibit, Outcome
 from tallygram.flows.runner import Runner
-from tallygram.flows.score import score_corpus
+from tallygram.flows.scoring import score_pieces
 from tallygram.flows.training import Counted, count, estimate
 from tallygram.lm.ensemble import Component, Ensemble
-from tallygram.report.schemas import SCHEMAS, write_run_table
+from tallygram.report.schemas import SCHEMAS, write_own_rows
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import check_writable
 from tallygram.tasks.publish_run import new_run, publish_run
@@ -50,9 +50,8 @@ def ablate(settings: AblateSettings, runner: Runner) -> Outcome:
             settings.held_out, settings.for_side_files(), tokenizer, scratch, runner
         )
         rows = _variants(settings, tokenizer, sources, held_out, scratch, runner)
-        table = _labelled(rows).with_columns(run_id=pl.lit(run["run_id"]))
-        table = table.select(*SCHEMAS["ablation"]).cast(pl.Schema(SCHEMAS["ablation"]))
-        write_run_table(scratch / "tables", "ablation", table)
+        table = _labelled(rows).select(*[*SCHEMAS["ablation"]][1:])
+        write_own_rows(scratch / "tables", "ablation", run["run_id"], table)
         roles = [("source", *named) for named in sources.items()] + [
             ("held out", "held out", held_out)
         ]
@@ -60,7 +59,7 @@ def ablate(settings: AblateSettings, runner: Runner) -> Outcome:
         runner.call("publish", publish_run, settings.output, run, scratch / "tables")
     shown = table.select("variant", "perplexity", "change", "ngrams")
     return Outcome(
-        {"variants": table.drop("run_id").to_dicts(), "run_id": run["run_id"]},
+        {"variants": table.to_dicts(), "run_id": run["run_id"]},
         [Exhibit("Ablation", shown.columns, shown.rows())],
         output=settings.output,
         query="select * from ablation order by change",
@@ -93,7 +92,9 @@ def _variants(
     def measured(training: TrainSettings, counted: Counted, without: str | None) -> dict[str, Any]:
         work = scratch / "variant"
         model = estimate(training, counted, None, work, runner)
-        totals = score_corpus(Ensemble([Component("variant", 1, model)]), held_out, work, runner)
+        totals = score_pieces(
+            Ensemble([Component("variant", 1, model)]), held_out.pieces, work, runner
+        )
         shutil.rmtree(work)
         # A variant's <unk> stands for all the common words that it lacks, which share its mass.
         lacking = common.size - counted.vocabulary.size

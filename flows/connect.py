@@ -10,11 +10,12 @@ from tallygram.sql.browse import connect_with
 from tallygram.sql.engine import Connection, read_parquet
 from tallygram.sql.model_views import model_views
 from tallygram.sql.report_views import report_views
+from tallygram.sql.vector_views import vector_views
 from tallygram.sql.views import Views
-from tallygram.store.folders import MANIFEST, kind_of, read_manifest
+from tallygram.store.folders import MANIFEST, VECTOR_SET, kind_of, read_manifest
 from tallygram.store.listing import Listing
 from tallygram.store.locks import FolderLock
-from tallygram.store.models import hold_model
+from tallygram.store.table_sets import hold_tables
 
 
 def connect(folder: Path, attach: Iterable[tuple[str, Path]] = ()) -> Connection:
@@ -38,14 +39,15 @@ def _views_of(path: Path, locks: list[FolderLock]) -> Views:
         raise InputError(f"{path} does not exist; give a model, a report or a Parquet file")
     found = dict(_folders_with_manifests(path))
     if path in found and found[path] != "report":
-        manifest, listing, lock = hold_model(path)
+        kind = VECTOR_SET if found[path] == VECTOR_SET else "model"
+        manifest, listing, lock = hold_tables(path, kind)
         locks.append(lock)
         listing.verify()
-        return model_views(manifest, path.absolute())
+        return (vector_views if kind == VECTOR_SET else model_views)(manifest, path.absolute())
     # A damaged manifest beside runs must stop the query, or their rows would be missing unseen.
     folders = [f for f, kind in found.items() if kind == "report" or (f / "runs").is_dir()]
     if not folders:
-        models = "".join(f"; {f} is a model" for f, kind in found.items() if kind == "model")
+        models = "".join(f"; {f} is a {kind}" for f, kind in found.items() if kind)
         raise InputError(f"{path} is no model, report or Parquet file, and holds no report{models}")
     reports = [(folder.absolute(), read_manifest(folder, "report")) for folder in folders]
     for folder, manifest in reports:

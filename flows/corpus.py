@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tallygram.config.shared import CorpusReading
+from tallygram.config.shared import CorpusReading, TextReading
 from tallygram.config.values import Input
 from tallygram.errors import InputError
 from tallygram.flows.runner import Runner, in_batches
@@ -39,30 +39,40 @@ _FILE_BYTES = 8 << 10
 @dataclass(frozen=True)
 class Corpus:
     surveys: list[Survey]
-    pieces: list[TextPiece]
+    pieces_by_file: list[list[TextPiece]]
     read: dict[str, int]
     skips: list[Skip]
 
+    @property
+    def pieces(self) -> list[TextPiece]:
+        return list(chain(*self.pieces_by_file))
+
     def recorded(self, role: str, name: str) -> dict[str, Any]:
-        """As a run's input."""
-        files = [survey.fingerprint for survey in self.surveys]
-        shown = files[0]["name"] + (f" and {len(files) - 1} more" if files[1:] else "")
-        return {
-            "role": role,
-            "name": name,
-            "read_as": shown,
-            "rows": self.read["lines"],
-            "files": files,
-        }
+        return recorded_input(role, name, self.surveys, self.read["lines"])
 
     def warnings(self) -> list[str]:
-        warnings = skip_warnings(self.skips)
-        times = Counter(survey.source.path for survey in self.surveys)
-        if repeated := [s.source.name for s in self.surveys if times[s.source.path] > 1]:
-            warnings.append(f"{repeated[0]} is named more than once, and counts each time")
+        warnings = reading_warnings(self.surveys, self.skips)
         if stray := self.read["stray_markers"]:
             warnings.append(f"dropped {stray:,} <s> or </s> that stood inside a line")
         return warnings
+
+
+def reading_warnings(surveys: Sequence[Survey], skips: Sequence[Skip]) -> list[str]:
+    warnings = skip_warnings(skips)
+    times = Counter(survey.source.path for survey in surveys)
+    if repeated := [s.source.name for s in surveys if times[s.source.path] > 1]:
+        warnings.append(f"{repeated[0]} is named more than once, and counts each time")
+    return warnings
+
+
+def recorded_input(role: str, name: str, surveys: Sequence[Survey], rows: int) -> dict[str, Any]:
+    """As a run's manifest lists it."""
+    files = [survey.fingerprint for survey in surveys]
+    return {"role": role, "name": name, "read_as": called(surveys), "rows": rows, "files": files}
+
+
+def called(surveys: Sequence[Survey]) -> str:
+    return surveys[0].source.name + (f" and {len(surveys) - 1} more" if surveys[1:] else "")
 
 
 def piece_batches(pieces: Sequence[SomePiece], order: int) -> list[tuple[int, Sequence[SomePiece]]]:
@@ -72,7 +82,7 @@ def piece_batches(pieces: Sequence[SomePiece], order: int) -> list[tuple[int, Se
 
 
 def survey_corpus(
-    sources: Sequence[Source], reading: CorpusReading, runner: Runner, weights: str | None = None
+    sources: Sequence[Source], reading: TextReading, runner: Runner, weights: str | None = None
 ) -> list[Survey]:
     batches = in_batches(sources, lambda source: source.stamp()[0] + _FILE_BYTES, 16 << 20)
     return list(chain(*runner.map("fingerprint", partial(survey_files, reading, weights), batches)))
@@ -87,25 +97,26 @@ def tokenize_corpus(
 ) -> Corpus:
     shards = [(survey, shard) for survey in surveys for shard in survey.shards]
     step = partial(tokenize_shards, reading, tokenizer, cache_area("tokens"), scratch)
-    results = chain(*runner.map("tokenize", step, in_batches(shards, _shard_bytes, 4 << 20)))
+    results = chain(*runner.map("tokenize", step, shard_batches(shards)))
 
-    pieces: list[TextPiece] = []
+    pieces: list[list[TextPiece]] = []
     tally: Counter[str] = Counter()
     skips: list[Skip] = []
     lines_before = 0
     for (_, shard), tokenized in zip(shards, results, strict=True):
-        lines_before = lines_before if shard.span.start else 0
-        pieces += [replace(piece, lines_before=lines_before) for piece in tokenized.pieces]
+        if not shard.span.start:
+            lines_before = 0
+            pieces.append([])
+        pieces[-1] += [replace(piece, lines_before=lines_before) for piece in tokenized.pieces]
         skips += [
             Skip(shard.source.name, line + lines_before, why) for line, why in tokenized.skipped
         ]
         lines_before += tokenized.tally["lines"]
         tally += tokenized.tally
-    if not pieces:
-        others = f" and {len(surveys) - 1} more" if len(surveys) > 1 else ""
+    if not any(pieces):
         useless = "blank or bad" if skips else "blank"
         raise InputError(
-            f"{surveys[0].source.name}{others}: empty, or only {useless} lines; "
+            f"{called(surveys)}: empty, or only {useless} lines; "
             "give text with a sentence on each line"
         )
     return Corpus(surveys, pieces, {name: tally[name] for name in _TALLIES}, skips)
@@ -120,6 +131,10 @@ def read_corpus(
 ) -> Corpus:
     surveys = survey_corpus(find_sources(inputs, scratch), reading, runner)
     return tokenize_corpus(surveys, reading, tokenizer, scratch, runner)
+
+
+def shard_batches(shards: Sequence[tuple[Survey, Shard]]) -> list[list[tuple[Survey, Shard]]]:
+    return in_batches(shards, _shard_bytes, 4 << 20)
 
 
 def _shard_bytes(item: tuple[Survey, Shard]) -> int:

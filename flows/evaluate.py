@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from tallygram.tasks.join import (
 from tallygram.tasks.publish_run import new_run, record_skips
 from tallygram.tasks.score_examples import score_examples
 from tallygram.tasks.sides import plan_sides
+from tallygram.tasks.slices import with_slices
 from tallygram.tasks.stage import Staged, stage_side
 from tallygram.text.skips import skip_warnings
 
@@ -43,14 +45,19 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
     run_id = run["run_id"]
 
     with scratch_folder() as scratch:
-        gold_sides, system_sides = plan_sides(settings, evaluator, scratch)
-        work = [(side, scratch / f"side-{n}") for n, side in enumerate(gold_sides + system_sides)]
+        sides = chain(*plan_sides(settings, evaluator, scratch))
+        work = [(side, scratch / f"side-{n}") for n, side in enumerate(sides)]
         staged = runner.map("read", partial(stage_side, evaluator), work)
-        refuse_unequal_lengths(staged)
-        golds, systems = staged[: len(gold_sides)], staged[len(gold_sides) :]
+        golds, systems, slices = (
+            [each for each in staged if each.side.role == role]
+            for role in ("gold", "pred", "slices")
+        )
+        refuse_unequal_lengths(golds + systems)
         gold = golds[0]
         if len(golds) > 1:
             gold = runner.call("references", merge_references, settings, golds, scratch / "gold")
+        if slices:
+            gold = runner.call("slices", with_slices, settings, gold, slices[0], scratch / "sliced")
         evaluator = evaluator.fitted(frame.lazy() for frame in gold.rows.frames(["gold"]))
         tables = scratch / "tables"
         joining = Joining(settings, evaluator, run_id, gold, stand_in(settings, gold))

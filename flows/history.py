@@ -15,7 +15,7 @@ from tallygram.store.folders import kind_of
 
 
 def history(settings: HistorySettings, runner: Runner) -> Outcome:
-    if settings.folder.is_file() or kind_of(settings.folder) == "model":
+    if settings.folder.is_file() or kind_of(settings.folder) not in ("report", None):
         raise InputError(f"{settings.folder} has no runs; give a folder of reports")
     with connect(settings.folder) as database, explained("reading the runs"):
         figures = pl.DataFrame(database.sql(select("history")).to_arrow_table())

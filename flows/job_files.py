@@ -13,6 +13,8 @@ from tallygram.errors import InputError
 from tallygram.store.folders import check_writable
 from tallygram.text.sources import matching_files
 
+_ROW_WRITERS = ("predict", "generate", "cloze", "classify", "rescore", "overlap", "nearest")
+
 
 def checked_job(path: Path) -> Job:
     return read_job(path, _file_problems)
@@ -32,23 +34,22 @@ def _file_problems(
     command: str, values: dict[str, Any], earlier: list[dict[str, Any]]
 ) -> Iterator[str]:
     promised = [
-        _normal(step[key]) for step in earlier for key in step.keys() & {"output", "report"}
+        _normal(step[key])
+        for step in earlier
+        for key in step.keys() & {"output", "dropped", "report"}
     ]
     for name, value in values.items():
         try:
-            if (command, name) == ("score", "report"):
+            if name == "report" and command != "compare":
                 check_writable(value, "report")
-            elif name != "output":
+            elif name not in ("output", "dropped"):
                 for item in _paths_in(value):
                     _check_readable(item, promised)
             elif kind := COMMANDS[command].makes:
                 check_writable(value, kind)
         except InputError as error:
             yield f"{name}: {error}"
-    if (
-        command in ("predict", "generate", "cloze", "classify", "rescore")
-        and "output" not in values
-    ):
+    if command in _ROW_WRITERS and "output" not in values:
         yield "output is required, since a job's results go to files"
     if command == "sql" and not {"query", "output"} <= values.keys():
         yield "query and output are required"

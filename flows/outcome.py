@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tallygram.errors import GateError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MOST_ROWS = 25
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,12 @@ class Exhibit:
     def of_figures(cls, title: str, figures: Mapping[str, Any]) -> "Exhibit":
         return cls(title, ["figure", "value"], list(figures.items()))
 
+    @classmethod
+    def of_frame(cls, title: str, frame: "pl.DataFrame", most: int = MOST_ROWS) -> "Exhibit":
+        if frame.height > most:
+            title += f" ({most} of {frame.height:,})"
+        return cls(title, frame.columns, frame.head(most).rows())
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -29,6 +40,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # a result that is plain text
     output: Path | None = None
+    page_folder: Path | None = None  # where report.html lies, if not in the output
     query: str | None = None  # one to try on the output
     failure: str | None = None  # why a gate failed
 

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from tallygram.config.commands import COMMANDS
 from tallygram.errors import InputError
+from tallygram.extras import require_package
 from tallygram.flows.job_files import checked_job
 from tallygram.flows.outcome import Outcome
 from tallygram.flows.pipelines import pipeline_of
@@ -80,12 +81,9 @@ def job_flow(job: str) -> list[dict[str, Any]]:
 
 
 def dask_runner(scheduler: str) -> Any:
-    try:
-        from prefect_dask.task_runners import DaskTaskRunner
-    except ImportError:
-        raise InputError(
-            'runner = "dask" needs prefect-dask; install it with: pip install prefect-dask'
-        ) from None
+    require_package("prefect-dask", 'runner = "dask"')
+    from prefect_dask.task_runners import DaskTaskRunner
+
     # On the embedded server, each worker would start one of its own and leave it behind.
     require_own_server('runner = "dask"')
     return DaskTaskRunner(address=scheduler)

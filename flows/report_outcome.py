@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.flows.outcome import MOST_ROWS, Exhibit, Outcome
 from tallygram.report.metric_names import headline_metrics
 from tallygram.report.stored import Report
 
-_MOST_ROWS = 25
 _WIDEST_MATRIX = 12
 _WHOLE = pl.col("slice").is_null()
 
@@ -46,20 +45,20 @@ def _exhibits(report: Report, system: str, settings: dict[str, object]) -> Itera
         yield _confusion(confusion, classes["label"].to_list())
     if classes.height:
         hidden = ["run_id", "system", "slice", *([] if settings.get("beta") else ["fbeta"])]
-        if classes.height > _MOST_ROWS:
+        if classes.height > MOST_ROWS:
             classes = classes.sort("support", descending=True, maintain_order=True)
-        yield _first_rows("Classes", classes.drop(hidden))
+        yield Exhibit.of_frame("Classes", classes.drop(hidden))
     if (spans := rows_of("spans").filter(_WHOLE, mode="conlleval")).height:
-        yield _first_rows(
+        yield Exhibit.of_frame(
             "Spans, as conlleval counts", spans.drop("run_id", "system", "slice", "mode")
         )
         outcomes = rows_of("span_confusion").filter(_WHOLE).group_by("outcome").agg(pl.sum("count"))
-        yield _first_rows("Span outcomes", outcomes.sort("count", "outcome", descending=True))
+        yield Exhibit.of_frame("Span outcomes", outcomes.sort("count", "outcome", descending=True))
     metrics = rows_of("metrics")
     if (sliced := metrics.filter(~_WHOLE)).height:
         headlines = headline_metrics(sliced["metric"])
         wide = sliced.pivot("metric", headlines, index=["slice", "n"], values="value")
-        yield _first_rows("Slices", wide)
+        yield Exhibit.of_frame("Slices", wide)
     shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
     yield Exhibit(f"Metrics of {system}", shown, metrics.filter(_WHOLE).select(shown).rows())
 
@@ -73,7 +72,7 @@ def _comparisons(report: Report) -> Iterator[Exhibit]:
         yield Exhibit(title, shown.columns, shown.rows())
         if (own := changes.filter(system=system)).height:
             texts = pl.col("gold", "baseline_pred", "pred").str.head(30)
-            yield _first_rows(
+            yield Exhibit.of_frame(
                 "Changed most", own.select("id", "metric", "difference", texts).head(5)
             )
 
@@ -82,7 +81,7 @@ def _confusion(cells: pl.DataFrame, labels: list[str]) -> Exhibit:
     if len(labels) > _WIDEST_MATRIX:
         errors = cells.filter(pl.col("gold").ne_missing(pl.col("pred")))
         errors = errors.sort("count", descending=True, maintain_order=True)
-        return _first_rows("Most confused", errors.select("gold", "pred", "count"), 10)
+        return Exhibit.of_frame("Most confused", errors.select("gold", "pred", "count"), 10)
     counts = {(gold, pred): n for gold, pred, n in cells.select("gold", "pred", "count").rows()}
     columns: list[str | None] = [*labels, *([None] if cells["pred"].has_nulls() else [])]
     return Exhibit(
@@ -90,9 +89,3 @@ def _confusion(cells: pl.DataFrame, labels: list[str]) -> Exhibit:
         ["gold \\ pred", *(label or "(missing)" for label in columns)],
         [(gold, *(counts.get((gold, pred), 0) for pred in columns)) for gold in labels],
     )
-
-
-def _first_rows(title: str, frame: pl.DataFrame, most: int = _MOST_ROWS) -> Exhibit:
-    if frame.height > most:
-        title += f" ({most} of {frame.height:,})"
-    return Exhibit(title, frame.columns, frame.head(most).rows())

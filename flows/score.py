@@ -1,19 +1,17 @@
-"""Scoring: tokenize, deal to the model's partitions, look up, collect."""
+"""A model's perplexity on text."""
 
-from collections.abc import Set
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tallygram.config.model_use import ScoreSettings
-from tallygram.errors import InputError
 from tallygram.flows.conclude import conclude, with_gates
-from tallygram.flows.corpus import Corpus, piece_batches, survey_corpus, tokenize_corpus
+from tallygram.flows.corpus import Corpus, survey_corpus, tokenize_corpus
 from tallygram.flows.outcome import Exhibit, Outcome
 from tallygram.flows.runner import Runner, memory_warnings
+from tallygram.flows.scoring import score_pieces, with_perplexity
 from tallygram.lm.ensemble import Ensemble
-from tallygram.lm.scores import Totals, add_up, summarize
+from tallygram.lm.scores import Totals, summarize
 from tallygram.metrics.perplexity import PerplexityMetrics
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file
@@ -23,11 +21,6 @@ from tallygram.tasks.gates import Judging
 from tallygram.tasks.publish_run import new_run, record_skips
 from tallygram.tasks.record_scores import record_scores
 from tallygram.tasks.score import (
-    Collecting,
-    Scoring,
-    collect_batch,
-    deal_batch,
-    look_up_partition,
     rows_files,
 )
 from tallygram.text.skips import by_reason
@@ -38,10 +31,8 @@ _HIGH_OOV_RATE = 0.2
 
 
 def score(settings: ScoreSettings, runner: Runner) -> Outcome:
-    ensemble = Ensemble.open(settings.model)
     monitored = bool(settings.report or settings.gate)
-    if monitored and not ensemble.normalized:
-        raise InputError("stupid-backoff has no perplexity to record or to gate")
+    ensemble = (with_perplexity if monitored else Ensemble.open)(settings.model)
     if settings.report:
         check_writable(settings.report, "report")
     with scratch_folder() as scratch:
@@ -55,9 +46,9 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         corpus = tokenize_corpus(surveys, settings, ensemble.tokenizer, scratch, runner)
         written = "token" if settings.per_token else "line"
         rows = {written} if settings.output else set()
-        totals = score_corpus(
+        totals = score_pieces(
             ensemble,
-            corpus,
+            corpus.pieces,
             scratch,
             runner,
             rows | ({"line"} if monitored else set()),
@@ -73,25 +64,6 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
             if monitored
             else outcome
         )
-
-
-def score_corpus(
-    ensemble: Ensemble,
-    corpus: Corpus,
-    scratch: Path,
-    runner: Runner,
-    rows: Set[str] = frozenset(),
-    top_k: int | None = None,
-) -> Totals:
-    """Also saves a row for each `line` or `token`, as `rows` asks."""
-    batches = piece_batches(corpus.pieces, ensemble.order)
-    scorings = []
-    for number, component in enumerate(ensemble.components):
-        scorings.append(scoring := Scoring(component.model, scratch / str(number), len(batches)))
-        work = runner.map("shuffle", partial(deal_batch, scoring), batches)
-        runner.map("look up", partial(look_up_partition, scoring), [*dict.fromkeys(chain(*work))])
-    collecting = Collecting(ensemble, scorings, rows, top_k, scratch)
-    return add_up(runner.map("collect", partial(collect_batch, collecting), batches))
 
 
 def _outcome(
@@ -113,6 +85,7 @@ def _outcome(
         ],
         warnings=corpus.warnings() + _warnings(summary) + memory_warnings(settings, words),
         output=settings.output or settings.report,
+        page_folder=settings.report,
     )
 
 

@@ -18,7 +18,7 @@ from tallygram.lm import delta_tuning, partitions
 from tallygram.store.cache import explaining_full_disk, forget_unused, scratch_folder, work_folder
 from tallygram.store.files import key_of
 from tallygram.store.folders import FORMAT_VERSION, Draft, Manifest, drafting
-from tallygram.store.models import hold_model, remove_replaced_tables
+from tallygram.store.table_sets import hold_tables, remove_replaced_tables
 from tallygram.tasks.publish_model import publish
 from tallygram.version import VERSION
 
@@ -89,7 +89,7 @@ def _require_whole(verify: Callable[[bool], None], work: Path) -> None:
 
 def _whole_model(folder: Path, key: str) -> Manifest | None:
     with suppress(InputError):
-        manifest, listing, _ = hold_model(folder)
+        manifest, listing, _ = hold_tables(folder, "model")
         if manifest.get("key") == key:
             listing.verify(checksums=True)
             remove_replaced_tables(folder, manifest)

@@ -29,7 +29,7 @@ Figure = dict[str, Any]  # a row of the metrics view
 @dataclass(frozen=True)
 class Judging:
     settings: Monitoring
-    measured: Measured
+    measured: Measured | None  # None where there are no examples to pair
     run: dict[str, Any]
     tables: Path
     history: Path | None  # the report folder that the run will join
@@ -106,8 +106,8 @@ def _p_value(
         baseline.scan("examples").filter(system=before["system"]),
         scan_run_table(judging.tables, "examples").filter(system=after["system"]),
     ]
-    if _same_examples(*pair):
-        for p_value in _paired(judging, pair, after["metric"]):
+    if judging.measured and _same_examples(*pair):
+        for p_value in _paired(judging.measured, judging.settings, pair, after["metric"]):
             return p_value, "paired"
     if before["ci_low"] is None or after["ci_low"] is None:
         return 0.0, "no test is possible, so any loss counts"
@@ -132,9 +132,11 @@ def _same_examples(first: pl.LazyFrame, second: pl.LazyFrame) -> bool:
     return bool(digest(first) == digest(second))
 
 
-def _paired(judging: Judging, pair: list[pl.LazyFrame], metric: str) -> Iterator[float]:
-    measures = judging.measured.measures(pair)
-    for part in sum_by_unit(pair, measures, None, judging.settings):
-        for found in differences(part, measures, judging.settings):
+def _paired(
+    measured: Measured, how: Monitoring, pair: list[pl.LazyFrame], metric: str
+) -> Iterator[float]:
+    measures = measured.measures(pair)
+    for part in sum_by_unit(pair, measures, None, how):
+        for found in differences(part, measures, how):
             if found.metric == metric and not math.isnan(found.p_value):
                 yield found.p_value

@@ -28,6 +28,7 @@ _DEFAULT_MEMORY = 900_000_000
 _BATCH_ROWS = 1 << 17
 
 Rows = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -56,25 +57,33 @@ class Pairing:
 
 def join_system(pairing: Pairing) -> dict[str, int]:
     """Save the matches and the unmatched rows, and count those `matched`, `missing` and `extra`."""
-    gold, pred = pairing.joining.gold.rows, pairing.system.rows
-    matches = np.full(len(gold), -1, np.int32)
-    filled, used = np.zeros(len(gold), bool), np.zeros(len(pred), bool)
-    with _database(pairing.joining.settings) as database, explained("the join"):
-        # With its small default buffer, a streamed result keeps only one thread busy.
-        database.execute("set streaming_buffer_size = '32MB'")
-        # Hashes are uniform, so filters derived from them would cost time and remove nothing.
-        database.execute("set disabled_optimizers = 'join_filter_pushdown'")
-        register_frames(database, "gold", _keys(gold, "gold"))
-        register_frames(database, "pred", _keys(pred, "pred"))
-        for batch in database.sql(select("join/matches")).to_arrow_reader(_BATCH_ROWS):
-            gold_row, pred_row, has_value = (column.to_numpy() for column in pl.DataFrame(batch))
-            matches[gold_row], filled[gold_row], used[pred_row] = pred_row, has_value, True
+    gold = pairing.joining.gold.rows
+    matches, filled, used = match_rows(
+        pairing.joining.settings, pairing.joining.gold, pairing.system
+    )
     missing, extra = np.flatnonzero(~filled), np.flatnonzero(~used)
     _refuse_missing(pairing, missing, extra)
     _save_unmatched(pairing, matches, missing, extra)
     with replacing(pairing.matches) as draft:
         np.save(draft, matches)
     return {"matched": len(gold) - len(missing), "missing": len(missing), "extra": len(extra)}
+
+
+def match_rows(settings: EvalSettings, gold: Staged, other: Staged) -> tuple[Rows, Mask, Mask]:
+    """For each gold row: its partner or -1, and whether that has a value. Then the rows used."""
+    matches = np.full(len(gold.rows), -1, np.int32)
+    filled, used = np.zeros(len(gold.rows), bool), np.zeros(len(other.rows), bool)
+    with _database(settings) as database, explained("the join"):
+        # With its small default buffer, a streamed result keeps only one thread busy.
+        database.execute("set streaming_buffer_size = '32MB'")
+        # Hashes are uniform, so filters derived from them would cost time and remove nothing.
+        database.execute("set disabled_optimizers = 'join_filter_pushdown'")
+        register_frames(database, "gold", _keys(gold.rows, "gold"))
+        register_frames(database, "pred", _keys(other.rows, other.side.role))
+        for batch in database.sql(select("join/matches")).to_arrow_reader(_BATCH_ROWS):
+            gold_row, pred_row, has_value = (column.to_numpy() for column in pl.DataFrame(batch))
+            matches[gold_row], filled[gold_row], used[pred_row] = pred_row, has_value, True
+    return matches, filled, used
 
 
 def merge_references(settings: EvalSettings, golds: Sequence[Staged], folder: Path) -> Staged:

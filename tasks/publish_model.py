@@ -7,14 +7,12 @@ from tallygram.sql.model_views import model_views
 from tallygram.sql.views import views_script
 from tallygram.store.folders import Draft, Manifest, seal
 from tallygram.store.listing import FileEntries
-from tallygram.store.models import publish_model, tables_name
+from tallygram.store.table_sets import listed_tables, publish_tables
 
 
 def publish(draft: Draft, facts: dict[str, Any], files: FileEntries) -> Manifest:
-    manifest = seal(
-        "model", facts | {"tables": tables_name(files), "files": dict(sorted(files.items()))}
-    )
-    publish_model(draft, manifest, views_script(model_views(manifest)))
+    manifest = seal("model", facts | listed_tables(files))
+    publish_tables(draft, manifest, views_script(model_views(manifest)))
     return manifest
 
 

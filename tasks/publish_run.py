@@ -13,7 +13,7 @@ import polars as pl
 
 from tallygram.config.options import Settings
 from tallygram.report.page import PAGE, render_page
-from tallygram.report.schemas import SCHEMAS, write_run_table
+from tallygram.report.schemas import SCHEMAS, write_own_rows, write_run_table
 from tallygram.sql.report_views import report_views
 from tallygram.sql.views import views_script
 from tallygram.store.files import write_text
@@ -28,27 +28,13 @@ _RUN_ID = r"[0-9]{8}T[0-9]{6}\.[0-9]{3}-[0-9a-f]{6}"
 def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
     """A run's entry in the manifest. Ids sort by time."""
     now = datetime.now(UTC)
-    elsewhere: tuple[str, ...] = (
-        "gold",
-        "pred",
-        "model",
-        "inputs",
-        "source",
-        "held_out",
-        "baseline",
-        "report",
-        "output",
-    )
-    elsewhere += ("gate", "memory", "workers")
     return {
         "run_id": f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}-{secrets.token_hex(3)}",
         "time": now.isoformat(timespec="milliseconds"),
         "kind": kind,
         "tallygram_version": VERSION,
         "signature": signature,
-        "settings": {
-            n: getattr(settings, n) for n in settings.declarations() if n not in elsewhere
-        },
+        "settings": settings.recorded(),
         "inputs": [],
         "rows": {},
         "warnings": [],
@@ -60,9 +46,7 @@ def new_run(kind: str, signature: str, settings: Settings) -> dict[str, Any]:
 
 def record_skips(run_id: str, skips: Sequence[Skip], tables: Path) -> dict[str, Any]:
     """Write where the skipped records were, and return what the manifest says of them."""
-    write_run_table(
-        tables, "skipped", skips_table(skips).select(pl.lit(run_id).alias("run_id"), pl.all())
-    )
+    write_own_rows(tables, "skipped", run_id, skips_table(skips))
     return {"skipped": by_reason(skips)}
 
 

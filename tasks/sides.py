@@ -27,7 +27,7 @@ _VALUE_COLUMNS = {"gold": names.GOLD, "pred": names.PRED}
 class Side:
     """One gold file or one system's predictions, which may be a folder of parts."""
 
-    role: str  # gold or pred
+    role: str  # gold, pred or slices
     name: str  # of the system, or of the gold file
     tables: list[Table]
     ids: list[str] = field(default_factory=list)  # none where rows pair by position
@@ -56,15 +56,14 @@ class Side:
 
 def plan_sides(
     settings: EvalSettings, evaluator: Evaluator, scratch: Path
-) -> tuple[list[Side], list[Side]]:
-    """The gold sides and the systems."""
+) -> tuple[list[Side], list[Side], list[Side]]:
+    """The gold sides, the systems, and the table of slices if there is one."""
 
     def side(role: str, name: str | None, item: Input) -> Side:
         sources = find_sources([item], scratch)
-        if role == "pred" or not settings.pred:
+        if role == "pred" or (role == "gold" and not settings.pred):
             sources = fresh_sources(sources, settings.newest, settings.max_age)
-        named = bool(settings.id or getattr(settings, f"{role}_column") or not settings.pred)
-        otherwise = ConllTable if evaluator.kind == "tags" else CsvTable if named else PlainText
+        otherwise = _unmarked_format(role, settings, evaluator)
         tables = [open_table(source, settings, otherwise) for source in sources]
         tables = [table for table in tables if table.columns]
         if not tables:
@@ -90,7 +89,16 @@ def plan_sides(
     for system in systems:
         _refuse_one_column_twice(golds[0], system, bool(settings.pred))
 
-    extras = {slice_column(by): ("gold", by, "--by") for by in settings.by}
+    slices = (
+        [_slices(side("slices", None, settings.slices), golds[0], settings)]
+        if settings.slices
+        else []
+    )
+    extras = {
+        slice_column(by): ("gold", by, "--by")
+        for by in settings.by
+        if not (slices and _has(slices, by))
+    }
     for name, (role, column) in evaluator.number_columns().items():
         extras[name] = role, column, f"--{name}-column"
     for name, (role, column, flag) in extras.items():
@@ -98,7 +106,28 @@ def plan_sides(
         holders = second if _has(second, column) and not _has(first, column) else first
         for holder in holders:
             holder.extras[name] = named_column(holder.table, column, flag)
-    return golds, systems
+    return golds, systems, slices
+
+
+def _unmarked_format(role: str, settings: EvalSettings, evaluator: Evaluator) -> type[Table]:
+    """That of a file whose name and content imply none."""
+    if role == "slices":
+        return CsvTable
+    named = settings.id or getattr(settings, f"{role}_column") or not settings.pred
+    return ConllTable if evaluator.kind == "tags" else CsvTable if named else PlainText
+
+
+def _slices(side: Side, gold: Side, settings: EvalSettings) -> Side:
+    """It pairs with the gold data by id where both have one, and otherwise by position."""
+    table = side.table
+    asked = [by for by in settings.by if table.has_column(by)] or settings.by
+    side.extras = {slice_column(by): named_column(table, by, "--by") for by in asked}
+    side.value = next(iter(side.extras.values()))
+    for ids in (gold.ids, ["id"]) if gold.ids else ():
+        if all(map(table.has_column, ids)):
+            side.ids = [named_column(table, name, "--id") for name in ids]
+            break
+    return side
 
 
 def _look_at_plain_files(sides: list[Side], kind: str) -> None:

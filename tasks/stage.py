@@ -92,7 +92,8 @@ def _frames(evaluator: Evaluator, side: Side) -> Iterator[pl.DataFrame]:
 
 def _checked(evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     try:
-        values = evaluator.clean(as_text(table, side.value, batch["value"]), side.role)
+        values = as_text(table, side.value, batch["value"])
+        values = values if side.role == "slices" else evaluator.clean(values, side.role)
     except ValueError as error:
         raise InputError(f"{table.source.name}: column {side.value!r} must hold {error}") from None
     batch = batch.with_columns(values.alias(side.role))

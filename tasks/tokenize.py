@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.config.shared import CorpusReading
+from tallygram.config.shared import CorpusReading, TextReading
 from tallygram.errors import TallygramError
 from tallygram.store.files import key_of
 from tallygram.store.folders import FORMAT_VERSION
@@ -33,6 +33,12 @@ class Survey:
     fingerprint: dict[str, Any]
     shards: list[Shard]
 
+    def refuse_if_changed(self) -> None:
+        if self.source.stamp() != self.stamp:
+            raise TallygramError(
+                f"{self.source.name} changed while it was read; run again once it is complete"
+            ) from None
+
 
 @dataclass(frozen=True)
 class TokenizedShard:
@@ -42,7 +48,7 @@ class TokenizedShard:
 
 
 def survey_files(
-    reading: CorpusReading, weights: str | None, sources: Sequence[Source]
+    reading: TextReading, weights: str | None, sources: Sequence[Source]
 ) -> list[Survey]:
     return [
         Survey(source, source.stamp(), source.fingerprint(), plan_shards(source, reading, weights))
@@ -91,10 +97,7 @@ def _tokenize(
             if len(sentences.lines):
                 TextPiece.save(draft / f"{len(done['windows'])}.bin", sentences)
                 done["windows"].append(len(sentences.tokens.ids) + len(sentences.lines))
-        if shard.source.stamp() != survey.stamp:
-            raise TallygramError(
-                f"{shard.source.name} changed while it was read; run again once it is complete"
-            ) from None
+        survey.refuse_if_changed()
         done["skipped"] = [skip[1:] for skip in skips]
         (draft / "done.json").write_text(json.dumps(done))
         _install(draft, folder)

@@ -10,15 +10,14 @@ import polars as pl
 import xxhash
 
 from tallygram.config.models import TrainSettings
-from tallygram.config.resources import default_memory
 from tallygram.errors import InputError, some_of
 from tallygram.lm.partitions import plan_ranges
 from tallygram.lm.tables import VOCAB_FILE, write_file
 from tallygram.lm.vocabulary import SPECIAL_WORDS, UNK_ID
-from tallygram.sql.browse import explained
-from tallygram.sql.engine import Connection, open_database, read_parquet, select
+from tallygram.sql.engine import Connection, read_parquet, select
 from tallygram.sql.frames import register_frames
 from tallygram.sql.views import create_view
+from tallygram.sql.working import working_database
 from tallygram.store.listing import FileEntries
 from tallygram.store.tables import save_parquet, scan_parquet
 from tallygram.tasks.pieces import Piece
@@ -52,8 +51,7 @@ def make_vocabulary(
     path: Path,
 ) -> Vocabulary:
     """`was_mapped` says that the pieces are counts in which some words are <unk> already."""
-    memory = max((settings.memory or default_memory()) // 3, 200_000_000)
-    with open_database(memory, settings.workers) as database, explained("merging the words"):
+    with working_database(settings, "merging the words") as database:
         register_frames(database, "word_counts", (piece.word_counts() for piece in pieces))
         database.execute(f"create table totals as\n{select('train/word_totals')}")
         [(tokens, mass)] = database.sql("select sum(count), sum(mass) from totals").fetchall()

@@ -10,6 +10,7 @@ from helpers import ROOT, background, free_port, program, require, wait_until
 
 from tallygram.cli.main import main
 from tallygram.lm import partitions
+from tallygram.text import corpus
 
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
@@ -39,6 +40,12 @@ def data():
 def tiny_partitions(monkeypatch):
     """Partitions of a few windows, so that small corpora take the paths of large ones."""
     monkeypatch.setattr(partitions, "PARTITION_CELLS", 100)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """Blocks of a few lines, so that small files are read as many shards and parts."""
+    monkeypatch.setattr(corpus, "BLOCK_BYTES", 100)
 
 
 @dataclass

@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import tallygram
@@ -121,3 +122,7 @@ def wait_until(condition, seconds, *ignored, pause=0.1):
 def tables_of(folder):
     """The name of a model's tables, which is a hash of their content."""
     return json.loads(Path(folder, "manifest.json").read_text())["tables"]
+
+
+def zst_lines(path):
+    return pl.read_lines(path)["line"].to_list()

@@ -15,6 +15,7 @@ import polars as pl
 from tallygram.config.commands import COMMANDS
 from tallygram.config.inspection import SqlSettings
 from tallygram.config.model_use import RowSettings
+from tallygram.curation.vector_set import VectorSet
 from tallygram.errors import TallygramWarning
 from tallygram.flows.connect import connect as connect_to
 from tallygram.flows.outcome import Outcome
@@ -24,14 +25,14 @@ from tallygram.lm.model import Model
 from tallygram.report.stored import Report
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
-from tallygram.store.folders import kind_of
+from tallygram.store.folders import VECTOR_SET, kind_of
 from tallygram.store.tables import scan_parquet, write_table
 from tallygram.text.memory import corpus_inputs, example_inputs
 
-__all__ = ["Model", "Report"]
+__all__ = ["Model", "Report", "VectorSet"]
 
 PathLike = str | os.PathLike[str]
-Stored = TypeVar("Stored", Model, Report)
+Stored = TypeVar("Stored", Model, Report, VectorSet)
 
 
 def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model:
@@ -101,9 +102,12 @@ def classify(
     return _rows("classify", output, settings, model=models, inputs=inputs)
 
 
-def load(folder: PathLike) -> Model | Report:
-    """Open a model, or the latest run of a report."""
-    return Report(folder) if kind_of(Path(folder)) == "report" else Model(folder)
+def load(folder: PathLike) -> Model | Report | VectorSet:
+    """Open a model, a vector set, or the latest run of a report."""
+    kind = kind_of(Path(folder))
+    if kind == VECTOR_SET:
+        return VectorSet(folder)
+    return Report(folder) if kind == "report" else Model(folder)
 
 
 def score(
@@ -141,12 +145,7 @@ def compare(
     for name, given in (("baseline_run", baseline), ("report_run", report)):
         if isinstance(given, Report):
             settings.setdefault(name, given.run_id)
-
-    def make(folder: PathLike) -> Report:
-        outcome = _run("compare", settings, baseline=baseline, report=report, output=folder)
-        return Report(folder, outcome.summary["run_id"])
-
-    return _stored(make, output)
+    return _report("compare", output, settings, baseline=baseline, report=report)
 
 
 def ablate(
@@ -155,6 +154,35 @@ def ablate(
     """Sweep the lists in `settings`, and leave out each source in turn. A row for each variant."""
     outcome = _run("ablate", settings, source=sources, held_out=held_out, output=output)
     return Report(output, outcome.summary["run_id"]).table("ablation")
+
+
+def filter(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> dict[str, Any]:
+    """Write the documents that pass to `output`. Returns the counts and the cuts."""
+    return _run("filter", settings, model=model, inputs=inputs, output=output).summary
+
+
+def overlap(
+    inputs: Any, output: PathLike | None = None, *, items: Any, **settings: Any
+) -> pl.DataFrame:
+    """A row for each of the test `items`: whether it occurs in the corpus, and where."""
+    return _rows("overlap", output, settings, inputs=inputs, items=items)
+
+
+def vectors(inputs: Any, output: PathLike | None = None, **settings: Any) -> VectorSet:
+    """Documents as bags of terms. With `rank`, also as document and word vectors."""
+
+    def make(folder: PathLike) -> VectorSet:
+        _run("vectors", settings, inputs=inputs, output=folder)
+        return VectorSet(folder)
+
+    return _stored(make, output)
+
+
+def drift(corpora: Any, output: PathLike | None = None, **settings: Any) -> Report:
+    """Compare corpora: paths, or a dict from name to a path, a list of texts or a data frame."""
+    return _report("drift", output, settings, corpora=corpora)
 
 
 def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
@@ -189,10 +217,15 @@ def _rows(
 def _evaluate(
     command: str, gold: Any, pred: Any, output: PathLike | None, settings: dict[str, Any]
 ) -> Report:
+    sides = example_inputs(gold, pred, settings.pop("systems", None))
+    return _report(command, output, settings, **sides)
+
+
+def _report(
+    command: str, output: PathLike | None, settings: dict[str, Any], **given: Any
+) -> Report:
     def make(folder: PathLike) -> Report:
-        sides = example_inputs(gold, pred, settings.pop("systems", None))
-        outcome = _run(command, settings, **sides, output=folder)
-        return Report(folder, outcome.summary["run_id"])
+        return Report(folder, _run(command, settings, **given, output=folder).summary["run_id"])
 
     return _stored(make, output)
 
@@ -200,8 +233,10 @@ def _evaluate(
 def _run(command: str, settings: dict[str, Any], **given: Any) -> Outcome:
     values = settings | given
     with scratch_folder() as spool:
-        for name in values.keys() & {"inputs", "held_out"}:
+        for name in values.keys() & {"inputs", "held_out", "items", "slices"}:
             values[name] = corpus_inputs(values[name], name, spool)
+        if isinstance(named := values.get("corpora"), Mapping):
+            values["corpora"] = {key: corpus_inputs(named[key], key, spool) for key in named}
         parsed = COMMANDS[command].settings.parse(values)
         outcome = pipeline_of(command)(parsed, Runner(parsed))
     for warning in outcome.warnings:

@@ -85,7 +85,7 @@ def _show(outcome: Outcome) -> None:
         print(visible(note))
     if outcome.output:
         print(visible(f"Written to {outcome.output}"))
-        if (page := outcome.output / "report.html").exists():
+        if (page := (outcome.page_folder or outcome.output) / "report.html").exists():
             print(visible(f"Page: {page}"))
         if outcome.query:
             print(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tallygram.config import ablation, evaluation, inspection, model_use, models
+from tallygram.config import ablation, curation, evaluation, inspection, model_use, models
 from tallygram.config.options import Settings
 
 
@@ -39,8 +39,13 @@ COMMANDS = {
     "eval tags": _step("token accuracy, and span F1 by type", evaluation.TagSettings, "report"),
     "compare": _step("test the difference of two reports", evaluation.CompareSettings, "report"),
     "ablate": _step("compare variants of a model by perplexity", ablation.AblateSettings, "report"),
+    "filter": _step("keep or bucket documents by perplexity", curation.FilterSettings),
+    "overlap": _step("find test items in a training corpus", curation.OverlapSettings),
+    "vectors": _step("bags of words, TF-IDF and SVD", curation.VectorsSettings, "vector-set"),
+    "nearest": _step("list documents or words by cosine", curation.NearestSettings),
+    "drift": _step("measure how corpora differ", curation.DriftSettings, "report"),
     "history": _step("show how a report folder's figures moved", inspection.HistorySettings),
     "sql": _step("query a model, a report or a Parquet file", inspection.SqlSettings),
-    "info": Command("describe a model or a report", inspection.InfoSettings),
+    "info": Command("describe a model, a vector set or a report", inspection.InfoSettings),
     "cache": Command("show or clear the cache", inspection.CacheSettings),
 }

@@ -1,6 +1,5 @@
 """Settings of the evaluation commands."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,25 +9,13 @@ from typing import Any
 from tallygram.config import values
 from tallygram.config.monitoring import Monitoring, Resampling
 from tallygram.config.options import choice, flag, option
-from tallygram.config.shared import Reading, Resources
+from tallygram.config.shared import Reading, Resources, column_option
 from tallygram.config.values import Input
 
 TEXT_METRICS = (
     *("rouge", "bleu", "chrf", "chrf++", "wer", "cer"),
-    *("exact_match", "levenshtein", "hamming", "cosine"),
+    *("exact_match", "levenshtein", "hamming", "cosine", "soft_cosine"),
 )
-
-# A system's name, if it was given one, and its predictions.
-Predictions = tuple[str | None, Input]
-
-
-def _predictions(value: Any) -> Predictions:
-    if isinstance(value, tuple) and len(value) == 2:
-        return values.text(value[0]), values.source(value[1])
-    named = isinstance(value, str) and re.fullmatch(r"([^=/]+)=(.+)", value)
-    if named and not os.path.lexists(value):
-        return named[1], values.source(named[2])
-    return None, values.source(value)
 
 
 def _label(value: Any) -> str:
@@ -61,10 +48,6 @@ def _text_metric(value: Any) -> str:
     return str(values.one_of(*TEXT_METRICS)(str(value).lower().replace("-", "_")))
 
 
-def _column(help: str) -> Any:
-    return option(help, values.text, None, metavar="COLUMN")
-
-
 @dataclass(frozen=True, kw_only=True)
 class EvalSettings(Resources, Reading, Monitoring):
     gold: tuple[Input, ...] = option(
@@ -73,9 +56,9 @@ class EvalSettings(Resources, Reading, Monitoring):
         repeated=True,
         metavar="FILE",
     )
-    pred: tuple[Predictions, ...] = option(
+    pred: tuple[values.NamedInput, ...] = option(
         "the predictions; repeat it as NAME=FILE for more systems (default: the gold file)",
-        _predictions,
+        values.named_source,
         (),
         repeated=True,
         metavar="FILE",
@@ -91,8 +74,8 @@ class EvalSettings(Resources, Reading, Monitoring):
         metavar="COLUMN",
     )
     pair_by_row: bool = flag("pair the rows of tables by position, not by id")
-    gold_column: str | None = _column("the column of gold values")
-    pred_column: str | None = _column("the column of predictions")
+    gold_column: str | None = column_option("the column of gold values")
+    pred_column: str | None = column_option("the column of predictions")
     missing: str = choice(
         "what an absent or null prediction means", ("error", "wrong", "drop", "majority"), "error"
     )
@@ -103,9 +86,17 @@ class EvalSettings(Resources, Reading, Monitoring):
         repeated=True,
         metavar="COLUMN",
     )
+    slices: Input | None = option(
+        "a table with further columns for --by, such as `overlap` writes",
+        values.source,
+        None,
+        metavar="FILE",
+    )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
+        if self.slices and not self.by:
+            yield f"{spell('slices')} needs {spell('by')}, the column to slice by, such as status"
         if self.id and self.pair_by_row:
             yield f"{spell('id')} and {spell('pair_by_row')} exclude each other"
         if len(self.gold) > 1 and not isinstance(self, TextSettings):
@@ -145,8 +136,8 @@ class LabelSettings(EvalSettings):
         repeated=True,
         metavar="FROM=TO",
     )
-    weight_column: str | None = _column("the column of row weights")
-    prob_column: str | None = _column("the column with the probability of the positive class")
+    weight_column: str | None = column_option("the column of row weights")
+    prob_column: str | None = column_option("the column with the probability of the positive class")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
@@ -192,6 +183,16 @@ class TextSettings(EvalSettings):
     fold: str | None = choice("treat a script's spelling variants as equal", ("arabic",), None)
     bleu_tokenizer: str = choice("BLEU's tokenizer", ("13a", "intl", "zh", "char", "none"), "13a")
     normalize: bool = flag("apply NFC for BLEU and chrF, which take the text as given")
+    word_vectors: Input | None = option(
+        "for soft cosine: a folder from `vectors --rank`, or a word2vec or GloVe text file "
+        "(default: words are alike by their spelling)",
+        values.source,
+        None,
+        metavar="FOLDER",
+    )
+    similarity_power: float = option(
+        "for soft cosine: raise two words' similarity to this power", values.positive_number, 2.0
+    )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
@@ -199,10 +200,15 @@ class TextSettings(EvalSettings):
             if self.is_set(name) and not users & {*self.metrics}:
                 needed = " or ".join(sorted(users))
                 yield f"{spell(name)} is for {needed}; add that to {spell('metrics')}"
+        if self.word_vectors and (self.stem or self.stemmer):
+            yield f"{spell('word_vectors')} has whole words, so it excludes stemming"
 
 
 _METRIC_SETTINGS = {
-    **dict.fromkeys(("tokenizer", "stem", "stemmer"), frozenset({"rouge", "cosine"})),
+    **dict.fromkeys(
+        ("tokenizer", "stem", "stemmer"), frozenset({"rouge", "cosine", "soft_cosine"})
+    ),
+    **dict.fromkeys(("word_vectors", "similarity_power"), frozenset({"soft_cosine"})),
     **dict.fromkeys(("rouge_types", "split"), frozenset({"rouge"})),
     "bleu_tokenizer": frozenset({"bleu"}),
 }

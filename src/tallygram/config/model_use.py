@@ -9,7 +9,7 @@ from tallygram.config import values
 from tallygram.config.models import inputs_option, model_option
 from tallygram.config.monitoring import Monitoring
 from tallygram.config.options import Settings, choice, flag, option
-from tallygram.config.shared import CorpusReading, Resources, TextReading
+from tallygram.config.shared import CorpusReading, Resources, TextReading, column_option
 from tallygram.config.values import Input
 
 
@@ -56,11 +56,8 @@ class RowSettings(Resources, TextReading):
         metavar="INPUT",
     )
     output: Path | None = _rows_output("write a row for each text to this file")
-    id: str | None = option(
-        "the column that names each row (default: id, or else the row's number)",
-        values.text,
-        None,
-        metavar="COLUMN",
+    id: str | None = column_option(
+        "the column that names each row (default: id, or else the row's number)"
     )
 
     @property
@@ -176,11 +173,8 @@ class ClassifySettings(RowSettings):
 class RescoreSettings(RowSettings):
     model: Path = model_option()
     inputs: tuple[Input, ...] = inputs_option("n-best lists, with a row for each hypothesis")
-    score_column: str | None = option(
-        "the column of the decoder's scores, higher being better (default: score)",
-        values.text,
-        None,
-        metavar="COLUMN",
+    score_column: str | None = column_option(
+        "the column of the decoder's scores, higher being better (default: score)"
     )
     model_weight: float = option(
         "the weight of the model's natural log probability",

@@ -7,7 +7,7 @@ from typing import Any
 
 from tallygram.config import values
 from tallygram.config.options import choice, flag, option
-from tallygram.config.shared import CorpusReading, Reading, Resources
+from tallygram.config.shared import CorpusReading, Reading, Resources, column_option
 from tallygram.config.values import Input
 
 MAX_ORDER = 32
@@ -110,11 +110,8 @@ class TrainSettings(Estimation):
         None,
     )
     keep_case: bool = flag("keep upper case in the unicode tokenizer")
-    weight_column: str | None = option(
-        "the column that says how many times each record counts",
-        values.text,
-        None,
-        metavar="COLUMN",
+    weight_column: str | None = column_option(
+        "the column that says how many times each record counts"
     )
     counts: bool = flag("the inputs are lines of words<TAB>count")
 

@@ -44,7 +44,7 @@ class Resampling(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Monitoring(Resampling):
+class Gating(Settings):
     gate: tuple[Gate, ...] = option(
         "fail with exit code 3 unless this holds: 'METRIC >= X', 'METRIC <= X' or "
         "'METRIC not worse'; may be repeated",
@@ -52,6 +52,17 @@ class Monitoring(Resampling):
         (),
         repeated=True,
     )
+    newest: bool = flag("where a glob or folder names the files to judge, take the newest")
+    max_age: float | None = option(
+        "refuse files to judge that last changed longer ago than this, such as 26h",
+        values.duration,
+        None,
+        metavar="AGE",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Monitoring(Gating, Resampling):
     baseline: Path | None = option(
         "the report that 'not worse' compares with (default: the last passing run)",
         values.path,
@@ -59,15 +70,6 @@ class Monitoring(Resampling):
         metavar="REPORT",
     )
     baseline_run: str | None = option("the baseline's run (default: its latest)", values.text, None)
-    newest: bool = flag(
-        "of the files that a glob or folder of predictions or text has, take the newest"
-    )
-    max_age: float | None = option(
-        "refuse predictions or text last changed longer ago than this, such as 26h",
-        values.duration,
-        None,
-        metavar="AGE",
-    )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)

@@ -81,6 +81,27 @@ class Settings:
         found = cls.declarations()[name]
         return dataclasses.field(default=found.default, metadata={"option": found})
 
+    @classmethod
+    def taken_from(cls, other: "Settings") -> Self:
+        """With the values of the settings that both have."""
+        shared = cls.declarations().keys() & other.declarations().keys()
+        return cls(**{name: getattr(other, name) for name in shared})
+
+    def recorded(self) -> dict[str, Any]:
+        """For a manifest, which lists files and gates apart, and has no use for resources."""
+        apart = (
+            values.path,
+            values.source,
+            values.table_file,
+            values.named_path,
+            values.named_source,
+        )
+        return {
+            name: getattr(self, name)
+            for name, declared in self.declarations().items()
+            if declared.parse not in apart and name not in ("source", "gate", "memory", "workers")
+        }
+
     def is_set(self, name: str) -> bool:
         return bool(getattr(self, name) != self.declarations()[name].default)
 

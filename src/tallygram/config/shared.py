@@ -9,6 +9,10 @@ from tallygram.config.options import Settings, choice, flag, option
 INPUT_FORMATS = ("text", "csv", "tsv", "json", "jsonl", "conll", "kaldi")
 
 
+def column_option(help: str) -> Any:
+    return option(help, values.text, None, metavar="COLUMN")
+
+
 def _delimiter(value: Any) -> str:
     character = {"tab": "\t", "\\t": "\t"}.get(values.text(value), value)
     if len(character) != 1 or character in '"\r\n\0 ':
@@ -66,9 +70,7 @@ class Reading(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class TextReading(Reading):
-    text_column: str | None = option(
-        "the column or JSON key that holds the text", values.text, None, metavar="COLUMN"
-    )
+    text_column: str | None = column_option("the column or JSON key that holds the text")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,6 +35,10 @@ class Input:
         return self.base / self.pattern
 
 
+# A name, if one was given, and what it names.
+NamedInput = tuple[str | None, Input]
+
+
 def text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError(f"must be text, not {value!r}")
@@ -74,6 +78,16 @@ def source(value: Any) -> Input:
     if isinstance(value, Input):
         return value
     return Input(str(path(value)))
+
+
+def named_source(value: Any) -> NamedInput:
+    """INPUT or NAME=INPUT. A file that exists is that file, even with = in its name."""
+    if isinstance(value, tuple) and len(value) == 2:
+        return text(value[0]), source(value[1])
+    named = isinstance(value, str) and re.fullmatch(r"([^=/]+)=(.+)", value)
+    if named and not os.path.lexists(value):
+        return named[1], source(named[2])
+    return None, source(value)
 
 
 def whole_number(low: int, high: int = 2**63 - 1) -> Parser:

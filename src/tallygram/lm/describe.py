@@ -4,16 +4,14 @@ from typing import Any
 
 from tallygram.sql.model_views import model_views
 from tallygram.store.folders import Manifest
-
-_INTERNAL = ("format", "tables", "partitions", "files", "backs_off", "checksum", "key")
+from tallygram.store.table_sets import stored_facts
 
 
 def describe(manifest: Manifest) -> dict[str, Any]:
-    facts = {key: value for key, value in manifest.items() if key not in _INTERNAL}
+    facts = stored_facts(manifest)
     if "components" in facts:
         facts["components"] = [
             {"name": part["name"], "weight": part["weight"], "settings": part["model"]["settings"]}
             for part in facts["components"]
         ]
-    size = sum(entry["bytes"] for entry in manifest["files"].values())
-    return {"kind": "model", **facts, "bytes": size, "views": list(model_views(manifest))}
+    return {"kind": "model", **facts, "views": list(model_views(manifest))}

@@ -18,7 +18,7 @@ from tallygram.lm.tables import VOCAB_FILE
 from tallygram.store.folders import Manifest
 from tallygram.store.listing import Listing
 from tallygram.store.locks import FolderLock
-from tallygram.store.models import hold_model
+from tallygram.store.table_sets import hold_tables
 from tallygram.text.tokenizers import Tokenizer
 
 
@@ -32,7 +32,7 @@ class StoredModel:
 
     @classmethod
     def open(cls, folder: Path) -> "StoredModel":
-        return cls(folder, *hold_model(folder))
+        return cls(folder, *hold_tables(folder, "model"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker in another process relies on the lock of the one that sent it.

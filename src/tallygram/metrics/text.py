@@ -14,6 +14,7 @@ from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.measure import Measure
 from tallygram.metrics.pairs import Pairs, TextMetric
 from tallygram.metrics.rouge import Rouge
+from tallygram.metrics.soft_cosine import SoftCosine
 from tallygram.text.arabic import fold_arabic
 
 METRICS: dict[str, type[TextMetric]] = {
@@ -27,6 +28,7 @@ METRICS: dict[str, type[TextMetric]] = {
     "levenshtein": LevenshteinDistance,
     "hamming": HammingDistance,
     "cosine": Cosine,
+    "soft_cosine": SoftCosine,
 }
 
 _SAMPLE_ROWS = 2000

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 _LOWER_IS_BETTER = (
     *("wer", "cer", "levenshtein", "hamming", "log_loss", "brier", "calibration_error"),
-    *("token_errors", "perplexity", "cross_entropy", "bits_per_byte", "oov"),
+    *("token_errors", "perplexity", "cross_entropy", "bits_per_byte", "oov", "length_wasserstein"),
 )
 _HEADLINES = (
     *("span_f1", "strict_span_f1", "accuracy", "f1", "macro_f1", "samples_f1", "roc_auc", "mcc"),
     *("rouge1_f", "rouge2_f", "rougeL_f", "rougeLsum_f", "bleu", "chrf", "chrf++", "wer", "cer"),
-    *("exact_match", "levenshtein", "hamming", "cosine", "perplexity", "oov_rate"),
+    *("exact_match", "levenshtein", "hamming", "cosine", "soft_cosine", "perplexity", "oov_rate"),
+    *("length_wasserstein", "perplexity_wasserstein"),
 )
 
 

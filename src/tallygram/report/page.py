@@ -8,8 +8,8 @@ import polars as pl
 
 from tallygram.report.metric_names import headline_metrics, lower_is_better
 from tallygram.report.overlap import Marked, marked_labels, marked_tags, marked_texts
-from tallygram.report.plots import Axis
 from tallygram.report.schemas import scan_run_table
+from tallygram.report.sections import SECTIONS
 from tallygram.report.templating import render
 
 PAGE = "report.html"
@@ -32,10 +32,13 @@ def render_page(run: dict[str, Any], tables: Path) -> str:
         section["worst"] = _worst(run, scan("examples").filter(system=name))
         systems.append(section)
     comparisons = _comparisons(scan("comparisons").collect(), scan("changes").collect())
-    variants = scan("ablation").collect()
-    ablation = {"rows": variants.to_dicts(), "axis": Axis.over([0, *variants["change"]], 500)}
+    own_section = SECTIONS.get(run["kind"])
     return render(
-        "report.html", run=run, systems=systems, comparisons=comparisons, ablation=ablation
+        "report.html",
+        run=run,
+        systems=systems,
+        comparisons=comparisons,
+        section=own_section and own_section(tables),
     )
 
 

@@ -64,6 +64,46 @@ SCHEMAS: dict[str, _Columns] = {
         **_of(pl.Int64, "order max_vocab min_count vocabulary ngrams"),
         **_of(pl.Float64, "perplexity change"),
     },
+    "documents": {
+        **_of(pl.String, "run_id file"),
+        "line": pl.Int64,
+        "group": pl.String,
+        **_of(pl.Int64, "tokens oov"),
+        **_of(pl.Float64, "perplexity cross_entropy_difference"),
+        **_of(pl.String, "bucket dropped"),
+    },
+    "cuts": {
+        **_of(pl.String, "run_id group"),
+        **_of(pl.Int64, "read kept dropped empty head middle tail"),
+        **_of(pl.Float64, "head_cut middle_cut min_kept max_kept"),
+    },
+    "histogram": {
+        **_of(pl.String, "run_id group"),
+        **_of(pl.Float64, "low high"),
+        **_of(pl.Int64, "kept dropped"),
+    },
+    "corpora": {
+        **_of(pl.String, "run_id corpus"),
+        **_of(pl.Int64, "cluster documents empty words vocabulary"),
+        **_of(pl.Float64, "mean_length perplexity"),
+    },
+    "drift": {
+        **_of(pl.String, "run_id baseline corpus"),
+        **_of(pl.Float64, "cosine tfidf_cosine oov_rate length_wasserstein perplexity_wasserstein"),
+    },
+    "changed_ngrams": {
+        **_of(pl.String, "run_id baseline corpus"),
+        "n": pl.Int64,
+        "ngram": pl.String,
+        **_of(pl.Int64, "baseline_count count"),
+        **_of(pl.Float64, "log2_ratio log_likelihood"),
+    },
+    "linkage": {
+        "run_id": pl.String,
+        **_of(pl.Int64, "cluster first second"),
+        "distance": pl.Float64,
+        "size": pl.Int64,
+    },
     "skipped": {**_of(pl.String, "run_id file"), "line": pl.Int64, "reason": pl.String},
     "examples": _of(pl.String, "run_id system id"),
     "unmatched": {
@@ -84,3 +124,9 @@ def scan_run_table(tables: Path, name: str) -> pl.LazyFrame:
 
 def write_run_table(tables: Path, name: str, rows: pl.DataFrame) -> None:
     save_parquet(rows, run_table_file(tables, name))
+
+
+def write_own_rows(tables: Path, name: str, run_id: str, rows: pl.DataFrame) -> None:
+    """Rows without a `run_id`, whose other columns have any order and numeric types."""
+    labelled = rows.with_columns(run_id=pl.lit(run_id)).select(*SCHEMAS[name])
+    write_run_table(tables, name, labelled.cast(pl.Schema(SCHEMAS[name])))

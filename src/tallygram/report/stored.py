@@ -89,17 +89,18 @@ class Report:
         return run_facts(self._run)
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """The figures of the whole set, as `eval --json` prints them."""
         whole = self.metrics.filter(pl.col("slice").is_null())
         systems = {}
-        for system, rows in self._run["rows"].items():
+        for system in self._run["rows"] or whole["system"].unique(maintain_order=True):
             own = whole.filter(pl.col("system") == system)
             bounds = own.drop_nulls("ci_low").select("metric", "ci_low", "ci_high").iter_rows()
             systems[system] = {
                 "metrics": dict(own.select("metric", "value").iter_rows()),
                 "intervals": {metric: [low, high] for metric, low, high in bounds},
-                "rows": rows,
             }
+            if self._run["rows"]:
+                systems[system]["rows"] = self._run["rows"][system]
         figures: dict[str, Any] = (
             next(iter(systems.values())) if len(systems) == 1 else {"systems": systems}
         )

@@ -21,6 +21,7 @@ from tallygram.version import VERSION
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 VIEWS = "views.sql"
+VECTOR_SET = "vector-set"
 # Holds a writer's lock and unfinished tables, and marks a folder as ours before its first manifest.
 _WORKSHOP = ".tallygram"
 
@@ -28,7 +29,7 @@ Manifest = dict[str, Any]
 
 
 def kind_of(folder: Path) -> str | None:
-    """`model` or `report`, or None for a folder without a manifest of ours."""
+    """`model`, `report` or `vector-set`, or None for a folder without a manifest of ours."""
     try:
         declared = json.loads((folder / MANIFEST).read_bytes())["format"]
     except (OSError, ValueError, KeyError, TypeError, RecursionError):

@@ -25,15 +25,15 @@ def write_table(rows: pl.LazyFrame, target: Path) -> None:
 
 def flattened(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Lists and structs as JSON text, since a CSV cell holds one value."""
-    nested = [name for name, kind in rows.collect_schema().items() if kind.is_nested()]
     return rows.with_columns(
-        pl.struct(v=pl.nth(rows.collect_schema().names().index(name)))
-        .struct.json_encode()
-        .str.strip_prefix('{"v":')
-        .str.strip_suffix("}")
-        .alias(name)
-        for name in nested
+        as_json_text(pl.nth(place)).alias(name)
+        for place, (name, kind) in enumerate(rows.collect_schema().items())
+        if kind.is_nested()
     )
+
+
+def as_json_text(cells: pl.Expr) -> pl.Expr:
+    return pl.struct(v=cells).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
 
 
 def scan_parquet(*paths: Path) -> pl.LazyFrame:

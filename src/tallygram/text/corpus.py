@@ -50,7 +50,7 @@ class Sentences:
     weights: NDArray[np.int64] | None = None  # how many times each counts
 
 
-def plan_shards(source: Source, reading: CorpusReading, weights: str | None = None) -> list[Shard]:
+def plan_shards(source: Source, reading: TextReading, weights: str | None = None) -> list[Shard]:
     table = open_corpus(source, reading)
     format = type(table).__name__
     weights = named_column(table, weights, "--weight-column") if weights and table.columns else None
@@ -59,7 +59,7 @@ def plan_shards(source: Source, reading: CorpusReading, weights: str | None = No
     if not reading.input_format:
         _refuse_other_kinds(source, reading)
     # A sentence of prose may cross any line.
-    whole = reading.split == "sentences"
+    whole = isinstance(reading, CorpusReading) and reading.split == "sentences"
     spans = [Span()] if whole else cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
     return [Shard(source, span, format, "text") for span in spans]
 
@@ -168,7 +168,7 @@ def checked_texts(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFram
     )
 
 
-def _refuse_other_kinds(source: Source, reading: CorpusReading) -> None:
+def _refuse_other_kinds(source: Source, reading: TextReading) -> None:
     block = next(PlainText(source, reading).blocks(1 << 12), None)
     if block and re.search(rb"(?m)^\\data\\\s+ngram +1 *=", block.data):
         raise InputError(f"{source.name} is an ARPA model, not a corpus; use `tallygram import`")

@@ -25,7 +25,7 @@ def corpus_inputs(data: Any, label: str, spool: Path) -> Any:
     if isinstance(data, Mapping):
         raise InputError(f"{label} must be paths, a list of sentences or a data frame, not a dict")
     # As a file, because the cache knows a corpus by its bytes.
-    path = spool / f"{label}.arrow"
+    path = spool / f"{len([*spool.iterdir()])}.arrow"
     with path.open("wb") as file:
         _checked_frame(data, label, "text").write_ipc(file, record_batch_size=1 << 14)
     return Input(str(path), label=label)

@@ -20,11 +20,15 @@ class Wanted:
     chosen: str | None
     flag: str
     usual: tuple[str, ...]
+    less_usual: tuple[str, ...] = ()
 
     def find(self, table: Table) -> str | None:
         if self.chosen is not None:
             return named_column(table, self.chosen, self.flag)
-        return usual_column(table, self.usual, self.usual[0], self.flag)
+        what = self.usual[0]
+        return usual_column(table, self.usual, what, self.flag) or usual_column(
+            table, self.less_usual, what, self.flag
+        )
 
 
 def read_records(

@@ -1,4 +1,4 @@
-"""The tokenizers of language models."""
+"""The tokenizers of language models and of corpus work."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,16 @@ _ASCII_SPACE = r"[ \t\n\r\x0B\x0C]"
 WHITESPACE_TOKEN = f"[^{_ASCII_SPACE}]+"
 # Soft hyphens, direction marks and the like change how a word is shown, not which word it is.
 _INVISIBLE = r"[\u00AD\u061C\u200E\u200F\u202A-\u202E\u2060\u2066-\u2069\uFEFF]"
-_UNICODE_TOKEN = "|".join(
-    [
-        _SPECIAL,
-        UNSPACED_CHARACTER,
-        rf"{WORD_PART}[{WORD_PART}\u200C\u200D]*",  # joiners are part of Persian and Indic spelling
-        r"[^\s\u200B](?:\p{M}|\p{Emoji_Modifier}|\u200D\p{Extended_Pictographic})*",
-    ]
-)
+# Joiners are part of Persian and Indic spelling.
+_WORD_END = rf"[{WORD_PART}\u200C\u200D]*"
+_SYMBOL = r"[^\s\u200B](?:\p{M}|\p{Emoji_Modifier}|\u200D\p{Extended_Pictographic})*"
+_TOKEN = {
+    "unicode": f"{_SPECIAL}|{UNSPACED_CHARACTER}|{WORD_PART}{_WORD_END}|{_SYMBOL}",
+    # A mark after a symbol belongs to that, and begins no word.
+    "words": rf"{UNSPACED_CHARACTER}|[{WORD_PART}--\p{{M}}]{_WORD_END}",
+    # CountVectorizer's \b\w\w+\b, with what Python means by \w.
+    "scikit-learn": r"[\p{L}\p{N}_]{2,}",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Tokenizer:
 
     def __post_init__(self) -> None:
         # The others never change case, so for them the setting must not make a difference.
-        object.__setattr__(self, "keep_case", self.keep_case and self.name == "unicode")
+        object.__setattr__(self, "keep_case", self.keep_case and self.name in _TOKEN)
 
     def __call__(self, sentences: pl.Series) -> tuple[Tokens, int]:
         """The tokens without sentence markers, and how many markers stood inside a sentence."""
@@ -49,10 +51,11 @@ class Tokenizer:
     def _cut(self, chunks: pl.Series) -> pl.Series:
         if self.name == "whitespace":
             return chunks.str.extract_all(WHITESPACE_TOKEN)
-        chunks = chunks.str.replace_all(_INVISIBLE, "")
         if not self.keep_case:
             chunks = chunks.str.to_lowercase()
-        return chunks.str.normalize("NFC").str.extract_all(_UNICODE_TOKEN)
+        if self.name != "scikit-learn":
+            chunks = chunks.str.replace_all(_INVISIBLE, "").str.normalize("NFC")
+        return chunks.str.extract_all(_TOKEN[self.name])
 
 
 def _characters(sentences: pl.Series) -> pl.Series:

@@ -25,10 +25,13 @@ class Tokens:
 
 def encode_lists(lists: pl.Series) -> Tokens:
     """From a list of tokens for each text."""
-    flat = lists.explode(empty_as_null=False)
+    return encode(lists.explode(empty_as_null=False), lists.list.len().to_numpy().astype(np.int64))
+
+
+def encode(flat: pl.Series, lengths: NDArray[np.int64]) -> Tokens:
+    """From every text's tokens in a row."""
     categories = pl.Categories.random()
     coded = flat.cast(pl.Categorical(categories))
-    lengths = lists.list.len().to_numpy().astype(np.int64)
     return Tokens(categories.to_series().alias("word"), coded.to_physical().to_numpy(), lengths)
 
 

@@ -1,7 +1,6 @@
 """File formats, each behind the same `Table`, and how a file's format is known."""
 
 import re
-from itertools import islice
 
 from tallygram.config.shared import Reading
 from tallygram.errors import InputError

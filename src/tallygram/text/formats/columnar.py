@@ -27,16 +27,24 @@ class ParquetTable(Table):
             return _field_names(pq.ParquetFile(file).schema_arrow)
 
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        line = 1
+        return self._frames(wanted, whole=False)
+
+    def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        return self._frames(wanted, whole=True)
+
+    def _frames(self, wanted: Mapping[str, str], whole: bool) -> Iterator[pl.DataFrame]:
+        line, columns = 1, None if whole else list(dict.fromkeys(wanted.values()))
         with self._file() as file:
-            for batch in self._arrow_batches(file, list(dict.fromkeys(wanted.values()))):
+            for batch in self._arrow_batches(file, columns):
                 batch.validate(full=True)  # Parquet does not promise that text is UTF-8
-                batch = _flattened(pa.Table.from_batches([batch]))
-                frame = pl.DataFrame({name: pl.Series(batch[wanted[name]]) for name in wanted})
+                flat = _flattened(pa.Table.from_batches([batch]))
+                frame = pl.DataFrame({name: pl.Series(flat[wanted[name]]) for name in wanted})
+                if whole:
+                    frame = frame.with_columns(record=pl.DataFrame(batch).to_struct())
                 yield numbered(frame, line)
                 line += frame.height
 
-    def _arrow_batches(self, file: Any, columns: list[str]) -> Iterator[Any]:
+    def _arrow_batches(self, file: Any, columns: list[str] | None) -> Iterator[Any]:
         parquet = pq.ParquetFile(file, page_checksum_verification=True)
         metadata = parquet.metadata
         size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
@@ -74,7 +82,7 @@ class ArrowTable(ParquetTable):
         with self._file() as file:
             return _field_names(_open_arrow(file).schema)
 
-    def _arrow_batches(self, file: Any, columns: list[str]) -> Iterator[Any]:
+    def _arrow_batches(self, file: Any, columns: list[str] | None) -> Iterator[Any]:
         reader = _open_arrow(file)
         if isinstance(reader, pa.ipc.RecordBatchFileReader):
             reader = map(reader.get_batch, range(reader.num_record_batches))

@@ -1,9 +1,12 @@
 """A file that is one JSON value, as records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
+
+import msgspec
+import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.text.formats.json_lines import JsonLines, Records, json_constant
@@ -18,8 +21,21 @@ class _Object(dict[str, Any]):
         self.repeating = pairs if len(pairs) > len(self) else None
 
 
+class _Number(str):
+    """As it was spelled."""
+
+
 class JsonDocument(JsonLines):
     unit = "record"
+
+    def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        encode = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(str(number))).encode
+        for frame in self.batches(wanted):
+            try:
+                texts = [encode(self._all[line - 1]).decode() for line in frame["line"]]
+            except UnicodeEncodeError:
+                raise InputError(f"{self.source.name} has a broken \\u escape; mend it") from None
+            yield frame.with_columns(record=pl.Series(texts, dtype=pl.String))
 
     def records(self) -> Iterator[Records]:
         for start in range(0, len(self._all), 50_000):
@@ -38,7 +54,7 @@ class JsonDocument(JsonLines):
         try:
             text = b"".join(blocks).decode()
             value = json.loads(
-                text, parse_float=str, parse_constant=json_constant, object_pairs_hook=_Object
+                text, parse_float=_Number, parse_constant=json_constant, object_pairs_hook=_Object
             )
         except (ValueError, RecursionError) as error:
             place = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""

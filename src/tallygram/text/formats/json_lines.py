@@ -10,6 +10,7 @@ import polars as pl
 
 from tallygram.config.shared import TextReading
 from tallygram.text.formats.table import Table
+from tallygram.text.lines import Block
 
 Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
 
@@ -43,29 +44,38 @@ class JsonLines(Table):
         }
 
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        for lines, records in self.records():
-            cells = {name: _values(records, self._paths[key]) for name, key in wanted.items()}
-            try:
-                frame = pl.DataFrame(
-                    {**{name: _column(own) for name, own in cells.items()}, "line": lines}
+        return (self._frame(wanted, *records) for records in self.records())
+
+    def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        for block in self.blocks():
+            if (records := self._records_in(block))[0]:
+                frame = self._frame(wanted, *records)
+                yield frame.with_columns(
+                    record=block.lines().gather(frame["line"] - block.first_line)
                 )
-            except (TypeError, ValueError):
-                kept = [
-                    row for row, line in enumerate(lines) if self._usable(line, wanted, cells, row)
-                ]
-                columns = {name: _column([own[row] for row in kept]) for name, own in cells.items()}
-                frame = pl.DataFrame({**columns, "line": pl.Series(lines).gather(kept)})
-            yield frame
+
+    def _frame(
+        self, wanted: Mapping[str, str], lines: list[int], records: list[Any]
+    ) -> pl.DataFrame:
+        cells = {name: _values(records, self._paths[key]) for name, key in wanted.items()}
+        try:
+            columns = {name: _column(own) for name, own in cells.items()}
+        except (TypeError, ValueError):
+            kept = [row for row, line in enumerate(lines) if self._usable(line, wanted, cells, row)]
+            columns = {name: _column([own[row] for row in kept]) for name, own in cells.items()}
+            lines = [lines[row] for row in kept]
+        return pl.DataFrame({**columns, "line": pl.Series(lines, dtype=pl.Int64)})
 
     def records(self) -> Iterator[Records]:
-        for block in self.blocks():
-            lines, records = [], []
-            for line, data in enumerate(block.data.split(b"\n"), block.first_line):
-                if data and not data.isspace() and (record := self._record(data, line)) is not None:
-                    lines.append(line)
-                    records.append(record)
-            if records:
-                yield lines, records
+        return (records for records in map(self._records_in, self.blocks()) if records[0])
+
+    def _records_in(self, block: Block) -> Records:
+        lines, records = [], []
+        for line, data in enumerate(block.data.split(b"\n"), block.first_line):
+            if data and not data.isspace() and (record := self._record(data, line)) is not None:
+                lines.append(line)
+                records.append(record)
+        return lines, records
 
     def _record(self, data: bytes, line: int) -> dict[str, Any] | None:
         try:
@@ -134,7 +144,7 @@ def _column(cells: list[Any]) -> pl.Series:
 def _text(cell: Any) -> str | None:
     if isinstance(cell, str):
         cell.encode()  # refuses half a surrogate pair
-        return cell
+        return str(cell)
     if isinstance(cell, dict | list):
         raise TypeError
     return None if cell is None else str(cell).lower()

@@ -39,6 +39,18 @@ class Table(ABC):
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """Frames of each record's `line`, and of column `wanted[name]` under `name`."""
 
+    def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """The same, with each whole `record`: a struct or, from JSON, its text."""
+        if repeated := [name for name in self.columns if self.columns.count(name) > 1]:
+            raise InputError(
+                f"{self.source.name} has several columns called {repeated[0]!r}; rename them"
+            )
+        cells = {f"cell {place}": name for place, name in enumerate(self.columns)}
+        for batch in self.batches({**wanted, **cells}):
+            yield batch.drop(*cells).with_columns(
+                record=batch.select(*cells).rename(cells).to_struct()
+            )
+
     @property
     def rows_called(self) -> str:
         return f"{self.unit}s"

@@ -1,0 +1,133 @@
+"""Filtering: read the documents, score them, find each group's cuts, and divide the rows."""
+
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.config.curation import FilterSettings
+from tallygram.curation.cuts import histogram, score_name
+from tallygram.errors import InputError, some_of
+from tallygram.flows.corpus import called, recorded_input
+from tallygram.flows.documents import Documents, read_documents
+from tallygram.flows.filter_outcome import filter_outcome, group_table
+from tallygram.flows.outcome import Outcome
+from tallygram.flows.runner import Runner
+from tallygram.flows.scoring import with_perplexity
+from tallygram.lm.ensemble import Ensemble
+from tallygram.report.schemas import write_own_rows
+from tallygram.store.cache import scratch_folder
+from tallygram.store.files import prepare_output_file
+from tallygram.store.folders import check_writable
+from tallygram.store.record_types import Types
+from tallygram.tasks import filter as steps
+from tallygram.tasks.publish_run import new_run, publish_run, record_skips
+from tallygram.text.documents import DocumentReader
+from tallygram.text.records import Wanted
+from tallygram.text.sources import find_sources
+
+
+def filter(settings: FilterSettings, runner: Runner) -> Outcome:
+    folders = {steps.OTHER_GROUPS: settings.model, **dict(settings.group_model)}
+    models = {group: with_perplexity(folder) for group, folder in folders.items()}
+    general = with_perplexity(settings.general_model) if settings.general_model else None
+    for model in models.values() if general else ():
+        Ensemble([*model.components, *(general or model).components])  # refuses unlike tokenizers
+    if settings.report:
+        check_writable(settings.report, "report")
+    run = new_run("filter", f"filter|score:{score_name(settings)}|by:{settings.by}", settings)
+
+    with scratch_folder() as scratch:
+        documents = _read(settings, models, scratch, runner)
+        parts, tables = documents.parts, scratch / "tables"
+        _score(documents, models, general, scratch, runner)
+        cuts = runner.call("cuts", steps.find_cuts, settings, parts)
+        types = steps.column_types(parts) if settings.output else {}
+        dividing = steps.Dividing(settings, cuts, types, run["run_id"], tables)
+        tallies = pl.concat(
+            runner.map("divide", partial(steps.divide_part, dividing), list(enumerate(parts)))
+        )
+        groups, bins = group_table(tallies, cuts, settings), histogram(tallies, cuts, settings)
+        _refuse_nothing_kept(settings, groups, cuts)
+        for side, target in (("kept", settings.output), ("dropped", settings.dropped)):
+            if target:
+                runner.call("write", steps.write_side, parts, side, target)
+
+        warnings = documents.warnings() + _warnings(settings, groups, types)
+        if settings.report:
+            for name, rows in (("cuts", groups), ("histogram", bins)):
+                named = rows.rename({"grp": "group"}).with_columns(
+                    pl.col("group").replace("", None)
+                )
+                write_own_rows(tables, name, run["run_id"], named)
+            run |= record_skips(run["run_id"], documents.skips, tables)
+            run["warnings"] = warnings
+            run["inputs"] = [
+                {"role": "model", "name": settings.model.name, "read_as": str(settings.model)},
+                recorded_input("documents", "documents", documents.surveys, len(documents)),
+            ]
+            runner.call("publish", publish_run, settings.report, run, tables)
+    return filter_outcome(settings, groups, bins, tallies, documents.skips, warnings)
+
+
+def _read(
+    settings: FilterSettings, models: dict[str, Ensemble], scratch: Path, runner: Runner
+) -> Documents:
+    sources = find_sources(settings.inputs, scratch)
+    for target in (settings.output, settings.dropped):
+        if target:
+            prepare_output_file(target, [source.path for source in sources])
+    extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
+    reader = DocumentReader(settings, extras, with_records=settings.output is not None)
+    tokenizers = {group: model.tokenizer for group, model in models.items()}
+    digest = partial(steps.prepare_documents, tokenizers)
+    documents = read_documents(sources, reader, digest, scratch, runner)
+    if not any(part.pieces for part in documents.parts):
+        raise InputError(
+            f"{called(documents.surveys)}: every document is empty; check --text-column"
+        )
+    return documents
+
+
+def _score(
+    documents: Documents,
+    models: dict[str, Ensemble],
+    general: Ensemble | None,
+    scratch: Path,
+    runner: Runner,
+) -> None:
+    own: dict[Path, Path] = {}
+    others: dict[Path, Path] = {}
+    for number, (group, model) in enumerate(models.items()):
+        own |= documents.score(group, model, scratch / f"own-{number}", runner)
+        if general:
+            others |= documents.score(group, general, scratch / f"general-{number}", runner)
+    runner.map("gather", partial(steps.gather_scores, own, others), documents.parts)
+
+
+def _refuse_nothing_kept(
+    settings: FilterSettings, groups: pl.DataFrame, cuts: pl.DataFrame
+) -> None:
+    if not groups["kept"].sum():
+        low, high = cuts.select(pl.min("low"), pl.max("high")).fill_null(float("inf")).row(0)
+        raise InputError(
+            f"none of {groups['read'].sum():,} documents passes, so nothing is written; their "
+            f"{score_name(settings)} runs from {low:.4g} to {high:.4g}, so widen the limits"
+        )
+
+
+def _warnings(settings: FilterSettings, groups: pl.DataFrame, types: Types) -> list[str]:
+    warnings = []
+    if empty := groups["empty"].sum():
+        warnings.append(f"{empty:,} empty document(s) have no perplexity, and are dropped")
+    if unused := [name for name, _ in settings.group_model if name not in groups["grp"]]:
+        warnings.append(f"--group-model names {some_of(unused)}, which no document has")
+    if settings.by and "" in groups["grp"]:
+        warnings.append(f"the documents without a {settings.by!r} are one group")
+    mixed = [name for name, kind in types.items() if kind is None]
+    if mixed and settings.output and settings.output.suffix.lower() != ".jsonl":
+        warnings.append(f"{some_of(mixed)}: the values share no type, and are kept as JSON text")
+    for name, written in steps.added_names(settings, types).items():
+        if written != name:
+            warnings.append(f"the input has a column {name!r}, so ours is called {written!r}")
+    return warnings

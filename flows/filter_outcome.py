@@ -1,0 +1,78 @@
+"""What a filter has to show: its counts and cuts by group, and the histogram."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from tallygram.config.curation import BUCKETS, FilterSettings
+from tallygram.curation.cuts import kept_range, score_name
+from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.text.skips import Skip, by_reason
+
+_BAR = 40
+_SHOWN_HISTOGRAMS = 3
+
+
+def group_table(
+    tallies: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings
+) -> pl.DataFrame:
+    """The rows of the view `cuts`, the largest group first."""
+    count, reason = pl.col("count"), pl.col("dropped")
+    counts = tallies.group_by("grp").agg(
+        read=count.sum(),
+        kept=count.filter(reason.is_null()).sum(),
+        dropped=count.filter(reason.is_not_null()).sum(),
+        empty=count.filter(reason == "empty").sum(),
+        **{name: count.filter(bucket=name).sum() for name in BUCKETS},
+    )
+    ends = cuts.select("grp", head_cut="head", middle_cut="middle", **kept_range(settings))
+    return counts.join(ends, on="grp", how="left").sort("read", "grp", descending=[True, False])
+
+
+def filter_outcome(
+    settings: FilterSettings,
+    groups: pl.DataFrame,
+    bins: pl.DataFrame,
+    tallies: pl.DataFrame,
+    skips: Sequence[Skip],
+    warnings: list[str],
+) -> Outcome:
+    totals = {name: groups[name].sum() for name in ("read", "kept", "dropped")}
+    reasons = tallies.drop_nulls("dropped").group_by("dropped").agg(pl.sum("count")).sort("dropped")
+    named = groups.select(pl.col("grp").replace("", None).alias("group"), pl.exclude("grp"))
+    exhibits = [
+        _histogram(settings, group, bins.filter(grp=group["grp"]))
+        for group in groups.drop_nulls("head_cut").head(_SHOWN_HISTOGRAMS).to_dicts()
+    ]
+    shown = named if settings.by else named.drop("group")
+    counted = "Read {read:,}, kept {kept:,}, dropped {dropped:,}".format(**totals)
+    return Outcome(
+        totals
+        | {
+            "dropped_by_reason": dict(reasons.rows()),
+            "skipped": by_reason(skips),
+            "score": score_name(settings),
+            "groups": named.to_dicts(),
+        },
+        [*exhibits, Exhibit.of_frame("Cuts", shown)],
+        notes=[counted + "".join(f"; {count:,} by {why}" for why, count in reasons.rows())],
+        warnings=warnings,
+        output=settings.output or settings.report,
+        page_folder=settings.report,
+    )
+
+
+def _histogram(settings: FilterSettings, group: dict[str, float], bins: pl.DataFrame) -> Exhibit:
+    unit = max((bins["kept"] + bins["dropped"]).to_list()) / _BAR or 1
+    ends = {"head_cut": "head ends", "middle_cut": "middle ends"}
+    ends |= {"min_kept": "CUT, from", "max_kept": "CUT, up to"}
+    rows = []
+    marks = {name: group[name] for name in ends if group[name] is not None}
+    for place, (low, high, kept, dropped) in enumerate(bins.drop("grp").rows(), 1):
+        here = [name for name, at in marks.items() if place == bins.height or at < high]
+        note = ", ".join(f"{ends[name]} {marks.pop(name):.5g}" for name in here)
+        bar = "#" * round(kept / unit) + "." * round(dropped / unit)
+        rows.append((low, kept, dropped, bar, note))
+    title = score_name(settings).replace("_", " ").capitalize()
+    title += f" where {settings.by} is {group['grp']!r}" if settings.by else ""
+    return Exhibit(title, ["from", "kept", "dropped", "# kept  . dropped", "cuts"], rows)

@@ -1,0 +1,30 @@
+"""A database for one step's own queries, over scratch files and within the memory budget."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tallygram.config.resources import default_memory
+from tallygram.config.shared import Resources
+from tallygram.sql.browse import explained
+from tallygram.sql.engine import Connection, open_database, read_parquet
+from tallygram.sql.views import create_view
+
+
+@contextmanager
+def working_database(
+    resources: Resources, step: str, views: Mapping[str, Sequence[Path]] | None = None
+) -> Iterator[Connection]:
+    """DuckDB gets a third of the budget, and spills beyond that. `step` names it in errors."""
+    memory = max((resources.memory or default_memory()) // 3, 200_000_000)
+    with open_database(memory, resources.workers) as database, explained(step):
+        for name, files in (views or {}).items():
+            database.execute(create_view(name, f"from {read_parquet(Path(), *files)}"))
+        yield database
+
+
+def frame_of(database: Connection, query: str, **parameters: Any) -> pl.DataFrame:
+    return pl.DataFrame(database.execute(query, parameters).to_arrow_table())

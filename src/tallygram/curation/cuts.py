@@ -1,0 +1,84 @@
+"""Which documents stay, given their scores and each group's percentiles. Lower is better."""
+
+import polars as pl
+
+from tallygram.config.curation import FilterSettings
+
+BINS = 24
+# The histogram spans these percentiles, and its end bins take in what lies beyond.
+_RANGE = {"low": 0.5, "high": 99.5}
+
+
+def percentiles(settings: FilterSettings) -> dict[str, float]:
+    head, middle = settings.buckets
+    return _RANGE | {"head": head, "middle": middle, "percentile": settings.percentile or 100}
+
+
+def score_name(settings: FilterSettings) -> str:
+    return "cross_entropy_difference" if settings.general_model else "perplexity"
+
+
+def kept_range(settings: FilterSettings) -> dict[str, pl.Expr]:
+    """Over `cuts`: the scores between which documents are kept, null where there is no limit."""
+    lows, highs = [pl.lit(None, pl.Float64)], [pl.lit(settings.max_difference, pl.Float64)]
+    if not settings.general_model:
+        lows, highs = (
+            [pl.lit(x, pl.Float64)] for x in (settings.min_perplexity, settings.max_perplexity)
+        )
+    if settings.percentile:
+        highs.append(pl.col("percentile"))
+    if "head" not in settings.keep:
+        lows.append(pl.col("head" if "middle" in settings.keep else "middle"))
+    if "tail" not in settings.keep:
+        highs.append(pl.col("middle" if "middle" in settings.keep else "head"))
+    return {"min_kept": pl.max_horizontal(lows), "max_kept": pl.min_horizontal(highs)}
+
+
+def decide(scores: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -> pl.DataFrame:
+    """Add `bucket`, `bin`, and `dropped`: the first rule that fails, or null.
+
+    `cuts` has a row for each group, and a column for each of `percentiles`. Equal scores always
+    share their fate, so the result does not depend on the order of the rows.
+    """
+    score, perplexity = pl.col("score"), pl.col("perplexity")
+    bucket = (
+        pl.when(score <= pl.col("head"))
+        .then(pl.lit("head"))
+        .when(score <= pl.col("middle"))
+        .then(pl.lit("middle"))
+        .when(score.is_not_null())
+        .then(pl.lit("tail"))
+    )
+    faults = {
+        "empty": score.is_null(),
+        "min_perplexity": perplexity < pl.lit(settings.min_perplexity),
+        "max_perplexity": perplexity > pl.lit(settings.max_perplexity),
+        "max_difference": score > pl.lit(settings.max_difference),
+        "percentile": score > pl.col("percentile"),
+        "bucket": ~bucket.is_in(settings.keep),
+    }
+    dropped = pl.coalesce(pl.when(fails).then(pl.lit(name)) for name, fails in faults.items())
+    low, high, value = (_scaled(pl.col(name), settings) for name in ("low", "high", "score"))
+    place = ((value - low) / (high - low) * BINS).fill_nan(0).clip(0, BINS - 1).cast(pl.Int64)
+    joined = scores.join(cuts, on="grp", how="left", maintain_order="left")
+    return joined.select(*scores.columns, bucket=bucket, dropped=dropped, bin=place)
+
+
+def histogram(tallies: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -> pl.DataFrame:
+    """`grp, low, high, kept, dropped` for every bin, from counts by `grp`, `bin` and `dropped`."""
+    low, high = (_scaled(pl.col(name), settings) for name in ("low", "high"))
+    edges = [low + (high - low) * (pl.col("bin") + side) / BINS for side in (0, 1)]
+    edges = edges if settings.general_model else [edge.exp() for edge in edges]
+    kept = pl.col("dropped").is_null()
+    counts = tallies.group_by("grp", "bin").agg(
+        kept=pl.col("count").filter(kept).sum(), dropped=pl.col("count").filter(~kept).sum()
+    )
+    bins = cuts.join(pl.DataFrame({"bin": range(BINS)}), how="cross")
+    bins = bins.filter((pl.col("low") < pl.col("high")) | (pl.col("bin") == 0))
+    filled = bins.join(counts, on=["grp", "bin"], how="left").sort("grp", "bin")
+    totals = pl.col("kept", "dropped").fill_null(0).cast(pl.Int64)
+    return filled.select("grp", edges[0].alias("low"), edges[1].alias("high"), totals)
+
+
+def _scaled(score: pl.Expr, settings: FilterSettings) -> pl.Expr:
+    return score if settings.general_model else score.log()

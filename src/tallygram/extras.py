@@ -1,0 +1,10 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+from tallygram.errors import InputError
+
+
+def require_package(package: str, purpose: str) -> None:
+    if find_spec(package.replace("-", "_")) is None:
+        raise InputError(f"{purpose} needs {package}; install it with: pip install {package}")

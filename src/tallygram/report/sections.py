@@ -1,0 +1,64 @@
+"""What the page shows of runs that are no evaluations. Each has a template of its kind's name."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tallygram.report.dendrogram import Dendrogram
+from tallygram.report.plots import Axis
+from tallygram.report.schemas import scan_run_table
+
+_MOST_HISTOGRAMS = 20
+_MOST_ROWS = 2000
+_BAR_WIDTH = 30
+_CUTS = {"head_cut": "head ends", "middle_cut": "middle ends", "min_kept": "cut", "max_kept": "cut"}
+
+
+def _ablate(tables: Path) -> dict[str, Any]:
+    variants = scan_run_table(tables, "ablation").collect()
+    return {"rows": variants.to_dicts(), "axis": Axis.over([0, *variants["change"]], 500)}
+
+
+def _filter(tables: Path) -> dict[str, Any]:
+    cuts, bins = (scan_run_table(tables, name).collect() for name in ("cuts", "histogram"))
+    histograms = []
+    for group in cuts.drop_nulls("head_cut").head(_MOST_HISTOGRAMS).to_dicts():
+        own = bins.filter(pl.col("group").eq_missing(group["group"]))
+        marks = [
+            {"name": name, "value": group[key], "x": _place(own, group[key]) * _BAR_WIDTH}
+            for key, name in _CUTS.items()
+            if group[key] is not None
+        ]
+        axis = Axis.over([0, 4, *(own["kept"] + own["dropped"])], 180)
+        histograms.append({"group": group, "bins": own.to_dicts(), "axis": axis, "marks": marks})
+    return {
+        "cuts": cuts.head(_MOST_ROWS).to_dicts(),
+        "totals": cuts.select("read", "kept", "dropped").sum().row(0, named=True),
+        "histograms": histograms,
+        "bar": _BAR_WIDTH,
+    }
+
+
+def _drift(tables: Path) -> dict[str, Any]:
+    corpora, changed, merges = (
+        scan_run_table(tables, name).collect() for name in ("corpora", "changed_ngrams", "linkage")
+    )
+    names = corpora["corpus"].to_list()
+    return {
+        "corpora": corpora.to_dicts(),
+        "pairs": scan_run_table(tables, "drift").filter(baseline=names[0]).collect().to_dicts(),
+        "changed": changed.top_k(_MOST_ROWS, by="log_likelihood")
+        .sort("log_likelihood", "ngram", descending=[True, False])
+        .to_dicts(),
+        "tree": Dendrogram(names, merges).geometry(480, 18) if merges.height else None,
+    }
+
+
+def _place(bins: pl.DataFrame, value: float) -> float:
+    """How many bins lie below the value."""
+    filled = ((value - pl.col("low")) / (pl.col("high") - pl.col("low"))).fill_nan(1).clip(0, 1)
+    return round(float(bins.select(filled.sum()).item()), 3)
+
+
+SECTIONS = {"ablate": _ablate, "filter": _filter, "drift": _drift}

@@ -1,0 +1,50 @@
+"""The tables of a model or a vector set: published, held by readers, and removed once replaced."""
+
+import re
+from pathlib import Path
+
+from tallygram.errors import InputError
+from tallygram.store.files import key_of
+from tallygram.store.folders import Draft, Manifest, read_manifest
+from tallygram.store.listing import FileEntries, Listing
+from tallygram.store.locks import FolderLock, remove_unless_in_use
+
+_INTERNAL = ("format", "tables", "partitions", "files", "backs_off", "checksum", "key")
+
+
+def listed_tables(files: FileEntries) -> Manifest:
+    """What a manifest says of these files. Their folder is named for their content."""
+    return {"tables": f"tables-{key_of(files)}", "files": dict(sorted(files.items()))}
+
+
+def publish_tables(draft: Draft, manifest: Manifest, views: str) -> None:
+    draft.place_tables(manifest["tables"])
+    draft.publish(manifest, views)
+    remove_replaced_tables(draft.folder, manifest)
+
+
+def remove_replaced_tables(folder: Path, manifest: Manifest) -> None:
+    for path in folder.iterdir():
+        if re.fullmatch("tables-[0-9a-f]{24}", path.name) and path.name != manifest["tables"]:
+            remove_unless_in_use(path)
+
+
+def hold_tables(folder: Path, kind: str) -> tuple[Manifest, Listing, FolderLock]:
+    """The current tables, and a lock that keeps a later writer from removing them."""
+    manifest = read_manifest(folder, kind)
+    while True:
+        tables = folder.absolute() / manifest["tables"]
+        try:
+            return manifest, Listing(tables, manifest["files"]), FolderLock(tables, shared=True)
+        except FileNotFoundError:
+            earlier, manifest = manifest, read_manifest(folder, kind)
+            if manifest == earlier:
+                raise InputError(
+                    f"{tables} is missing; restore the {kind} from a copy, or make it again"
+                ) from None
+
+
+def stored_facts(manifest: Manifest) -> Manifest:
+    """What a manifest says that is of use to a reader, and the tables' size."""
+    facts = {key: value for key, value in manifest.items() if key not in _INTERNAL}
+    return facts | {"bytes": sum(entry["bytes"] for entry in manifest["files"].values())}

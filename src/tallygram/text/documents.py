@@ -1,0 +1,45 @@
+"""A corpus file as batches of documents. Unlike sentences, an empty one is kept."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from tallygram.config.shared import TextReading
+from tallygram.text.columns import scalars, tidied, with_ids
+from tallygram.text.corpus import Shard, checked_texts, open_corpus
+from tallygram.text.records import Wanted
+from tallygram.text.skips import Skip
+
+
+@dataclass(frozen=True)
+class DocumentReader:
+    reading: TextReading
+    extras: Mapping[str, Wanted] = field(default_factory=dict)
+    whole_files: bool = False
+    with_records: bool = False
+
+    def batches(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
+        """Frames of `line`, `text`, those `extras` that the file has, and perhaps `record`."""
+        rows = self._rows(shard, skips)
+        if not self.whole_files:
+            return rows
+        text = "\n".join(batch["text"].str.join("\n").item() for batch in rows)
+        return iter([pl.DataFrame({"line": [1], "text": text, "id": shard.source.name})])
+
+    def _rows(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
+        if shard.column is None:
+            return
+        table = open_corpus(shard.source, self.reading)
+        table.span = shard.span
+        found = {name: own for name, wanted in self.extras.items() if (own := wanted.find(table))}
+        read = table.whole_batches if self.with_records else table.batches
+        for batch in read({"text": shard.column, **found}):
+            batch = checked_texts(table, shard.column, batch)
+            if "id" in found:
+                batch = with_ids(table, batch, {"id": found["id"]})
+            if "group" in found:
+                batch = batch.with_columns(tidied(scalars(table, found["group"], batch["group"])))
+            if batch.height:
+                yield batch
+        skips.extend(table.skips)

@@ -1,0 +1,160 @@
+"""Filtering documents: their scores, each group's cuts, and the rows on either side."""
+
+import pickle
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.config.curation import FilterSettings
+from tallygram.curation.cuts import decide, percentiles, score_name
+from tallygram.errors import InputError
+from tallygram.report.schemas import SCHEMAS, run_table_file
+from tallygram.sql.engine import select
+from tallygram.sql.working import frame_of, working_database
+from tallygram.store.files import replacing
+from tallygram.store.record_types import Types, as_json_lines, as_table, common_types, types_of
+from tallygram.store.tables import save_parquet, scan_parquet, write_table
+from tallygram.tasks.documents import Part, piece_to_score
+from tallygram.tasks.pieces import TextPiece
+from tallygram.text.tokenizers import Tokenizer
+
+# Beside the groups that have models of their own. No group is blank, so none has this name.
+OTHER_GROUPS = ""
+_MOST_GROUPS = 10_000
+_SCORES = {"document": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexity": pl.Float64}
+
+
+def prepare_documents(
+    tokenizers: Mapping[str, Tokenizer], batch: pl.DataFrame, folder: Path
+) -> dict[str, TextPiece]:
+    """`tokenizers` has that of each group's model."""
+    if "record" in batch:
+        with replacing(folder / "records.arrow") as draft, draft.open("wb") as file:
+            batch.select("record").write_ipc(file)
+        with replacing(folder / "types") as draft:
+            draft.write_bytes(pickle.dumps(types_of(batch["record"])))
+    groups = batch.select(_group(batch)).to_series()
+    owners = groups.set(~groups.is_in([*tokenizers]), OTHER_GROUPS)
+    pieces = {
+        name: piece_to_score(batch["text"], tokenizer, folder / f"{n}.bin", owners == name)
+        for n, (name, tokenizer) in enumerate(tokenizers.items())
+    }
+    return {name: piece for name, piece in pieces.items() if piece}
+
+
+def gather_scores(own: dict[Path, Path], general: dict[Path, Path], part: Part) -> None:
+    def scored(files: dict[Path, Path]) -> pl.DataFrame:
+        frames = [part.scores(name, files).select(*_SCORES) for name in part.pieces]
+        return pl.concat([pl.DataFrame(schema=_SCORES), *frames])
+
+    scores = scored(own).with_columns(score="perplexity")
+    if general:
+        # A text that neither model can give has no difference, and ranks last.
+        bits = pl.col("perplexity").log(2) - scored(general)["perplexity"].log(2)
+        scores = scores.with_columns(score=bits.fill_nan(float("inf")))
+    rows = part.rows().join(scores, on="document", how="left", maintain_order="left")
+    save_parquet(rows.with_columns(_group(rows)), part.folder / "scores.parquet", fast=True)
+
+
+def find_cuts(settings: FilterSettings, parts: Sequence[Part]) -> pl.DataFrame:
+    """A row for each group, with its score at each of `percentiles`."""
+    wanted = percentiles(settings)
+    files = {"scored": [part.folder / "scores.parquet" for part in parts]}
+    with working_database(settings, "finding the percentiles", files) as database:
+        database.execute("create view scores as from scored where score is not null")
+        [(groups,)] = database.sql("select count(distinct grp) from scores").fetchall()
+        if groups > _MOST_GROUPS:
+            raise InputError(
+                f"--by {settings.by} would make {groups:,} groups, and the limit is "
+                f"{_MOST_GROUPS:,}; choose a column with fewer values"
+            )
+        found = frame_of(database, select("filter/cuts"), percentiles=[*{*wanted.values()}])
+    cuts = {name: pl.col("score").filter(percentile=at).first() for name, at in wanted.items()}
+    # So that the histogram has a finite range, also where some perplexities are infinite.
+    finite = pl.col("score").filter(pl.col("score").is_finite(), pl.col("percentile") < 100)
+    return (
+        found.group_by("grp").agg(**cuts | {"low": finite.min(), "high": finite.max()}).sort("grp")
+    )
+
+
+def column_types(parts: Sequence[Part]) -> Types:
+    return common_types(pickle.loads((part.folder / "types").read_bytes()) for part in parts)
+
+
+def added_names(settings: FilterSettings, types: Types) -> dict[str, str]:
+    """What our columns are called in the output, where they must never replace a user's."""
+    taken = {name.casefold() for name in types}
+    names = {}
+    for name in dict.fromkeys(("perplexity", score_name(settings), "bucket", "dropped")):
+        names[name] = name
+        while names[name] in taken:
+            names[name] = f"tallygram_{names[name]}"
+    return names
+
+
+@dataclass(frozen=True)
+class Dividing:
+    settings: FilterSettings
+    cuts: pl.DataFrame
+    types: Types
+    run_id: str
+    tables: Path
+
+
+def divide_part(dividing: Dividing, work: tuple[int, Part]) -> pl.DataFrame:
+    """Save its kept and dropped rows, and count them by `grp`, `bucket`, `bin` and `dropped`."""
+    (number, part), settings = work, dividing.settings
+    rows = decide(scan_parquet(part.folder / "scores.parquet").collect(), dividing.cuts, settings)
+    rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
+    if settings.report:
+        schema = pl.DataFrame(schema=SCHEMAS["documents"])
+        listed = pl.concat(
+            [schema, rows.with_columns(run_id=pl.lit(dividing.run_id))], how="diagonal"
+        )
+        target = run_table_file(dividing.tables, "documents", part=number)
+        save_parquet(listed.select(schema.columns), target, fast=True)
+    if settings.output:
+        _save_sides(dividing, part, rows)
+    return rows.group_by("grp", "bucket", "bin", "dropped").len("count").cast({"count": pl.Int64})
+
+
+def write_side(parts: Sequence[Part], side: str, target: Path) -> None:
+    files = [part.folder / side for part in parts]
+    if not _is_json_lines(target):
+        write_table(pl.scan_ipc(files, glob=False, hive_partitioning=False), target)
+        return
+    with replacing(target) as draft, draft.open("wb") as whole:
+        for path in files:
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, whole)
+
+
+def _save_sides(dividing: Dividing, part: Part, rows: pl.DataFrame) -> None:
+    settings, kept = dividing.settings, rows["dropped"].is_null()
+    names = added_names(settings, dividing.types)
+    added = rows.select(*names).rename(names)
+    records = pl.read_ipc((part.folder / "records.arrow").read_bytes())["record"]
+    sides = {"kept": (kept, added.drop(names["dropped"]), settings.output)}
+    for side, (chosen, more, target) in (
+        sides | {"dropped": (~kept, added, settings.dropped)}
+    ).items():
+        if target is None:
+            continue
+        some, more = records.filter(chosen), more.filter(chosen)
+        with replacing(part.folder / side) as draft, draft.open("wb") as file:
+            if _is_json_lines(target):
+                file.write((as_json_lines(some, more) + "\n").str.join("").item().encode())
+            else:
+                as_table(some, dividing.types).hstack(more).write_ipc(file)
+
+
+def _is_json_lines(target: Path) -> bool:
+    return target.suffix.lower() == ".jsonl"
+
+
+def _group(rows: pl.DataFrame) -> pl.Expr:
+    known = pl.col("group").fill_null("") if "group" in rows else pl.repeat("", pl.len())
+    return known.alias("grp")
