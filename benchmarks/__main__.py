@@ -5,12 +5,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluation, models, scale
+import psutil
+
+from benchmarks import curation, evaluation, models, scale
 from benchmarks.harness import Unavailable, run_race
 from tallygram.config.resources import available_cores
 
 RACES = {
     "train": models.train,
+    "raw-prose": models.raw_prose,
     "text-to-arpa": models.text_to_arpa,
     "score": models.score,
     "warm-calls": models.warm_calls,
@@ -22,6 +25,9 @@ RACES = {
     "labels": evaluation.labels,
     "bleu-chrf": evaluation.bleu_chrf,
     "large-evaluations": evaluation.large,
+    "filter": curation.filtering,
+    "overlap": curation.overlap,
+    "bag-of-words": curation.bag_of_words,
 }
 
 
@@ -29,19 +35,25 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(RACES))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--work", type=Path, help="a folder in which to keep the prepared files")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(RACES):
         parser.error(f"no benchmark {', '.join(unknown)}; choose from {', '.join(RACES)}")
-    print(f"{_processor()}, {available_cores()} cores, Python {platform.python_version()}")
+    memory = psutil.virtual_memory().total / 1e9
+    print(
+        f"{_processor()}, {available_cores()} cores, {memory:.0f} GB, Python {platform.python_version()}"
+    )
     print(
         f"Median (least to most) of {arguments.runs} alternating runs; ratios are to the first row."
     )
     skipped = 0
-    with tempfile.TemporaryDirectory(prefix="tallygram-benchmark-") as work:
-        os.environ["TALLYGRAM_CACHE"] = str(Path(work, "cache"))
+    with tempfile.TemporaryDirectory(prefix="tallygram-benchmark-") as temporary:
+        work = (arguments.work or Path(temporary)).absolute()
+        work.mkdir(parents=True, exist_ok=True)
+        os.environ["TALLYGRAM_CACHE"] = str(work / "cache")
         for name in arguments.names or RACES:
             try:
-                run_race(RACES[name](Path(work)), arguments.runs)
+                run_race(RACES[name](work), arguments.runs)
             except Unavailable as reason:
                 print(f"\n{name} was not run: {reason}")
                 skipped += 1

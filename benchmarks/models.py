@@ -21,7 +21,7 @@ from benchmarks.harness import (
 QUERY = "select * from ngrams_3 where w1 = 'it' and w2 = 'was' order by count desc limit 10"
 
 
-def ours_training(work: Path, text: Path | None = None, memory: str = "2GB") -> Contender:
+def ours_training(work: Path, text: Path | None = None, memory: str = "1GB") -> Contender:
     flags = ["--order", "5", "--tokenizer", "whitespace", "--memory", memory]
     model = work / (f"model-{text.stem}" if text else "model")
     command = [*TALLYGRAM, "train", text or novels(work), "-o", model, *flags]
@@ -36,7 +36,7 @@ def lmplz(work: Path, text: Path | None = None) -> Contender:
     return Contender("lmplz -S 2G", [*command, "--arpa", arpa, "--discount_fallback"], cold=[arpa])
 
 
-def _model(work: Path) -> Path:
+def our_model(work: Path) -> Path:
     if not (work / "model").exists():
         measure(ours_training(work))
     return work / "model"
@@ -44,6 +44,25 @@ def _model(work: Path) -> Path:
 
 def train(work: Path) -> Race:
     return Race("Order-5 Kneser-Ney on the novels, cold cache", [ours_training(work), lmplz(work)])
+
+
+def raw_prose(work: Path) -> Race:
+    """The same words twice: tokenized, and with capitals and punctuation as prose has them."""
+    lines = pl.read_lines(novels(work))["line"]
+    joined = lines.str.replace_all(" ([.,;:!?])", "$1").str.replace_all(r"\bi\b", "I")
+    prose = joined.str.head(1).str.to_uppercase() + joined.str.slice(1)
+    paths = {name: work / f"{name}.txt" for name in ("sentences", "prose")}
+    paths["sentences"].write_text(prose.str.join("\n").item(), encoding="utf-8")
+    paragraphs = (" ".join(prose[start : start + 8]) for start in range(0, len(prose), 8))
+    paths["prose"].write_text("\n\n".join(paragraphs), encoding="utf-8")
+    plain = ours_training(work)
+    contenders = [plain]
+    for name, split in (("sentences", "lines"), ("prose", "sentences")):
+        flags = ["-o", work / "model-raw", "--order", "5", "--memory", "1GB", "--split", split]
+        command = [*TALLYGRAM, "train", paths[name], *flags]
+        cold = [work / "model-raw", work / "cache"]
+        contenders.append(Contender(f"raw, unicode, --split {split}", command, cold))
+    return Race("Order-5 training from raw text", contenders)
 
 
 def text_to_arpa(work: Path) -> Race:
@@ -55,18 +74,25 @@ def text_to_arpa(work: Path) -> Race:
     )
 
 
-def score(work: Path) -> Race:
+def kenlm_binary(work: Path) -> Path:
     binary = work / "kenlm.binary"
     if not binary.exists():
         if not (work / "lmplz.arpa").exists():
             measure(lmplz(work))
         measure(Contender("build_binary", [program("build_binary"), work / "lmplz.arpa", binary]))
-    ours = sum(path.stat().st_size for path in _model(work).rglob("*.parquet"))
+    return binary
+
+
+def score(work: Path) -> Race:
+    binary = kenlm_binary(work)
+    ours = sum(path.stat().st_size for path in our_model(work).rglob("*.parquet"))
     sizes = f"{ours / 1e6:.0f} MB against KenLM's binary of {binary.stat().st_size / 1e6:.0f} MB"
     loop = "import kenlm, sys; sum(map(kenlm.Model(sys.argv[1]).score, open(sys.argv[2])))"
     contenders = [
         Contender(
-            "tallygram score", [*TALLYGRAM, "score", _model(work), novels(work)], [work / "cache"]
+            "tallygram score",
+            [*TALLYGRAM, "score", our_model(work), novels(work)],
+            [work / "cache"],
         ),
         Contender("KenLM's Python module", [sys.executable, "-c", loop, binary, novels(work)]),
     ]
@@ -81,7 +107,7 @@ def warm_calls(work: Path) -> Race:
     }
     return Race(
         "Python calls, once warm",
-        [calling(name, _warm, _model(work), job) for name, job in jobs.items()],
+        [calling(name, _warm, our_model(work), job) for name, job in jobs.items()],
     )
 
 
@@ -109,7 +135,7 @@ def start_up(work: Path) -> Race:
         "Whole processes, on the order-5 model",
         [
             Contender("--help", [*TALLYGRAM, "--help"]),
-            Contender("sql, one context", [*TALLYGRAM, "sql", _model(work), QUERY]),
-            Contender("predict", [*TALLYGRAM, "predict", _model(work), "it was a very"]),
+            Contender("sql, one context", [*TALLYGRAM, "sql", our_model(work), QUERY]),
+            Contender("predict", [*TALLYGRAM, "predict", our_model(work), "it was a very"]),
         ],
     )

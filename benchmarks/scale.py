@@ -25,7 +25,11 @@ def ten_times(work: Path) -> Race:
     with text.open("wb") as file:
         for copy in range(10):
             _write(lines.list.eval(pl.element().replace_strict(words, words.shuffle(copy))), file)
-    contenders = [ours_training(work), ours_training(work, text), lmplz(work, text)]
+    contenders = [
+        ours_training(work, None, "2GB"),
+        ours_training(work, text, "2GB"),
+        lmplz(work, text),
+    ]
     return Race(
         "Ten times the novels, in one file", contenders, _removing(work, "*tenfold*", "*.arpa")
     )

@@ -27,4 +27,4 @@ def working_database(
 
 
 def frame_of(database: Connection, query: str, **parameters: Any) -> pl.DataFrame:
-    return pl.DataFrame(database.execute(query, parameters).to_arrow_table())
+    return pl.DataFrame(database.sql(query, params=parameters).to_arrow_table())

@@ -115,7 +115,7 @@ def test_the_page_draws_the_dendrogram_with_names_as_text(browse):
 def test_chapters_cluster_by_novel(data):
     novels = sorted(data.glob("novels/raw/*.txt"))
     for novel in novels:
-        chapters = re.split(r"(?mi)^\s*chapter [IVXLC\d]+\b", novel.read_text())
+        chapters = re.split(r"(?mi)^\s*(?:chapter [IVXLC\d]+\b|\d+$)", novel.read_text())
         for number, chapter in enumerate([c for c in chapters[1:] if len(c) > 5000][:8]):
             write(f"chapters/{novel.stem}/{number}.txt", chapter)
     report = tallygram.drift("chapters", each_file=True)

@@ -22,6 +22,8 @@ select documents.id, list_cosine_similarity(vector, direction) as cosine, file, 
 from document_vectors
 join documents using (document)
 cross join wanted
-where document != $own and list_dot_product(vector, vector) > 1e-20 and list_dot_product(direction, direction) > 1e-20
+where document != $own
+    and list_dot_product(vector, vector) > 1e-20
+    and list_dot_product(direction, direction) > 1e-20
 order by round(cosine, 12) desc, document
 limit $k

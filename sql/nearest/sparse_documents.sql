@@ -7,8 +7,9 @@ with products as (
     group by document
 )
 
-select id, least(product / norm / (select sqrt(sum(weight * weight)) from asked), 1) as cosine, file, line
+select id, least(product / norm / asked_norm, 1) as cosine, file, line
 from products
 join documents using (document)
+cross join (select sqrt(sum(weight ^ 2)) as asked_norm from asked)
 order by round(cosine, 12) desc, document
 limit $k

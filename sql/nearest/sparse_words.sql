@@ -13,9 +13,10 @@ sums as (
     group by term_id
 )
 
-select term as word, least(product / sqrt(squares * (select sum(weight ^ 2) from asked)), 1) as cosine
+select term as word, least(product / sqrt(squares * asked_squares), 1) as cosine
 from sums
 join terms using (term_id)
+cross join (select sum(weight ^ 2) as asked_squares from asked)
 where product > 0
 order by round(cosine, 12) desc, term_id
 limit $k

@@ -1,0 +1,59 @@
+"""The peers of corpus work, as a script that imports only what they need."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ORDER = 13
+
+
+def filter_with_kenlm(binary: Path, documents: Path, kept: Path) -> None:
+    import kenlm
+
+    model = kenlm.Model(str(binary))
+    with documents.open(encoding="utf-8") as lines, kept.open("w", encoding="utf-8") as output:
+        for line in lines:
+            record = json.loads(line)
+            sentences = record["text"].split("\n")
+            tokens = len(record["text"].split()) + len(sentences)
+            record["perplexity"] = 10 ** (-sum(map(model.score, sentences)) / tokens)
+            if record["perplexity"] <= 12:
+                output.write(json.dumps(record) + "\n")
+
+
+def corpus_set(corpus: Path, items: Path) -> None:
+    known = set(_ngrams(corpus.read_text(encoding="utf-8")))
+    print(sum(not known.isdisjoint(_ngrams(item)) for item in _lines(items)))
+
+
+def item_set(corpus: Path, items: Path) -> None:
+    wanted = {ngram for item in _lines(items) for ngram in _ngrams(item)}
+    found = wanted.intersection(_ngrams(corpus.read_text(encoding="utf-8")))
+    print(sum(not found.isdisjoint(_ngrams(item)) for item in _lines(items)))
+
+
+def bags(corpus: Path) -> None:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    print(CountVectorizer().fit_transform(_lines(corpus)).shape)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8") as file:
+        yield from file
+
+
+def _ngrams(text: str) -> Iterator[tuple[str, ...]]:
+    words = text.split()
+    return zip(*(words[start:] for start in range(ORDER)), strict=False)
+
+
+if __name__ == "__main__":
+    peers = {
+        "filter": filter_with_kenlm,
+        "corpus-set": corpus_set,
+        "item-set": item_set,
+        "bags": bags,
+    }
+    peers[sys.argv[1]](*map(Path, sys.argv[2:]))
