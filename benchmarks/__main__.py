@@ -40,9 +40,8 @@ def main() -> int:
     if unknown := set(arguments.names) - set(RACES):
         parser.error(f"no benchmark {', '.join(unknown)}; choose from {', '.join(RACES)}")
     memory = psutil.virtual_memory().total / 1e9
-    print(
-        f"{_processor()}, {available_cores()} cores, {memory:.0f} GB, Python {platform.python_version()}"
-    )
+    hardware = f"{_processor()}, {available_cores()} cores, {memory:.0f} GB"
+    print(f"{hardware}, Python {platform.python_version()}")
     print(
         f"Median (least to most) of {arguments.runs} alternating runs; ratios are to the first row."
     )

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 ORDER = 13
@@ -23,13 +24,13 @@ def filter_with_kenlm(binary: Path, documents: Path, kept: Path) -> None:
 
 
 def corpus_set(corpus: Path, items: Path) -> None:
-    known = set(_ngrams(corpus.read_text(encoding="utf-8")))
+    known = set(_streamed_ngrams(corpus))
     print(sum(not known.isdisjoint(_ngrams(item)) for item in _lines(items)))
 
 
 def item_set(corpus: Path, items: Path) -> None:
     wanted = {ngram for item in _lines(items) for ngram in _ngrams(item)}
-    found = wanted.intersection(_ngrams(corpus.read_text(encoding="utf-8")))
+    found = wanted.intersection(_streamed_ngrams(corpus))
     print(sum(not found.isdisjoint(_ngrams(item)) for item in _lines(items)))
 
 
@@ -42,6 +43,18 @@ def bags(corpus: Path) -> None:
 def _lines(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8") as file:
         yield from file
+
+
+def _streamed_ngrams(corpus: Path) -> Iterator[tuple[str, ...]]:
+    def blocks() -> Iterator[Iterator[tuple[str, ...]]]:
+        carried = ""
+        with corpus.open(encoding="utf-8") as file:
+            while lines := file.readlines(1 << 16):
+                text = " ".join([carried, *lines])
+                yield _ngrams(text)
+                carried = " ".join(text.rsplit(maxsplit=ORDER - 1)[1:])
+
+    return chain.from_iterable(blocks())
 
 
 def _ngrams(text: str) -> Iterator[tuple[str, ...]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -102,16 +102,11 @@ def tokenize_corpus(
     pieces: list[list[TextPiece]] = []
     tally: Counter[str] = Counter()
     skips: list[Skip] = []
-    lines_before = 0
     for (_, shard), tokenized in zip(shards, results, strict=True):
         if not shard.span.start:
-            lines_before = 0
             pieces.append([])
-        pieces[-1] += [replace(piece, lines_before=lines_before) for piece in tokenized.pieces]
-        skips += [
-            Skip(shard.source.name, line + lines_before, why) for line, why in tokenized.skipped
-        ]
-        lines_before += tokenized.tally["lines"]
+        pieces[-1] += tokenized.pieces
+        skips += [Skip(shard.source.name, *skipped) for skipped in tokenized.skipped]
         tally += tokenized.tally
     if not any(pieces):
         useless = "blank or bad" if skips else "blank"

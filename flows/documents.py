@@ -55,15 +55,13 @@ def read_documents(
     documents = Documents(surveys, [], [], [])
     done = 0
     for owner, survey in enumerate(surveys):
-        lines = 0
         for _ in survey.shards:
             parts, skips = next(results)
             for part in parts:
-                documents.parts.append(replace(part, documents_before=done, lines_before=lines))
+                documents.parts.append(replace(part, documents_before=done))
                 documents.owners.append(owner)
                 done += part.size
-            documents.skips.extend(skip._replace(line=skip.line + lines) for skip in skips)
-            lines += sum(part.size for part in parts) + len(skips)
+            documents.skips.extend(skips)
     if not done:
         raise InputError(f"{called(surveys)}: no documents; give one on each line or row")
     return documents

@@ -1,25 +1,19 @@
 """A model's perplexity on text."""
 
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from tallygram.config.model_use import ScoreSettings
-from tallygram.flows.conclude import conclude, with_gates
 from tallygram.flows.corpus import Corpus, survey_corpus, tokenize_corpus
 from tallygram.flows.outcome import Exhibit, Outcome
 from tallygram.flows.runner import Runner, memory_warnings
 from tallygram.flows.scoring import score_pieces, with_perplexity
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.scores import Totals, summarize
-from tallygram.metrics.perplexity import PerplexityMetrics
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file
 from tallygram.store.folders import check_writable
 from tallygram.store.tables import scan_parquet, write_table
-from tallygram.tasks.gates import Judging
-from tallygram.tasks.publish_run import new_run, record_skips
-from tallygram.tasks.record_scores import record_scores
 from tallygram.tasks.score import (
     rows_files,
 )
@@ -59,11 +53,12 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
                 "write", write_table, scan_parquet(*rows_files(scratch, written)), settings.output
             )
         outcome = _outcome(settings, ensemble, corpus, totals)
-        return (
-            _recorded(settings, ensemble, corpus, outcome, scratch, runner)
-            if monitored
-            else outcome
-        )
+        if not monitored:
+            return outcome
+        # Only now, since reports bring in DuckDB and the templates.
+        from tallygram.flows.score_run import record_run
+
+        return record_run(settings, ensemble, corpus, outcome, scratch, runner)
 
 
 def _outcome(
@@ -87,42 +82,6 @@ def _outcome(
         output=settings.output or settings.report,
         page_folder=settings.report,
     )
-
-
-def _recorded(
-    settings: ScoreSettings,
-    ensemble: Ensemble,
-    corpus: Corpus,
-    outcome: Outcome,
-    scratch: Path,
-    runner: Runner,
-) -> Outcome:
-    tokenizer, system, tables = (
-        ensemble.tokenizer,
-        settings.model.resolve().name,
-        scratch / "tables",
-    )
-    run = new_run(
-        "score", f"score|tokenizer:{tokenizer.name}|keep_case:{tokenizer.keep_case}", settings
-    )
-    lines = corpus.read["lines"] - corpus.read["blank_lines"]
-    run |= {
-        "inputs": [
-            {"role": "model", "name": system, "read_as": str(settings.model)},
-            corpus.recorded("text", "text"),
-        ],
-        "rows": {system: {"matched": lines, "missing": 0, "extra": 0}},
-        "warnings": outcome.warnings,
-    }
-    run |= record_skips(run["run_id"], corpus.skips, tables)
-    files = rows_files(scratch, "line")
-    runner.call(
-        "record", record_scores, settings, run["run_id"], system, outcome.summary, files, tables
-    )
-    report = conclude(
-        Judging(settings, PerplexityMetrics(), run, tables, settings.report), scratch, runner
-    )
-    return with_gates(outcome, report)
 
 
 def _warnings(summary: dict[str, Any]) -> list[str]:

@@ -28,7 +28,6 @@ class Part:
     has_ids: bool
     pieces: dict[str, TextPiece] = field(default_factory=dict)
     documents_before: int = 0  # in all the inputs
-    lines_before: int = 0  # in the file's earlier shards
 
     def rows(self) -> pl.DataFrame:
         """`document` (its number, from 1), `file`, `line`, and any `id` and `group`."""
@@ -36,8 +35,7 @@ class Part:
         return rows.select(
             pl.int_range(1, pl.len() + 1).add(self.documents_before).alias("document"),
             pl.lit(self.source_name).alias("file"),
-            pl.col("line") + self.lines_before,
-            pl.exclude("line"),
+            pl.all(),
         )
 
     def scores(self, model: str, files: dict[Path, Path]) -> pl.DataFrame:

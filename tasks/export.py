@@ -79,11 +79,7 @@ def _arpa_rows(section: ArpaSection, partition: int) -> Iterator[tuple[Array, ..
         whole = np.concatenate(group)
         for rows in np.array_split(whole, len(whole) // (2 * size) + 1) if len(whole) else ():
             backoff = Lookup(model).context_weights(partition, rows[:, 1:])
-            yield (
-                rows[:, 1:],
-                rows[:, 0].copy().view(np.float32),
-                np.log10(backoff).astype(np.float32),
-            )
+            yield rows[:, 1:], rows[:, 0].copy().view(np.float32), _log10(pl.Series(backoff))
 
 
 def packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:
@@ -128,11 +124,16 @@ def _ngrams(
 ) -> tuple[Ids, np.typing.NDArray[np.float32]]:
     words = [f"w{place}" for place in range(1, order + 1)]
     rows = model.read(ngrams_file(order, partition), [*words, "prob"])
-    ids, prob = rows.select(words).to_numpy(), rows["prob"].to_numpy().astype(np.float64)
-    log10_prob = np.log10(prob, out=np.full(len(prob), _LOG10_ZERO), where=prob > 0).clip(max=0)
+    ids = np.stack([rows[name].to_numpy() for name in words], axis=1)
+    log10_prob = _log10(rows["prob"]).clip(max=0)
     if order == 1:
         log10_prob[BOS_ID] = 0  # as KenLM writes it
-    return ids, log10_prob.astype(np.float32)
+    return ids, log10_prob
+
+
+def _log10(values: pl.Series) -> np.typing.NDArray[np.float32]:
+    logs = values.cast(pl.Float64).log10().clip(_LOG10_ZERO, -_LOG10_ZERO)
+    return logs.cast(pl.Float32).to_numpy()
 
 
 def _spelled(model: StoredModel, ids: Ids) -> pl.Series:

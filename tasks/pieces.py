@@ -38,7 +38,7 @@ class Piece(ABC):
 @dataclass(frozen=True)
 class TextPiece(Piece):
     source_name: str
-    lines_before: int = 0  # in the file's earlier shards
+    lines_before: int = 0  # added to its own line numbers
 
     @staticmethod
     def save(path: Path, sentences: Sentences) -> None:

@@ -44,7 +44,7 @@ class Survey:
 class TokenizedShard:
     pieces: list[TextPiece]
     tally: Counter[str]
-    skipped: list[tuple[int, str]]  # lines within the shard, and reasons
+    skipped: list[tuple[int, str]]  # lines and reasons
 
 
 def survey_files(

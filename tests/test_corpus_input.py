@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import os
 import pty
 import subprocess
@@ -118,3 +119,21 @@ def test_progress_is_bars_on_a_terminal_and_plain_lines_in_a_log():
         shown += os.read(reader, 4096)  # raises if the process ends without a bar
     assert process.wait() == 0
     os.close(reader)
+
+
+@pytest.mark.parametrize("first", ["x^2 is a square", "x^ y"])
+def test_text_that_begins_as_a_compressed_stream_does_is_text(cli, first):
+    cli.ok("train", write("corpus.txt", [first]), "-o", "model", "--tokenizer", "whitespace")
+    assert (first.split()[0],) in cli.sql("model", "select word from vocab")
+
+
+def test_json_lines_read_in_stretches_keep_their_line_numbers(cli, small_parts):
+    records = [json.dumps({"content": f"word{n}"}) for n in range(80)]
+    records[30:33], records[70] = ["", "", ""], "{broken"
+    write("corpus.jsonl", "\r\n".join(records))
+    cli.ok("train", "corpus.jsonl", "-o", "model", "--on-error", "skip")
+    assert cli.sql("model", "select line from skipped") == [(71,)]
+    cli.ok("score", "model", "corpus.jsonl", "-o", "lines.parquet", "--on-error", "skip")
+    expected = [(n,) for n in range(1, 81) if n not in (31, 32, 33, 71)]
+    assert cli.sql("lines.parquet", "select line from lines") == expected
+    assert "line 71" in cli.refused("train", "corpus.jsonl", "-o", "other")

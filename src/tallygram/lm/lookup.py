@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from tallygram.compiling import repays_compiling
 from tallygram.lm.levels import Floats
 from tallygram.lm.partitions import deal, is_terminal
 from tallygram.lm.sorting import Keys, pair, sorting_order
 from tallygram.lm.stored import StoredModel
 from tallygram.lm.tables import contexts_file, ngrams_file
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import NO_WORD, Ids, context_column
+from tallygram.lm.windows import NO_WORD, Ids, columns_in_order, context_column
 
 Orders = NDArray[np.uint8]
-
-# Fewer are not worth loading the compiler for.
-_FEWEST_COMPILED_SEARCHES = 30_000
 
 
 @dataclass(frozen=True)
@@ -80,14 +78,12 @@ class Lookup:
             [np.ascontiguousarray(context_column(windows, d)) for d in distances or [0]]
         )
         prob, matched = np.empty(len(rows)), np.empty(len(rows), np.uint8)
-        prob[rows], matched[rows] = self._walk(partition, windows.take(rows, axis=0))
+        prob[rows], matched[rows] = self._walk(partition, columns_in_order(windows, rows))
         return prob, matched
 
-    def _walk(self, partition: int, windows: Ids) -> tuple[Floats, Orders]:
+    def _walk(self, partition: int, columns: Ids) -> tuple[Floats, Orders]:
         top, start = self.model.order, self.model.layout.starts[partition]
-        *nearest_first, words = (
-            np.ascontiguousarray(context_column(windows, d)) for d in (*range(1, top), 0)
-        )
+        words, *nearest_first = columns[: -top - 1 : -1]
         orders = range(2, (len(start) if is_terminal(start, top) else top) + 1)
         chain, context = [], np.zeros(len(words), np.int32)
         for order, column in zip(orders, nearest_first, strict=False):
@@ -220,12 +216,12 @@ def _row_of(keys: Keys, key: int) -> int | None:
 
 def _find(keys: Keys, parents: Ids, words: Ids) -> Ids:
     """The row of each (parent, word), or -1."""
-    if len(keys) and len(words) < _FEWEST_COMPILED_SEARCHES:
-        wanted = pair(parents, words)
-        rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-        return np.where(keys[rows] == wanted, rows, -1).astype(np.int32)
     if not len(keys):
         return np.full(len(words), -1, np.int32)
-    from tallygram.lm.tree_search import find_rows
+    if repays_compiling(len(words)):
+        from tallygram.lm.kernels import find_rows
 
-    return find_rows(keys, parents, words)
+        return find_rows(keys, parents, words)
+    wanted = pair(parents, words)
+    rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.where(keys[rows] == wanted, rows, -1).astype(np.int32)

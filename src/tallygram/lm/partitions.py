@@ -17,6 +17,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tallygram.compiling import repays_compiling
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import Ids, context_column
 
@@ -56,10 +57,15 @@ def deal(
     windows: Ids, numbers: NDArray[np.int32], piles: int
 ) -> tuple[list[Ids], NDArray[np.intp]]:
     """The windows of each pile, and where each came from."""
-    # NumPy's stable sort is a radix sort for 16 bits and fewer.
-    origins = np.argsort(numbers.astype(np.min_scalar_type(piles)), kind="stable")
-    ends = np.cumsum(np.bincount(numbers, minlength=piles))
-    return np.split(windows.take(origins, axis=0), ends[:-1]), origins
+    if repays_compiling(len(windows)):
+        from tallygram.lm.kernels import deal_rows
+
+        dealt, origins, ends = deal_rows(np.ascontiguousarray(windows), numbers, piles)
+    else:
+        # NumPy's stable sort is a radix sort for 16 bits and fewer.
+        origins = np.argsort(numbers.astype(np.min_scalar_type(piles)), kind="stable")
+        dealt, ends = windows.take(origins, axis=0), np.bincount(numbers, minlength=piles).cumsum()
+    return np.split(dealt, ends[:-1]), origins
 
 
 class Layout:

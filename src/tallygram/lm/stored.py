@@ -65,10 +65,10 @@ class StoredModel:
 
     @cached_property
     def spellings(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        """All words' bytes in a row, and where each begins."""
+        """All words' bytes in a row with eight to spare, and where each begins."""
         words = self.vocabulary["word"]
         bounds = np.cumsum(np.append(0, words.str.len_bytes().to_numpy()), dtype=np.int64)
-        return np.frombuffer(words.str.join("").cast(pl.Binary).item(), np.uint8), bounds
+        return np.frombuffer(words.str.join("").cast(pl.Binary).item() + bytes(8), np.uint8), bounds
 
     def partitions_with(self, order: int) -> list[int]:
         return [number for number in range(len(self.layout)) if self.layout.holds(number, order)]

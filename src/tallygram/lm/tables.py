@@ -4,6 +4,7 @@ Both hold word ids `w1..`, sorted by context, nearest word first. `context` and 
 numbers that link the files into a tree, so a lookup reads one word column however high the order.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from tallygram.store.files import checksum, replacing
 from tallygram.store.listing import FileEntries
 
 VOCAB_FILE = "vocab.parquet"
+# Columns whose neighbouring values are close.
+_SMOOTH = {"id", "count", "total", "context", "parent"}
 
 
 def ngrams_file(order: int, partition: int) -> str:
@@ -83,23 +86,34 @@ class PartitionWriter:
             ngrams["count"] = _kept(level.count, stored).astype(np.int64)
             contexts["total"] = level.totals.astype(np.int64)
         contexts = {name: _kept(column, used) for name, column in contexts.items()}
-        for name, columns in (
-            (ngrams_file(order, self.partition), ngrams),
-            (contexts_file(order, self.partition), contexts),
+        for name, columns, scattered in (
+            (ngrams_file(order, self.partition), ngrams, {"w1", f"w{order}"}),
+            (contexts_file(order, self.partition), contexts, {"w1"}),
         ):
-            self.files |= write_file(self.folder, name, _arrow_table(columns))
+            table = _arrow_table(columns)
+            self.files |= write_file(self.folder, name, table, f"w{order - 1}", scattered)
 
 
-def write_file(folder: Path, name: str, table: pa.Table) -> FileEntries:
+def write_file(
+    folder: Path,
+    name: str,
+    table: pa.Table,
+    sorted_by: str = "word",
+    scattered: Set[str] = frozenset(),
+) -> FileEntries:
+    """Queries skip files by `sorted_by`. `scattered` columns are quicker packed than compressed."""
+    names, packed = table.column_names, scattered - {sorted_by}
+    codecs = {n: "none" if n in packed else "lz4" if n == "prob" else "zstd" for n in names}
+    # BYTE_STREAM_SPLIT would be smaller and quicker still, but DuckDB 1 cannot read it.
+    encodings = {n: "DELTA_BINARY_PACKED" if n in _SMOOTH | packed else "PLAIN" for n in names}
     sink = pa.BufferOutputStream()
     pq.write_table(
         table,
         sink,
-        compression="zstd",
-        compression_level=1,
+        compression=codecs,
         use_dictionary=False,
-        column_encoding={column: _encoding(column) for column in table.column_names},
-        write_statistics=[column for column in table.column_names if column.startswith("w")],
+        column_encoding=encodings,
+        write_statistics=[sorted_by],
         store_schema=False,
         write_batch_size=1 << 16,
         max_rows_per_page=1 << 18,
@@ -109,14 +123,6 @@ def write_file(folder: Path, name: str, table: pa.Table) -> FileEntries:
     with replacing(folder / name) as draft:
         draft.write_bytes(data)
     return {name: {"rows": table.num_rows, "bytes": len(data), "checksum": checksum(data)}}
-
-
-def _encoding(column: str) -> str:
-    return (
-        "DELTA_BINARY_PACKED"
-        if column in ("id", "count", "total", "context", "parent")
-        else "PLAIN"
-    )
 
 
 def _arrow_table(columns: dict[str, NDArray[Any]]) -> pa.Table:

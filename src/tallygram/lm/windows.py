@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tallygram.compiling import repays_compiling
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID
 
 Ids = NDArray[np.int32]
@@ -36,6 +37,15 @@ def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int) -> Ids:
 def context_column(windows: Ids, distance: int) -> Ids:
     """The word that stands `distance` places before the predicted one."""
     return windows[:, -1 - distance]
+
+
+def columns_in_order(windows: Ids, order: NDArray[np.intp]) -> Ids:
+    """The columns of the windows, once those are put in this order."""
+    if repays_compiling(len(windows)):
+        from tallygram.lm.kernels import gather_columns
+
+        return gather_columns(np.ascontiguousarray(windows), order)
+    return np.ascontiguousarray(windows.take(order, axis=0).T)
 
 
 def with_payload(windows: Ids, values: NDArray[Any]) -> Ids:

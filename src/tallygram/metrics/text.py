@@ -87,7 +87,8 @@ class TextEvaluator(Evaluator):
         for metric in self.metrics.values():
             yield from metric.hints(texts)
             yield from metric.caveats(examples)
-        if not self.folds and (fold_arabic(texts) != texts.str.normalize("NFC")).any():
+        arabic = texts.filter(texts.str.contains(r"\p{scx=Arabic}"))
+        if not self.folds and (fold_arabic(arabic) != arabic.str.normalize("NFC")).any():
             yield (
                 "Arabic vowel marks, tatweel, alef and ya forms and digits count as differences; "
                 "--fold arabic treats such variants as equal"

@@ -27,7 +27,7 @@ def words_of(texts: pl.Series, settings: TextSettings) -> Tokens:
     with _STEMMING:
         stems = pl.Series(list(map(stem, tokens.words)), dtype=pl.String)
     merged = encode_lists(stems.implode())
-    return Tokens(merged.words, merged.ids[tokens.ids], tokens.lengths)
+    return Tokens(merged.words, merged.ids.take(tokens.ids), tokens.lengths)
 
 
 def words_signature(settings: TextSettings) -> dict[str, str]:

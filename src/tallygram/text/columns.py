@@ -57,7 +57,8 @@ def as_text(table: Table, column: str, cells: pl.Series) -> pl.Series:
 def tidied(cells: pl.Series) -> pl.Series:
     """Ids or labels, trimmed and composed. A blank one is null, as a CSV file has no other null."""
     # Most columns are plain ASCII, for which one look at their bytes is far cheaper than rewriting.
-    content = np.frombuffer(cells.str.join("").cast(pl.Binary).item(), np.uint8)
+    packed = cells.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    content = np.frombuffer(packed.buffers()[2], np.uint8)
     if content.min(initial=33) > 32 and content.max(initial=0) < 127 and not (cells == "").any():
         return cells
     cells = cells.str.strip_chars().str.normalize("NFC")

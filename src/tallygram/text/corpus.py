@@ -22,6 +22,7 @@ from tallygram.text.columns import (
 from tallygram.text.count_tables import looks_like_counts
 from tallygram.text.formats import open_table
 from tallygram.text.formats.delimited import CsvTable
+from tallygram.text.formats.json_lines import Fields, JsonLines
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.formats.table import Table
 from tallygram.text.lines import BLOCK_BYTES, Span, cut_into_spans
@@ -41,6 +42,14 @@ class Shard:
     format: str
     column: str | None  # None in a file without records
     weight_column: str | None = None
+    fields: Fields | None = None  # of JSON Lines, which a stretch might not show
+
+    def open(self, reading: TextReading) -> Table:
+        table = open_corpus(self.source, reading)
+        table.span = self.span
+        if self.fields and isinstance(table, JsonLines):
+            table.fields = self.fields
+        return table
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,10 @@ def plan_shards(source: Source, reading: TextReading, weights: str | None = None
     table = open_corpus(source, reading)
     format = type(table).__name__
     weights = named_column(table, weights, "--weight-column") if weights and table.columns else None
+    if isinstance(table, JsonLines):
+        column = text_column(table, reading)
+        spans = cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
+        return [Shard(source, span, format, column, weights, table.fields) for span in spans]
     if not isinstance(table, PlainText):
         return [Shard(source, Span(), format, text_column(table, reading), weights)]
     if not reading.input_format:
@@ -74,8 +87,7 @@ def read_sentences(
     """Yield the shard's sentences, noting in `tally` and `skips` what was read and passed over."""
     if shard.column is None:
         return
-    table = open_corpus(shard.source, reading)
-    table.span = shard.span
+    table = shard.open(reading)
     weights = {"weight": shard.weight_column} if shard.weight_column else {}
     batches = _counted(table, table.batches({"text": shard.column, **weights}), tally)
     prose = reading.split == "sentences"

@@ -7,7 +7,7 @@ import polars as pl
 
 from tallygram.config.shared import TextReading
 from tallygram.text.columns import scalars, tidied, with_ids
-from tallygram.text.corpus import Shard, checked_texts, open_corpus
+from tallygram.text.corpus import Shard, checked_texts
 from tallygram.text.records import Wanted
 from tallygram.text.skips import Skip
 
@@ -30,8 +30,7 @@ class DocumentReader:
     def _rows(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
         if shard.column is None:
             return
-        table = open_corpus(shard.source, self.reading)
-        table.span = shard.span
+        table = shard.open(self.reading)
         found = {name: own for name, wanted in self.extras.items() if (own := wanted.find(table))}
         read = table.whole_batches if self.with_records else table.batches
         for batch in read({"text": shard.column, **found}):

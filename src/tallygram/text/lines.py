@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
@@ -31,15 +32,17 @@ class Span:
 
     start: int = 0
     end: int | None = None
+    first_line: int = 1
 
 
 @dataclass(frozen=True)
 class Block:
-    first_line: int  # from 1, within the span
+    first_line: int
     data: bytes
 
     def lines(self) -> pl.Series:
-        return pl.Series([self.data[:-1]]).cast(pl.String).str.split("\n").explode()
+        # Polars would inflate text that begins as a compressed file does, such as "x^2".
+        return pl.read_lines(b"\n" + self.data, name="").to_series()[1:]
 
 
 def encoding_of(source: Source, declared: str | None) -> str:
@@ -54,15 +57,27 @@ def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span
     length = source.stamp()[0]
     if length < 2 * size or compression_of(source) or encoding_of(source, encoding) != "utf-8":
         return [Span()]
-    cuts = [0]
+    spans, line = [], 1
     with source.open() as file:
-        while cuts[-1] + size < length:
-            file.seek(cuts[-1] + size)
-            while (rest := file.readline(1 << 16)) and not rest.endswith(b"\n"):
-                pass
-            cuts.append(file.tell())
-    ends = [*cuts[1:], length]
-    return [Span(start, end) for start, end in zip(cuts, ends, strict=True) if start < end]
+        while (start := file.tell()) < length:
+            lines = sum(map(_count_lines, _whole_lines(_through_a_newline(file, size))))
+            if not lines:  # one that is too long, which reading will refuse
+                return [*spans, Span(start, None, line)]
+            spans.append(Span(start, file.tell(), line))
+            line += lines
+    return spans
+
+
+def _through_a_newline(file: BinaryIO, size: int) -> Iterator[bytes]:
+    yield from _chunks(file, 1 << 18, size)
+    while rest := file.readline(1 << 16):
+        yield rest
+        if rest.endswith(b"\n"):
+            return
+
+
+def _count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def read_blocks(
@@ -75,7 +90,7 @@ def read_blocks(
     """Given `skipped`, a line with bad bytes is blanked and listed there instead of refused."""
     span = span or Span()
     encoding = encoding_of(source, encoding)
-    line = 1
+    line = span.first_line
     with open_bytes(source) as stream:
         if span.start:
             stream.seek(span.start)
@@ -83,7 +98,7 @@ def read_blocks(
         if encoding != "utf-8":
             chunks = _transcoded(chunks, encoding)
         for data in _whole_lines(chunks):
-            if not data.isascii():
+            if codecs.BOM_UTF8[0] in data:
                 # Files joined with `cat` keep their marks at the start of a line.
                 data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
             fault = _first_fault(data, encoding)
@@ -91,10 +106,10 @@ def read_blocks(
                 data = _blanking_faults(data, encoding, line, skipped)
             elif fault:
                 offset, problem = fault
-                line += data.count(b"\n", 0, offset) + _lines_before(source, span)
+                line += data.count(b"\n", 0, offset)
                 raise InputError(f"{source.name}, line {line}: {problem}")
             yield Block(line, data)
-            line += data.count(b"\n")
+            line += _count_lines(data)
 
 
 def _chunks(stream: BinaryIO, size: int, limit: int | None) -> Iterator[bytes]:
@@ -179,8 +194,3 @@ def _blanking_faults(data: bytes, encoding: str, first_line: int, skipped: dict[
             )
             lines[place] = b""
     return b"\n".join(lines)
-
-
-def _lines_before(source: Source, span: Span) -> int:
-    with source.open() as file:
-        return sum(data.count(b"\n") for data in _whole_lines(_chunks(file, 1 << 20, span.start)))

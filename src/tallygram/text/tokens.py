@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tallygram.compiling import repays_compiling
 from tallygram.text.scripts import PYTHON_SPACE
 
 
@@ -41,18 +42,31 @@ def tokenize_by_chunk(texts: pl.Series, cut: Callable[[pl.Series], pl.Series]) -
     `cut` sees each distinct chunk once, which makes a costly rule nearly free on real text. It
     must not depend on what lies beyond a space.
     """
-    chunks = encode_lists(texts.str.split(" "))
+    chunks = _chunks(texts)
     inner = encode_lists(cut(chunks.words))
-    starts = np.cumsum(inner.lengths) - inner.lengths
     if (inner.lengths == 1).all():
-        return Tokens(inner.words, inner.ids[chunks.ids], chunks.lengths)
-    sizes = inner.lengths[chunks.ids]
+        return Tokens(inner.words, inner.ids.take(chunks.ids), chunks.lengths)
+    if len(inner.ids) and repays_compiling(len(chunks.ids)):
+        from tallygram.text.chunk_table import spread
+
+        return Tokens(inner.words, *spread(chunks.ids, chunks.lengths, inner.ids, inner.lengths))
+    starts, sizes = np.cumsum(inner.lengths) - inner.lengths, inner.lengths[chunks.ids]
     ends = np.cumsum(sizes)
     places = np.repeat(starts[chunks.ids] - (ends - sizes), sizes)
     places += np.arange(len(places))
     # Splitting gives even an empty text one chunk, so each text has a last one.
     lengths = np.diff(ends[np.cumsum(chunks.lengths) - 1], prepend=0)
     return Tokens(inner.words, inner.ids[places], lengths)
+
+
+def _chunks(texts: pl.Series) -> Tokens:
+    size = int(texts.str.len_bytes().cast(pl.Int64).sum())
+    # The compiled loop's places have 32 bits.
+    if size < 1 << 31 and repays_compiling(size // 5):
+        from tallygram.text.chunk_table import number_chunks
+
+        return Tokens(*number_chunks(texts))
+    return encode_lists(texts.str.split(" "))
 
 
 def split_words(texts: pl.Series) -> Tokens:

@@ -13,6 +13,7 @@ from tallygram.text.formats.table import Table
 from tallygram.text.lines import Block
 
 Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
+Fields = dict[str, tuple[str, ...]]  # by a column's name, the keys that lead to it
 
 # Fields are found this far down, under names such as meta.source.id.
 DEEPEST_FIELD = 8
@@ -23,12 +24,12 @@ _DECODER = msgspec.json.Decoder(float_hook=str)
 class JsonLines(Table):
     @property
     def columns(self) -> list[str]:
-        return list(self._paths)
+        return list(self.fields)
 
     @cached_property
-    def _paths(self) -> dict[str, tuple[str, ...]]:
+    def fields(self) -> Fields:
         """Every field. A key may first appear late, so only a corpus is not read to its end."""
-        paths: dict[str, tuple[str, ...]] = {}
+        paths: Fields = {}
         enough = None
         if isinstance(self.reading, TextReading):
             enough = {self.reading.text_column or "text", *self.reading.named_columns()}
@@ -57,7 +58,7 @@ class JsonLines(Table):
     def _frame(
         self, wanted: Mapping[str, str], lines: list[int], records: list[Any]
     ) -> pl.DataFrame:
-        cells = {name: _values(records, self._paths[key]) for name, key in wanted.items()}
+        cells = {name: _values(records, self.fields[key]) for name, key in wanted.items()}
         try:
             columns = {name: _column(own) for name, own in cells.items()}
         except (TypeError, ValueError):
@@ -116,9 +117,7 @@ def json_constant(name: str) -> str | None:
     return None if name == "NaN" else name
 
 
-def _find_paths(
-    record: dict[str, Any], above: tuple[str, ...], paths: dict[str, tuple[str, ...]]
-) -> None:
+def _find_paths(record: dict[str, Any], above: tuple[str, ...], paths: Fields) -> None:
     for key, value in record.items():
         if isinstance(value, dict) and len(above) < DEEPEST_FIELD:
             _find_paths(value, (*above, key), paths)
