@@ -13,7 +13,7 @@ from tallygram.flows.documents import Documents, read_documents
 from tallygram.flows.filter_outcome import filter_outcome, group_table
 from tallygram.flows.outcome import Outcome
 from tallygram.flows.runner import Runner
-from tallygram.flows.scoring import with_perplexity
+from tallygram.flows.scoring import expect_scoring, with_perplexity
 from tallygram.lm.ensemble import Ensemble
 from tallygram.report.schemas import write_own_rows
 from tallygram.store.cache import scratch_folder
@@ -77,6 +77,7 @@ def _read(
     for target in (settings.output, settings.dropped):
         if target:
             prepare_output_file(target, [source.path for source in sources])
+    expect_scoring(models[steps.OTHER_GROUPS], sources)
     extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
     reader = DocumentReader(settings, extras, with_records=settings.output is not None)
     tokenizers = {group: model.tokenizer for group, model in models.items()}

@@ -7,7 +7,7 @@ from tallygram.config.model_use import ScoreSettings
 from tallygram.flows.corpus import Corpus, survey_corpus, tokenize_corpus
 from tallygram.flows.outcome import Exhibit, Outcome
 from tallygram.flows.runner import Runner, memory_warnings
-from tallygram.flows.scoring import score_pieces, with_perplexity
+from tallygram.flows.scoring import expect_scoring, score_pieces, with_perplexity
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.scores import Totals, summarize
 from tallygram.store.cache import scratch_folder
@@ -36,6 +36,7 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         )
         if settings.output:
             prepare_output_file(settings.output, [source.path for source in sources])
+        expect_scoring(ensemble, sources)
         surveys = survey_corpus(sources, settings, runner)
         corpus = tokenize_corpus(surveys, settings, ensemble.tokenizer, scratch, runner)
         written = "token" if settings.per_token else "line"

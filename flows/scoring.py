@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from tallygram.compiling import expect
 from tallygram.errors import InputError
 from tallygram.flows.corpus import piece_batches
 from tallygram.flows.runner import Runner
@@ -19,6 +20,12 @@ from tallygram.tasks.score import (
     look_up_partition,
     rows_files,
 )
+from tallygram.text.sources import Source
+
+
+def expect_scoring(ensemble: Ensemble, sources: Sequence[Source]) -> None:
+    """Each word is cut out, dealt, and searched for in most orders, which gains the most."""
+    expect(sum(source.stamp()[0] for source in sources) // 5 * (2 + 3 * ensemble.order))
 
 
 def score_pieces(

@@ -1,5 +1,6 @@
 """Compiling a loop with Numba, which takes most of a second to load."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,20 +11,23 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Octets = NDArray[np.uint64]
 
 _FEWEST_AT_ONCE = 30_000
-_FEWEST_IN_ALL = 1_500_000
-_items_so_far = 0
+# A compiled loop saves some 30 ns an item, so this many repay loading it.
+_FEWEST_IN_ALL = 40_000_000
+_items = 0
+
+
+def expect(items: int) -> None:
+    """Say that so many words or rows are on their way to loops that can be compiled."""
+    global _items
+    _items += items
 
 
 def repays_compiling(items: int) -> bool:
-    """Whether to give this many words or rows to a compiled loop, in place of NumPy or Polars.
-
-    Not until the process has met so many that more are likely, so that small jobs start quickly.
-    """
-    global _items_so_far
+    """Whether to give this many to a compiled loop, in place of NumPy or Polars."""
     if items < _FEWEST_AT_ONCE:
         return False
-    _items_so_far += items
-    return _items_so_far >= _FEWEST_IN_ALL
+    expect(items)
+    return _items >= _FEWEST_IN_ALL or "numba" in sys.modules
 
 
 def compiled(function: Kernel) -> Kernel:

@@ -18,7 +18,7 @@ from tallygram.lm.levels import Level, Mask
 from tallygram.lm.partitions import Start
 from tallygram.lm.smoothing.method import Estimate
 from tallygram.lm.sorting import Integers, run_numbers
-from tallygram.store.files import checksum, replacing
+from tallygram.store.files import checksum, replacing, start_flushing
 from tallygram.store.listing import FileEntries
 
 VOCAB_FILE = "vocab.parquet"
@@ -120,8 +120,9 @@ def write_file(
     )
     data = memoryview(sink.getvalue())
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / name) as draft:
-        draft.write_bytes(data)
+    with replacing(folder / name) as draft, draft.open("wb") as file:
+        file.write(data)
+        start_flushing(file)
     return {name: {"rows": table.num_rows, "bytes": len(data), "checksum": checksum(data)}}
 
 

@@ -23,7 +23,7 @@ def number_chunks(texts: pl.Series) -> tuple[pl.Series, Numbers, Places]:
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1)
     # So that eight bytes can be read at once from any place.
     data = np.concatenate([np.frombuffer(content, np.uint8), np.zeros(8, np.uint8)])
-    starts, sizes, lengths = _cut(data, bounds, np.count_nonzero(data == _SPACE) + len(texts))
+    starts, sizes, lengths = _cut(data, bounds, int(np.count_nonzero(data == _SPACE)) + len(texts))
     numbers, bits = np.empty(len(starts), np.uint32), _FIRST_TABLE_BITS
     while not len(firsts := _number(octets_of(data), starts, sizes, bits, numbers)):
         bits += 2

@@ -57,7 +57,8 @@ def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span
     length = source.stamp()[0]
     if length < 2 * size or compression_of(source) or encoding_of(source, encoding) != "utf-8":
         return [Span()]
-    spans, line = [], 1
+    spans: list[Span] = []
+    line = 1
     with source.open() as file:
         while (start := file.tell()) < length:
             lines = sum(map(_count_lines, _whole_lines(_through_a_newline(file, size))))
