@@ -72,17 +72,24 @@ def join_system(pairing: Pairing) -> dict[str, int]:
 def match_rows(settings: EvalSettings, gold: Staged, other: Staged) -> tuple[Rows, Mask, Mask]:
     """For each gold row: its partner or -1, and whether that has a value. Then the rows used."""
     matches = np.full(len(gold.rows), -1, np.int32)
-    filled, used = np.zeros(len(gold.rows), bool), np.zeros(len(other.rows), bool)
     with _database(settings) as database, explained("the join"):
         # With its small default buffer, a streamed result keeps only one thread busy.
         database.execute("set streaming_buffer_size = '32MB'")
         # Hashes are uniform, so filters derived from them would cost time and remove nothing.
         database.execute("set disabled_optimizers = 'join_filter_pushdown'")
-        register_frames(database, "gold", _keys(gold.rows, "gold"))
-        register_frames(database, "pred", _keys(other.rows, other.side.role))
+        register_frames(database, "gold", _keys(gold.rows))
+        register_frames(database, "pred", _keys(other.rows))
         for batch in database.sql(select("join/matches")).to_arrow_reader(_BATCH_ROWS):
-            gold_row, pred_row, has_value = (column.to_numpy() for column in pl.DataFrame(batch))
-            matches[gold_row], filled[gold_row], used[pred_row] = pred_row, has_value, True
+            gold_row, pred_row = (column.to_numpy() for column in pl.DataFrame(batch))
+            matches[gold_row.astype(np.intp)] = pred_row
+    filled, used = matches >= 0, np.ones(len(other.rows), bool)
+    # Most often every row has a partner and a value, and these passes are spared.
+    if np.count_nonzero(filled) < len(used):
+        used[:] = False
+        used[matches[filled]] = True
+    nulls = pl.concat(frame.to_series().is_null() for frame in other.rows.frames([other.side.role]))
+    if nulls.any():
+        filled &= ~nulls.to_numpy()[matches]
     return matches, filled, used
 
 
@@ -118,12 +125,12 @@ def refuse_unequal_lengths(sides: Sequence[Staged]) -> None:
             )
 
 
-def _keys(rows: RowFiles, role: str) -> Iterator[pl.DataFrame]:
+def _keys(rows: RowFiles) -> Iterator[pl.DataFrame]:
     done = 0
-    for frame in rows.frames(["id", role]):
+    for frame in rows.frames(["id"]):
         hashes = {f"hash_{seed}": frame["id"].hash(seed) for seed in (1, 2)}
         numbers = np.arange(done, done + frame.height, dtype=np.int32)
-        yield pl.DataFrame({**hashes, "row": numbers, "filled": frame[role].is_not_null()})
+        yield pl.DataFrame({**hashes, "row": numbers})
         done += frame.height
 
 

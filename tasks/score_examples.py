@@ -32,5 +32,5 @@ def score_examples(pairing: Pairing, work: tuple[int, range]) -> Path:
     if joining.settings.missing == "drop":
         scored = scored.filter(~pl.col("missing"))
     target = run_table_file(pairing.tables, "examples", pairing.number, part)
-    save_parquet(scored, target, fast=True)
+    save_parquet(scored, target, fast=True, lasting=True)
     return target

@@ -96,5 +96,5 @@ def weigh_part(work: Vectorizing, numbered: tuple[int, Part]) -> tuple[int, int]
     lengths = np.bincount(rows, counts, part.size).astype(np.int64)
     documents = documents.select("document", named, "file", "line", length=lengths, norm=norms)
     save_parquet(documents, work.file("documents", number))
-    save_parquet(cells, work.file("cells", number))
+    save_parquet(cells, work.file("cells", number), lasting=True)
     return cells.height, int((lengths == 0).sum())

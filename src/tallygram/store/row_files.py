@@ -1,7 +1,7 @@
 """Scratch rows in Arrow files, from which any rows can be taken without reading the rest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ class RowFiles:
     files: list[Path | pl.DataFrame]
     ends: list[int]  # the rows up to the end of each file
     schema: pl.Schema
+    _columns: dict[str, pl.Series] = field(default_factory=dict)
 
     @classmethod
     def write(cls, folder: Path | None, frames: Iterable[pl.DataFrame]) -> "RowFiles":
@@ -52,17 +53,26 @@ class RowFiles:
 
     def take(self, rows: NDArray[np.integer], columns: Sequence[str]) -> pl.DataFrame:
         """These rows in this order, with nulls for -1."""
+        if isinstance(self.files[0], pl.DataFrame):
+            wanted = pl.Series(rows).cast(pl.UInt32, strict=False)
+            return pl.DataFrame([self._in_one_piece(name).gather(wanted) for name in columns])
         starts = np.array([-1, 0, *self.ends[:-1]])
         files = np.searchsorted(starts[1:].astype(rows.dtype), rows, side="right")
         order = np.argsort(files.astype(np.min_scalar_type(len(starts))), kind="stable")
         by_file = np.split(rows[order], np.cumsum(np.bincount(files))[:-1])
         frames = [pl.DataFrame(schema=self.schema).select(columns).clear(len(by_file[0]))]
-        for file, wanted in enumerate(by_file[1:]):
-            if len(wanted):
-                frames.append(self._frame(file, columns, wanted - int(starts[file + 1])))
+        for file, own in enumerate(by_file[1:]):
+            if len(own):
+                frames.append(self._frame(file, columns, own - int(starts[file + 1])))
         places = np.empty(len(rows), np.uint32)
         places[order] = np.arange(len(rows), dtype=np.uint32)
         return pl.concat(frames, rechunk=True)[places]
+
+    def _in_one_piece(self, name: str) -> pl.Series:
+        if name not in self._columns:
+            parts = [self._frame(n, [name], slice(None))[name] for n in range(len(self.files))]
+            self._columns[name] = pl.concat(parts, rechunk=True)
+        return self._columns[name]
 
     def _frame(
         self, number: int, columns: Sequence[str], rows: slice | NDArray[np.integer]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tallygram.store.files import prepare_output_file, replacing
+from tallygram.store.files import prepare_output_file, replacing, start_flushing
 
 
 def write_table(rows: pl.LazyFrame, target: Path) -> None:
@@ -41,7 +41,12 @@ def scan_parquet(*paths: Path) -> pl.LazyFrame:
     return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
 
 
-def save_parquet(frame: pl.DataFrame, target: Path, fast: bool = False) -> None:
+def save_parquet(
+    frame: pl.DataFrame, target: Path, fast: bool = False, lasting: bool = False
+) -> None:
+    """`lasting` is for a large table that will be published."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as draft, draft.open("wb") as file:
         frame.write_parquet(file, compression="lz4" if fast else "zstd", statistics=not fast)
+        if lasting:
+            start_flushing(file)
