@@ -22,7 +22,7 @@ from tallygram.lm.ensemble import Component, Ensemble
 from tallygram.report.schemas import SCHEMAS, write_own_rows
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import check_writable
-from tallygram.tasks.publish_run import new_run, publish_run
+from tallygram.tasks.publish_run import new_run, publish_run, record_skips
 from tallygram.tasks.vocabulary import make_vocabulary
 from tallygram.text.tokenizers import Tokenizer
 
@@ -52,15 +52,18 @@ def ablate(settings: AblateSettings, runner: Runner) -> Outcome:
         rows = _variants(settings, tokenizer, sources, held_out, scratch, runner)
         table = _labelled(rows).select(*[*SCHEMAS["ablation"]][1:])
         write_own_rows(scratch / "tables", "ablation", run["run_id"], table)
-        roles = [("source", *named) for named in sources.items()] + [
-            ("held out", "held out", held_out)
-        ]
+        roles = [("source", *named) for named in sources.items()]
+        roles.append(("held out", "held out", held_out))
         run["inputs"] = [corpus.recorded(role, name) for role, name, corpus in roles]
+        run["warnings"] = [warning for *_, corpus in roles for warning in corpus.warnings()]
+        skips = [skip for *_, corpus in roles for skip in corpus.skips]
+        run |= record_skips(run["run_id"], skips, scratch / "tables")
         runner.call("publish", publish_run, settings.output, run, scratch / "tables")
     shown = table.select("variant", "perplexity", "change", "ngrams")
     return Outcome(
         {"variants": table.to_dicts(), "run_id": run["run_id"]},
         [Exhibit("Ablation", shown.columns, shown.rows())],
+        warnings=run["warnings"],
         output=settings.output,
         query="select * from ablation order by change",
     )

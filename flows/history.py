@@ -29,7 +29,7 @@ def history(settings: HistorySettings, runner: Runner) -> Outcome:
     prepare_output_file(page)
     write_text(page, render_history(settings.folder.resolve().name, found))
 
-    columns = ["system", "metric", "runs", "first", "last", "change", "trend", "failed runs"]
+    columns = ["system", "metric", "runs", "first", "last", "last change", "trend", "failed runs"]
     exhibits: dict[str, Exhibit] = {}
     for t in found:
         values = t.points[0]["value"], t.points[-1]["value"], t.change

@@ -1,6 +1,7 @@
 """The manual's examples, run in a starter folder."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -36,3 +37,8 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
             assert Path(page.parent, target).exists(), (page.name, target)
+
+
+def test_the_command_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs/generate_commands.py"))
+    assert generator["PAGE"].read_text(encoding="utf-8") == generator["reference"]()

@@ -74,7 +74,7 @@ def parse_arguments(arguments: list[str]) -> tuple[str, Settings, bool]:
 
 
 def _add_option(parser: argparse.ArgumentParser, name: str, declared: Option) -> None:
-    details: dict[str, Any] = {"help": _help(declared).replace("%", "%%")}
+    details: dict[str, Any] = {"help": declared.explained().replace("%", "%%")}
     if declared.parse is values.switch:
         parser.add_argument(as_flag(name), action="store_true", **details)
         return
@@ -86,11 +86,3 @@ def _add_option(parser: argparse.ArgumentParser, name: str, declared: Option) ->
         flags = [*filter(None, [declared.short]), as_flag(name)]
         action = "append" if declared.repeated else "store"
         parser.add_argument(*flags, action=action, required=declared.required, **details)
-
-
-def _help(declared: Option) -> str:
-    default = declared.default
-    if declared.required or default is False or default in (None, (), (None,), ""):
-        return declared.help
-    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-    return f"{declared.help} (default: {shown})"

@@ -28,6 +28,13 @@ class Option:
     def required(self) -> bool:
         return self.default is MISSING
 
+    def explained(self) -> str:
+        """The help, with the default where that says something."""
+        if self.required or self.default is False or self.default in (None, (), (None,), ""):
+            return self.help
+        values = self.default if isinstance(self.default, tuple) else [self.default]
+        return f"{self.help} (default: {','.join(map(str, values))})"
+
 
 def option(help: str, parse: Parser, default: Any = MISSING, **details: Any) -> Any:
     declared = Option(help, parse, default, **details)

@@ -53,17 +53,21 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
         ) from None
     if declared != f"tallygram-{kind}":
         raise InputError(f"{folder} is not a tallygram {kind}: its manifest says {declared!r}")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format version {version}, newer than the {FORMAT_VERSION} that "
-            f"tallygram {VERSION} reads; upgrade tallygram"
-        )
+    _refuse_newer(folder, version)
     if manifest.pop("checksum", None) != key_of(manifest):
         raise InputError(
             f"{path} is damaged or was edited: its checksum does not match; "
             f"restore the {kind} or make it again"
         )
     return manifest
+
+
+def _refuse_newer(folder: Path, version: object) -> None:
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}, newer than the {FORMAT_VERSION} that "
+            f"tallygram {VERSION} reads; upgrade tallygram"
+        )
 
 
 def seal(kind: str, content: Manifest) -> Manifest:
@@ -95,6 +99,8 @@ def check_writable(folder: Path, kind: str) -> None:
         )
     if found not in (None, kind):
         raise InputError(f"{folder} holds a {found}; choose another folder for the {kind}")
+    if found:
+        _refuse_newer(folder, json.loads((folder / MANIFEST).read_bytes()).get("format_version"))
 
 
 @dataclass(frozen=True)

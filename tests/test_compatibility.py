@@ -1,0 +1,69 @@
+"""Programs written against a release keep working, and folders that it stored keep opening."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from releases import RELEASED, SURFACE, as_json, public_surface, run_examples
+
+import tallygram
+from tallygram.store.folders import FORMAT_VERSION
+
+
+def test_the_public_surface_is_the_pinned_one():
+    pinned, present = set(SURFACE.read_text().splitlines()), public_surface(run_examples())
+    assert not pinned - present, "these were released, and must keep working"
+    assert not present - pinned, "these are new; settle their names, and run tests/releases.py"
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def expected(request):
+    with tarfile.open(RELEASED / f"format-{request.param}.tar.xz") as archive:
+        archive.extractall(filter="data")
+    return json.loads(Path("expected.json").read_text())
+
+
+def test_released_folders_have_all_their_rows(expected):
+    for name, views in expected["views"].items():
+        assert tallygram.load(f"stored/{name}").info()["kind"]
+        with tallygram.connect(f"stored/{name}") as database:
+            for view, table in views.items():
+                columns = ", ".join(f'"{column}"' for column in table["columns"])
+                assert as_json(database.sql(f"select {columns} from {view}")) == table["rows"]
+
+
+def test_released_models_and_vectors_still_work(cli, expected):
+    for name, perplexity in expected["perplexities"].items():
+        cli.ok("check", f"stored/{name}")
+        scored = cli.json("score", f"stored/{name}", "demo/held-out.txt")
+        assert scored["perplexity"] == pytest.approx(perplexity, rel=1e-9)
+    again = tallygram.smooth("stored/model", smoothing="kneser-ney")
+    scored = tallygram.score(again, "demo/held-out.txt")
+    assert scored["perplexity"] == pytest.approx(expected["perplexities"]["model"])
+    found = cli.json("nearest", "stored/vectors", "--document", 1)["nearest"]
+    assert [row["id"] for row in found] == [row["id"] for row in expected["nearest"]["nearest"]]
+
+
+def test_a_released_report_takes_new_runs_and_serves_as_a_baseline(cli, expected):
+    sides = ["--gold", "demo/tickets-gold.csv", "--pred", "demo/tickets-pred.csv"]
+    run = cli.json("eval", "labels", *sides, "-o", "stored/labels", "--gate", "accuracy not worse")
+    assert "against" in run["gates"][0]["detail"]
+    compared = cli.json("compare", "stored/labels", "stored/labels")["comparisons"]
+    assert {row["difference"] for row in compared} == {0}
+    assert {len(trend["points"]) for trend in cli.json("history", "stored/labels")["trends"]} == {2}
+
+
+@pytest.mark.parametrize("name", ["model", "labels", "vectors"])
+def test_a_newer_format_is_refused_by_name(cli, expected, name):
+    path = Path("stored", name, "manifest.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    for command in (["info", path.parent], ["sql", path.parent, "select 1"]):
+        assert "format version 99" in (message := cli.refused(*command)) and "upgrade" in message
+
+
+def test_a_newer_folder_is_never_overwritten(cli, expected):
+    path = Path("stored/model/manifest.json")
+    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    assert "format version 99" in cli.refused("train", "demo/corpus", "-o", path.parent)
+    assert path.read_text() == newer
