@@ -12,12 +12,12 @@ import polars as pl
 from tallygram.config.ablation import AblateSettings
 from tallygram.config.models import TrainSettings
 from tallygram.config.shared import CorpusReading
-from tallygram.flows.corpus import Corpus, read_corpus
-from tallygram.flows.material import Material
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
-from tallygram.flows.scoring import score_pieces
-from tallygram.flows.training import Counted, count, estimate
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import Corpus, read_corpus
+from tallygram.flows.stages.material import Material
+from tallygram.flows.stages.scoring import score_pieces
+from tallygram.flows.stages.training import Counted, count, estimate
 from tallygram.lm.ensemble import Component, Ensemble
 from tallygram.report.schemas import SCHEMAS, write_own_rows
 from tallygram.store.cache import scratch_folder

@@ -1,8 +1,8 @@
 """Showing and clearing the cache."""
 
 from tallygram.config.inspection import CacheSettings
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.store.cache import AREAS, area_size, cache_folder, clear_cache
 
 

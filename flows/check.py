@@ -3,8 +3,8 @@
 from functools import partial
 
 from tallygram.config.models import CheckSettings
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.lm.ensemble import components_of
 from tallygram.lm.stored import StoredModel
 from tallygram.lm.sums import check_sums

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from tallygram.config.model_use import ClassifySettings
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.rows import RowWork, answer_all
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.rows import RowWork, answer_all
 from tallygram.lm.ensemble import Ensemble, components_of
 from tallygram.lm.usage import Usage
 from tallygram.tasks.answer_rows import classes

@@ -5,9 +5,9 @@ from functools import partial
 import polars as pl
 
 from tallygram.config.model_use import ClozeSettings
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.rows import Batches, RowWork, ranked_outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.rows import Batches, RowWork, ranked_outcome
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.usage import BLANK, Usage
 from tallygram.tasks.answer_rows import fillings

@@ -7,9 +7,9 @@ import polars as pl
 
 from tallygram.config.evaluation import EVAL_SETTINGS, CompareSettings, EvalSettings
 from tallygram.errors import InputError, some_of
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.report_outcome import report_outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.outcomes.report import report_outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.metrics.kinds import evaluator_for
 from tallygram.report.stored import Report
 from tallygram.store.cache import scratch_folder

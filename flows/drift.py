@@ -11,15 +11,14 @@ from tallygram.config.curation import DriftSettings
 from tallygram.config.monitoring import Monitoring
 from tallygram.errors import InputError, some_of
 from tallygram.extras import require_package
-from tallygram.flows.conclude import conclude, with_gates
-from tallygram.flows.corpus import recorded_input
-from tallygram.flows.documents import read_documents
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
-from tallygram.flows.scoring import with_perplexity
-from tallygram.report.dendrogram import Dendrogram
+from tallygram.flows.outcomes.drift import drift_outcome
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.conclude import conclude, with_gates
+from tallygram.flows.stages.corpus import recorded_input
+from tallygram.flows.stages.documents import read_documents
+from tallygram.flows.stages.scoring import with_perplexity
 from tallygram.report.schemas import write_own_rows
-from tallygram.report.stored import Report
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import check_writable
 from tallygram.tasks.drift import MODEL, compare_corpora, count_ngrams, label_part
@@ -30,7 +29,6 @@ from tallygram.text.sources import Source, find_sources, fresh_sources
 
 # Every two are compared, so the work grows with the square of this.
 _MOST_CORPORA = 1000
-_DRAWN_CORPORA = 60
 
 
 def drift(settings: DriftSettings, runner: Runner) -> Outcome:
@@ -64,7 +62,7 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
             run["warnings"] += [f"{empty:,} document(s) have no words, and no length to compare"]
         judging = Judging(Monitoring(gate=settings.gate), None, run, tables, settings.output)
         report = conclude(judging, scratch, runner)
-        return with_gates(replace(_outcome(report), output=settings.output), report)
+        return with_gates(replace(drift_outcome(report), output=settings.output), report)
 
 
 def _signature(settings: DriftSettings) -> str:
@@ -105,32 +103,3 @@ def _metrics(settings: DriftSettings, found: dict[str, pl.DataFrame]) -> pl.Data
     system = pl.col("corpus").replace(names[-1], "newest") if settings.last else pl.col("corpus")
     rows = rows.join(sizes, on="corpus", maintain_order="left")
     return rows.with_columns(system=system, slice=None, ci_low=None, ci_high=None)
-
-
-def _outcome(report: Report) -> Outcome:
-    corpora, changed, merges = (
-        report.table(name).drop("run_id") for name in ("corpora", "changed_ngrams", "linkage")
-    )
-    baseline = corpora["corpus"][0]
-    pairs = report.table("drift").filter(baseline=baseline).drop("run_id", "baseline")
-    top = changed.drop("baseline").filter(pl.int_range(pl.len()).over("corpus", "n") < 5)
-    exhibits = [
-        Exhibit.of_frame("Corpora", _filled(corpora.drop("cluster"))),
-        Exhibit.of_frame(f"Against {baseline}", _filled(pairs)),
-        *([Exhibit.of_frame("Changed most", top)] if top.height else []),
-    ]
-    notes = [] if top.height else ["No n-gram's share differs from the baseline's."]
-    if 2 < corpora.height <= _DRAWN_CORPORA:
-        notes += Dendrogram(corpora["corpus"].to_list(), merges).as_text()
-    listed = {"corpora": corpora, "changed_ngrams": changed, "linkage": merges}
-    return Outcome(
-        report.summary() | {name: rows.to_dicts() for name, rows in listed.items()},
-        exhibits,
-        notes=notes,
-        warnings=report.info()["warnings"],
-        query="select * from drift",
-    )
-
-
-def _filled(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.select(column.name for column in rows if column.count())

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.config.evaluation import EvalSettings
-from tallygram.flows.conclude import conclude, with_gates
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.report_outcome import report_outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.outcomes.report import report_outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.conclude import conclude, with_gates
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.kinds import evaluator_for
 from tallygram.store.cache import scratch_folder

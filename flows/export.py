@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tallygram.config.models import ARPA_SUFFIXES, ExportSettings
 from tallygram.errors import InputError
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.lm.stored import StoredModel
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file, replacing

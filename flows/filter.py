@@ -8,12 +8,12 @@ import polars as pl
 from tallygram.config.curation import FilterSettings
 from tallygram.curation.cuts import histogram, score_name
 from tallygram.errors import InputError, some_of
-from tallygram.flows.corpus import called, recorded_input
-from tallygram.flows.documents import Documents, read_documents
-from tallygram.flows.filter_outcome import filter_outcome, group_table
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
-from tallygram.flows.scoring import expect_scoring, with_perplexity
+from tallygram.flows.outcomes.filter import filter_outcome, group_table
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import called, recorded_input
+from tallygram.flows.stages.documents import Documents, read_documents
+from tallygram.flows.stages.scoring import expect_scoring, with_perplexity
 from tallygram.lm.ensemble import Ensemble
 from tallygram.report.schemas import write_own_rows
 from tallygram.store.cache import scratch_folder
@@ -48,12 +48,13 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
             runner.map("divide", partial(steps.divide_part, dividing), list(enumerate(parts)))
         )
         groups, bins = group_table(tallies, cuts, settings), histogram(tallies, cuts, settings)
-        _refuse_nothing_kept(settings, groups, cuts)
+        _refuse_nothing_kept(settings, tallies, cuts)
         for side, target in (("kept", settings.output), ("dropped", settings.dropped)):
             if target:
                 runner.call("write", steps.write_side, parts, side, target)
 
-        warnings = documents.warnings() + _warnings(settings, groups, types)
+        warnings = documents.warnings() + _warnings(settings, groups, tallies, types)
+        warnings += _folder_warnings(documents, types)
         if settings.report:
             for name, rows in (("cuts", groups), ("histogram", bins)):
                 named = rows.rename({"grp": "group"}).with_columns(
@@ -107,18 +108,37 @@ def _score(
 
 
 def _refuse_nothing_kept(
-    settings: FilterSettings, groups: pl.DataFrame, cuts: pl.DataFrame
+    settings: FilterSettings, tallies: pl.DataFrame, cuts: pl.DataFrame
 ) -> None:
-    if not groups["kept"].sum():
+    if not tallies["dropped"].has_nulls():
         low, high = cuts.select(pl.min("low"), pl.max("high")).fill_null(float("inf")).row(0)
+        rules = ", ".join(tallies["dropped"].unique().sort())
         raise InputError(
-            f"none of {groups['read'].sum():,} documents passes, so nothing is written; their "
-            f"{score_name(settings)} runs from {low:.4g} to {high:.4g}, so widen the limits"
+            f"none of {tallies['count'].sum():,} documents passes ({rules}), so nothing is "
+            f"written; nearly all have a {score_name(settings)} from {low:.4g} to {high:.4g}, "
+            "so widen the limits"
         )
 
 
-def _warnings(settings: FilterSettings, groups: pl.DataFrame, types: Types) -> list[str]:
+def _folder_warnings(documents: Documents, types: Types) -> list[str]:
+    folders = (
+        part for survey in documents.surveys for part in Path(survey.source.name).parent.parts
+    )
+    keys = {folder.partition("=")[0] for folder in folders if "=" in folder} - types.keys()
+    if not (keys and types):
+        return []
+    return [f"{some_of(sorted(keys))}: only in folders' names, and so no column of the output"]
+
+
+def _warnings(
+    settings: FilterSettings, groups: pl.DataFrame, tallies: pl.DataFrame, types: Types
+) -> list[str]:
     warnings = []
+    if infinite := tallies["infinite"].sum():
+        warnings.append(
+            f"{infinite:,} document(s) have an infinite perplexity, and count as tail; a model "
+            "smoothed with kneser-ney would rank them"
+        )
     if empty := groups["empty"].sum():
         warnings.append(f"{empty:,} empty document(s) have no perplexity, and are dropped")
     if unused := [name for name, _ in settings.group_model if name not in groups["grp"]]:

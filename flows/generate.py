@@ -6,9 +6,9 @@ from functools import partial
 import polars as pl
 
 from tallygram.config.model_use import GenerateSettings
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.rows import RowWork, answer_all
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.rows import RowWork, answer_all
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.usage import Usage
 from tallygram.tasks.answer_rows import continuations

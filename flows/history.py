@@ -5,8 +5,8 @@ import polars as pl
 from tallygram.config.inspection import HistorySettings
 from tallygram.errors import InputError
 from tallygram.flows.connect import connect
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.report.history import render_history, trends
 from tallygram.sql.browse import explained
 from tallygram.sql.engine import select

@@ -4,10 +4,10 @@ from functools import partial
 
 from tallygram.config.models import ImportSettings
 from tallygram.errors import InputError
-from tallygram.flows.info import model_outcome
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
-from tallygram.flows.shuffling import divide_crowded
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.outcomes.stored import model_outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.shuffling import divide_crowded
 from tallygram.lm.arpa_reader import ArpaReader
 from tallygram.lm.partitions import Layout
 from tallygram.store.cache import scratch_folder

@@ -1,21 +1,18 @@
 """Describing a stored model, vector set or report."""
 
-from pathlib import Path
-from typing import Any
-
 from tallygram.config.inspection import InfoSettings
 from tallygram.curation.vector_set import VectorSet
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
-from tallygram.lm.describe import describe
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.outcomes.stored import model_outcome, vector_set_outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.report.stored import run_facts
 from tallygram.sql.report_views import report_views
-from tallygram.store.folders import VECTOR_SET, Manifest, kind_of, read_manifest
+from tallygram.store.folders import VECTOR_SET, kind_of, read_manifest
 
 
 def info(settings: InfoSettings, runner: Runner) -> Outcome:
     if kind_of(settings.folder) == VECTOR_SET:
-        return vector_set_outcome(settings.folder)
+        return vector_set_outcome(settings.folder, VectorSet(settings.folder).info())
     if kind_of(settings.folder) != "report":
         return model_outcome(settings.folder, read_manifest(settings.folder, "model"))
     manifest = read_manifest(settings.folder, "report")
@@ -32,50 +29,3 @@ def info(settings: InfoSettings, runner: Runner) -> Outcome:
         [Exhibit("Runs", columns, [tuple(run[name] for name in columns) for run in runs])],
         notes=[f"Views: {', '.join(views)}"],
     )
-
-
-def model_outcome(folder: Path, manifest: Manifest) -> Outcome:
-    summary = describe(manifest)
-    read = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in summary["read"].items() if n)
-    if "components" in summary:
-        rows = [(part["name"], part["weight"]) for part in summary["components"]]
-        exhibit, query = Exhibit("Mixture", ["model", "weight"], rows), "select * from components"
-    else:
-        discounts = [f"D{k}" for k in range(1, len(summary["discounts"][0]) + 1)]
-        orders = zip(summary["ngrams"], summary["discounts"], strict=True)
-        rows = [(order, ngrams, *values) for order, (ngrams, values) in enumerate(orders, 1)]
-        exhibit = Exhibit("Model", ["order", "n-grams", *discounts], rows)
-        ranking = "prob" if summary["counts"] == "absent" else "count"
-        query = f"select * from ngrams_{min(len(rows), 3)} order by {ranking} desc limit 10"
-    return Outcome(
-        summary,
-        [exhibit],
-        notes=_notes(summary, *([f"Read: {read}"] if read else []), f"Counts: {summary['counts']}"),
-        warnings=summary["warnings"],
-        output=folder,
-        query=query,
-    )
-
-
-def vector_set_outcome(folder: Path) -> Outcome:
-    summary = VectorSet(folder).info()
-    figures = {name: summary[name] for name in ("documents", "empty", "terms", "cells")}
-    values = ", ".join(f"{value:.4g}" for value in summary["singular_values"][:10])
-    return Outcome(
-        summary,
-        [Exhibit.of_figures("Vector set", figures)],
-        notes=_notes(summary, *([f"Largest singular values: {values}"] if values else [])),
-        warnings=summary["warnings"],
-        output=folder,
-        query="select * from bags order by weight desc limit 10",
-    )
-
-
-def _notes(summary: dict[str, Any], *own: str) -> list[str]:
-    settings = ", ".join(
-        name if value is True else f"{name} {value}"
-        for name, value in summary["settings"].items()
-        if value
-    )
-    size = f"Size: {summary['bytes'] / 1e6:,.2f} MB"
-    return [f"Settings: {settings}", *own, size, f"Views: {', '.join(summary['views'])}"]

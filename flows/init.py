@@ -5,8 +5,8 @@ from importlib.resources import as_file, files
 
 from tallygram.config.inspection import InitSettings
 from tallygram.errors import InputError
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.store.files import prepare_output_file
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from tallygram.config.models import MixSettings
 from tallygram.errors import InputError
-from tallygram.flows.corpus import piece_batches, read_corpus
-from tallygram.flows.info import model_outcome
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.outcomes.stored import model_outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import piece_batches, read_corpus
 from tallygram.lm.ensemble import Ensemble, components_of
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import drafting

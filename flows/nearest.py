@@ -2,8 +2,8 @@
 
 from tallygram.config.curation import Likeness, NearestSettings
 from tallygram.curation.vector_set import VectorSet
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.store.tables import write_table
 
 

@@ -10,14 +10,15 @@ import polars as pl
 from tallygram.config.curation import OverlapSettings
 from tallygram.config.shared import CorpusReading
 from tallygram.errors import InputError
-from tallygram.flows.corpus import Corpus, survey_corpus, tokenize_corpus
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner, in_batches
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner, in_batches
+from tallygram.flows.stages.corpus import Corpus, survey_corpus, tokenize_corpus
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file
 from tallygram.store.tables import save_parquet, write_table
 from tallygram.tasks.overlap import Items, Stretch, describe_items, index_items, search_pieces
 from tallygram.text import names
+from tallygram.text.corpus import text_column
 from tallygram.text.formats.plain import PlainText
 from tallygram.text.records import Wanted, read_records
 from tallygram.text.skips import Skip, by_reason, skip_warnings
@@ -37,7 +38,7 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
         if settings.output:
             prepare_output_file(settings.output, [source.path for source in sources + tests])
         items = Items(scratch / "items", settings.order)
-        skips = _read_items(settings, tests, items.folder / "items.parquet")
+        notes, skips = _read_items(settings, tests, items.folder / "items.parquet")
         runner.call("index", index_items, items, tokenizer)
 
         surveys = survey_corpus(sources, reading, runner)
@@ -53,17 +54,26 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
     warnings = corpus.warnings() + skip_warnings(skips)
     if shared := [test.name for test in tests if test.path in {source.path for source in sources}]:
         warnings.append(f"{shared[0]} is also part of the corpus, so its items are found there")
-    return _outcome(settings, rows, warnings, by_reason(corpus.skips + skips))
+    if not rows["file"].count():
+        notes.append(f"No {settings.order}-gram of any item is in the corpus.")
+    outcome = _outcome(settings, rows, warnings, by_reason(corpus.skips + skips))
+    return replace(outcome, notes=notes)
 
 
-def _read_items(settings: OverlapSettings, sources: list[Source], target: Path) -> list[Skip]:
+def _read_items(
+    settings: OverlapSettings, sources: list[Source], target: Path
+) -> tuple[list[str], list[Skip]]:
+    """Save them, and say which columns they came from."""
     reading = replace(settings, text_column=settings.item_column, input_format=None)
+    frames, notes = [], {}
     skips: list[Skip] = []
     extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
     try:
-        frames = [
-            b.drop("line") for _, b in read_records(sources, reading, _ITEM_NAMES, extras, skips)
-        ]
+        for table, batch in read_records(sources, reading, _ITEM_NAMES, extras, skips):
+            frames.append(batch.drop("line"))
+            if len(table.columns) > 1:
+                column = text_column(table, reading, _ITEM_NAMES)
+                notes[table.source] = f"Items: {table.source.name}, column {column!r}"
     except InputError as error:
         raise InputError(str(error).replace("--text-column", "--item-column")) from None
     if not frames:
@@ -71,7 +81,7 @@ def _read_items(settings: OverlapSettings, sources: list[Source], target: Path) 
     if len({frame.width for frame in frames}) > 1:
         raise InputError("only some files of items have ids; give them all an id column, or none")
     save_parquet(pl.concat(frames), target, fast=True)
-    return skips
+    return [*notes.values()], skips
 
 
 def _stretches(corpus: Corpus, order: int) -> Iterator[Stretch]:
@@ -105,9 +115,6 @@ def _outcome(
     return Outcome(
         {"items": rows.height, **counts, "order": settings.order, "skipped": skipped},
         exhibits,
-        notes=[]
-        if rows["file"].count()
-        else [f"No {settings.order}-gram of any item is in the corpus."],
         warnings=warnings,
         output=settings.output,
     )

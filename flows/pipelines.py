@@ -4,8 +4,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, cast
 
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
 
 Pipeline = Callable[[Any, Runner], Outcome]
 

@@ -3,9 +3,9 @@
 from functools import partial
 
 from tallygram.config.model_use import PredictSettings
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.rows import RowWork, ranked_outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.rows import RowWork, ranked_outcome
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.usage import Usage
 from tallygram.tasks.answer_rows import predictions

@@ -12,12 +12,12 @@ from uuid import UUID
 from tallygram.config.commands import COMMANDS
 from tallygram.errors import InputError
 from tallygram.extras import require_package
-from tallygram.flows.job_files import checked_job
-from tallygram.flows.outcome import Outcome
+from tallygram.flows.outcomes.outcome import Outcome
 from tallygram.flows.pipelines import pipeline_of
-from tallygram.flows.prefect_runner import PrefectRunner
-from tallygram.flows.prefect_setup import require_own_server
-from tallygram.flows.runner import Progress, no_progress
+from tallygram.flows.running.job_files import checked_job
+from tallygram.flows.running.prefect_runner import PrefectRunner
+from tallygram.flows.running.prefect_setup import require_own_server
+from tallygram.flows.running.runner import Progress, no_progress
 
 # isort: split
 from prefect import Flow, flow, get_run_logger

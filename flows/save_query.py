@@ -5,8 +5,8 @@ import polars as pl
 from tallygram.config.inspection import SqlSettings
 from tallygram.errors import InputError
 from tallygram.flows.connect import connect
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.sql.browse import explained, last_result, save_result
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file

@@ -4,10 +4,10 @@ from itertools import chain
 from typing import Any
 
 from tallygram.config.model_use import ScoreSettings
-from tallygram.flows.corpus import Corpus, survey_corpus, tokenize_corpus
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner, memory_warnings
-from tallygram.flows.scoring import expect_scoring, score_pieces, with_perplexity
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner, memory_warnings
+from tallygram.flows.stages.corpus import Corpus, survey_corpus, tokenize_corpus
+from tallygram.flows.stages.scoring import expect_scoring, score_pieces, with_perplexity
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.scores import Totals, summarize
 from tallygram.store.cache import scratch_folder
@@ -57,7 +57,7 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         if not monitored:
             return outcome
         # Only now, since reports bring in DuckDB and the templates.
-        from tallygram.flows.score_run import record_run
+        from tallygram.flows.stages.score_run import record_run
 
         return record_run(settings, ensemble, corpus, outcome, scratch, runner)
 

@@ -3,8 +3,8 @@
 from tallygram.config.models import Estimation, SmoothSettings, TrainSettings
 from tallygram.config.options import SettingsError, as_flag
 from tallygram.config.values import Input
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.flows.train import train
 from tallygram.store.folders import read_manifest
 

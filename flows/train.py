@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tallygram.config.models import TrainSettings
 from tallygram.errors import DamagedCache, InputError
-from tallygram.flows.corpus import read_corpus
-from tallygram.flows.info import model_outcome
-from tallygram.flows.material import fixed_vocabulary, plan_material, side_fingerprints
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.resuming import Resuming
-from tallygram.flows.runner import Runner, memory_warnings
-from tallygram.flows.training import count, estimate
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.outcomes.stored import model_outcome
+from tallygram.flows.running.resuming import Resuming
+from tallygram.flows.running.runner import Runner, memory_warnings
+from tallygram.flows.stages.corpus import read_corpus
+from tallygram.flows.stages.material import fixed_vocabulary, plan_material, side_fingerprints
+from tallygram.flows.stages.training import count, estimate
 from tallygram.lm import delta_tuning, partitions
 from tallygram.store.cache import explaining_full_disk, forget_unused, scratch_folder, work_folder
 from tallygram.store.files import key_of

@@ -8,13 +8,14 @@ import polars as pl
 from tallygram.config.curation import VectorsSettings
 from tallygram.config.shared import Reading
 from tallygram.curation.bags import Bagger
+from tallygram.curation.vector_set import VectorSet
 from tallygram.errors import InputError, some_of
 from tallygram.extras import require_package
-from tallygram.flows.corpus import called
-from tallygram.flows.documents import read_documents
-from tallygram.flows.info import vector_set_outcome
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.outcomes.stored import vector_set_outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import called
+from tallygram.flows.stages.documents import read_documents
 from tallygram.sql.vector_views import vector_views
 from tallygram.sql.views import views_script
 from tallygram.store.cache import scratch_folder
@@ -75,7 +76,7 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
             }
             manifest = seal(VECTOR_SET, facts | listed_tables(list_files(draft.tables)))
             publish_tables(draft, manifest, views_script(vector_views(manifest)))
-    return vector_set_outcome(settings.output)
+    return vector_set_outcome(settings.output, VectorSet(settings.output).info())
 
 
 def _fixed_terms(settings: VectorsSettings, tokenizer: Tokenizer, scratch: Path) -> Path | None:

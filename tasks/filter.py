@@ -16,7 +16,7 @@ from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.files import replacing
 from tallygram.store.record_types import Types, as_json_lines, as_table, common_types, types_of
-from tallygram.store.tables import save_parquet, scan_parquet, write_table
+from tallygram.store.tables import refuse_unfit_columns, save_parquet, scan_parquet, write_table
 from tallygram.tasks.documents import Part, piece_to_score
 from tallygram.tasks.pieces import TextPiece
 from tallygram.text.tokenizers import Tokenizer
@@ -52,9 +52,13 @@ def gather_scores(own: dict[Path, Path], general: dict[Path, Path], part: Part) 
 
     scores = scored(own).with_columns(score="perplexity")
     if general:
-        # A text that neither model can give has no difference, and ranks last.
-        bits = pl.col("perplexity").log(2) - scored(general)["perplexity"].log(2)
-        scores = scores.with_columns(score=bits.fill_nan(float("inf")))
+        others = scored(general)["perplexity"]
+        if others.is_infinite().any():
+            raise InputError(
+                f"--general-model gives a document of {part.source_name} an infinite perplexity, "
+                "which would rank it best; use a model smoothed with kneser-ney"
+            )
+        scores = scores.with_columns(score=pl.col("perplexity").log(2) - others.log(2))
     rows = part.rows().join(scores, on="document", how="left", maintain_order="left")
     save_parquet(rows.with_columns(_group(rows)), part.folder / "scores.parquet", fast=True)
 
@@ -118,7 +122,9 @@ def divide_part(dividing: Dividing, work: tuple[int, Part]) -> pl.DataFrame:
         save_parquet(listed.select(schema.columns), target, fast=True)
     if settings.output:
         _save_sides(dividing, part, rows)
-    return rows.group_by("grp", "bucket", "bin", "dropped").len("count").cast({"count": pl.Int64})
+    infinite = pl.col("score").is_infinite().sum().alias("infinite")
+    tallies = rows.group_by("grp", "bucket", "bin", "dropped").agg(infinite, count=pl.len())
+    return tallies.cast({"count": pl.Int64})
 
 
 def write_side(parts: Sequence[Part], side: str, target: Path) -> None:
@@ -144,6 +150,8 @@ def _save_sides(dividing: Dividing, part: Part, rows: pl.DataFrame) -> None:
         if target is None:
             continue
         some, more = records.filter(chosen), more.filter(chosen)
+        if isinstance(records.dtype, pl.Struct):
+            refuse_unfit_columns(records.dtype.to_schema(), target)
         with replacing(part.folder / side) as draft, draft.open("wb") as file:
             if _is_json_lines(target):
                 file.write((as_json_lines(some, more) + "\n").str.join("").item().encode())

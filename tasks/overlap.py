@@ -88,7 +88,7 @@ def describe_items(
     )
     places = by_item["start"].to_numpy()[:, None] + np.arange(items.order)
     words = items.words()["word"].gather(load_array(items.folder / "index.bin", 1)[places].ravel())
-    texts = words.reshape((-1, items.order)).arr.join("" if settings.tokenizer == "char" else " ")
+    texts = words.reshape((-1, items.order)).arr.join(" ")
     by_item = by_item.with_columns(match=texts, file=files.gather(by_item["piece"]))
 
     rows = scan_parquet(items.folder / "items.parquet").drop("text").collect()

@@ -127,6 +127,8 @@ def _slices(side: Side, gold: Side, settings: EvalSettings) -> Side:
         if all(map(table.has_column, ids)):
             side.ids = [named_column(table, name, "--id") for name in ids]
             break
+    if table.has_column("id") and not (gold.ids or gold.table.positional or settings.pair_by_row):
+        raise no_usual_column(gold.table, f"the id in {side.shown} (or pass --pair-by-row)", "--id")
     return side
 
 

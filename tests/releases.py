@@ -85,7 +85,9 @@ def run_examples():
     write("n-best.csv", ["id,text,score", "a,the ferry,-2", "a,the fairy,-1"])
     write("binary.csv", ["id,gold,pred,prob", "1,1,1,0.9", "2,0,1,0.6", "3,0,0,0.2", "4,1,,"])
     write("sets.jsonl", [{"id": 1, "gold": ["a", "b"], "pred": ["a"]}])
-    write("tags.conll", ["Skye B-LOC B-LOC", "ferry O B-ORG", "", "North B-LOC B-LOC", "Pier I-LOC O"])
+    write(
+        "tags.conll", ["Skye B-LOC B-LOC", "ferry O B-ORG", "", "North B-LOC B-LOC", "Pier I-LOC O"]
+    )
     return {name: _printed(command) for name, command in EXAMPLES.items()}
 
 
@@ -106,7 +108,9 @@ def views_of(folder):
     with tallygram.connect(folder) as database:
         names = [name for (name,) in database.sql("show tables").fetchall()]
         found = {name: database.sql(f"from {name}") for name in names}
-        return {name: {"columns": rows.columns, "rows": as_json(rows)} for name, rows in found.items()}
+        return {
+            name: {"columns": rows.columns, "rows": as_json(rows)} for name, rows in found.items()
+        }
 
 
 def as_json(relation):

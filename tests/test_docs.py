@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, write
 
-from tallygram.flows.job_files import checked_job
 from tallygram.flows.pipelines import pipeline_of
-from tallygram.flows.runner import Runner
+from tallygram.flows.running.job_files import checked_job
+from tallygram.flows.running.runner import Runner
 
 
 def examples(page):

@@ -127,3 +127,8 @@ def test_chapters_cluster_by_novel(data):
         == len({*clusters})
         == len(novels)
     )
+
+
+def test_an_ngram_that_vanishes_from_a_small_corpus_has_fallen():
+    rows = tallygram.drift({"old": ["a"] * 95 + ["gone"] * 5, "new": ["a"] * 4})
+    assert rows.table("changed_ngrams").filter(ngram="gone")["log2_ratio"].item() < 0

@@ -134,3 +134,34 @@ def test_shuffled_sentences_land_in_the_tail(data):
     tallygram.filter(model, texts, "all.parquet")
     rows = pl.read_parquet("all.parquet").tail(len(shuffled))
     assert (rows["bucket"] == "tail").mean() > 0.98 and math.isfinite(rows["perplexity"].max())
+
+
+def test_impossible_documents_are_never_among_the_best(cli, model):
+    tallygram.train(["a b"], "mle", smoothing="mle")
+    start = ["filter", "mle", write("docs.txt", ["b a", "a b", "b", "a a"]), "-o", "kept.jsonl"]
+    for rule in (["--keep", "head,middle"], ["--percentile", 50]):
+        said = cli.ok(*start, *rule, "--dropped", "rest.jsonl", "--report", "r").err
+        assert "3 document(s) have an infinite perplexity" in said
+        assert [row["text"] for row in rows_of("kept.jsonl")] == ["a b"]
+        assert [row["perplexity"] for row in rows_of("rest.jsonl")] == [math.inf] * 3
+    assert cli.sql("r", "select distinct sum(kept + dropped) from histogram group by run_id") == [
+        (4,)
+    ]
+    assert "infinite" in cli.refused("filter", "model", "docs.txt", "--general-model", "mle")
+
+
+def test_columns_of_any_type_are_kept_or_refused_by_name(cli, model):
+    first = {
+        "text": ["w0", None],
+        "raw": [b"\xff", b""],
+        "tag": pl.Series(["a", "b"], dtype=pl.Categorical),
+    }
+    Path("docs/lang=de").mkdir(parents=True)
+    pl.DataFrame(first).write_parquet("docs/lang=de/1.parquet")
+    pl.DataFrame({"text": ["w1"], "tag": ["c"]}).write_parquet("docs/2.parquet")
+    said = cli.ok("filter", "model", "docs", "-o", "kept.parquet", "--dropped", "rest.parquet").err
+    assert "'lang': only in folders' names" in said
+    assert pl.read_parquet("kept.parquet")["tag", "raw"].rows() == [("c", None), ("a", b"\xff")]
+    assert pl.read_parquet("rest.parquet")["text", "dropped"].rows() == [(None, "empty")]
+    for target in ("kept.jsonl", "kept.csv"):
+        assert "column 'raw'" in cli.refused("filter", "model", "docs", "-o", target)

@@ -106,3 +106,16 @@ def test_planted_passages_are_all_found_and_no_others(data):
         corpus.insert(chance.randrange(len(corpus)), wrapped)
     rows = tallygram.overlap(write("corpus.txt", corpus), items=items)
     assert rows["coverage"].to_list() == [1] * 200 + [0] * 200
+
+
+def test_slices_with_ids_never_pair_by_position_unasked(cli):
+    rows = ["qid,reference,prediction", "q1,a b,a b", "q2,x y,no"]
+    shown = cli.ok(
+        "overlap", write("c.txt", "a b"), "--items", write("g.csv", rows), "-n", 2, "-o", "o.csv"
+    )
+    assert "column 'reference'" in shown.out
+    swapped = write("swapped.csv", [rows[0], rows[2], rows[1]])
+    command = ["eval", "text", "--gold", swapped, "--slices", "o.csv", "--by", "status"]
+    assert "--id" in cli.refused(*command)
+    cli.ok(*command, "--id", "qid", "--metrics", "exact_match", "-o", "r")
+    assert cli.sql("r", "select value from metrics where slice = 'status=clean'") == [(0,)]

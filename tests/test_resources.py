@@ -2,7 +2,7 @@ from helpers import write
 
 from tallygram.config.resources import available_cores, default_memory
 from tallygram.config.shared import Resources
-from tallygram.flows.runner import worker_count
+from tallygram.flows.running.runner import worker_count
 
 
 def test_the_defaults_respect_a_containers_limits(tmp_path):

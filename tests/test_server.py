@@ -94,8 +94,8 @@ from prefect import flow
 from tallygram import InputError
 from tallygram.config.options import Settings
 from tallygram.flows.prefect_flows import step_flow
-from tallygram.flows.prefect_runner import PrefectRunner
-from tallygram.flows.runner import no_progress
+from tallygram.flows.running.prefect_runner import PrefectRunner
+from tallygram.flows.running.runner import no_progress
 
 calls = []
 def flaky(error):

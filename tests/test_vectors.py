@@ -139,3 +139,8 @@ def test_without_scipy_the_message_says_how_to_install_it(cli, monkeypatch):
     assert "pip install scipy" in cli.refused(
         "vectors", write("d.txt", "a"), "-o", "v", "--rank", 1
     )
+
+
+def test_a_hashed_text_keeps_its_unknown_words_in_its_length():
+    found = tallygram.vectors(["a b"], hash_size=2**20).nearest(text="a x y z")
+    assert found["cosine"].item() == pytest.approx(1 / 8**0.5)

@@ -23,7 +23,8 @@ tables as (
         coalesce(count, 0) as b,
         theirs.total - a as c,
         ours.total - b as d,
-        (a + b) / (a + b + c + d) as share
+        (a + b) / (a + b + c + d) as share,
+        if(a = 0 or b = 0, 1 / (a + b + c + d), 0) as least_share
     from (from counts where corpus != 0)
     full join expected using (corpus, n, ngram)
     join totals as ours using (corpus, n)
@@ -37,8 +38,8 @@ tested as (
         ngram,
         a as baseline_count,
         b as count,
-        -- A count of 0 is taken as a half, so that the ratio is finite.
-        log2(greatest(b, 0.5) / (b + d) / (greatest(a, 0.5) / (a + c))) as log2_ratio,
+        -- Where a count is 0, both shares gain one in all n-grams, so that the ratio is finite.
+        log2((b / (b + d) + least_share) / (a / (a + c) + least_share)) as log2_ratio,
         2 * (
             if(a > 0, a * ln(a / (a + c) / share), 0)
             + if(b > 0, b * ln(b / (b + d) / share), 0)

@@ -18,9 +18,9 @@ from tallygram.config.model_use import RowSettings
 from tallygram.curation.vector_set import VectorSet
 from tallygram.errors import TallygramWarning
 from tallygram.flows.connect import connect as connect_to
-from tallygram.flows.outcome import Outcome
+from tallygram.flows.outcomes.outcome import Outcome
 from tallygram.flows.pipelines import pipeline_of
-from tallygram.flows.runner import Runner
+from tallygram.flows.running.runner import Runner
 from tallygram.lm.model import Model
 from tallygram.report.stored import Report
 from tallygram.sql.engine import Connection

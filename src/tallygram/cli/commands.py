@@ -6,9 +6,9 @@ from tallygram.cli.printing import print_json, print_table, say, visible
 from tallygram.cli.progress import show_progress
 from tallygram.config.inspection import RunSettings, ServeSettings, SqlSettings
 from tallygram.config.options import Settings
-from tallygram.flows.outcome import Outcome
+from tallygram.flows.outcomes.outcome import Outcome
 from tallygram.flows.pipelines import pipeline_of
-from tallygram.flows.runner import Runner
+from tallygram.flows.running.runner import Runner
 
 
 def execute(command: str, settings: Settings, as_json: bool) -> None:
@@ -33,21 +33,21 @@ def execute(command: str, settings: Settings, as_json: bool) -> None:
 
 
 def _serve(settings: ServeSettings) -> None:
-    from tallygram.flows.job_files import scheduled_job
+    from tallygram.flows.running.job_files import scheduled_job
 
     jobs = [scheduled_job(path) for path in settings.jobs]
-    from tallygram.flows.serving import serve_jobs
+    from tallygram.flows.running.serving import serve_jobs
 
     serve_jobs(jobs, say)
 
 
 def _run_job(settings: RunSettings, as_json: bool) -> None:
-    from tallygram.flows.job_files import checked_job
+    from tallygram.flows.running.job_files import checked_job
 
     job = checked_job(settings.job)  # before Prefect, which is slow to start
     say(f"{job.name}: starting Prefect")
     from tallygram.flows.prefect_flows import Observer, dask_runner, job_flow, observer
-    from tallygram.flows.prefect_setup import prefect_server, silence_console
+    from tallygram.flows.running.prefect_setup import prefect_server, silence_console
 
     silence_console()
     if job.dask_scheduler:

@@ -13,6 +13,7 @@ from tallygram.config.shared import Resources, TextReading, column_option
 from tallygram.config.values import Input
 
 BUCKETS = ("head", "middle", "tail")
+_TOKENIZING = "how a text is cut into words; words is unicode without the punctuation"
 _share = values.number("above 0, up to 100", lambda percent: 0 < percent <= 100)
 
 
@@ -39,7 +40,7 @@ def _ngram_lengths(default: tuple[int, ...]) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Wording(Settings):
     tokenizer: str = choice(
-        "how a text is cut into words; words is unicode without the punctuation",
+        _TOKENIZING,
         ("words", *TOKENIZERS, "scikit-learn"),
         "words",
     )
@@ -121,6 +122,8 @@ class OverlapSettings(Resources, TextReading, Wording):
         metavar="INPUT",
     )
     output: Path | None = _table_output("write a row for each item to this file", short="-o")
+    # Not char, for which a line break and a space would differ.
+    tokenizer: str = choice(_TOKENIZING, ("words", "unicode", "whitespace"), "words")
     item_column: str | None = column_option("the column that holds an item's text")
     id: str | None = column_option("the column that names each item (default: a usual name)")
     order: int = option(
@@ -235,5 +238,7 @@ class DriftSettings(DocumentReading, Wording, Gating):
         if len(self.corpora) < 2 and not self.each_file:
             yield f"give two or more corpora, or {spell('each_file')}"
         for gate in self.gate:
+            if gate.metric == "perplexity_wasserstein" and not self.model:
+                yield f"'{gate}' needs {spell('model')}"
             if gate.limit is None:
                 yield f"'{gate}' needs examples to test; give a limit, as in 'cosine >= 0.9'"

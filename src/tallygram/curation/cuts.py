@@ -41,8 +41,12 @@ def decide(scores: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -
     share their fate, so the result does not depend on the order of the rows.
     """
     score, perplexity = pl.col("score"), pl.col("perplexity")
+    # However many they are, documents that the model cannot give at all are never among the best.
+    impossible = score.is_infinite()
     bucket = (
-        pl.when(score <= pl.col("head"))
+        pl.when(impossible)
+        .then(pl.lit("tail"))
+        .when(score <= pl.col("head"))
         .then(pl.lit("head"))
         .when(score <= pl.col("middle"))
         .then(pl.lit("middle"))
@@ -54,12 +58,14 @@ def decide(scores: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -
         "min_perplexity": perplexity < pl.lit(settings.min_perplexity),
         "max_perplexity": perplexity > pl.lit(settings.max_perplexity),
         "max_difference": score > pl.lit(settings.max_difference),
-        "percentile": score > pl.col("percentile"),
+        "percentile": (score > pl.col("percentile"))
+        | (impossible & ((settings.percentile or 100) < 100)),
         "bucket": ~bucket.is_in(settings.keep),
     }
     dropped = pl.coalesce(pl.when(fails).then(pl.lit(name)) for name, fails in faults.items())
     low, high, value = (_scaled(pl.col(name), settings) for name in ("low", "high", "score"))
-    place = ((value - low) / (high - low) * BINS).fill_nan(0).clip(0, BINS - 1).cast(pl.Int64)
+    share = pl.when(low < high).then((value - low) / (high - low)).when(score.is_not_null()).then(0)
+    place = (share * BINS).clip(0, BINS - 1).cast(pl.Int64)
     joined = scores.join(cuts, on="grp", how="left", maintain_order="left")
     return joined.select(*scores.columns, bucket=bucket, dropped=dropped, bin=place)
 

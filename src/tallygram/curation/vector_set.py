@@ -109,8 +109,11 @@ class VectorSet:
         key = "term_id" if made["hash_size"] else "term"
         counts = pl.DataFrame({key: bag.terms.gather(bag.columns), "own": np.array(bag.counts)})
         database.register("counts", counts.to_arrow())
-        known = frame_of(database, f"from counts join terms using ({key})")
-        factor = pl.col("idf") if made["weighting"] == "tfidf" else 1.0
+        # A hashed column that no document fills is still a column, and adds to the text's length.
+        join = "left join" if made["hash_size"] else "join"
+        known = frame_of(database, f"from counts {join} terms using ({key})")
+        idf = pl.col("idf").fill_null(np.log(self._manifest["documents"] + 1) + 1)
+        factor = idf if made["weighting"] == "tfidf" else 1.0
         return known.with_columns(weight=pl.col("own") * factor)
 
     def _tokenizer(self) -> Tokenizer:

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from tallygram.report.marking import Marked, marked_labels, marked_tags, marked_texts
 from tallygram.report.metric_names import headline_metrics, lower_is_better
-from tallygram.report.overlap import Marked, marked_labels, marked_tags, marked_texts
 from tallygram.report.schemas import scan_run_table
 from tallygram.report.sections import SECTIONS
 from tallygram.report.templating import render

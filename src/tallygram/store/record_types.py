@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from tallygram.errors import InputError
-from tallygram.store.tables import as_json_text
+from tallygram.store.tables import as_json_object, as_json_text
 
 # For each column its type, or None where the values share none and so are kept as JSON text.
 Types = dict[str, Any]
@@ -48,15 +48,19 @@ def as_table(records: pl.Series, types: Types) -> pl.DataFrame:
         return pl.DataFrame(dict(zip(types, columns, strict=True)))
     except (pa.ArrowException, UnicodeEncodeError) as error:
         raise InputError(
-            f"the rows' columns do not fit one table ({error}); write .jsonl, which keeps any row"
+            f"the rows' columns do not fit one table ({error}); write .jsonl, whose rows may differ"
         ) from None
 
 
 def as_json_lines(records: pl.Series, added: pl.DataFrame) -> pl.Series:
     """Each record as it was read, with these further keys."""
-    texts = records if records.dtype == pl.String else records.struct.json_encode()
-    more = added.to_struct().struct.json_encode().str.strip_prefix("{")
+    texts = records if records.dtype == pl.String else _as_json(records.struct.unnest())
+    more = _as_json(added).str.strip_prefix("{")
     return texts.str.strip_chars().str.strip_suffix("}") + "," + more
+
+
+def _as_json(rows: pl.DataFrame) -> pl.Series:
+    return rows.select(as_json_object(rows.schema)).to_series()
 
 
 def _parsed(records: pl.Series) -> list[dict[str, Any]]:
@@ -94,8 +98,13 @@ def _type_of(values: list[Any], depth: int) -> Any:
 def _widened(first: Any, second: Any) -> Any:
     if first is None or second is None:
         return None
+    if first == second:
+        return first
+    kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in (first, second)]
+    if any(map(pa.types.is_decimal, kinds)) and any(map(pa.types.is_floating, kinds)):
+        return None  # Arrow would round the decimals
     try:
-        schemas = [pa.schema({"value": kind}) for kind in (first, second)]
+        schemas = [pa.schema({"value": kind}) for kind in kinds]
         return pa.unify_schemas(schemas, promote_options="permissive").types[0]
     except pa.ArrowException:
         return None

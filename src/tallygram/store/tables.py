@@ -1,14 +1,19 @@
 """Writing a table that a user asked for, in the format that its name implies."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from tallygram.errors import InputError
 from tallygram.store.files import prepare_output_file, replacing, start_flushing
 
 
 def write_table(rows: pl.LazyFrame, target: Path) -> None:
     prepare_output_file(target)
+    refuse_unfit_columns(schema := rows.collect_schema(), target)
     suffix = target.suffix.lower()
     with replacing(target) as draft, draft.open("wb") as file:
         if suffix == ".parquet":
@@ -18,13 +23,51 @@ def write_table(rows: pl.LazyFrame, target: Path) -> None:
 
             write_workbook(flattened(rows), file, target)
         elif suffix == ".jsonl":
-            rows.sink_ndjson(file)
+            lines = rows.select(as_json_object(schema))
+            lines.sink_csv(file, include_header=False, quote_style="never")
         else:
             flattened(rows).sink_csv(file, separator="\t" if suffix == ".tsv" else ",")
 
 
+def refuse_unfit_columns(schema: Mapping[str, Any], target: Path) -> None:
+    """Only Parquet holds bytes and the like."""
+    for name, kind in schema.items() if target.suffix.lower() != ".parquet" else ():
+        if not _can_be_text(kind):
+            raise InputError(
+                f"cannot write {target}: column {name!r} holds {kind} values, which have no form "
+                "as text; write .parquet, or convert that column"
+            )
+
+
+def _can_be_text(kind: Any) -> bool:
+    if isinstance(kind, pl.Struct):
+        return all(_can_be_text(field.dtype) for field in kind.fields)
+    if isinstance(kind, pl.List | pl.Array):
+        return _can_be_text(kind.inner)
+    if isinstance(kind, pl.Map):
+        return bool(kind.key == pl.String) and _can_be_text(kind.value)
+    plain = kind in (pl.String, pl.Boolean, pl.Null, pl.Categorical, pl.Enum)
+    return bool(plain or kind.is_numeric() or kind.is_temporal())
+
+
+def as_json_object(schema: Mapping[str, Any]) -> pl.Expr:
+    """Each row as JSON. Infinity is 1e999, which parsers read as infinity; NaN is null."""
+    members = []
+    for place, (name, kind) in enumerate(schema.items()):
+        value = as_json_text(cells := pl.nth(place))
+        if kind.is_float():
+            huge = pl.when(cells > 0).then(pl.lit("1e999")).otherwise(pl.lit("-1e999"))
+            value = pl.when(cells.is_infinite()).then(huge).otherwise(value)
+        members += [
+            pl.lit(("," if place else "{") + json.dumps(name, ensure_ascii=False) + ":"),
+            value,
+        ]
+    return pl.concat_str(*members, pl.lit("}")).alias("json")
+
+
 def flattened(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Lists and structs as JSON text, since a CSV cell holds one value."""
+    rows = rows.with_columns(pl.selectors.duration().dt.to_string())
     return rows.with_columns(
         as_json_text(pl.nth(place)).alias(name)
         for place, (name, kind) in enumerate(rows.collect_schema().items())

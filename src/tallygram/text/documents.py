@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from tallygram.config.shared import TextReading
-from tallygram.text.columns import scalars, tidied, with_ids
+from tallygram.text.columns import as_text, scalars, tidied, with_ids
 from tallygram.text.corpus import Shard, checked_texts
 from tallygram.text.records import Wanted
 from tallygram.text.skips import Skip
@@ -31,9 +31,14 @@ class DocumentReader:
         if shard.column is None:
             return
         table = shard.open(self.reading)
-        found = {name: own for name, wanted in self.extras.items() if (own := wanted.find(table))}
+        extras = {} if self.whole_files else self.extras
+        found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
         read = table.whole_batches if self.with_records else table.batches
         for batch in read({"text": shard.column, **found}):
+            if not batch["text"].dtype.is_nested():  # no text is an empty document, and so is kept
+                batch = batch.with_columns(
+                    as_text(table, shard.column, batch["text"]).fill_null("")
+                )
             batch = checked_texts(table, shard.column, batch)
             if "id" in found:
                 batch = with_ids(table, batch, {"id": found["id"]})

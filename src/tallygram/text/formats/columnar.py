@@ -37,6 +37,11 @@ class ParquetTable(Table):
         with self._file() as file:
             for batch in self._arrow_batches(file, columns):
                 batch.validate(full=True)  # Parquet does not promise that text is UTF-8
+                for wide in (field for field in batch.schema if "decimal256" in str(field.type)):
+                    raise InputError(
+                        f"{self.source.name}: column {wide.name!r} holds 256-bit decimals, which "
+                        "cannot be read; save it as text"
+                    )
                 flat = _flattened(pa.Table.from_batches([batch]))
                 frame = pl.DataFrame({name: pl.Series(flat[wanted[name]]) for name in wanted})
                 if whole:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from tallygram.config.model_use import ScoreSettings
-from tallygram.flows.conclude import conclude, with_gates
-from tallygram.flows.corpus import Corpus
-from tallygram.flows.outcome import Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Outcome
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.conclude import conclude, with_gates
+from tallygram.flows.stages.corpus import Corpus
 from tallygram.lm.ensemble import Ensemble
 from tallygram.metrics.perplexity import PerplexityMetrics
 from tallygram.tasks.gates import Judging

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tallygram.compiling import expect
 from tallygram.errors import InputError
-from tallygram.flows.corpus import piece_batches
-from tallygram.flows.runner import Runner
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import piece_batches
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.scores import Totals, add_up
 from tallygram.tasks.pieces import TextPiece

@@ -12,7 +12,7 @@ from uuid import UUID
 
 from tallygram.config.options import Settings
 from tallygram.flows import prefect_setup  # noqa: F401 (turns telemetry off before Prefect loads)
-from tallygram.flows.runner import Item, Progress, Result, Runner
+from tallygram.flows.running.runner import Item, Progress, Result, Runner
 
 # isort: split
 from prefect import task

@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from tallygram.errors import InputError
-from tallygram.flows.corpus import called, reading_warnings, shard_batches, survey_corpus
-from tallygram.flows.runner import Runner
-from tallygram.flows.scoring import score_documents
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import called, reading_warnings, shard_batches, survey_corpus
+from tallygram.flows.stages.scoring import score_documents
 from tallygram.lm.ensemble import Ensemble
 from tallygram.tasks.documents import Digest, Part, read_parts
 from tallygram.tasks.tokenize import Survey

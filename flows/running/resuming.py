@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tallygram.flows.runner import Item, Result, Runner
+from tallygram.flows.running.runner import Item, Result, Runner
 from tallygram.store.arrays import load_array, save_arrays
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tallygram.flows.outcome import MOST_ROWS, Exhibit, Outcome
+from tallygram.flows.outcomes.outcome import MOST_ROWS, Exhibit, Outcome
 from tallygram.report.metric_names import headline_metrics
 from tallygram.report.stored import Report
 

@@ -6,7 +6,7 @@ from typing import Any
 from tallygram.config.job import Job
 from tallygram.errors import InputError
 from tallygram.flows.prefect_flows import job_flow
-from tallygram.flows.prefect_setup import prefect_server, require_own_server
+from tallygram.flows.running.prefect_setup import prefect_server, require_own_server
 
 # isort: split
 import prefect

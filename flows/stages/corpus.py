@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tallygram.config.shared import CorpusReading, TextReading
 from tallygram.config.values import Input
 from tallygram.errors import InputError
-from tallygram.flows.runner import Runner, in_batches
+from tallygram.flows.running.runner import Runner, in_batches
 from tallygram.lm.partitions import target_windows
 from tallygram.store.cache import cache_area
 from tallygram.tasks.pieces import Piece, TextPiece

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import chain
 
-from tallygram.flows.runner import Runner
+from tallygram.flows.running.runner import Runner
 from tallygram.tasks.shuffle import Partition, divide_partition
 
 

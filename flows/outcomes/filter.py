@@ -6,7 +6,7 @@ import polars as pl
 
 from tallygram.config.curation import BUCKETS, FilterSettings
 from tallygram.curation.cuts import kept_range, score_name
-from tallygram.flows.outcome import Exhibit, Outcome
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
 from tallygram.text.skips import Skip, by_reason
 
 _BAR = 40
@@ -46,6 +46,7 @@ def filter_outcome(
     ]
     shown = named if settings.by else named.drop("group")
     counted = "Read {read:,}, kept {kept:,}, dropped {dropped:,}".format(**totals)
+    counted = f"Skipped {len(skips):,} bad record(s). {counted}" if skips else counted
     return Outcome(
         totals
         | {

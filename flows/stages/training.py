@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from tallygram.config.models import TrainSettings
-from tallygram.flows.corpus import Corpus, piece_batches
-from tallygram.flows.material import Material
-from tallygram.flows.runner import Runner
-from tallygram.flows.shuffling import divide_crowded
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import Corpus, piece_batches
+from tallygram.flows.stages.material import Material
+from tallygram.flows.stages.shuffling import divide_crowded
 from tallygram.lm.partitions import Layout
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Discounts

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.report.stored import Report
 from tallygram.tasks.gates import Judging, judge
 from tallygram.tasks.publish_run import publish_run

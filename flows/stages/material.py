@@ -10,8 +10,8 @@ import polars as pl
 
 from tallygram.config.models import TrainSettings
 from tallygram.errors import InputError, some_of
-from tallygram.flows.corpus import survey_corpus, tokenize_corpus
-from tallygram.flows.runner import Runner
+from tallygram.flows.running.runner import Runner
+from tallygram.flows.stages.corpus import survey_corpus, tokenize_corpus
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored import StoredModel

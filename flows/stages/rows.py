@@ -9,8 +9,8 @@ import polars as pl
 
 from tallygram.config.model_use import RowSettings
 from tallygram.errors import InputError
-from tallygram.flows.outcome import Exhibit, Outcome
-from tallygram.flows.runner import Runner
+from tallygram.flows.outcomes.outcome import Exhibit, Outcome
+from tallygram.flows.running.runner import Runner
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import prepare_output_file
 from tallygram.store.row_files import RowFiles

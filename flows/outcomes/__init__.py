@@ -1,0 +1,1 @@
+"""What pipelines have to show when they end."""
