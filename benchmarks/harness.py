@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -22,6 +23,14 @@ TALLYGRAM = [str(Path(sys.executable).with_name("tallygram"))]
 
 class Unavailable(Exception):
     """A peer or the data is missing."""
+
+
+class Cost(NamedTuple):
+    """The peaks are sampled every 50 ms."""
+
+    seconds: float
+    memory: int  # resident in all its processes together
+    disk: int  # by which the file system grew
 
 
 @dataclass(frozen=True)
@@ -69,24 +78,22 @@ def program(name: str) -> str:
 
 
 def run_race(race: Race, runs: int) -> None:
-    results: dict[str, list[tuple[float, int]]] = {each.name: [] for each in race.contenders}
+    results: dict[str, list[Cost]] = {each.name: [] for each in race.contenders}
     with race.setting:
         for _ in range(runs):
             for contender in race.contenders:
                 results[contender.name].append(measure(contender))
     print(f"\n{race.title}")
-    ours = [seconds for seconds, _ in results[race.contenders[0].name]]
-    for name, measured in results.items():
-        times = [seconds for seconds, _ in measured]
+    ours = [cost.seconds for cost in results[race.contenders[0].name]]
+    for name, costs in results.items():
+        times = [cost.seconds for cost in costs]
         ratios = [theirs / own for theirs, own in zip(times, ours, strict=True)]
-        peak = max(memory for _, memory in measured) / 1e6
-        print(
-            f"  {name:34} {_spread(times)} s  {peak:6,.0f} MB  ratio {_spread(ratios)}", flush=True
-        )
+        _, memory, disk = map(max, zip(*costs, strict=True))
+        peaks = f"memory {memory / 1e6:6,.0f} MB  disk {disk / 1e6:6,.0f} MB"
+        print(f"  {name:34} {_spread(times)} s  {peaks}  ratio {_spread(ratios)}", flush=True)
 
 
-def measure(contender: Contender) -> tuple[float, int]:
-    """Seconds, and the peak resident bytes of all its processes together, sampled every 50 ms."""
+def measure(contender: Contender) -> Cost:
     for path in contender.cold:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     os.sync()  # so that nobody pays for the writes of the one before
@@ -103,20 +110,23 @@ def measure(contender: Contender) -> tuple[float, int]:
         if contender.times_itself:
             out.seek(0)
             seconds = float(out.read().split()[-1])
-    return seconds, sampling.result()
+    return Cost(seconds, *sampling.result())
 
 
-def _peak_bytes(process: subprocess.Popen) -> int:
+def _peak_bytes(process: subprocess.Popen) -> tuple[int, int]:
     """Sampled rarely enough not to take a core from the contender."""
     peak, family, ticks = 0, [], itertools.count()
+    cache = Path(os.environ["TALLYGRAM_CACHE"]).parent
+    before = fullest = shutil.disk_usage(cache).used
     while process.returncode is None:
+        fullest = max(fullest, shutil.disk_usage(cache).used)
         with suppress(psutil.Error):
             if next(ticks) % 20 == 0:
                 parent = psutil.Process(process.pid)
                 family = [parent, *parent.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
         time.sleep(0.05)
-    return peak
+    return peak, fullest - before
 
 
 def _spread(values: list[float]) -> str:

@@ -1,5 +1,6 @@
 """Language models, beside KenLM."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -31,9 +32,14 @@ def ours_training(work: Path, text: Path | None = None, memory: str = "1GB") -> 
 
 
 def lmplz(work: Path, text: Path | None = None) -> Contender:
+    """The ARPA file of another text would take too much disk, and is thrown away."""
     arpa = work / "lmplz.arpa"
     command = [program("lmplz"), "-o", "5", "-S", "2G", "-T", work, "--text", text or novels(work)]
-    return Contender("lmplz -S 2G", [*command, "--arpa", arpa, "--discount_fallback"], cold=[arpa])
+    return Contender(
+        "lmplz -S 2G",
+        [*command, "--arpa", os.devnull if text else arpa, "--discount_fallback"],
+        cold=[arpa],
+    )
 
 
 def our_model(work: Path) -> Path:

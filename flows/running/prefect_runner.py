@@ -11,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from tallygram.config.options import Settings
-from tallygram.flows import prefect_setup  # noqa: F401 (turns telemetry off before Prefect loads)
+from tallygram.flows.running import prefect_setup  # noqa: F401 (turns telemetry off)
 from tallygram.flows.running.runner import Item, Progress, Result, Runner
 
 # isort: split
