@@ -187,7 +187,7 @@ def _record():
         write("expected.json", json.dumps(expected))
         with tarfile.open(archive, "w:xz") as packed:
             for name in ("stored", "demo", "expected.json"):
-                packed.add(name, filter=lambda entry: entry.replace(uname="", gname=""))
+                packed.add(name, filter=lambda entry: entry.replace(uname="", gname="", deep=False))
 
 
 if __name__ == "__main__":

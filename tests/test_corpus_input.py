@@ -137,3 +137,14 @@ def test_json_lines_read_in_stretches_keep_their_line_numbers(cli, small_parts):
     expected = [(n,) for n in range(1, 81) if n not in (31, 32, 33, 71)]
     assert cli.sql("lines.parquet", "select line from lines") == expected
     assert "line 71" in cli.refused("train", "corpus.jsonl", "-o", "other")
+
+
+def test_prose_read_in_stretches_gives_the_same_sentences_and_lines(cli, monkeypatch):
+    paragraphs = [f"Ship {n} sails\r\nat noon. It is\r\nlate." * (1 + n % 9) for n in range(40)]
+    write("prose.txt", "\r\n \r\n".join(paragraphs))
+    cli.ok("train", "prose.txt", "-o", "model", "--split", "sentences")
+    command = ["score", "model", "prose.txt", "--split", "sentences", "--per-token", "-o"]
+    cli.ok(*command, "whole.csv")
+    monkeypatch.setattr("tallygram.text.corpus.BLOCK_BYTES", 100)
+    cli.ok(*command, "stretches.csv")
+    assert Path("stretches.csv").read_text() == Path("whole.csv").read_text()

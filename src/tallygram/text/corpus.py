@@ -71,9 +71,9 @@ def plan_shards(source: Source, reading: TextReading, weights: str | None = None
         return [Shard(source, Span(), format, text_column(table, reading), weights)]
     if not reading.input_format:
         _refuse_other_kinds(source, reading)
-    # A sentence of prose may cross any line.
-    whole = isinstance(reading, CorpusReading) and reading.split == "sentences"
-    spans = [Span()] if whole else cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES)
+    # A sentence of prose may cross any line but a blank one.
+    prose = isinstance(reading, CorpusReading) and reading.split == "sentences"
+    spans = cut_into_spans(source, reading.encoding, 2 * BLOCK_BYTES, by_paragraph=prose)
     return [Shard(source, span, format, "text") for span in spans]
 
 

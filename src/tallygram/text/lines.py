@@ -52,7 +52,9 @@ def encoding_of(source: Source, declared: str | None) -> str:
     return next((name for mark, name in _MARKS if head.startswith(mark)), declared or "utf-8")
 
 
-def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span]:
+def cut_into_spans(
+    source: Source, encoding: str | None, size: int, by_paragraph: bool = False
+) -> list[Span]:
     """Spans of about `size` bytes that can be read apart, where the file allows it."""
     length = source.stamp()[0]
     if length < 2 * size or compression_of(source) or encoding_of(source, encoding) != "utf-8":
@@ -61,7 +63,7 @@ def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span
     line = 1
     with source.open() as file:
         while (start := file.tell()) < length:
-            lines = sum(map(_count_lines, _whole_lines(_through_a_newline(file, size))))
+            lines = sum(map(_count_lines, _whole_lines(_span_chunks(file, size, by_paragraph))))
             if not lines:  # one that is too long, which reading will refuse
                 return [*spans, Span(start, None, line)]
             spans.append(Span(start, file.tell(), line))
@@ -69,12 +71,15 @@ def cut_into_spans(source: Source, encoding: str | None, size: int) -> list[Span
     return spans
 
 
-def _through_a_newline(file: BinaryIO, size: int) -> Iterator[bytes]:
+def _span_chunks(file: BinaryIO, size: int, by_paragraph: bool) -> Iterator[bytes]:
+    """So many bytes, and more up to the end of a line, or of a blank one."""
     yield from _chunks(file, 1 << 18, size)
+    whole = False  # whether the next read begins a line
     while rest := file.readline(1 << 16):
         yield rest
-        if rest.endswith(b"\n"):
+        if rest.endswith(b"\n") and (not by_paragraph or (whole and rest.isspace())):
             return
+        whole = rest.endswith(b"\n")
 
 
 def _count_lines(data: bytes) -> int:
