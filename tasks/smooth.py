@@ -1,5 +1,6 @@
 """Turning counts into probabilities, and writing the model's tables."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,17 +93,19 @@ def smooth_partition(
 def _add_up_shares(counts: Counts) -> dict[Start, Level]:
     """The n-grams of each shared context, from the partitions and the longer contexts under it."""
     levels: dict[Start, Level] = {}
+    partitions, longer = defaultdict(list), defaultdict[Start, list[Level]](list)
+    for partition, start in enumerate(counts.layout.starts):
+        partitions[start[:-1]].append(partition)
     for shared in reversed(counts.layout.shared_contexts):
         count, adjusted = np.zeros((2, counts.vocabulary_size), np.int64)
-        for partition, start in enumerate(counts.layout.starts):
-            if start[:-1] == shared:
-                [share] = counts.load("share", partition)
-                count[share.word] += share.count
-                adjusted[share.word] += share.adjusted
-        for longer, level in levels.items():
-            if longer[:-1] == shared:
-                count[level.word] += level.count
-                adjusted[level.word] += 1
+        for partition in partitions[shared]:
+            [share] = counts.load("share", partition)
+            count[share.word] += share.count
+            adjusted[share.word] += share.adjusted
+        for level in longer[shared]:
+            count[level.word] += level.count
+            adjusted[level.word] += 1
         word = (np.flatnonzero(count) if shared else np.arange(len(count))).astype(np.int32)
         levels[shared] = Level.of_one_context(word, count[word], adjusted[word])
+        longer[shared[:-1]].append(levels[shared])
     return levels

@@ -23,7 +23,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 _CLUSTER_BACKLOG = 1000
 # A task run costs Prefect a third of what a partition's step takes, so a long stage's steps share.
-_RUNS_A_WORKER = 6
+_RUNS_A_WORKER = 4
 _PASSING_FAULTS = (
     errno.EIO,
     errno.ESTALE,

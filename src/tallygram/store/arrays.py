@@ -4,11 +4,13 @@ A shuffle writes one array for each partition, and each partition reads only its
 a count, a fixed-size entry for each array, then the arrays' bytes.
 """
 
+import os
 import shutil
 import struct
 from collections.abc import Iterable, Iterator, Sequence
+from io import FileIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -66,23 +68,28 @@ def gathered(piles: Iterable[Array], at_least: float) -> Iterator[list[Array]]:
         yield group
 
 
-def _open(path: Path) -> BinaryIO:
+def _open(path: Path) -> FileIO:
     try:
         return path.open("rb", buffering=0)
     except FileNotFoundError:
         raise _damaged(path) from None
 
 
-def _read(file: BinaryIO, path: Path, index: int) -> Array:
+def _read(file: FileIO, path: Path, index: int) -> Array:
     try:
         file.seek(_COUNT.size + _ENTRY.size * index)
         kind, offset, rows, columns, expected = _ENTRY.unpack(file.read(_ENTRY.size))
+        if rows * abs(columns) > file.seek(0, os.SEEK_END):
+            raise _damaged(path)
         file.seek(offset)
-        array = np.fromfile(file, kind.rstrip(b"\0").decode(), rows * abs(columns))
-        array = array.reshape(rows if columns < 0 else (rows, columns))
+        array = np.empty(rows if columns < 0 else (rows, columns), kind.rstrip(b"\0").decode())
+        # Much quicker than np.fromfile for the many small arrays of a large shuffle.
+        unread = _bytes_of(array)
+        while unread and (size := file.readinto(unread)):
+            unread = unread[size:]
     except (struct.error, ValueError, TypeError, OverflowError):
         raise _damaged(path) from None
-    if _checksum(array) != expected:
+    if unread or _checksum(array) != expected:
         raise _damaged(path)
     return array
 

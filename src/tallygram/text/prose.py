@@ -46,4 +46,6 @@ def _sentences(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _visible(texts: pl.Series) -> np.typing.NDArray[np.int64]:
-    return (texts.str.len_chars() - texts.str.count_matches(r"\s")).to_numpy().astype(np.int64)
+    # A pattern pays for each match, so the common plain spaces are counted without one.
+    spaces = texts.str.count_matches(" ", literal=True) + texts.str.count_matches(r"[^\S ]")
+    return (texts.str.len_chars() - spaces).to_numpy().astype(np.int64)
