@@ -75,10 +75,12 @@ def called(surveys: Sequence[Survey]) -> str:
     return surveys[0].source.name + (f" and {len(surveys) - 1} more" if surveys[1:] else "")
 
 
-def piece_batches(pieces: Sequence[SomePiece], order: int) -> list[tuple[int, Sequence[SomePiece]]]:
-    return list(
-        enumerate(in_batches(pieces, lambda piece: piece.windows, 4 * target_windows(order)))
-    )
+def piece_batches(
+    pieces: Sequence[SomePiece], order: int, partitions: int = 4
+) -> list[tuple[int, Sequence[SomePiece]]]:
+    """Numbered batches, each with up to as many windows as so many partitions have."""
+    limit = partitions * target_windows(order)
+    return list(enumerate(in_batches(pieces, lambda piece: piece.windows, limit)))
 
 
 def survey_corpus(

@@ -49,7 +49,8 @@ def count(
         material.was_mapped,
         work / "words.parquet",
     )
-    folder, batches = work / "shuffled", piece_batches(pieces, order)
+    # Every partition reads from every batch, so these are as large as a step can hold.
+    folder, batches = work / "shuffled", piece_batches(pieces, order, partitions=8)
     runner.map("shuffle", partial(shuffle_pieces, words.path, order, words.firsts, folder), batches)
     partitions = partitions_in(folder, len(batches), (), words.firsts, words.crowded)
     partitions = divide_crowded(partitions, order, words.size, runner)

@@ -8,7 +8,7 @@ import os
 import shutil
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from io import FileIO
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,7 @@ def load_array(path: Path, index: int) -> Array:
 
 def load_arrays(path: Path) -> list[Array]:
     with _open(path) as file:
-        header = file.read(_COUNT.size)
+        header = os.pread(file, _COUNT.size, 0)
         if len(header) < _COUNT.size:
             raise _damaged(path)
         return [_read(file, path, index) for index in range(_COUNT.unpack(header)[0])]
@@ -68,25 +68,30 @@ def gathered(piles: Iterable[Array], at_least: float) -> Iterator[list[Array]]:
         yield group
 
 
-def _open(path: Path) -> FileIO:
+@contextmanager
+def _open(path: Path) -> Iterator[int]:
+    # A bare descriptor, since a large shuffle reads many small arrays and each call counts.
     try:
-        return path.open("rb", buffering=0)
+        file = os.open(path, os.O_RDONLY)
     except FileNotFoundError:
         raise _damaged(path) from None
-
-
-def _read(file: FileIO, path: Path, index: int) -> Array:
     try:
-        file.seek(_COUNT.size + _ENTRY.size * index)
-        kind, offset, rows, columns, expected = _ENTRY.unpack(file.read(_ENTRY.size))
-        if rows * abs(columns) > file.seek(0, os.SEEK_END):
+        yield file
+    finally:
+        os.close(file)
+
+
+def _read(file: int, path: Path, index: int) -> Array:
+    try:
+        entry = os.pread(file, _ENTRY.size, _COUNT.size + _ENTRY.size * index)
+        kind, offset, rows, columns, expected = _ENTRY.unpack(entry)
+        reach = offset + rows * abs(columns)
+        if offset < 0 or (reach > 1 << 26 and reach > os.fstat(file).st_size):
             raise _damaged(path)
-        file.seek(offset)
         array = np.empty(rows if columns < 0 else (rows, columns), kind.rstrip(b"\0").decode())
-        # Much quicker than np.fromfile for the many small arrays of a large shuffle.
         unread = _bytes_of(array)
-        while unread and (size := file.readinto(unread)):
-            unread = unread[size:]
+        while unread and (size := os.preadv(file, [unread], offset)):
+            unread, offset = unread[size:], offset + size
     except (struct.error, ValueError, TypeError, OverflowError):
         raise _damaged(path) from None
     if unread or _checksum(array) != expected:
