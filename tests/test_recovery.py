@@ -108,7 +108,10 @@ def test_kills_at_random_points_leave_the_old_or_the_new(cli, cache, monkeypatch
         process.join(chance.uniform(0, duration))
         if process.is_alive():
             os.kill(process.pid, signal.SIGINT if chance.random() < 0.15 else signal.SIGKILL)
-        process.join()
+        process.join(60)
+        if process.is_alive():
+            process.kill()
+            pytest.fail("the command hangs after Ctrl-C")
         killed += process.exitcode == -signal.SIGKILL
         assert state() in (old, new)
         cli.ok(*command("new.txt"))

@@ -1,10 +1,12 @@
 """Where a pipeline's steps run. This runner keeps them in the process; another uses Prefect."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from typing import TypeVar
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
 
 from tallygram.config.options import Settings
 from tallygram.config.resources import available_cores, default_memory
@@ -67,8 +69,43 @@ class Runner:
             yield step(items[0])  # on this thread, where Ctrl-C reaches it
             return
         # Threads suffice: NumPy, Polars, Arrow and DuckDB release the interpreter's lock.
-        with ThreadPoolExecutor(self.workers) as pool:
-            yield from pool.map(step, items)
+        yield from _in_threads(step, items, self.workers)
+
+
+def _in_threads(
+    step: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
+    """Not a ThreadPoolExecutor: Ctrl-C can leave a future's lock held, and its worker stuck."""
+    waiting = deque(enumerate(items))
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+
+    def work() -> None:
+        with suppress(IndexError):  # nothing is left
+            while True:
+                place, item = waiting.popleft()
+                try:
+                    finished.put((place, step(item), None))
+                except BaseException as error:
+                    waiting.clear()  # every earlier item has begun, and later ones are not needed
+                    finished.put((place, None, error))
+
+    threads, early = [], {}
+    try:
+        for _ in range(min(workers, len(items))):
+            (thread := Thread(target=work, daemon=True)).start()
+            threads.append(thread)
+        for wanted in range(len(items)):
+            while wanted not in early:
+                place, result, error = finished.get()
+                early[place] = result, error
+            result, error = early.pop(wanted)
+            if error is not None:
+                raise error
+            yield result
+    finally:
+        waiting.clear()
+        for thread in threads:
+            thread.join()
 
 
 def _apply(step: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
