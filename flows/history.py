@@ -1,7 +1,5 @@
 """The trends in a folder of reports."""
 
-import polars as pl
-
 from tallygram.config.inspection import HistorySettings
 from tallygram.errors import InputError
 from tallygram.flows.connect import connect
@@ -10,6 +8,7 @@ from tallygram.flows.running.runner import Runner
 from tallygram.report.history import render_history, trends
 from tallygram.sql.browse import explained
 from tallygram.sql.engine import select
+from tallygram.sql.working import frame_of
 from tallygram.store.files import prepare_output_file, write_text
 from tallygram.store.folders import kind_of
 
@@ -18,7 +17,7 @@ def history(settings: HistorySettings, runner: Runner) -> Outcome:
     if settings.folder.is_file() or kind_of(settings.folder) not in ("report", None):
         raise InputError(f"{settings.folder} has no runs; give a folder of reports")
     with connect(settings.folder) as database, explained("reading the runs"):
-        figures = pl.DataFrame(database.sql(select("history")).to_arrow_table())
+        figures = frame_of(database, select("history"))
     if not (found := trends(figures, settings.metric)):
         known = ", ".join(figures["metric"].unique(maintain_order=True)) or "none"
         raise InputError(f"no run in {settings.folder} has such a figure; the metrics are: {known}")

@@ -18,6 +18,7 @@ from tallygram.sql.browse import explained
 from tallygram.sql.engine import Connection, open_database, select
 from tallygram.sql.frames import register_frames
 from tallygram.sql.views import create_view
+from tallygram.sql.working import frame_of
 from tallygram.store.files import replacing
 from tallygram.store.row_files import RowFiles
 from tallygram.store.tables import save_parquet
@@ -109,7 +110,7 @@ def stand_in(settings: EvalSettings, gold: Staged) -> pl.Series | None:
         return None
     with _database(settings) as database:
         register_frames(database, "gold", gold.rows.frames(["gold"]))
-        return pl.DataFrame(database.sql(select("join/majority")).to_arrow_table()).to_series()
+        return frame_of(database, select("join/majority")).to_series()
 
 
 def refuse_unequal_lengths(sides: Sequence[Staged]) -> None:
