@@ -14,8 +14,9 @@ from tallygram.passing_faults import may_pass, retried
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.job import Choices, Job, Step, read_job
 from tallygram.settings.options import Settings, paths_in
-from tallygram.settings.values import Input
+from tallygram.settings.values import Input, ShardFolder
 from tallygram.store.folders import check_writable
+from tallygram.store.shard_folders import check_shard_folder
 
 
 def checked_job(path: Path, choices: Choices | None = None) -> Job:
@@ -65,7 +66,9 @@ def _file_problems(command: str, values: dict[str, Any], promised: list[Path]) -
     options = COMMANDS[command].settings.declarations()
     for name, value in values.items():
         try:
-            if (kind := options[name].writes) and kind != "file":
+            if isinstance(value, ShardFolder):
+                check_shard_folder(value)
+            elif (kind := options[name].writes) and kind != "file":
                 check_writable(value, kind)
             for item in paths_in(value) if options[name].reads else ():
                 _check_readable(item, list(map(_normal, promised)))

@@ -1,5 +1,8 @@
 """The one way in for a command, whether from the command line, a job or Python."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 from tallygram.display.outcome import Outcome
 from tallygram.inputs.sources import matching_files
 from tallygram.running.runner import Runner
@@ -9,6 +12,7 @@ from tallygram.settings.registry import load
 from tallygram.settings.values import Input
 from tallygram.store.files import prepare_output_file
 from tallygram.store.folders import check_writable
+from tallygram.store.shard_folders import check_shard_folder
 
 
 def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
@@ -21,13 +25,17 @@ def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
 def check_outputs(settings: Settings) -> None:
     """Before any work: each output can be written, and would destroy no input."""
     for kind, target in settings.outputs():
-        if kind != "file":
+        if kind == "file":
+            prepare_output_file(target, _files_read(settings) if target.exists() else ())
+        elif kind == "shards":
+            check_shard_folder(target, _files_read(settings) if target.exists() else ())
+        else:
             check_writable(target, kind)
-            continue
-        named = settings.inputs_named() if target.exists() else ()
-        files = (
-            matching_files(item) if isinstance(item, Input) else [item]
-            for item in named
-            if not isinstance(item, Input) or (item.frame is None and item.pattern != "-")
-        )
-        prepare_output_file(target, (file for some in files for file in some if file.exists()))
+
+
+def _files_read(settings: Settings) -> Iterator[Path]:
+    for item in settings.inputs_named():
+        if not isinstance(item, Input):
+            yield from filter(Path.exists, [item])
+        elif item.frame is None and item.pattern != "-":
+            yield from filter(Path.exists, matching_files(item))

@@ -32,6 +32,9 @@ class Option:
     def required(self) -> bool:
         return self.default is MISSING
 
+    def kind_written(self, target: Path) -> str:
+        return "shards" if isinstance(target, values.ShardFolder) else str(self.writes)
+
     def explained(self) -> str:
         """The help, with the default where that says something."""
         if self.required or self.default is False or self.default in (None, (), (None,), ""):
@@ -124,7 +127,7 @@ class Settings:
         """Each one's kind, and where it goes."""
         for name, declared in self.declarations().items():
             if declared.writes and (target := getattr(self, name)):
-                yield declared.writes, target
+                yield declared.kind_written(target), target
 
     def is_set(self, name: str) -> bool:
         return bool(getattr(self, name) != self.declarations()[name].default)
@@ -191,7 +194,7 @@ def _rebased(value: Any, base: Path) -> Any:
     if isinstance(value, Input):
         return dataclasses.replace(value, base=base)
     if isinstance(value, Path):
-        return base / value
+        return type(value)(base / value)
     if isinstance(value, tuple):
         return tuple(_rebased(item, base) for item in value)
     return value

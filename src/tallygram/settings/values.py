@@ -9,13 +9,24 @@ import numbers
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import Any
 
 Parser = Callable[[Any], Any]
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".xlsx")
+COMPRESSIONS = ("gz", "zst", "bz2", "xz")
+# Of documents that are written out again. The first four can be compressed.
+DOCUMENT_FORMATS = ("jsonl", "csv", "tsv", "txt", "parquet", "xlsx")
+_DOCUMENT_ENDINGS = (
+    "parquet, xlsx, jsonl, csv, tsv or txt (the last four also with .gz, .zst, .bz2 or .xz)"
+)
+
+
+class ShardFolder(PosixPath):
+    """An output that was named with a final /, which a plain path would forget."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,36 @@ def table_file(value: Any) -> Path:
     if path(value).suffix.lower() not in TABLE_SUFFIXES:
         raise ValueError(f"must end in one of {', '.join(TABLE_SUFFIXES)}, not {str(value)!r}")
     return path(value)
+
+
+def document_format(value: Any) -> str:
+    """Such as parquet or jsonl.gz."""
+    name = text(value).lower().removeprefix(".")
+    format, _, compression = name.partition(".")
+    compressed = format in DOCUMENT_FORMATS[:4] and compression in COMPRESSIONS
+    if name not in DOCUMENT_FORMATS and not compressed:
+        raise ValueError(f"must be {_DOCUMENT_ENDINGS}, not {value!r}")
+    return name
+
+
+def format_in_name(name: str) -> str | None:
+    parts = name.split(".")[1:]
+    for ending in (".".join(parts[-2:]), ".".join(parts[-1:])):
+        with suppress(ValueError):
+            return document_format(ending)
+    return None
+
+
+def documents_output(value: Any) -> Path:
+    """A file, or a folder. Python's own paths drop a final /, so there no suffix says folder."""
+    target = path(value)
+    if str(value).endswith("/") or not (isinstance(value, str) or target.suffix):
+        return ShardFolder(target)
+    if not (isinstance(value, ShardFolder) or format_in_name(target.name)):
+        raise ValueError(
+            f"must end in / for a folder of shards, or in {_DOCUMENT_ENDINGS}, not {str(value)!r}"
+        )
+    return value if isinstance(value, ShardFolder) else target
 
 
 def named_path(value: Any) -> tuple[str, Path]:
