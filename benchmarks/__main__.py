@@ -32,6 +32,8 @@ RACES = {
     "large-evaluations": evaluation.large,
     "filter": curation.filtering,
     "overlap": curation.overlap,
+    "near-duplicates": curation.near_duplicates,
+    "shard-growth": curation.shard_growth,
     "bag-of-words": curation.bag_of_words,
 }
 

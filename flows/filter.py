@@ -6,78 +6,82 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.curation.cuts import histogram, score_name
-from tallygram.display.filter_outcome import filter_outcome, group_table
+from tallygram.display.filter_outcome import dropped_by_reason, filter_outcome, group_table
 from tallygram.display.outcome import Outcome
-from tallygram.errors import InputError
+from tallygram.display.verdicts import with_limits
 from tallygram.flows.stages.conclude import conclude
-from tallygram.flows.stages.corpus import called, recorded_input
-from tallygram.flows.stages.documents import Documents, read_documents
+from tallygram.flows.stages.corpus import recorded_input
+from tallygram.flows.stages.documents import (
+    Documents,
+    cached_documents,
+    every_document_is_empty,
+)
+from tallygram.flows.stages.writing import writing_documents
 from tallygram.inputs.document_reader import DocumentReader
 from tallygram.inputs.records import Wanted
-from tallygram.inputs.sources import find_sources
+from tallygram.inputs.shard_names import named_sources
+from tallygram.inputs.sources import Source
 from tallygram.lm.scorer import Scorer
 from tallygram.report.new_run import NewRun, RunInput, RunTables
+from tallygram.running.resuming import retry_if_cache_damaged
 from tallygram.running.runner import Runner
 from tallygram.settings.curation import FilterSettings
 from tallygram.store.cache import scratch_folder
-from tallygram.store.outputs import drafting_files
 from tallygram.tasks.curate.divide_documents import (
     FilterPlan,
-    column_types,
     divide_block,
+    filter_fates,
     filter_warnings,
     find_cuts,
     gather_scores,
+    list_scores,
     open_scorers,
     prepare_documents,
     refuse_nothing_kept,
-    write_side,
 )
 from tallygram.tasks.curate.dropped_texts import record_dropped
 
 
+@retry_if_cache_damaged
 def filter(settings: FilterSettings, runner: Runner) -> Outcome:
-    scorers, general = open_scorers(settings)
     with scratch_folder() as scratch:
-        tables = RunTables(scratch / "tables")
-        documents = _read(settings, scorers, scratch, runner)
-        blocks = documents.blocks
-        _score(documents, scorers, general, scratch, runner)
-        cuts = runner.call("cuts", find_cuts, settings, blocks)
-        types = column_types(blocks) if settings.output else {}
-        divide = partial(divide_block, FilterPlan(settings, cuts, types, tables))
-        tallies = pl.concat(runner.map("divide", divide, list(enumerate(blocks))))
+        names, sources = named_sources(settings.inputs, scratch)
+        documents = _scored(settings, sources, scratch, runner)
+        blocks, tables = documents.blocks, RunTables(scratch / "tables")
+        score_files = runner.map("list", partial(list_scores, scratch / "scores"), blocks)
+        cuts = runner.call("cuts", find_cuts, settings, score_files)
+        if cuts.is_empty():
+            raise every_document_is_empty(documents)
+        fates = filter_fates(settings, scratch / "fates")
+        plan = FilterPlan(settings, cuts, fates, tables, scratch / "excerpts")
+        tallies = pl.concat(runner.map("divide", partial(divide_block, plan), [*enumerate(blocks)]))
         groups, bins = group_table(tallies, cuts), histogram(tallies, cuts, settings)
         refuse_nothing_kept(settings, tallies, cuts)
-        warnings = documents.warnings() + filter_warnings(settings, groups, tallies, types)
-        sides = {"kept": settings.output, "dropped": settings.dropped}
-        targets = {side: target for side, target in sides.items() if target}
-        with drafting_files(*targets.values()) as drafts:
-            for side, target in targets.items():
-                runner.call("write", write_side, blocks, side, target, drafts[target])
+        reasons = [dropped_by_reason(tallies)]
+        with writing_documents(settings, names, documents, fates, reasons, runner) as (division, _):
+            division.warnings.extend(filter_warnings(settings, groups, tallies))
             if settings.report:
                 for view, rows in (("cuts", groups), ("histogram", bins)):
                     tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
-                runner.call("excerpts", record_dropped, blocks, tables)
-                conclude(_run(settings, tables, documents, warnings), settings.report, runner)
-    return filter_outcome(settings, groups, bins, tallies, documents.skips, warnings)
+                runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
+                run = _run(settings, tables, documents, division.warnings)
+                conclude(run, settings.report, runner)
+    return with_limits(filter_outcome(settings, division, groups, bins, tallies), settings.gate)
 
 
-def _read(
-    settings: FilterSettings, scorers: dict[str, Scorer], scratch: Path, runner: Runner
+def _scored(
+    settings: FilterSettings, sources: list[Source], scratch: Path, runner: Runner
 ) -> Documents:
-    sources = find_sources(settings.inputs, scratch)
+    scorers, general = open_scorers(settings)
     for scorer in scorers.values():
         scorer.expect(sum(source.stamp()[0] for source in sources))
     extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
     reader = DocumentReader(settings, extras, with_records=settings.output is not None)
     reducer = partial(prepare_documents, scorers, settings)
-    documents = read_documents(sources, reader, reducer, scratch, runner)
-    if not any(block.prepared for block in documents.blocks):
-        raise InputError(
-            f"{called(documents.corpus_files)}: every document is empty; check --text-column"
-        )
-    return documents
+    models = {group: scorer.key for group, scorer in scorers.items()}
+    key = ["scores", models, general and general.key, settings.split]
+    score = partial(_score, scorers, general, runner)
+    return cached_documents(sources, reader, reducer, key, scratch, runner, score)
 
 
 def _run(
@@ -99,11 +103,11 @@ def _run(
 
 
 def _score(
-    documents: Documents,
     scorers: dict[str, Scorer],
     general: Scorer | None,
-    scratch: Path,
     runner: Runner,
+    documents: Documents,
+    scratch: Path,
 ) -> None:
     own: dict[Path, Path] = {}
     others: dict[Path, Path] = {}

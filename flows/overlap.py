@@ -7,7 +7,9 @@ import polars as pl
 
 from tallygram.display.outcome import Outcome
 from tallygram.display.overlap_outcome import overlap_outcome
+from tallygram.display.verdicts import with_limits
 from tallygram.flows.stages.corpus import fingerprint_corpus, tokenize_corpus
+from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.skips import by_reason, skip_warnings
 from tallygram.inputs.sources import find_sources
 from tallygram.running.runner import Runner, in_batches
@@ -22,6 +24,7 @@ from tallygram.tasks.curate.search_items import (
     index_items,
     read_items,
     search_blocks,
+    shared_file_warnings,
 )
 from tallygram.text.tokenizers import tokenizer_of
 
@@ -32,9 +35,10 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
     tokenizer = tokenizer_of(vars(settings))
     reading = CorpusReading.taken_from(settings)
     with scratch_folder() as scratch:
-        sources, tests = (find_sources(each, scratch) for each in (settings.inputs, settings.items))
+        sources = find_sources(settings.inputs, scratch)
+        item_names, tests = named_sources(settings.items, scratch)
         items = Items(scratch / "items", settings.order)
-        notes, skips = read_items(settings, tests, items.folder / "items.parquet")
+        notes, skips = read_items(settings, item_names, tests, items.folder / "items.parquet")
         runner.call("index", index_items, items, tokenizer)
 
         corpus_files = fingerprint_corpus(sources, reading, runner)
@@ -47,13 +51,11 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
         files = pl.Series([block.source_name for block in corpus.blocks])
         rows = describe_items(settings, items, hits, files)
 
-    warnings = corpus.warnings() + skip_warnings(skips)
-    if shared := [test.name for test in tests if test.path in {source.path for source in sources}]:
-        warnings.append(f"{shared[0]} is also part of the corpus, so its items are found there")
+    warnings = corpus.warnings() + skip_warnings(skips) + shared_file_warnings(tests, sources)
     if not rows["file"].count():
         notes.append(f"No {settings.order}-gram of any item is in the corpus.")
     outcome = overlap_outcome(settings, rows, warnings, by_reason(corpus.skips + skips))
     settings.refuse_if_strict(outcome.warnings)
     if settings.output:
         write_table(rows.lazy(), settings.output)
-    return replace(outcome, notes=notes)
+    return with_limits(replace(outcome, notes=notes), settings.gate)

@@ -10,7 +10,7 @@ import polars as pl
 from tallygram.settings.resources import default_memory
 from tallygram.settings.shared import Resources
 from tallygram.sql.browse import explained
-from tallygram.sql.engine import Connection, open_database, read_parquet
+from tallygram.sql.engine import Connection, literal, open_database, read_parquet, select
 from tallygram.sql.views import create_view
 
 
@@ -36,3 +36,11 @@ def join_database(resources: Resources, step: str) -> AbstractContextManager[Con
 
 def frame_of(database: Connection, query: str, **parameters: Any) -> pl.DataFrame:
     return pl.DataFrame(database.sql(query, params=parameters).to_arrow_table())
+
+
+def save_query(database: Connection, query: str, path: Path, **parameters: Any) -> None:
+    """`query` is the name of a .sql file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database.execute(
+        f"copy (\n{select(query)}\n) to {literal(str(path))} (format parquet)", parameters
+    )

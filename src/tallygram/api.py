@@ -176,6 +176,18 @@ def filter(
     return _run("filter", settings, model=model, inputs=inputs, output=output).summary
 
 
+def dedup(inputs: Any, output: PathLike | None = None, **settings: Any) -> dict[str, Any]:
+    """Write the first copy of each document to `output`. Returns the counts."""
+    return _run("dedup", settings, inputs=inputs, output=output).summary
+
+
+def decontaminate(
+    inputs: Any, output: PathLike | None = None, *, items: Any, **settings: Any
+) -> dict[str, Any]:
+    """Write the documents that overlap none of the test `items` to `output`. Returns the counts."""
+    return _run("decontaminate", settings, inputs=inputs, items=items, output=output).summary
+
+
 def overlap(
     inputs: Any, output: PathLike | None = None, *, items: Any, **settings: Any
 ) -> pl.DataFrame:

@@ -1,9 +1,11 @@
-"""Reading shards into blocks: a few megabytes of documents, with a scratch folder each."""
+"""Reading shards into blocks: a few megabytes of documents, with a folder each."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from tallygram.inputs.document_reader import DocumentReader
@@ -12,7 +14,10 @@ from tallygram.inputs.shards import Shard
 from tallygram.inputs.skips import Skip
 from tallygram.lm.scorer import Scorer
 from tallygram.settings.shared import CorpusReading
-from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.store.arrays import load_array, save_arrays
+from tallygram.store.frames import load_frame, save_frame
+from tallygram.store.record_types import Types, column_names, types_of
+from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
 from tallygram.text.prose import sentences_of_documents, sentences_of_prose
@@ -30,15 +35,29 @@ class DocumentBlock:
     has_ids: bool
     prepared: dict[str, TokenBlock] = field(default_factory=dict)
     documents_before: int = 0  # in all the inputs
+    columns: Sequence[str] = ()  # of its records, if those are kept
 
     def rows(self) -> pl.DataFrame:
         """`document` (its number, from 1), `file`, `line`, and any `id` and `group`."""
-        rows = scan_parquet(self.folder / "rows.parquet").collect()
+        rows = load_frame(self.folder / "rows.bin")
         return rows.select(
             pl.int_range(1, pl.len() + 1).add(self.documents_before).alias("document"),
             pl.lit(self.source_name).alias("file"),
             pl.all(),
         )
+
+    def records(self) -> pl.Series:
+        return load_frame(self.folder / "records.bin").to_series()
+
+    def types(self) -> Types:
+        """Of its records' columns. Finding them in JSON is slow, so they are kept."""
+        if not (path := self.folder / "types.bin").exists():
+            save_arrays(path, [np.frombuffer(pickle.dumps(types_of(self.records())), np.uint8)])
+        return dict(pickle.loads(load_array(path, 0).tobytes()))
+
+    def file_in(self, folder: Path, suffix: str = ".bin") -> Path:
+        """For what one run finds of it, as its own folder may serve many runs."""
+        return folder / f"{self.documents_before}{suffix}"
 
     def scores(self, model: str, files: dict[Path, Path]) -> pl.DataFrame:
         """The scores that this model gave its documents. `files` is from `score_documents`."""
@@ -60,10 +79,14 @@ def read_blocks(
         for batch in _documents(reader, shard, skips):
             folder = scratch / f"{work[0]}-{place}-{len(blocks)}"
             rows = batch.drop("text", "record", strict=False)
-            save_parquet(rows, folder / "rows.parquet", fast=True)
-            prepared = reducer(batch, folder)
+            save_frame(folder / "rows.bin", rows)
+            columns = []
+            if reader.with_records:
+                save_frame(folder / "records.bin", batch.select("record"))
+                columns = column_names(batch["record"])
+            prepared, name = reducer(batch, folder), shard.source.name
             blocks.append(
-                DocumentBlock(folder, rows.height, shard.source.name, "id" in rows, prepared)
+                DocumentBlock(folder, rows.height, name, "id" in rows, prepared, columns=columns)
             )
         results.append((blocks, skips))
     return results
@@ -74,7 +97,8 @@ def _documents(reader: DocumentReader, shard: Shard, skips: list[Skip]) -> Itera
     batches, reading = reader.batches(shard, skips), reader.reading
     prose = isinstance(reading, CorpusReading) and reading.split == "sentences"
     if prose and not reader.whole_files and isinstance(shard.open(reading), PlainText):
-        return (batch for batch in sentences_of_prose(batches) if batch.height)
+        sentences = (batch for batch in sentences_of_prose(batches) if batch.height)
+        return (batch.with_columns(record=pl.struct("text")) for batch in sentences)
     return batches
 
 

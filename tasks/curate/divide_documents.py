@@ -1,7 +1,5 @@
-"""Filtering documents: their scores, each group's cuts, and the rows on either side."""
+"""Filtering documents: their scores, each group's cuts, and each document's fate."""
 
-import pickle
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,18 +14,14 @@ from tallygram.report.schemas import SCHEMAS, run_table_file
 from tallygram.settings.curation import FilterSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
-from tallygram.store.faults import naming_faults
-from tallygram.store.files import replacing
-from tallygram.store.record_types import Types, as_json_lines, as_table, common_types, types_of
+from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.table_files import (
-    draft_table,
-    refuse_unfit_columns,
     save_parquet,
-    scan_parquet,
 )
 from tallygram.tasks.corpus.document_blocks import DocumentBlock, block_to_score
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.curate.dropped_texts import save_dropped, save_openings
+from tallygram.tasks.curate.write_outputs import Fates
 
 # The name for all groups without a model of their own. No --group-model has a blank name.
 OTHER_GROUPS = ""
@@ -38,15 +32,9 @@ _SCORES = {"document": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexit
 def prepare_documents(
     scorers: Mapping[str, Scorer], settings: FilterSettings, batch: pl.DataFrame, folder: Path
 ) -> dict[str, TokenBlock]:
-    """Save the records, and prepare each document for its group's scorer."""
+    """Prepare each document for its group's scorer."""
     prose = settings.split == "sentences"
-    if settings.report:
-        save_openings(batch["text"], folder)
-    if "record" in batch:
-        with replacing(folder / "records.arrow") as draft, draft.open("wb") as file:
-            batch.select("record").write_ipc(file)
-        with replacing(folder / "types") as draft:
-            draft.write_bytes(pickle.dumps(types_of(batch["record"])))
+    save_openings(batch["text"], folder)
     groups = batch.select(_group(batch)).to_series()
     owners = groups.set(~groups.is_in([*scorers]), OTHER_GROUPS)
     blocks = {
@@ -71,13 +59,24 @@ def gather_scores(own: dict[Path, Path], general: dict[Path, Path], block: Docum
             )
         scores = scores.with_columns(score=pl.col("perplexity").log(2) - others.log(2))
     rows = block.rows().join(scores, on="document", how="left", maintain_order="left")
-    save_parquet(rows.with_columns(_group(rows)), block.folder / "scores.parquet", fast=True)
+    save_frame(block.folder / "scores.bin", rows.select(*_SCORES, "score").drop("document"))
 
 
-def find_cuts(settings: FilterSettings, blocks: Sequence[DocumentBlock]) -> pl.DataFrame:
+def scored_rows(block: DocumentBlock) -> pl.DataFrame:
+    rows = block.rows().hstack(load_frame(block.folder / "scores.bin"))
+    return rows.with_columns(_group(rows))
+
+
+def list_scores(folder: Path, block: DocumentBlock) -> Path:
+    path = block.file_in(folder, ".parquet")
+    save_parquet(scored_rows(block).select("grp", "score"), path, fast=True)
+    return path
+
+
+def find_cuts(settings: FilterSettings, score_files: Sequence[Path]) -> pl.DataFrame:
     """A row for each group, with its score at each of `percentiles`."""
     wanted = percentiles(settings)
-    files = {"scores": [block.folder / "scores.parquet" for block in blocks]}
+    files = {"scores": score_files}
     with working_database(settings, "finding the percentiles", files) as database:
         groups = frame_of(database, select("curate/group_count")).item()
         if groups > _MOST_GROUPS:
@@ -94,33 +93,24 @@ def find_cuts(settings: FilterSettings, blocks: Sequence[DocumentBlock]) -> pl.D
     )
 
 
-def column_types(blocks: Sequence[DocumentBlock]) -> Types:
-    return common_types(pickle.loads((block.folder / "types").read_bytes()) for block in blocks)
-
-
-def added_names(settings: FilterSettings, types: Types) -> dict[str, str]:
-    """What our columns are called in the output, where they must never replace a user's."""
-    taken = {name.casefold() for name in types}
-    names = {}
-    for name in dict.fromkeys(("perplexity", score_name(settings), "bucket", "dropped")):
-        names[name] = name
-        while names[name] in taken:
-            names[name] = f"tallygram_{names[name]}"
-    return names
+def filter_fates(settings: FilterSettings, folder: Path) -> Fates:
+    scores = dict.fromkeys(("perplexity", score_name(settings)), pl.Float64)
+    return Fates(folder, {**scores, "bucket": pl.String, "dropped": pl.String})
 
 
 @dataclass(frozen=True)
 class FilterPlan:
     settings: FilterSettings
     cuts: pl.DataFrame
-    types: Types
+    fates: Fates
     tables: RunTables
+    excerpts: Path
 
 
 def divide_block(plan: FilterPlan, work: tuple[int, DocumentBlock]) -> pl.DataFrame:
-    """Save its kept and dropped rows, and count them by `grp`, `bucket`, `bin` and `dropped`."""
+    """Save its documents' fates, and count them by `grp`, `bucket`, `bin` and `dropped`."""
     (number, block), settings = work, plan.settings
-    rows = decide(scan_parquet(block.folder / "scores.parquet").collect(), plan.cuts, settings)
+    rows = decide(scored_rows(block), plan.cuts, settings)
     rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
     if settings.report:
         schema = pl.DataFrame(schema=SCHEMAS["documents"])
@@ -129,51 +119,13 @@ def divide_block(plan: FilterPlan, work: tuple[int, DocumentBlock]) -> pl.DataFr
         )
         target = run_table_file(plan.tables.folder, "documents", 0, number)
         save_parquet(listed.select(schema.columns), target, fast=True)
-        save_dropped(rows, block.folder)
-    if settings.output:
-        _save_sides(plan, block, rows)
+        save_dropped(rows, block, plan.excerpts)
+    plan.fates.save(block, rows)
     infinite = pl.col("score").is_infinite().sum().alias("infinite")
     tallies = rows.group_by("grp", "bucket", "bin", "dropped").agg(
         infinite, count=pl.len(), least=pl.min("score"), greatest=pl.max("score")
     )
     return tallies.cast({"count": pl.Int64})
-
-
-def write_side(blocks: Sequence[DocumentBlock], side: str, target: Path, draft: Path) -> None:
-    files = [block.folder / side for block in blocks]
-    if not _is_json_lines(target):
-        draft_table(pl.scan_ipc(files, glob=False, hive_partitioning=False), target, draft)
-        return
-    with naming_faults(target, draft), draft.open("wb") as whole:
-        for path in files:
-            with path.open("rb") as file:
-                shutil.copyfileobj(file, whole)
-
-
-def _save_sides(plan: FilterPlan, block: DocumentBlock, rows: pl.DataFrame) -> None:
-    settings, kept = plan.settings, rows["dropped"].is_null()
-    names = added_names(settings, plan.types)
-    added = rows.select(*names).rename(names)
-    records = pl.read_ipc((block.folder / "records.arrow").read_bytes())["record"]
-    sides = {
-        "kept": (kept, added.drop(names["dropped"]), settings.output),
-        "dropped": (~kept, added, settings.dropped),
-    }
-    for side, (chosen, more, target) in sides.items():
-        if target is None:
-            continue
-        some, more = records.filter(chosen), more.filter(chosen)
-        if isinstance(records.dtype, pl.Struct):
-            refuse_unfit_columns(records.dtype.to_schema(), target)
-        with replacing(block.folder / side) as draft, draft.open("wb") as file:
-            if _is_json_lines(target):
-                file.write((as_json_lines(some, more) + "\n").str.join("").item().encode())
-            else:
-                as_table(some, plan.types).hstack(more).write_ipc(file)
-
-
-def _is_json_lines(target: Path) -> bool:
-    return target.suffix.lower() == ".jsonl"
 
 
 def _group(rows: pl.DataFrame) -> pl.Expr:
@@ -207,7 +159,7 @@ def refuse_nothing_kept(
 
 
 def filter_warnings(
-    settings: FilterSettings, groups: pl.DataFrame, tallies: pl.DataFrame, types: Types
+    settings: FilterSettings, groups: pl.DataFrame, tallies: pl.DataFrame
 ) -> list[str]:
     warnings = []
     if infinite := tallies["infinite"].sum():
@@ -221,10 +173,4 @@ def filter_warnings(
         warnings.append(f"--group-model names {some_of(unused)}, which no document has")
     if settings.by and "" in groups["grp"]:
         warnings.append(f"the documents without a {settings.by!r} are one group")
-    mixed = [name for name, kind in types.items() if kind is None]
-    if mixed and settings.output and settings.output.suffix.lower() != ".jsonl":
-        warnings.append(f"{some_of(mixed)}: the values share no type, and are kept as JSON text")
-    for name, written in added_names(settings, types).items():
-        if written != name:
-            warnings.append(f"the input has a column {name!r}, so ours is called {written!r}")
     return warnings

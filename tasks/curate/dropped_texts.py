@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.report.new_run import RunTables
+from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 
@@ -17,18 +18,18 @@ def save_openings(texts: pl.Series, folder: Path) -> None:
     text = pl.col("text")
     cut = pl.when(text.str.len_chars() > _OPENING).then(text.str.head(_OPENING) + "…")
     openings = texts.to_frame("text").select(text=cut.otherwise(text))
-    save_parquet(openings, folder / "openings.parquet", fast=True)
+    save_frame(folder / "openings.bin", openings)
 
 
-def save_dropped(rows: pl.DataFrame, folder: Path) -> None:
+def save_dropped(rows: pl.DataFrame, block: DocumentBlock, folder: Path) -> None:
     """`rows` are all of a block's documents, in order, once each one's fate is decided."""
-    rows = rows.hstack(scan_parquet(folder / "openings.parquet").collect())
+    rows = rows.hstack(load_frame(block.folder / "openings.bin"))
     rows = rows.select("document", "file", "line", "grp", "dropped", "score", "text")
-    save_parquet(_extremes(rows), folder / "dropped-texts.parquet", fast=True)
+    save_parquet(_extremes(rows), block.file_in(folder, ".parquet"), fast=True)
 
 
-def record_dropped(blocks: Sequence[DocumentBlock], tables: RunTables) -> None:
-    rows = scan_parquet(*(block.folder / "dropped-texts.parquet" for block in blocks)).collect()
+def record_dropped(blocks: Sequence[DocumentBlock], folder: Path, tables: RunTables) -> None:
+    rows = scan_parquet(*(block.file_in(folder, ".parquet") for block in blocks)).collect()
     group = pl.col("grp").replace("", None)
     tables.write("dropped_texts", _extremes(rows).with_columns(group=group))
 

@@ -15,7 +15,7 @@ from tallygram.inputs.records import Wanted, read_records
 from tallygram.inputs.shards import text_column
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
-from tallygram.settings.curation import OverlapSettings
+from tallygram.settings.curation import ItemSearch, OverlapSettings
 from tallygram.store.arrays import load_array, load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock
@@ -39,6 +39,13 @@ class Items:
     def index(self) -> NgramIndex:
         seed, ids, hashes, starts = load_arrays(self.folder / "index.bin")
         return NgramIndex(self.order, int(seed[0]), ids, hashes, starts)
+
+    def spelled(self, starts: Places) -> pl.Series:
+        """The n-grams that begin at these places among the items' words."""
+        if not len(starts):
+            return pl.Series(dtype=pl.String)
+        ids = load_array(self.folder / "index.bin", 1)[starts[:, None] + np.arange(self.order)]
+        return self.words()["word"].gather(ids.ravel()).reshape((-1, self.order)).arr.join(" ")
 
 
 @dataclass(frozen=True)
@@ -96,12 +103,10 @@ def describe_items(
         pl.sum("covered"),
         pl.first("start", "occurrences", "block", "line"),
     )
-    places = by_item["start"].to_numpy()[:, None] + np.arange(items.order)
-    words = items.words()["word"].gather(load_array(items.folder / "index.bin", 1)[places].ravel())
-    texts = words.reshape((-1, items.order)).arr.join(" ")
+    texts = items.spelled(by_item["start"].to_numpy())
     by_item = by_item.with_columns(match=texts, file=files.gather(by_item["block"]))
 
-    rows = scan_parquet(items.folder / "items.parquet").drop("text").collect()
+    rows = scan_parquet(items.folder / "items.parquet").drop("text", "^item_.*$").collect()
     rows = rows.with_columns(row=pl.int_range(1, pl.len() + 1), words=lengths)
     checked = pl.col("words") >= items.order
     coverage = pl.when(checked).then(pl.col("covered").fill_null(0) / pl.col("words"))
@@ -137,7 +142,7 @@ def _first_hits(hits: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def read_items(
-    settings: OverlapSettings, sources: list[Source], target: Path
+    settings: ItemSearch, called: Sequence[str], sources: list[Source], target: Path
 ) -> tuple[list[str], list[Skip]]:
     """Save the items. Returns notes on the columns that they came from, and the skipped records."""
     reading = replace(settings, text_column=settings.item_column, input_format=None)
@@ -146,7 +151,8 @@ def read_items(
     extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
     try:
         for table, batch in read_records(sources, reading, _ITEM_NAMES, extras, skips):
-            frames.append(batch.drop("line"))
+            name = pl.lit(called[sources.index(table.source)])
+            frames.append(batch.rename({"line": "item_line"}).with_columns(item_file=name))
             if len(table.columns) > 1:
                 column = text_column(table, reading, _ITEM_NAMES)
                 notes[table.source] = f"Items: {table.source.name}, column {column!r}"
@@ -154,10 +160,17 @@ def read_items(
         raise InputError(str(error).replace("--text-column", "--item-column")) from None
     if not frames:
         raise InputError(f"{sources[0].name} is empty; give a test item on each line or row")
-    if len({frame.width for frame in frames}) > 1:
+    if isinstance(settings, OverlapSettings) and len({frame.width for frame in frames}) > 1:
         raise InputError("only some files of items have ids; give them all an id column, or none")
-    save_parquet(pl.concat(frames), target, fast=True)
+    save_parquet(pl.concat(frames, how="diagonal"), target, fast=True)
     return [*notes.values()], skips
+
+
+def shared_file_warnings(tests: Sequence[Source], sources: Sequence[Source]) -> list[str]:
+    shared = [test.name for test in tests if test.path in {source.path for source in sources}]
+    return [
+        f"{name} is also part of the corpus, so its items are found there" for name in shared[:1]
+    ]
 
 
 def blocks_to_search(

@@ -14,9 +14,9 @@ from tallygram.inputs.sources import find_sources
 from tallygram.inputs.word_lists import read_terms
 from tallygram.settings.curation import VectorsSettings
 from tallygram.settings.shared import Reading
-from tallygram.sql.engine import Connection, literal, select
+from tallygram.sql.engine import select
 from tallygram.sql.views import create_view
-from tallygram.sql.working import frame_of, working_database
+from tallygram.sql.working import frame_of, save_query, working_database
 from tallygram.store.arrays import load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
@@ -67,17 +67,12 @@ def merge_terms(
         candidates = select("curate/listed_terms" if fixed else "curate/term_totals")
         database.execute(create_view("candidates", candidates))
         database.execute(f"create table kept_terms as\n{select('curate/kept_terms')}", limits)
-        _copy(database, "curate/terms", plan.file("terms"), hashed=hashed)
-        _copy(database, "curate/term_ids", plan.term_ids, files=[escape(str(f)) for f in files])
+        save_query(database, "curate/terms", plan.file("terms"), hashed=hashed)
+        save_query(
+            database, "curate/term_ids", plan.term_ids, files=[escape(str(f)) for f in files]
+        )
         terms, occurrences = frame_of(database, select("curate/term_count")).row(0)
     return terms, occurrences
-
-
-def _copy(database: Connection, query: str, path: Path, **parameters: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    database.execute(
-        f"copy (\n{select(query)}\n) to {literal(str(path))} (format parquet)", parameters
-    )
 
 
 def weigh_block(plan: VectorPlan, numbered: tuple[int, DocumentBlock]) -> tuple[int, int]:

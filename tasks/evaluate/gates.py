@@ -1,7 +1,6 @@
 """Judging a run's figures by its gates. A gate that cannot make its comparison fails."""
 
 import math
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +24,6 @@ from tallygram.tasks.evaluate.gate_evidence import Evidence
 from tallygram.tasks.evaluate.gate_parts import Part, Scan, parts_of
 from tallygram.tasks.evaluate.not_worse import Compared, SystemResult, compare, on_shared_examples
 
-_TESTS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _WHOLE = pl.col("slice").is_null()
 
 Verdict = tuple[bool, str]
@@ -131,7 +129,7 @@ def _finding(
     if not math.isfinite(value):
         return False, "the value is infinite"
     if gate.limit is not None:
-        return _TESTS[gate.test](value, gate.limit), f"it is {value:.6g}"
+        return gate.admits(value), f"it is {value:.6g}"
     try:
         if gate.system is not None:
             return _against(gated, gate, part, _own_result(gated, part, gate.system), system)

@@ -78,7 +78,9 @@ def test_the_result_does_not_depend_on_shards_or_order(model, small_parts):
         write(f"many/{number}.txt", TEXTS[::-1][number::3])
     for name, workers in (("one.txt", 1), ("many", 3)):
         tallygram.filter(model, name, f"{workers}.parquet", keep="head,tail", workers=workers)
-    first, second = (pl.read_parquet(f"{n}.parquet").sort("text") for n in (1, 3))
+    first, second = (
+        pl.read_parquet(f"{n}.parquet").drop("^source_.*$").sort("text") for n in (1, 3)
+    )
     assert first.equals(second) and set(first["bucket"]) == {"head", "tail"}
 
 

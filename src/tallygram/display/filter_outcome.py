@@ -1,12 +1,12 @@
 """What a filter has to show: its counts and cuts by group, and the histogram."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from tallygram.curation.cuts import score_name
+from tallygram.display.division import Division
 from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.inputs.skips import Skip, by_reason
 from tallygram.report.cut_marks import cut_marks
 from tallygram.settings.curation import BUCKETS, FilterSettings
 
@@ -31,35 +31,26 @@ def group_table(tallies: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
     return counts.join(ends, on="grp", how="left").sort("read", "grp", descending=[True, False])
 
 
+def dropped_by_reason(tallies: pl.DataFrame) -> dict[str, int]:
+    return dict(tallies.drop_nulls("dropped").group_by("dropped").agg(pl.sum("count")).rows())
+
+
 def filter_outcome(
     settings: FilterSettings,
+    division: Division,
     groups: pl.DataFrame,
     bins: pl.DataFrame,
     tallies: pl.DataFrame,
-    skips: Sequence[Skip],
-    warnings: list[str],
 ) -> Outcome:
-    totals = {name: groups[name].sum() for name in ("read", "kept", "dropped")}
-    reasons = tallies.drop_nulls("dropped").group_by("dropped").agg(pl.sum("count")).sort("dropped")
     named = groups.select(pl.col("grp").replace("", None).alias("group"), pl.exclude("grp"))
     printed = [
         _histogram(settings, group, bins.filter(grp=group["grp"]), tallies.filter(grp=group["grp"]))
         for group in groups.drop_nulls("head_cut").head(_SHOWN_HISTOGRAMS).to_dicts()
     ]
     shown = named if settings.by else named.drop("group")
-    counted = "Read {read:,}, kept {kept:,}, dropped {dropped:,}".format(**totals)
-    counted = f"Skipped {len(skips):,} bad record(s). {counted}" if skips else counted
-    return Outcome(
-        totals
-        | {
-            "dropped_by_reason": dict(reasons.rows()),
-            "skipped": by_reason(skips),
-            "score": score_name(settings),
-            "groups": named.to_dicts(),
-        },
-        [*printed, PrintedTable.of_frame("Cuts", shown)],
-        notes=[counted + "".join(f"; {count:,} by {why}" for why, count in reasons.rows())],
-        warnings=warnings,
+    return replace(
+        division.outcome(settings.output, score=score_name(settings), groups=named.to_dicts()),
+        printed=[*printed, PrintedTable.of_frame("Cuts", shown)],
         output=settings.output or settings.report,
         page_folder=settings.report,
     )

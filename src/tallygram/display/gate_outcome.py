@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.display.outcome import Outcome, PrintedTable
+from tallygram.display.verdicts import with_verdicts
 from tallygram.report.stored_run import Report
 
 _MOST_BROKEN = 5
@@ -14,25 +15,11 @@ _MOST_BROKEN = 5
 def with_gates(outcome: Outcome, report: Report) -> Outcome:
     if not (verdicts := report.info()["gates"]):
         return outcome
-    rows = [
-        (v["system"], v["gate"], "passed" if v["passed"] else "FAILED", v["detail"])
-        for v in verdicts
-    ]
-    failed = [
-        f"the gate '{v['gate']}' failed for {v['system']}: {v['detail']}"
-        for v in verdicts
-        if not v["passed"]
-    ]
+    outcome = with_verdicts(outcome, verdicts)
     return replace(
         outcome,
-        summary=outcome.summary | {"gates": verdicts},
-        printed=[
-            *outcome.printed,
-            PrintedTable("Gates", ["system", "gate", "verdict", "detail"], rows),
-            *_broken_rows(report, verdicts),
-        ],
+        printed=[*outcome.printed, *_broken_rows(report, verdicts)],
         warnings=list(dict.fromkeys([*outcome.warnings, *report.info()["warnings"]])),
-        failure="\n".join(failed) or None,
     )
 
 

@@ -18,6 +18,7 @@ class DocumentReader:
     extras: Mapping[str, Wanted] = field(default_factory=dict)
     whole_files: bool = False
     with_records: bool = False
+    any_ids: bool = False  # whether ids are only shown, so that a missing one is no fault
 
     def batches(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
         """Frames of `line`, `text`, those `extras` that the file has, and perhaps `record`."""
@@ -40,7 +41,10 @@ class DocumentReader:
                     as_text(table, shard.column, batch["text"]).fill_null("")
                 )
             batch = checked_texts(table, shard.column, batch)
-            if "id" in found:
+            if "id" in found and self.any_ids:
+                ids = as_text(table, found["id"], batch["id"])
+                batch = batch.with_columns(ids if ids.dtype == pl.String else ids.list.join(" "))
+            elif "id" in found:
                 batch = with_ids(table, batch, {"id": found["id"]})
             if "group" in found:
                 batch = batch.with_columns(tidied(scalars(table, found["group"], batch["group"])))

@@ -16,6 +16,7 @@ from tallygram.lm.ensemble import Component, Ensemble, components_of
 from tallygram.lm.levels import Floats
 from tallygram.lm.speller import Speller
 from tallygram.lm.windows import windows_of
+from tallygram.store.files import key_of
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Scorer:
         # A model may be a mixture, so each is a row of weights over all the components.
         owners = np.repeat(np.arange(len(models)), [len(model) for model in models])
         self._weights = np.eye(len(models))[:, owners] * self.ensemble.weights
+
+    @property
+    def key(self) -> str:
+        """Changes whenever a score could."""
+        parts = self.ensemble.components
+        return key_of([[p.weight, p.model.settings, p.model.listing.entries] for p in parts])
 
     def score(self, texts: pl.Series) -> TextScores:
         """A blank text is a sentence without words."""

@@ -71,6 +71,10 @@ COMMANDS = {
     "compare": _flow("compare", "test the difference of two reports", evaluation.CompareSettings),
     "ablate": _flow("ablate", "compare variants of a model by perplexity", ablation.AblateSettings),
     "filter": _flow("filter", "keep or bucket documents by perplexity", curation.FilterSettings),
+    "dedup": _flow("dedup", "drop copies of earlier documents", curation.DedupSettings),
+    "decontaminate": _flow(
+        "decontaminate", "drop documents that overlap test items", curation.DecontaminateSettings
+    ),
     "overlap": _flow(
         "overlap", "find test items in a training corpus", curation.OverlapSettings, "output"
     ),

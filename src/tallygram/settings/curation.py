@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from tallygram.settings import values
+from tallygram.settings.document_outputs import DocumentOutputs
 from tallygram.settings.models import MAX_ORDER, inputs_option, model_option
-from tallygram.settings.monitoring import Gating
+from tallygram.settings.monitoring import Gating, Limits
 from tallygram.settings.options import Settings, choice, flag, option, reads, writes
 from tallygram.settings.registry import TOKENIZERS
 from tallygram.settings.shared import CorpusReading, Resources, TextReading, column_option
@@ -52,11 +53,9 @@ class DocumentReading(Resources, TextReading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterSettings(Resources, TextReading):
+class FilterSettings(DocumentOutputs):
     model: Path = model_option()
     inputs: tuple[Input, ...] = inputs_option("the documents")
-    output: Path | None = _table_output("write the kept rows to this file", short="-o")
-    dropped: Path | None = _table_output("write the other rows to this file")
     report: Path | None = writes(
         "report", "a report folder to add the scores and the histogram to", None
     )
@@ -95,24 +94,45 @@ class FilterSettings(Resources, TextReading):
     )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
-        for name, needed in (
-            ("group_model", "by"),
-            ("max_difference", "general_model"),
-            ("dropped", "output"),
-        ):
+        yield from super().conflicts(spell)
+        for name, needed in (("group_model", "by"), ("max_difference", "general_model")):
             if self.is_set(name) and not self.is_set(needed):
                 yield f"{spell(name)} needs {spell(needed)}"
         if len(dict(self.group_model)) < len(self.group_model):
             yield f"{spell('group_model')} names a group twice"
-        if self.output and self.dropped:
-            if self.output.resolve() == self.dropped.resolve():
-                yield f"{spell('output')} and {spell('dropped')} are the same file"
-            if self.output.suffix.lower() != self.dropped.suffix.lower():
-                yield f"{spell('output')} and {spell('dropped')} must have the same ending"
 
 
 @dataclass(frozen=True, kw_only=True)
-class OverlapSettings(Resources, TextReading, Wording):
+class DedupSettings(DocumentOutputs, Wording):
+    inputs: tuple[Input, ...] = inputs_option("the documents")
+    near: float | None = option(
+        "also drop a document whose n-grams have this Jaccard similarity to an earlier one's, "
+        "such as 0.8",
+        values.number("from 0.1 to 1", lambda similarity: 0.1 <= similarity <= 1),
+        None,
+        metavar="SIMILARITY",
+    )
+    order: int = option("words in those n-grams", values.whole_number(1, 100), 5, short="-n")
+    clusters: Path | None = _table_output("write a row for each copy, kept or not, to this file")
+    id: str | None = column_option("the column that names a document in --clusters (default: id)")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        for name in ("order", "tokenizer", "keep_case"):
+            if self.is_set(name) and not self.near:
+                yield f"{spell(name)} needs {spell('near')}; without it, texts must be identical"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemSearch(Limits, Resources, TextReading, Wording):
+    figures: ClassVar[tuple[str, ...]] = (
+        "items",
+        "contaminated",
+        "contaminated_rate",
+        "clean",
+        "too_short",
+    )
+
     inputs: tuple[Input, ...] = inputs_option("the training corpus")
     items: tuple[Input, ...] = reads(
         "the test items, one on each line or row; may be repeated",
@@ -121,7 +141,6 @@ class OverlapSettings(Resources, TextReading, Wording):
         repeated=True,
         metavar="INPUT",
     )
-    output: Path | None = _table_output("write a row for each item to this file", short="-o")
     # Not char, for which a line break and a space would differ.
     tokenizer: str = choice(_TOKENIZING, ("words", "unicode", "whitespace"), "words")
     item_column: str | None = column_option("the column that holds an item's text")
@@ -129,6 +148,20 @@ class OverlapSettings(Resources, TextReading, Wording):
     order: int = option(
         "words in an n-gram that counts as a match", values.whole_number(1, 1000), 13, short="-n"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecontaminateSettings(ItemSearch, DocumentOutputs):
+    figures = (*DocumentOutputs.figures, *ItemSearch.figures)
+
+    matches: Path | None = _table_output(
+        "write a row for each dropped document and each item in it to this file"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverlapSettings(ItemSearch):
+    output: Path | None = _table_output("write a row for each item to this file", short="-o")
     min_coverage: float = option(
         "an item is contaminated only if matches cover at least this share of its words",
         values.number("from 0 to 1", lambda share: 0 <= share <= 1),

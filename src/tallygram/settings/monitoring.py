@@ -1,13 +1,14 @@
 """Settings for runs that nobody watches: quality gates, and guards against stale files."""
 
+import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from tallygram.settings import values
-from tallygram.settings.options import Settings, flag, option, reads
+from tallygram.settings.options import Settings, flag, option, reads, suggestion
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Gate:
     @property
     def needs_baseline(self) -> bool:
         return self.limit is None and self.system is None
+
+    def admits(self, value: float) -> bool:
+        tests = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+        return self.limit is None or bool(tests[self.test](value, self.limit))
 
     def allowed_loss(self, baseline: float) -> float:
         return self.tolerance * (abs(baseline) / 100 if self.relative else 1)
@@ -71,6 +76,31 @@ class Resampling(Settings):
         "the intervals' coverage", values.number("between 0 and 1", lambda c: 0 < c < 1), 0.95
     )
     seed: int = option("the seed of the resampling", values.whole_number(0, 2**32 - 1), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits(Settings):
+    """Gates on the figures of a summary, for a command that keeps no history."""
+
+    figures: ClassVar[tuple[str, ...]] = ()
+
+    gate: tuple[Gate, ...] = option(
+        "fail with exit code 3 unless this holds of a figure that --json prints: 'FIGURE >= X' or "
+        "'FIGURE <= X'; may be repeated",
+        _gate,
+        (),
+        recorded=False,
+        repeated=True,
+    )
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        for gate in self.gate:
+            if gate.metric not in self.figures:
+                yield f"'{gate}' names no figure; {suggestion(gate.metric, self.figures)}"
+            elif gate.limit is None or gate.part:
+                yield f"'{gate}' must be a plain limit here, as in '{gate.metric} <= 0'"
+            elif gate.metric.endswith("_rate") and gate.limit > 1:
+                yield f"'{gate}' is beyond 1; a rate is a share, so write 5% as 0.05"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -97,7 +97,7 @@ class Settings:
         """A command's own settings first, and then those that it shares."""
         options = {field.name: field.metadata.get("option") for field in dataclasses.fields(cls)}
         names = (name for kind in cls.__mro__ for name in inspect.get_annotations(kind))
-        return {name: found for name in names if (found := options[name])}
+        return {name: found for name in names if (found := options.get(name))}
 
     @classmethod
     def declared(cls, name: str) -> Any:

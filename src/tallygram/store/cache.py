@@ -14,7 +14,11 @@ from tallygram.store.files import key_of
 from tallygram.store.folders import WORKSHOP
 from tallygram.store.locks import LOCK_FILE, create_locked, remove_unless_in_use
 
-AREAS = {"tokens": "tokenized shards", "work": "unfinished training", "running": "running commands"}
+AREAS = {
+    "tokens": "tokens, scores and signatures",
+    "work": "unfinished training",
+    "running": "running commands",
+}
 
 _KEPT_SECONDS = 14 * 24 * 3600
 

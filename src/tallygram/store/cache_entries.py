@@ -47,3 +47,7 @@ def install(draft: Path, entry: Path, note: dict[str, Any]) -> None:
         if finished_note(entry) is None:
             shutil.rmtree(entry, ignore_errors=True)
             draft.rename(entry)
+
+
+def forget_entry(entry: Path) -> None:
+    (entry / _NOTE).unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Writing the files that a user asked for: whole, and all of them or none."""
 
+import ctypes
 import errno
 import os
 import secrets
@@ -18,7 +19,8 @@ DRAFT_PREFIX = ".tallygram-draft-"
 def drafting_files(*targets: Path) -> Iterator[dict[Path, Path]]:
     """Yield a path to write for each target. They take the targets' places if the block succeeds.
 
-    Each draft lies in a hidden folder beside its target, whose lock shows that its writer lives.
+    A draft, which may be made a folder, lies in a hidden folder beside its target. The lock of
+    that folder shows that its writer lives.
     """
     with ExitStack() as stack:
         drafts = {}
@@ -28,7 +30,8 @@ def drafting_files(*targets: Path) -> Iterator[dict[Path, Path]]:
                 stack.callback(create_locked(folder).remove_folder)
             drafts[target] = folder / ".new"
         yield drafts
-        if len(targets) > 1:  # two commands with the same outputs take turns
+        if len(targets) > 1 or any(map(Path.is_dir, drafts.values())):
+            # Two commands with the same outputs take turns.
             turn = targets[0].with_name(f"{DRAFT_PREFIX}turn")
             with naming_faults(targets[0], turn):
                 stack.callback(create_locked(turn).remove_folder)
@@ -51,20 +54,30 @@ def put_in_place(drafts: Mapping[Path, Path], withdrawn: Sequence[Path] = ()) ->
     for target, draft in drafts.items():
         with naming_faults(target, draft, backups[target]):
             draft.stat()  # from here on, a draft that is gone is one that has arrived
+            if draft.is_dir():
+                continue
             if target.is_dir():
                 raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
             if len(drafts) > 1 and target not in withdrawn and os.path.lexists(target):
-                _link_or_copy(target, backups[target])
+                link_or_copy(target, backups[target])
     try:
         for target in filter(os.path.lexists, withdrawn):
             target.rename(backups[target])
         for target, draft in drafts.items():
             with naming_faults(target, draft):
-                draft.replace(target)
+                if not target.is_dir():
+                    draft.replace(target)
+                elif _exchanged(draft, target):
+                    draft.rename(backups[target])
+                else:
+                    target.rename(backups[target])
+                    draft.rename(target)
     except BaseException:
         if drafts and [*drafts.values()][-1].exists():
             for target, draft in drafts.items():
                 with suppress(OSError):
+                    if target.is_dir() and not draft.exists():
+                        target.rename(draft)
                     if os.path.lexists(backups[target]):
                         backups[target].replace(target)
                     elif not draft.exists():
@@ -79,7 +92,14 @@ def remove_dead_drafts(folder: Path) -> None:
             remove_unless_in_use(path)
 
 
-def _link_or_copy(path: Path, copy: Path) -> None:
+def _exchanged(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can: Linux, on a local disk."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    here, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+    return bool(rename and rename(here, bytes(first), here, bytes(second), exchange) == 0)
+
+
+def link_or_copy(path: Path, copy: Path) -> None:
     try:
         os.link(path, copy, follow_symlinks=False)
     except OSError:

@@ -21,6 +21,13 @@ _MOST_FIELDS = 1000
 _DEEPEST = 16
 
 
+def column_names(records: pl.Series) -> list[str]:
+    """Of `types_of`, without the cost of finding the types."""
+    if records.dtype != pl.String:
+        return list(records.struct.fields)
+    return list(dict.fromkeys(chain.from_iterable(_parsed(records, msgspec.Raw))))
+
+
 def types_of(records: pl.Series) -> Types:
     """`records` are structs, or JSON texts."""
     if records.dtype != pl.String:
@@ -55,18 +62,22 @@ def as_table(records: pl.Series, types: Types) -> pl.DataFrame:
 def as_json_lines(records: pl.Series, added: pl.DataFrame) -> pl.Series:
     """Each record as it was read, with these further keys."""
     texts = records if records.dtype == pl.String else _as_json(records.struct.unnest())
-    more = _as_json(added).str.strip_prefix("{")
-    return texts.str.strip_chars().str.strip_suffix("}") + "," + more
+    texts = texts.str.strip_chars()
+    if not added.width:
+        return texts
+    opened = texts.str.strip_suffix("}")
+    commas = (opened.str.strip_chars_end() != "{").replace_strict({True: ",", False: ""})
+    return opened + commas.cast(pl.String) + _as_json(added).str.strip_prefix("{")
 
 
 def _as_json(rows: pl.DataFrame) -> pl.Series:
     return rows.select(as_json_object(rows.schema)).to_series()
 
 
-def _parsed(records: pl.Series) -> list[dict[str, Any]]:
+def _parsed(records: pl.Series, values: Any = Any) -> list[dict[str, Any]]:
     array = f"[{records.str.join(',').item()}]"
     try:
-        return list(msgspec.json.decode(array))
+        return list(msgspec.json.decode(array, type=list[dict[str, values]]))
     except msgspec.DecodeError:  # NaN, which Python's own writer emits
         return list(json.loads(array))
 

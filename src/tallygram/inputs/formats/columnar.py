@@ -31,6 +31,13 @@ class ParquetTable(Table):
             schema = self._schema(file)
         return [*_field_names(schema), *_range_indexes(schema)]
 
+    def codec(self) -> str:
+        """Its compression, as Arrow's writer calls it."""
+        with self._file() as file:
+            metadata = pq.ParquetFile(file).metadata
+        name = metadata.row_group(0).column(0).compression if metadata.num_row_groups else "ZSTD"
+        return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(name, name.lower())
+
     def own_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         return self._frames(wanted, whole=False)
 
@@ -50,9 +57,7 @@ class ParquetTable(Table):
                 flat = _flattened(table)
                 frame = pl.DataFrame({name: pl.Series(flat[wanted[name]]) for name in wanted})
                 if whole:
-                    more = {k: pl.lit(v, pl.String) for k, v in self.folder_columns.items()}
-                    record = pl.DataFrame(table).with_columns(**more)
-                    record = record.drop(indexes.keys() & {names.INDEX})
+                    record = pl.DataFrame(table).drop(indexes.keys() & {names.INDEX})
                     frame = frame.with_columns(record=record.to_struct())
                 yield numbered(frame, line)
                 line += frame.height

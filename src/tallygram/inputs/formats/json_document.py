@@ -36,7 +36,7 @@ class JsonDocument(JsonLines):
         encode = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(str(number))).encode
         for frame in self.batches(wanted):
             try:
-                records = (self._all[line - 1] | self.folder_columns for line in frame["line"])
+                records = (self._all[line - 1] for line in frame["line"])
                 texts = [encode(record).decode() for record in records]
             except UnicodeEncodeError:
                 raise InputError(f"{self.source.name} has a broken \\u escape; mend it") from None

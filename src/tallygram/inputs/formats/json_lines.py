@@ -58,9 +58,6 @@ class JsonLines(Table):
             if (records := self._records_in(block))[0]:
                 frame = self._frame(wanted, *records)
                 texts = block.lines().gather(frame["line"] - block.first_line)
-                if self.folder_columns:
-                    more = json.dumps(self.folder_columns, ensure_ascii=False)[1:]
-                    texts = texts.str.strip_chars().str.strip_suffix("}") + ", " + more
                 yield frame.with_columns(record=texts)
 
     def _frame(

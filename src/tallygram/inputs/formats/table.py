@@ -74,12 +74,12 @@ class Table(ABC):
         return next((batch["cells"].head(rows) for batch in batches), pl.Series(dtype=pl.String))
 
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        """The same, with each whole `record`: a struct or, from JSON, its text."""
+        """The same, with each `record` as the file has it: a struct or, from JSON, its text."""
         if repeated := [name for name in self.columns if self.columns.count(name) > 1]:
             raise InputError(
                 f"{self.source.name} has several columns called {repeated[0]!r}; rename them"
             )
-        cells = {f"cell {place}": name for place, name in enumerate(self.columns)}
+        cells = {f"cell {place}": name for place, name in enumerate(self.own_columns)}
         for batch in self.batches({**wanted, **cells}):
             yield batch.drop(*cells).with_columns(
                 record=batch.select(*cells).rename(cells).to_struct()

@@ -1,0 +1,104 @@
+"""De-duplication: hash and sign the documents, find the copies, and write the first of each."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from tallygram.display.outcome import Outcome
+from tallygram.display.verdicts import with_limits
+from tallygram.flows.stages.documents import Documents, cached_documents, every_document_is_empty
+from tallygram.flows.stages.writing import writing_documents
+from tallygram.inputs.document_reader import DocumentReader
+from tallygram.inputs.records import Wanted
+from tallygram.inputs.shard_names import named_sources
+from tallygram.inputs.sources import Source
+from tallygram.running.resuming import retry_if_cache_damaged
+from tallygram.running.runner import Runner
+from tallygram.settings.curation import DedupSettings
+from tallygram.store.cache import scratch_folder
+from tallygram.store.table_files import draft_table, scan_parquet
+from tallygram.tasks.corpus.document_blocks import DocumentBlock
+from tallygram.tasks.curate.find_copies import (
+    FATES,
+    decide_duplicates,
+    find_copies,
+    gather_duplicates,
+    hash_texts,
+    list_documents,
+)
+from tallygram.tasks.curate.write_outputs import Fates
+from tallygram.text.tokenizers import tokenizer_of
+
+
+@retry_if_cache_damaged
+def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
+    with scratch_folder() as scratch:
+        names, sources = named_sources(settings.inputs, scratch)
+        documents = _signed(settings, sources, scratch, runner)
+        blocks, fates = documents.blocks, Fates(scratch / "fates", FATES)
+        named = [*zip((names[owner] for owner in documents.owners), blocks, strict=True)]
+        results = runner.map("list", partial(list_documents, scratch / "listed"), named)
+        listed, empty = [path for path, _ in results], sum(count for _, count in results)
+        if empty == len(documents):
+            raise every_document_is_empty(documents)
+        warnings = [f"{empty:,} documents are empty, and so copies of each other"] * (empty > 1)
+
+        copies = runner.call("copies", find_copies, settings, listed, scratch / "copies.parquet")
+        near = _near(settings, blocks, copies, warnings, runner) if settings.near else None
+        settings.refuse_if_strict(warnings)
+        clusters = runner.call("gather", gather_duplicates, settings, listed, copies, near, scratch)
+        reasons = runner.map("divide", partial(decide_duplicates, scratch, fates), blocks)
+        table = settings.clusters
+        with writing_documents(settings, names, documents, fates, reasons, runner, table) as done:
+            division, drafts = done
+            if table:
+                rows = scan_parquet(scratch / "clusters.parquet")
+                runner.call("clusters", draft_table, rows, table, drafts[table])
+    division.warnings.extend(warnings)
+    return with_limits(division.outcome(settings.output, clusters=clusters), settings.gate)
+
+
+def _signed(
+    settings: DedupSettings, sources: list[Source], scratch: Path, runner: Runner
+) -> Documents:
+    extras = {"id": Wanted(settings.id, "--id", ("id",))}
+    reader = DocumentReader(
+        settings, extras, with_records=settings.output is not None, any_ids=True
+    )
+    if not settings.near:
+        return cached_documents(sources, reader, hash_texts, "hashes", scratch, runner)
+    from tallygram.curation.minhash import banding  # only here, since it loads Numba
+    from tallygram.tasks.curate.find_near_copies import sign_documents
+
+    # Numba is loaded anyway, so even the least text repays the compiled tokenizer.
+    tokenizer = replace(tokenizer_of(vars(settings)), compiled=True)
+    reducer = partial(sign_documents, tokenizer, settings.order, settings.near)
+    key = ["signatures", tokenizer.spec, settings.order, banding(settings.near)]
+    return cached_documents(sources, reader, reducer, key, scratch, runner)
+
+
+def _near(
+    settings: DedupSettings,
+    blocks: Sequence[DocumentBlock],
+    copies: Path,
+    warnings: list[str],
+    runner: Runner,
+) -> Path:
+    from tallygram.tasks.curate import find_near_copies as near
+
+    folder = copies.with_name("near")
+    search = near.NearSearch(settings.near or 1, settings.order, blocks, folder)
+    runner.call("mark", near.mark_copies, search, copies)
+    parts = [*product(range(search.bands), range(search.parts))]
+    runner.map("buckets", partial(near.sort_band, search), parts)
+    chosen = runner.call("candidates", near.list_candidates, search)
+    shingles = runner.map("shingles", partial(near.gather_shingles, folder, search.order), chosen)
+    found, crowded = runner.call("verify", near.verify_candidates, search, shingles)
+    if crowded:
+        warnings.append(
+            f"{crowded:,} kept documents share most of their text with very many others, so some "
+            "near duplicates of them may be kept too; remove their common text, or lower --near"
+        )
+    return found

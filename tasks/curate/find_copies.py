@@ -1,0 +1,74 @@
+"""Documents with identical texts, and what becomes of every duplicate once all are known."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from tallygram.settings.curation import DedupSettings
+from tallygram.sql.engine import select
+from tallygram.sql.working import frame_of, save_query, working_database
+from tallygram.store.frames import load_frame, save_frame
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.document_blocks import DocumentBlock
+from tallygram.tasks.corpus.token_blocks import TokenBlock
+from tallygram.tasks.curate.write_outputs import Fates
+
+FATES = {
+    "dropped": pl.String,
+    "duplicate_of_file": pl.String,
+    "duplicate_of_line": pl.Int64,
+    "jaccard": pl.Float64,
+}
+NEAR_DUPLICATES = {"document": pl.Int64, "original": pl.Int64, "jaccard": pl.Float64}
+
+
+def hash_texts(batch: pl.DataFrame, folder: Path) -> dict[str, TokenBlock]:
+    digests = b"".join(map(xxhash.xxh3_128_digest, batch["text"].cast(pl.Binary).to_list()))
+    high, low = np.frombuffer(digests, np.int64).reshape(-1, 2).T
+    empty = batch["text"].str.strip_chars() == ""
+    save_frame(folder / "hashes.bin", pl.DataFrame({"high": high, "low": low, "empty": empty}))
+    return {}
+
+
+def list_documents(folder: Path, work: tuple[str, DocumentBlock]) -> tuple[Path, int]:
+    """Returns the file, and how many of its documents are empty."""
+    name, block = work
+    rows = block.rows().hstack(load_frame(block.folder / "hashes.bin"))
+    ids = pl.col("id") if block.has_ids else pl.lit(None)
+    listed = rows.with_columns(file=pl.lit(name), id=ids.cast(pl.String))
+    path = block.file_in(folder, ".parquet")
+    save_parquet(listed.select("document", "file", "line", "id", "high", "low"), path, fast=True)
+    return path, int(rows["empty"].sum())
+
+
+def find_copies(settings: DedupSettings, listed: Sequence[Path], target: Path) -> Path:
+    with working_database(settings, "finding copies", {"documents": listed}) as database:
+        save_query(database, "curate/copies", target)
+    return target
+
+
+def gather_duplicates(
+    settings: DedupSettings, listed: Sequence[Path], copies: Path, near: Path | None, folder: Path
+) -> int:
+    """Save duplicates.parquet and any clusters.parquet. Returns the number of clusters."""
+    if near is None:
+        save_parquet(pl.DataFrame(schema=NEAR_DUPLICATES), near := folder / "none.parquet")
+    views = {"documents": listed, "copies": [copies], "near_duplicates": [near]}
+    with working_database(settings, "gathering duplicates", views) as database:
+        save_query(database, "curate/duplicates", folder / "duplicates.parquet")
+    views = {"documents": listed, "duplicates": [folder / "duplicates.parquet"]}
+    with working_database(settings, "listing clusters", views) as database:
+        if settings.clusters:
+            save_query(database, "curate/clusters", folder / "clusters.parquet")
+        return int(frame_of(database, select("curate/cluster_count")).item())
+
+
+def decide_duplicates(folder: Path, fates: Fates, block: DocumentBlock) -> dict[str, int]:
+    first, last = block.documents_before + 1, block.documents_before + block.size
+    duplicates = scan_parquet(folder / "duplicates.parquet")
+    own = duplicates.filter(pl.col("document").is_between(first, last))
+    numbers = pl.LazyFrame({"document": np.arange(first, last + 1)})
+    return fates.save(block, numbers.join(own, "document", "left", maintain_order="left").collect())
