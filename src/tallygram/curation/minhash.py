@@ -141,7 +141,8 @@ def find_originals(
                 if originals[member] < 0 and compared_with[member % _REMEMBERED] != pair:
                     compared_with[member % _REMEMBERED] = pair
                     theirs = shingles[bounds[member] : bounds[member + 1]]
-                    if (similarity := _similarity(own, theirs, threshold)) >= threshold:
+                    similarity = _similarity(own, theirs, threshold)
+                    if similarity >= threshold:
                         best, similarities[candidate] = member, similarity
                 size += 1
                 tails[band] = member if size < MOST_IN_A_BUCKET else -1
