@@ -1,16 +1,19 @@
 """Exporting a model."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
+from tallygram.flows.stages.shuffling import finish_shuffle
 from tallygram.lm.stored_model import StoredModel
 from tallygram.running.runner import Runner
 from tallygram.settings.models import ARPA_SUFFIXES, ExportSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.outputs import drafting_files
 from tallygram.store.table_files import scan_parquet, write_table
+from tallygram.tasks.train.shuffle import Partition
 from tallygram.tasks.train.spell_ngrams import (
     ArpaSection,
     append_section,
@@ -46,9 +49,11 @@ def _write_arpa(model: StoredModel, output: Path, scratch: Path, runner: Runner)
         for order in range(1, model.order + 1):
             section = ArpaSection(model, order, scratch / str(order), output.suffix.lower())
             partitions = model.partitions_with(order)
+            work: Sequence[int | Partition] = partitions
             if order < model.order:
                 task = partial(deal_by_own_words, section)
-                runner.map(f"shuffle {order}-grams", task, partitions)
-                partitions = list(range(len(model.layout)))
-            files = runner.map(f"spell {order}-grams", partial(spell_arpa, section), partitions)
+                sizes = runner.map(f"shuffle {order}-grams", task, [*enumerate(partitions)])
+                words = model.manifest["ngrams"][0]
+                work = finish_shuffle(section.dealing, sizes, model.order, words, runner, True)
+            files = runner.map(f"spell {order}-grams", partial(spell_arpa, section), work)
             append_section(section, files, output, drafts[output])

@@ -5,7 +5,7 @@ from functools import partial
 from tallygram.display.folder_outcome import model_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
-from tallygram.flows.stages.shuffling import divide_crowded
+from tallygram.flows.stages.shuffling import finish_shuffle
 from tallygram.inputs.sources import find_sources
 from tallygram.lm.arpa_reader import ArpaReader
 from tallygram.lm.partitions import Layout
@@ -21,7 +21,7 @@ from tallygram.tasks.train.parse_arpa import (
     write_unigrams,
 )
 from tallygram.tasks.train.publish_model import publish, table_facts
-from tallygram.tasks.train.shuffle import partitions_in
+from tallygram.tasks.train.shuffle import Dealing
 from tallygram.text.tokenizers import tokenizer_of
 
 
@@ -32,10 +32,9 @@ def import_arpa(settings: ImportSettings, runner: Runner) -> Outcome:
             raise InputError(f"{settings.arpa.pattern} names several files; import one at a time")
         reader = ArpaReader(source, settings.encoding)
         arpa = runner.call("parse", parse_arpa, reader, scratch / "parsed")
-        folder = scratch / "shuffled"
-        runner.map("shuffle", partial(shuffle_entries, arpa, folder), range(arpa.batches))
-        partitions = partitions_in(folder, arpa.batches, (), *arpa.ranges)
-        partitions = divide_crowded(partitions, arpa.order, arpa.words, runner)
+        dealing = Dealing(scratch / "shuffled", (), *arpa.ranges)
+        sizes = runner.map("shuffle", partial(shuffle_entries, arpa, dealing), range(arpa.batches))
+        partitions = finish_shuffle(dealing, sizes, arpa.order, arpa.words, runner)
         layout = Layout(partition.start for partition in partitions)
         files = write_unigrams(arpa, draft.tables)
         task = partial(write_imported, arpa, layout, draft.tables)

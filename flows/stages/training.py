@@ -10,7 +10,7 @@ import numpy as np
 
 from tallygram.compiling import repays_compiling
 from tallygram.flows.stages.corpus import TRAINING_LOOPS, block_batches
-from tallygram.flows.stages.shuffling import divide_crowded
+from tallygram.flows.stages.shuffling import finish_shuffle
 from tallygram.lm.partitions import Layout
 from tallygram.lm.stored_model import StoredModel
 from tallygram.running.runner import Runner
@@ -18,7 +18,7 @@ from tallygram.settings.models import TrainSettings
 from tallygram.tasks.corpus.token_blocks import WordBlock
 from tallygram.tasks.train.count_partitions import Counts, count_partition
 from tallygram.tasks.train.number_words import Vocabulary, make_vocabulary
-from tallygram.tasks.train.shuffle import Partition, partitions_in, shuffle_blocks
+from tallygram.tasks.train.shuffle import Dealing, Partition, shuffle_blocks
 from tallygram.tasks.train.smooth_partitions import smooth_partition, smooth_shared_contexts
 from tallygram.tasks.train.trained_model import Counted, smoothing_plan, trained_model
 from tallygram.tasks.train.training_data import TrainingData
@@ -35,14 +35,13 @@ def shuffle(
     settings: TrainSettings, data: TrainingData, words: Vocabulary, work: Path, runner: Runner
 ) -> list[Partition]:
     """Send each window to the partition of its context, so that partitions are counted apart."""
-    order, folder = settings.order, work / "shuffled"
+    order, dealing = settings.order, Dealing(work / "shuffled", (), words.firsts, words.crowded)
     compiled = repays_compiling(TRAINING_LOOPS * sum(block.windows for block in data.blocks))
     # Every partition reads from every batch, so these are as large as a task can hold.
     batches = block_batches(data.blocks, order, partitions=8)
-    task = partial(shuffle_blocks, words.path, order, words.firsts, folder, compiled)
-    runner.map("shuffle", task, batches)
-    partitions = partitions_in(folder, len(batches), (), words.firsts, words.crowded)
-    return divide_crowded(partitions, order, words.size, runner, compiled)
+    task = partial(shuffle_blocks, words.path, order, dealing, compiled)
+    sizes = runner.map("shuffle", task, batches)
+    return finish_shuffle(dealing, sizes, order, words.size, runner, compiled)
 
 
 def count(

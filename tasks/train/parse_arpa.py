@@ -20,7 +20,7 @@ from tallygram.lm.windows import Ids, context_column
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.listing import FileEntries
 from tallygram.store.table_files import save_parquet, scan_parquet
-from tallygram.tasks.train.shuffle import Partition, deal_to_file
+from tallygram.tasks.train.shuffle import Dealing, Partition, Sizes
 from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
 
 # KenLM's value for a file without <unk>.
@@ -79,9 +79,8 @@ def parse_arpa(reader: ArpaReader, folder: Path) -> ParsedArpa:
     )
 
 
-def shuffle_entries(arpa: ParsedArpa, folder: Path, batch: int) -> None:
-    rows = load_array(arpa.folder / f"{batch}.bin", 0)
-    deal_to_file(rows, min(arpa.order - 1, 1), arpa.ranges[0], folder / f"{batch}.bin")
+def shuffle_entries(arpa: ParsedArpa, dealing: Dealing, batch: int) -> Sizes:
+    return dealing.save(batch, load_array(arpa.folder / f"{batch}.bin", 0))
 
 
 def write_unigrams(arpa: ParsedArpa, tables: Path) -> FileEntries:

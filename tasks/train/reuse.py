@@ -58,6 +58,8 @@ def resumable(
 ) -> Iterator[tuple[Path, Runner]]:
     """A work folder that outlives a crash, and a runner that skips the tasks finished in it."""
     need = sum(block.windows for block in data.blocks) * settings.order * _DISK_BYTES_A_CELL
+    # These decide which tasks there are, but not the model.
+    key = key_of([key, partitions.FAN_OUT, partitions.GROUP_RANGES])
     with (
         explaining_full_disk(f"up to {need / 1e6:,.0f} MB"),
         work_folder(settings.output, key) as work,

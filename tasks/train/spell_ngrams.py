@@ -15,15 +15,16 @@ from tallygram.lm import provenance
 from tallygram.lm.arpa_lines import arpa_lines
 from tallygram.lm.lookup import Lookup
 from tallygram.lm.model_tables import ngrams_file
-from tallygram.lm.partitions import deal, target_windows
+from tallygram.lm.partitions import target_windows
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import NO_WORD, Ids
-from tallygram.store.arrays import Array, gathered, load_array, save_arrays
+from tallygram.store.arrays import Array
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import replacing
 from tallygram.store.table_files import save_parquet
+from tallygram.tasks.train.shuffle import Dealing, Partition, Sizes
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -46,8 +47,10 @@ class ArpaSection:
     folder: Path
     suffix: str
 
-    def dealt_files(self) -> list[Path]:
-        return [self.folder / f"{number}.bin" for number in self.model.partitions_with(self.order)]
+    @property
+    def dealing(self) -> Dealing:
+        """Its ranges are the partitions' numbers, which rows carry in place of a context word."""
+        return Dealing(self.folder, (), list(range(len(self.model.layout))), set())
 
 
 def arpa_warnings(model: StoredModel) -> list[str]:
@@ -69,23 +72,24 @@ def arpa_warnings(model: StoredModel) -> list[str]:
     return warnings
 
 
-def deal_by_own_words(section: ArpaSection, partition: int) -> None:
+def deal_by_own_words(section: ArpaSection, work: tuple[int, int]) -> Sizes:
     """An n-gram's backoff lies in the partition of its last word, so send it there."""
-    model, order = section.model, section.order
+    model, order, (number, partition) = section.model, section.order, work
     ids, log10_prob = _ngrams(model, order, partition)
     as_contexts = np.full((len(ids), model.order), NO_WORD, np.int32)
     as_contexts[:, -1 - order : -1] = ids
-    rows = np.hstack([log10_prob.view(np.int32)[:, None], ids])
-    # Spelling loads Numba in any case.
-    segments, _ = deal(rows, model.layout.route(as_contexts), len(model.layout), compiled=True)
-    save_arrays(section.folder / f"{partition}.bin", segments)
+    rows = np.column_stack([ids, model.layout.route(as_contexts), log10_prob.view(np.int32)])
+    return section.dealing.save(number, rows, compiled=True)  # spelling loads Numba in any case
 
 
-def spell_arpa(section: ArpaSection, partition: int) -> Path:
+def spell_arpa(section: ArpaSection, work: int | Partition) -> Path:
+    """The highest order is spelled from the model's partitions, and the others as dealt."""
+    dealt = work if isinstance(work, Partition) else None
+    partition = work.start[0] if isinstance(work, Partition) else work
     path = section.folder / f"{partition}.lines"
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft, draft.open("wb") as file:
-        for ids, *numbers in _arpa_rows(section, partition):
+        for ids, *numbers in _arpa_rows(section, partition, dealt):
             text = arpa_lines(
                 np.ascontiguousarray(ids), np.column_stack(numbers), *section.model.spellings
             )
@@ -93,20 +97,21 @@ def spell_arpa(section: ArpaSection, partition: int) -> Path:
     return path
 
 
-def _arpa_rows(section: ArpaSection, partition: int) -> Iterator[tuple[Array, ...]]:
+def _arpa_rows(
+    section: ArpaSection, partition: int, dealt: Partition | None
+) -> Iterator[tuple[Array, ...]]:
     """Batches of ids, log10 probabilities and, below the highest order, log10 backoffs."""
     model, size = section.model, target_windows(section.model.order)
-    if section.order == model.order:
+    if dealt is None:
         ids, log10_prob = _ngrams(model, section.order, partition)
         yield from (
             (ids[at : at + size], log10_prob[at : at + size]) for at in range(0, len(ids), size)
         )
         return
-    for group in gathered((load_array(file, partition) for file in section.dealt_files()), size):
-        whole = np.concatenate(group)
+    for whole in dealt.batches(size):
         for rows in np.array_split(whole, len(whole) // (2 * size) + 1) if len(whole) else ():
-            backoff = Lookup(model, compiled=True).context_weights(partition, rows[:, 1:])
-            yield rows[:, 1:], rows[:, 0].copy().view(np.float32), _log10(pl.Series(backoff))
+            backoff = Lookup(model, compiled=True).context_weights(partition, rows[:, :-2])
+            yield rows[:, :-2], rows[:, -1].copy().view(np.float32), _log10(pl.Series(backoff))
 
 
 def _packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:

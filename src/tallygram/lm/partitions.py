@@ -24,10 +24,22 @@ Start = tuple[int, ...]
 
 # Ids in a partition's windows. At this size its arrays stay in the processor's cache.
 PARTITION_CELLS = 1_250_000
+# The most segments that a batch is dealt into. With more, each would be too small to repay a read.
+FAN_OUT = 1024
+# Beyond that, ranges are first dealt in groups of this many, or of a power of it.
+GROUP_RANGES = 128
 
 
 def target_windows(order: int) -> int:
     return max(PARTITION_CELLS // max(order, 5), 1)
+
+
+def group_size(ranges: int) -> int:
+    """How many of so many ranges share a segment."""
+    size = 1
+    while ranges > size * FAN_OUT:
+        size *= GROUP_RANGES
+    return size
 
 
 def is_terminal(start: Start, order: int) -> bool:
@@ -49,7 +61,7 @@ def range_numbers(firsts: Sequence[int], words: Ids) -> NDArray[np.int32]:
     """For each word, the number of the range it falls in."""
     edges = np.array([*firsts, firsts[-1] + 1])
     table = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(edges))
-    return table.take(words, mode="clip")
+    return table.take(words - firsts[0] if firsts[0] else words, mode="clip")
 
 
 def deal(
