@@ -29,7 +29,8 @@ _TASK_WORDS = 1_000_000
 def count(settings: CountSettings, runner: Runner) -> Outcome:
     reading, tokenizer = CorpusReading.taken_from(settings), tokenizer_of(vars(settings))
     with scratch_folder() as scratch:
-        corpus = read_corpus(settings.inputs, reading, tokenizer, scratch, runner)
+        grouped = not settings.column and settings.documents != "files"
+        corpus = read_corpus(settings.inputs, reading, tokenizer, scratch, runner, grouped)
         files = corpus.corpus_files
         pieces = [
             piece

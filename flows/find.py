@@ -36,7 +36,8 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         patterns = read_phrases(settings, tokenizer, scratch)
         phrases, trie = pl.Series([*patterns]), PhraseTrie.of([*patterns.values()])
-        corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner)
+        grouped = settings.by == "file"
+        corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner, grouped)
 
         shards = [*shards_to_search(corpus.corpus_files, corpus.blocks_by_file, scratch / "found")]
         batches = in_batches(shards, lambda shard: shard.windows, _TASK_WORDS)

@@ -1,7 +1,7 @@
 """The first stages of every flow that reads a corpus: find, fingerprint and tokenize it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -20,7 +20,7 @@ from tallygram.settings.shared import CorpusReading, TextReading
 from tallygram.settings.values import Input
 from tallygram.store.cache import cache_area
 from tallygram.tasks.corpus.token_blocks import TokenBlock, WordBlock
-from tallygram.tasks.corpus.tokenize import CorpusFile, fingerprint_files, tokenize_shards
+from tallygram.tasks.corpus.tokenize import CorpusFile, Group, fingerprint_files, tokenize_groups
 from tallygram.text.tokenizers import Tokenizer
 
 SomeBlock = TypeVar("SomeBlock", bound=WordBlock)
@@ -37,6 +37,12 @@ _TALLIES = (
 # Small files share a task. Each counts as at least this large, for the cost of opening it.
 _FILE_BYTES = 8 << 10
 _BYTES_A_WORD = 5
+_TASK_BYTES = 4 << 20
+# A few small files are cheap enough alone, and then every command shares their tokens.
+_MANY_FILES = 32
+# A group's usual size, in which each file counts as a little larger, so that empty ones end it too.
+_GROUP_BYTES = 1 << 20
+_MEMBER_BYTES = 2 << 10
 # Of the loops that can be compiled, a word passes through two in tokenizing and one in shuffling.
 TRAINING_LOOPS = 3
 
@@ -44,7 +50,7 @@ TRAINING_LOOPS = 3
 @dataclass(frozen=True)
 class Corpus:
     corpus_files: list[CorpusFile]
-    blocks_by_file: list[list[TokenBlock]]
+    blocks_by_file: list[list[TokenBlock]]  # a group's block stands with its first file
     read: dict[str, int]
     skips: list[Skip]
 
@@ -112,22 +118,30 @@ def tokenize_corpus(
     scratch: Path,
     runner: Runner,
     loops: int = TRAINING_LOOPS,
+    grouped: bool = False,
 ) -> Corpus:
-    """`loops` is how many loops that can be compiled each word passes through in the whole flow."""
+    """`loops` is how many loops that can be compiled each word passes through in the whole flow.
+
+    If `grouped`, small files may share a block, whose lines `TokenBlock.with_files` tells apart.
+    """
     words = sum(corpus_file.stamp[0] for corpus_file in corpus_files) // _BYTES_A_WORD
     tokenizer = replace(tokenizer, compiled=repays_compiling(words * loops))
     shards = [(corpus_file, shard) for corpus_file in corpus_files for shard in corpus_file.shards]
-    task = partial(tokenize_shards, reading, tokenizer, cache_area("tokens"), scratch)
-    results = chain(*runner.map("tokenize", task, shard_batches(shards)))
+    many = grouped and len(corpus_files) >= _MANY_FILES
+    groups: list[Group] = [*_groups(shards)] if many else [[shard] for shard in shards]
+    batches = in_batches(groups, lambda group: sum(map(_shard_bytes, group)), _TASK_BYTES)
+    task = partial(tokenize_groups, reading, tokenizer, cache_area("tokens"), scratch)
+    results = chain(*runner.map("tokenize", task, batches))
 
     blocks: list[list[TokenBlock]] = []
     tally: Counter[str] = Counter()
     skips: list[Skip] = []
-    for (_, shard), tokenized in zip(shards, results, strict=True):
+    for ((_, shard), *others), tokenized in zip(groups, results, strict=True):
         if not shard.byte_range.start:
             blocks.append([])
         blocks[-1] += tokenized.blocks
-        skips += [Skip(shard.source.name, *skipped) for skipped in tokenized.skipped]
+        blocks += [[] for _ in others]
+        skips += tokenized.skips
         tally += tokenized.tally
     if not any(blocks):
         useless = "blank or bad" if skips else "blank"
@@ -146,15 +160,35 @@ def read_corpus(
     tokenizer: Tokenizer,
     scratch: Path,
     runner: Runner,
+    grouped: bool = False,
 ) -> Corpus:
     corpus_files = fingerprint_corpus(find_sources(inputs, scratch), reading, runner)
-    return tokenize_corpus(corpus_files, reading, tokenizer, scratch, runner)
+    return tokenize_corpus(corpus_files, reading, tokenizer, scratch, runner, grouped=grouped)
+
+
+def _groups(shards: Sequence[tuple[CorpusFile, Shard]]) -> Iterator[Group]:
+    """A file's own content says whether it ends a group, so a new file changes only its group."""
+    group: list[tuple[CorpusFile, Shard]] = []
+    filled = 0
+    for corpus_file, shard in shards:
+        size = corpus_file.groupable_bytes
+        if group and (size is None or shard.format != group[0][1].format):
+            yield group
+            group, filled = [], 0
+        group.append((corpus_file, shard))
+        filled += (weight := (size or 0) + _MEMBER_BYTES)
+        ends = size is None or int(corpus_file.fingerprint["sha256"], 16) % _GROUP_BYTES < weight
+        if ends or filled > _TASK_BYTES:
+            yield group
+            group, filled = [], 0
+    if group:
+        yield group
 
 
 def shard_batches(
     shards: Sequence[tuple[CorpusFile, Shard]],
 ) -> list[list[tuple[CorpusFile, Shard]]]:
-    return in_batches(shards, _shard_bytes, 4 << 20)
+    return in_batches(shards, _shard_bytes, _TASK_BYTES)
 
 
 def _shard_bytes(item: tuple[CorpusFile, Shard]) -> int:

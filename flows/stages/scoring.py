@@ -38,7 +38,7 @@ def score_corpus(
     ensemble = scorer.ensemble
     corpus_files = fingerprint_corpus(sources, settings, runner)
     corpus = tokenize_corpus(
-        corpus_files, settings, ensemble.tokenizer, scratch, runner, ensemble.loops
+        corpus_files, settings, ensemble.tokenizer, scratch, runner, ensemble.loops, grouped=True
     )
     totals = score_blocks(ensemble, corpus.blocks, scratch, runner, rows, settings.top_k)
     summary = summarize(totals, ensemble.order, corpus.read["bytes"], ensemble.normalized)

@@ -52,7 +52,7 @@ def tokenize(
     if not inputs.text:
         return merge_counts(settings, _read_counts(settings, inputs, scratch, runner))
     tokenizer = tokenizer_of(vars(settings) | {"tokenizer": settings.tokenizer or "unicode"})
-    corpus = tokenize_corpus([*inputs.text], settings, tokenizer, scratch, runner)
+    corpus = tokenize_corpus([*inputs.text], settings, tokenizer, scratch, runner, grouped=True)
     return TrainingData(corpus.blocks, tokenizer, corpus.read, corpus.warnings(), corpus.skips)
 
 
@@ -62,7 +62,7 @@ def tokenize_held_out(
     if not settings.held_out:
         return ()
     reading = settings.for_side_files()
-    return read_corpus(settings.held_out, reading, tokenizer, scratch, runner).blocks
+    return read_corpus(settings.held_out, reading, tokenizer, scratch, runner, grouped=True).blocks
 
 
 def _read_counts(

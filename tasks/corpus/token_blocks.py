@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.inputs.shards import Sentences
+from tallygram.inputs.small_files import LINE_BITS
 from tallygram.lm.vocabulary import ids_of
 from tallygram.lm.windows import Ids, windows_of, with_payload
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
@@ -42,6 +43,20 @@ class WordBlock(ABC):
 class TokenBlock(WordBlock):
     source_name: str
     lines_before: int = 0  # added to its own line numbers
+    # The files of a group. Its line numbers also say which of these a sentence is from.
+    group: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.group or (self.source_name,)
+
+    def with_files(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows after their `file`, with any `line` as that file numbers it."""
+        if not self.group or "line" not in rows.columns:
+            return rows.select(pl.lit(self.source_name).alias("file"), pl.all())
+        places, lines = np.divmod(rows["line"].to_numpy(), 1 << LINE_BITS)
+        files = pl.Series("file", self.group).gather(places)
+        return rows.with_columns(line=lines).select(files, pl.all())
 
     @staticmethod
     def save(path: Path, sentences: Sentences) -> None:

@@ -1,26 +1,21 @@
 """Tokenizing shards into the cache, once for each content and tokenizer."""
 
-import json
-import os
-import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from tallygram.inputs.shards import Shard, plan_shards, read_sentences
+from tallygram.inputs.shards import Sentences, Shard, plan_shards, read_sentences
 from tallygram.inputs.skips import Skip
+from tallygram.inputs.small_files import LINE_BITS, SMALL_BYTES, groupable_bytes, read_group
 from tallygram.inputs.sources import Source
 from tallygram.settings.shared import CorpusReading, TextReading
-from tallygram.store.files import key_of
-from tallygram.store.folders import FORMAT_VERSION
+from tallygram.store.cache_entries import entry_name, finished_note, install
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.text.tokenizers import Tokenizer
-from tallygram.version import VERSION
 
 
 @dataclass(frozen=True)
@@ -31,90 +26,89 @@ class CorpusFile:
     stamp: tuple[int, int]
     fingerprint: dict[str, Any]
     shards: list[Shard]
+    groupable_bytes: int | None = None  # uncompressed, if it is small enough to join a group
+
+
+# What is tokenized and cached as one: a shard, or several small files.
+Group = Sequence[tuple[CorpusFile, Shard]]
 
 
 @dataclass(frozen=True)
 class TokenizedShard:
     blocks: list[TokenBlock]
     tally: Counter[str]
-    skipped: list[tuple[int, str]]  # lines and reasons
+    skips: list[Skip]
 
 
 def fingerprint_files(
     reading: TextReading, weights: str | None, sources: Sequence[Source]
 ) -> list[CorpusFile]:
-    return [
-        CorpusFile(
-            source, source.stamp(), source.fingerprint(), plan_shards(source, reading, weights)
-        )
-        for source in sources
-    ]
+    return [_fingerprint(reading, weights, source) for source in sources]
 
 
-def tokenize_shards(
+def _fingerprint(reading: TextReading, weights: str | None, source: Source) -> CorpusFile:
+    stamp = source.stamp()
+    small = source.frame is None and stamp[0] <= SMALL_BYTES
+    with source.held_in_memory() if small else nullcontext():
+        fingerprint, shards = source.fingerprint(), plan_shards(source, reading, weights)
+        size = groupable_bytes(shards) if small else None
+    return CorpusFile(source, stamp, fingerprint, shards, size)
+
+
+def tokenize_groups(
     reading: CorpusReading,
     tokenizer: Tokenizer,
     cache: Path,
     scratch: Path,
-    shards: Sequence[tuple[CorpusFile, Shard]],
+    groups: Sequence[Group],
 ) -> list[TokenizedShard]:
-    return [_tokenize(reading, tokenizer, cache, scratch, *each) for each in shards]
+    return [_tokenize(reading, tokenizer, cache, scratch, group) for group in groups]
 
 
 def _tokenize(
-    reading: CorpusReading,
-    tokenizer: Tokenizer,
-    cache: Path,
-    scratch: Path,
-    corpus_file: CorpusFile,
-    shard: Shard,
+    reading: CorpusReading, tokenizer: Tokenizer, cache: Path, scratch: Path, group: Group
 ) -> TokenizedShard:
     how = {name: getattr(reading, name) for name in CorpusReading.declarations()}
     what = [
-        corpus_file.fingerprint["sha256"],
-        asdict(shard.byte_range),
-        shard.format,
-        shard.column,
-        shard.weight_column,
+        [
+            file.fingerprint["sha256"],
+            vars(own.byte_range),
+            own.format,
+            own.column,
+            own.weight_column,
+        ]
+        for file, own in group
     ]
-    # Polars' version decides the Unicode tables.
-    folder = cache / key_of([FORMAT_VERSION, VERSION, pl.__version__, how, what, tokenizer.spec])
-    if done := _finished(folder):
-        os.utime(folder)
-    else:
-        done = {"windows": [], "tally": Counter()}
-        skips: list[Skip] = []
+    shards = [shard for _, shard in group]
+    entry = cache / entry_name(how, what, tokenizer.spec)
+    if not (note := finished_note(entry)):
         draft = Path(tempfile.mkdtemp(dir=scratch))
-        for sentences in read_sentences(shard, reading, tokenizer, done["tally"], skips):
-            if len(sentences.lines):
-                TokenBlock.save(draft / f"{len(done['windows'])}.bin", sentences)
-                done["windows"].append(len(sentences.tokens.ids) + len(sentences.lines))
-        done["skipped"] = [skip[1:] for skip in skips]
-        done["checksum"] = key_of([folder.name, done])
-        (draft / "done.json").write_text(json.dumps(done))
-        _install(draft, folder)
+        install(draft, entry, note := _save_blocks(reading, tokenizer, shards, draft))
+    names = tuple(shard.source.name for shard in shards)
     blocks = [
-        TokenBlock(folder / f"{number}.bin", windows, shard.source.name)
-        for number, windows in enumerate(done["windows"])
+        TokenBlock(entry / f"{number}.bin", windows, names[0], group=names if names[1:] else ())
+        for number, windows in enumerate(note["windows"])
     ]
-    return TokenizedShard(blocks, Counter(done["tally"]), done["skipped"])
+    skips = [
+        Skip(names[line >> LINE_BITS], line % (1 << LINE_BITS), reason)
+        for line, reason in note["skipped"]
+    ]
+    return TokenizedShard(blocks, Counter(note["tally"]), skips)
 
 
-def _finished(folder: Path) -> dict[str, Any] | None:
-    """What the folder's done.json says, unless it is missing or damaged."""
-    try:
-        done: dict[str, Any] = json.loads((folder / "done.json").read_bytes())
-        return done if done.pop("checksum") == key_of([folder.name, done]) else None
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-        return None
-
-
-def _install(draft: Path, folder: Path) -> None:
-    """The first writer wins, since another may number the same words differently."""
-    draft.chmod(folder.parent.stat().st_mode)
-    try:
-        draft.rename(folder)
-    except OSError:
-        if not _finished(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-            draft.rename(folder)
+def _save_blocks(
+    reading: CorpusReading, tokenizer: Tokenizer, shards: Sequence[Shard], folder: Path
+) -> dict[str, Any]:
+    windows: list[int] = []
+    tally: Counter[str] = Counter()
+    skips: list[Skip] = []
+    batches: Iterable[Sentences]
+    if len(shards) > 1:
+        batches = read_group(shards, reading, tokenizer, tally, skips)
+    else:
+        batches = read_sentences(shards[0], reading, tokenizer, tally, skips)
+    for sentences in batches:
+        if len(sentences.lines):
+            TokenBlock.save(folder / f"{len(windows)}.bin", sentences)
+            windows.append(len(sentences.tokens.ids) + len(sentences.lines))
+    return {"windows": windows, "tally": tally, "skipped": [skip[1:] for skip in skips]}

@@ -80,6 +80,8 @@ def _read(piece: Piece) -> tuple[_Text, pl.DataFrame]:
     if piece.source is None:
         own = scan_parquet(piece.sources_by_line).filter(pl.col("line").is_between(*lines[[0, -1]]))
         sentences = sentences.join(own.collect(), "line", "left", maintain_order="left")
+    elif piece.by_file:
+        sentences = sentences.with_columns(source=piece.blocks[0].with_files(sentences)["file"])
     else:
         sentences = sentences.with_columns(source=pl.lit(piece.source))
     document = (

@@ -1,4 +1,4 @@
-"""Pieces: stretches of one file that are counted at once, and whose counts stay in the cache."""
+"""Pieces: stretches of one file, or groups of small ones, whose counts stay in the cache."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -31,6 +31,7 @@ class Piece:
     # In prose, lines mean nothing, so each sentence is taken as a row.
     is_prose: bool
     counts: Path
+    by_file: bool = False  # whether each file of its group is a source
 
     @property
     def windows(self) -> int:
@@ -64,6 +65,8 @@ def pieces_of(
     ]
     # The names of a file's folders may give the column.
     how.append(corpus_file.source.partitions if settings.column else None)
+    by_file = bool(settings.by and blocks and blocks[0].group)
+    how += blocks[0].group if by_file else ()
     for own in in_batches(blocks, lambda block: block.windows, _PIECE_WINDOWS):
         key = key_of([how, [block.path.parts[-2:] for block in own]])
         yield Piece(
@@ -73,6 +76,7 @@ def pieces_of(
             scratch / f"sources-{key_of(name)}.parquet",
             plain and settings.split == "sentences",
             own[0].path.with_name(f"counts-{key}.parquet"),
+            by_file,
         )
 
 

@@ -14,6 +14,7 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.records import Wanted, read_records
 from tallygram.inputs.shards import text_column
 from tallygram.inputs.skips import Skip
+from tallygram.inputs.small_files import LINE_BITS
 from tallygram.inputs.sources import Source
 from tallygram.settings.curation import OverlapSettings
 from tallygram.store.arrays import load_array, load_arrays, save_arrays
@@ -71,11 +72,16 @@ def search_blocks(items: Items, batch: Sequence[SearchedBlock]) -> Path:
         more = [_ids_in(block, words, index.order - 1)[0] for block in searched.following or ()]
         places, numbers = index.find(np.concatenate([ids, *more])[: len(ids) + index.order - 1])
         first = lines[ends.searchsorted(places, side="right")]
+        member, line = np.divmod(first, 1 << LINE_BITS)
         found = pl.DataFrame(
-            {"ngram": numbers, "occurrences": 1, "block": searched.number, "line": first}, _HITS
+            {"ngram": numbers, "occurrences": 1, "block": searched.number + member, "line": line},
+            _HITS,
         )
         if searched.following is None:
             found = found.filter(first == lines[ends.searchsorted(places + index.order)])
+        elif searched.block.group:
+            last = lines[ends.searchsorted(places + index.order)]
+            found = found.filter(member == last >> LINE_BITS)
         hits.append(_first_hits(found.lazy()).collect())
     path = items.folder / f"hits-{batch[0].number}.parquet"
     save_parquet(pl.concat(hits), path, fast=True)
@@ -85,7 +91,7 @@ def search_blocks(items: Items, batch: Sequence[SearchedBlock]) -> Path:
 def describe_items(
     settings: OverlapSettings, items: Items, hit_files: Sequence[Path], files: pl.Series
 ) -> pl.DataFrame:
-    """A row for each item. `files` has the name of each block's file."""
+    """A row for each item. `files` has the `names` of all the blocks."""
     lengths, numbers = load_arrays(items.folder / "ngrams.bin")
     starts, owners = ngram_starts(lengths, items.order)
     ngrams = pl.LazyFrame({"ngram": numbers, "start": starts, "row": owners + 1})
@@ -172,4 +178,4 @@ def blocks_to_search(
                 end, windows = end + 1, windows + blocks[end].windows
             plain = corpus_file.shards[0].format == PlainText.__name__
             yield SearchedBlock(number, block, blocks[place:end] if plain else None)
-            number += 1
+            number += len(block.names)  # each file of a group has a number

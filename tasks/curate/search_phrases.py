@@ -10,6 +10,7 @@ import polars as pl
 from tallygram.curation.phrase_trie import PhraseTrie
 from tallygram.inputs.columns import group_names, named_column
 from tallygram.inputs.shards import Shard
+from tallygram.inputs.small_files import LINE_BITS
 from tallygram.settings.finding import FindSettings
 from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock
@@ -20,9 +21,9 @@ SHOWN_MATCHES = 20
 
 @dataclass(frozen=True)
 class ShardTokens:
-    """The blocks of one of a file's shards."""
+    """The blocks of one of a file's shards, or the one block of a group of files."""
 
-    corpus_file: CorpusFile
+    corpus_files: Sequence[CorpusFile]
     blocks: Sequence[TokenBlock]
     matches: Path  # where to save its matches
 
@@ -47,16 +48,17 @@ class Found:
 def shards_to_search(
     corpus_files: Sequence[CorpusFile], blocks_by_file: Sequence[Sequence[TokenBlock]], folder: Path
 ) -> Iterator[ShardTokens]:
-    for file, (corpus_file, blocks) in enumerate(zip(corpus_files, blocks_by_file, strict=True)):
+    for file, blocks in enumerate(blocks_by_file):
         # Each shard has a folder of its own in the cache.
         for part, (_, own) in enumerate(groupby(blocks, lambda block: block.path.parent)):
-            yield ShardTokens(corpus_file, [*own], folder / f"{file}-{part}.parquet")
+            files = corpus_files[file : file + len(blocks[0].names)]
+            yield ShardTokens(files, [*own], folder / f"{file}-{part}.parquet")
 
 
 def search_shards(
     settings: FindSettings, trie: PhraseTrie, batch: Sequence[ShardTokens]
 ) -> list[Found]:
-    return [_search(settings, trie, each) for each in batch]
+    return [found for each in batch for found in _search(settings, trie, each)]
 
 
 def shards_to_quote(settings: FindSettings, found: Sequence[Found]) -> Iterator[Found]:
@@ -78,7 +80,7 @@ def words_by_source(
     return words.group_by("source").agg(pl.sum("words")).sort("source")
 
 
-def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> Found:
+def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> Iterator[Found]:
     sizes, matches = [], []
     last_line = on_last_line = 0
     for block in searched.blocks:
@@ -93,15 +95,40 @@ def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> 
         on_last_line = (lines[-1] == last_line) * on_last_line + int((lines == lines[-1]).sum())
         last_line = lines[-1]
 
-    shards = searched.corpus_file.shards
+    if searched.blocks[0].group:
+        yield from _by_member(settings, searched, sizes[0], matches[0])
+        return
+    shards = searched.corpus_files[0].shards
     shard = [each for each in shards if each.byte_range.first_line <= sizes[0]["line"][0]][-1]
     words, rows = _with_sources(settings, shard, pl.concat(sizes), pl.concat(matches))
+    yield _found(settings, shard, words, rows, searched.matches)
+
+
+def _by_member(
+    settings: FindSettings, searched: ShardTokens, sizes: pl.DataFrame, matches: pl.DataFrame
+) -> Iterator[Found]:
+    """Each of a group's files that may be quoted, and then the other matches and all the words."""
+    [block], files = searched.blocks, searched.corpus_files
+    words = block.with_files(sizes).group_by(source="file").agg(pl.sum("words"))
+    rows = block.with_files(matches).select(*matches.columns, source="file")
+    members = matches["line"] // (1 << LINE_BITS)
+    quoted = members.unique().sort()[: None if settings.output else SHOWN_MATCHES]
+    for member in quoted:
+        own, path = members == member, searched.matches.with_suffix(f".{member}.parquet")
+        yield _found(settings, files[member].shards[0], words.clear(), rows.filter(own), path)
+    others = rows.filter(~members.is_in(quoted.implode()))
+    yield _found(settings, files[0].shards[0], words, others, searched.matches)
+
+
+def _found(
+    settings: FindSettings, shard: Shard, words: pl.DataFrame, rows: pl.DataFrame, path: Path
+) -> Found:
     counts = rows.group_by("phrase", "source").agg(count=pl.len().cast(pl.Int64))
     if rows.height:
         ordered = rows.lazy().sort("line", "nth", "start", "phrase")
         kept = ordered if settings.output else ordered.head(SHOWN_MATCHES)
-        save_parquet(kept.collect(), searched.matches, fast=True)
-    return Found(shard, words, counts, searched.matches)
+        save_parquet(kept.collect(), path, fast=True)
+    return Found(shard, words, counts, path)
 
 
 def _with_sources(

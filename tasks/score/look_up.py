@@ -117,8 +117,7 @@ def collect_batch(plan: CollectPlan, batch: Batch) -> Totals:
             windows = block.windows_in(ids, ensemble.order)
             totals.append({"top_k": _top_k_hits(ensemble, windows, plan.top_k)})
         for kind in plan.rows:
-            frame = _ROWS[kind](scored)
-            frames[kind].append(frame.select(pl.lit(block.source_name).alias("file"), pl.all()))
+            frames[kind].append(block.with_files(_ROWS[kind](scored)))
     for kind, rows in frames.items():
         save_parquet(pl.concat(rows), plan.scratch / kind / f"{number:09d}.parquet", fast=True)
     return add_up(totals)

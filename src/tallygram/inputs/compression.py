@@ -14,6 +14,7 @@ from tallygram.inputs.sources import Source
 
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 _SMALLEST_ARCHIVE = 10
+_MARKS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 @contextmanager
@@ -24,8 +25,13 @@ def open_bytes(source: Source) -> Iterator[BinaryIO]:
     # pzstd's files begin with a frame that xopen does not know. With threads, xopen can return
     # part of a truncated archive without an error.
     named = "zst" if suffix in (".zst", ".zstd") else None
-    with source.open() as file, xopen(file, "rb", threads=0, format=named) as stream:
-        yield file if stream is file else io.BufferedReader(_Archive(source, stream))
+    with source.open() as file:
+        # Asking xopen takes longer than reading a small file.
+        if not named and not file.peek(6).startswith(_MARKS):  # type: ignore[attr-defined]
+            yield file
+            return
+        with xopen(file, "rb", threads=0, format=named) as stream:
+            yield file if stream is file else io.BufferedReader(_Archive(source, stream))
 
 
 class _Archive(io.RawIOBase):

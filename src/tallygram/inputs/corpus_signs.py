@@ -32,7 +32,9 @@ def corpus_warnings(table: PlainText) -> Iterator[str]:
 
 def _layout_warnings(lines: list[str]) -> Iterator[str]:
     counted = "and that counts as text; pass --input-format {}, or text if it is"
-    for keys in line_keys(lines):
+    # An id has one of these characters, and most lines must have an id.
+    may_have_ids = 2 * sum(bool(re.search("[0-9_]", line)) for line in lines) > len(lines)
+    for keys in line_keys(lines) if may_have_ids else ():
         if keys.are_likely and keys.label_texts and (not keys.are_numbers or keys.lines > 4):
             format = keys.format.format if keys.format else "csv with --no-header"
             yield f"each line has an id such as {keys.ids[0]!r}, {counted.format(format)}"

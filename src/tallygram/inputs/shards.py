@@ -31,6 +31,8 @@ from tallygram.text.prose import sentences_of_documents, sentences_of_prose
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
+_PLAIN_FORMATS: dict[str, type[Table]] = {kind.__name__: kind for kind in (PlainText, JsonLines)}
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -45,8 +47,8 @@ class Shard:
     warnings: tuple[str, ...] = ()  # of how the file is read
 
     def open(self, reading: TextReading) -> Table:
-        known = self.format == PlainText.__name__  # which saves looking at the file again
-        table = PlainText(self.source, reading) if known else open_corpus(self.source, reading)
+        known = _PLAIN_FORMATS.get(self.format)  # which saves looking at the file again
+        table = (known or open_corpus)(self.source, reading)
         table.byte_range = self.byte_range
         if self.fields and isinstance(table, JsonLines):
             table.fields = self.fields

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import io
 import os
 import shutil
 import sys
@@ -31,6 +32,7 @@ class Source:
     # The columns that its folders' names give it, as in lang=de/.
     partitions: tuple[tuple[str, str | None], ...] = ()
     _found_as: tuple[int, ...] = field(init=False, compare=False, repr=False)
+    _held: bytes | None = field(default=None, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_found_as", self._state())
@@ -38,6 +40,9 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """Every read passes through here, and fails if the file has changed since it was found."""
+        if (held := self._held) is not None:
+            yield io.BufferedReader(io.BytesIO(held))
+            return
         with _opened(self.path, self.name) as file:
             try:
                 yield file
@@ -45,6 +50,16 @@ class Source:
                 self._refuse_if_changed()  # a change explains whatever else went wrong
                 raise
             self._refuse_if_changed()
+
+    @contextmanager
+    def held_in_memory(self) -> Iterator[None]:
+        """Read a small file once, however often the block opens it."""
+        with self.open() as file:
+            object.__setattr__(self, "_held", file.read())
+        try:
+            yield
+        finally:
+            object.__setattr__(self, "_held", None)
 
     def for_arrow(self) -> Any:
         """Arrow's own handle, which reads without Python's lock. Use it inside `open`."""
@@ -69,11 +84,15 @@ class Source:
         if self.frame is not None:
             return {"name": self.name, "bytes": None, "sha256": None}
         with self.open() as file:
-            digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+            digest = hashlib.sha256()
+            while chunk := file.read(1 << 16):
+                digest.update(chunk)
             return {"name": self.name, "bytes": file.tell(), "sha256": digest.hexdigest()}
 
     def stamp(self) -> tuple[int, int]:
         """Changes when the file does."""
+        if self._held is not None:
+            return self._found_as[0], self._found_as[1]
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
@@ -167,6 +186,8 @@ def _opened(path: Path, name: str) -> BinaryIO:
 
 def _partitions(item: Input, file: Path) -> tuple[tuple[str, str | None], ...]:
     """From the Hive folders in a named folder or glob. A file named alone has none."""
+    if "=" not in str(file):
+        return ()
     top = item.path.parent if item.path.is_dir() else item.base
     folders = file.parent.parts[len(top.parts) :] if file != item.path else ()
     pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder[1:])
@@ -176,10 +197,10 @@ def _partitions(item: Input, file: Path) -> tuple[tuple[str, str | None], ...]:
 def _files_under(path: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
-    elif path.resolve() not in ancestors:
-        for child in sorted(path.iterdir()):
+    elif (resolved := path.resolve()) not in ancestors:
+        for child in sorted(path.iterdir(), key=str):
             if not _is_marker(child.name):
-                yield from _files_under(child, (*ancestors, path.resolve()))
+                yield from _files_under(child, (*ancestors, resolved))
 
 
 def _is_marker(name: str) -> bool:
