@@ -1,21 +1,26 @@
 """Larger and harder corpora, and what orchestration costs."""
 
+import json
 import os
+import resource
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
 import numpy as np
 import polars as pl
+from xopen import xopen
 
 from benchmarks.data import novels
-from benchmarks.harness import TALLYGRAM, Contender, Race
+from benchmarks.harness import TALLYGRAM, Contender, Race, calling
 from benchmarks.models import lmplz, ours_training
+from tallygram.text.tokens import encode_lists
 
 
 def ten_times(work: Path) -> Race:
@@ -33,6 +38,84 @@ def ten_times(work: Path) -> Race:
     return Race(
         "Ten times the novels, in one file", contenders, _removing(work, "*tenfold*", "*.arpa")
     )
+
+
+def billion(work: Path, copies: int | None = None) -> Race:
+    """As `ten_times`, in zstd shards. TALLYGRAM_BENCHMARK_COPIES chooses another size."""
+    copies = copies or int(os.environ.get("TALLYGRAM_BENCHMARK_COPIES", 62))
+    folder = work / "billion"
+    training = calling(f"train {copies} copies, 2GB", train_counting_segments, folder)
+    contender = Contender(training.name, training.command, [folder / "model", work / "cache"])
+    return Race("Order 3 on many copies of the novels", [contender], _copies(work, folder, copies))
+
+
+@contextmanager
+def _copies(work: Path, folder: Path, copies: int) -> Iterator[None]:
+    with _removing(work, "billion", "cache"):
+        words = _write_copies(work, folder / "text", copies)
+        yield
+        manifest = json.loads((folder / "model/manifest.json").read_text())
+        if (read := manifest["read"]["words"]) != words:
+            raise RuntimeError(f"{words:,} words were written, but {read:,} were read")
+        segments = int((folder / "segments").read_text())
+        print(f"\n{words:,} words, n-grams {manifest['ngrams']}, {segments:,} shuffle segments")
+
+
+def _write_copies(work: Path, folder: Path, copies: int) -> int:
+    lines = _novel_words(work)
+    tokens = encode_lists(lines)
+    # A line's last word is taken from a second list of spellings, which end in a newline.
+    places = tokens.ids.copy()
+    places[np.cumsum(tokens.lengths) - 1] += len(tokens.words)
+    folder.mkdir(parents=True, exist_ok=True)
+    for copy in range(copies):
+        words = tokens.words.shuffle(copy)
+        text = pl.concat([words + " ", words + "\n"]).gather(places).str.join("").item()
+        with xopen(folder / f"{copy:03}.txt.zst", "wb", compresslevel=1, threads=0) as file:
+            file.write(text.encode())
+    return copies * int((tokens.words != "").to_numpy()[tokens.ids].sum())
+
+
+def train_counting_segments(folder: str) -> None:
+    from tallygram.cli.main import main
+    from tallygram.tasks.train import shuffle
+
+    segments, save = [], shuffle.save_arrays
+    shuffle.save_arrays = lambda path, arrays: segments.append(len(arrays)) or save(path, arrays)
+    flags = ["--order", "3", "--tokenizer", "whitespace", "--memory", "2GB"]
+    status = main(["train", f"{folder}/text", "-o", f"{folder}/model", *flags])
+    Path(folder, "segments").write_text(str(sum(segments)))
+    sys.exit(status)
+
+
+def small_files(work: Path) -> Race:
+    """A difference of 10 s between two rows is 1 ms for each file."""
+    lines = pl.read_lines(novels(work), n_rows=50_000)["line"].to_list()
+    contenders, model, cache = [], work / "small-model", work / "cache"
+    for suffix, own in (("txt", lines), ("jsonl", [json.dumps({"text": x}) for x in lines])):
+        for files in (1, 10_000):
+            (folder := work / f"small-{files}-{suffix}").mkdir(exist_ok=True)
+            size = len(own) // files
+            for number in range(files):
+                text = "\n".join(own[number * size : (number + 1) * size]) + "\n"
+                (folder / f"{number:05}.{suffix}").write_text(text, encoding="utf-8")
+            train = ["train", folder, "-o", model, "--order", "3"]
+            for name, command, cold in (
+                ("train", train, [model, cache]),
+                ("train, cached", train, [model]),
+                ("score", ["score", model, folder], [cache]),
+                ("score, cached", ["score", model, folder], []),
+            ):
+                timed = calling(f"{name}, {files:,} {suffix}", print_processor_seconds, *command)
+                contenders.append(replace(timed, cold=cold))
+    title = "The same 50,000 lines in 1 file and in 10,000, by processor time"
+    return Race(title, contenders, _removing(work, "small-*"))
+
+
+def print_processor_seconds(*arguments: str) -> None:
+    subprocess.run([*TALLYGRAM, *arguments], check=True)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(usage.ru_utime + usage.ru_stime)
 
 
 def hard_corpora(work: Path) -> Race:
@@ -87,10 +170,11 @@ def _write(lines: pl.Series, file) -> None:
 
 @contextmanager
 def _removing(work: Path, *patterns: str) -> Iterator[None]:
-    yield
-    subprocess.run(
-        ["rm", "-rf", *(path for each in patterns for path in work.glob(each))], check=True
-    )
+    try:
+        yield
+    finally:
+        paths = [path for each in patterns for path in work.glob(each)]
+        subprocess.run(["rm", "-rf", *paths], check=True)
 
 
 @contextmanager
