@@ -19,6 +19,8 @@ RACES = {
     "warm-calls": models.warm_calls,
     "start-up": models.start_up,
     "ten-times": scale.ten_times,
+    "billion": scale.billion,
+    "small-files": scale.small_files,
     "hard-corpora": scale.hard_corpora,
     "orchestration": scale.orchestration,
     "rouge": evaluation.rouge,

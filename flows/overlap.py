@@ -42,13 +42,13 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
         runner.call("index", index_items, items, tokenizer)
 
         corpus_files = fingerprint_corpus(sources, reading, runner)
-        corpus = tokenize_corpus(corpus_files, reading, tokenizer, scratch, runner)
+        corpus = tokenize_corpus(corpus_files, reading, tokenizer, scratch, runner, grouped=True)
         searched = list(
             blocks_to_search(corpus.corpus_files, corpus.blocks_by_file, settings.order)
         )
         batches = in_batches(searched, lambda each: each.block.windows, _TASK_WORDS)
         hits = runner.map("search", partial(search_blocks, items), batches)
-        files = pl.Series([block.source_name for block in corpus.blocks])
+        files = pl.Series([name for block in corpus.blocks for name in block.names])
         rows = describe_items(settings, items, hits, files)
 
     warnings = corpus.warnings() + skip_warnings(skips) + shared_file_warnings(tests, sources)

@@ -35,10 +35,7 @@ class InputShard:
 
     @property
     def format(self) -> str | None:
-        reader = self.file.shards[0].format
-        # Only a second line shows that a file named .json has a record on each.
-        is_one_line = reader == "JsonDocument" and sum(block.size for block in self.blocks) < 2
-        return "jsonl" if is_one_line else _WRITTEN_AS.get(reader)
+        return _WRITTEN_AS.get(self.file.shards[0].format)
 
     @property
     def columns(self) -> list[str]:

@@ -15,7 +15,7 @@ from tallygram.inputs.formats.workbook import Workbook
 from tallygram.inputs.names import GOLD, LABEL, PRED, folded
 from tallygram.inputs.sources import Source
 from tallygram.settings.registry import FORMATS, load
-from tallygram.settings.shared import Reading
+from tallygram.settings.shared import Reading, TextReading
 
 # Suffixes that are no value of --input-format.
 _BY_SUFFIX: dict[str, type[Table]] = {
@@ -75,10 +75,20 @@ def _by_first_lines(plain: PlainText, named: type[Table] | None) -> type[Table] 
         return JsonDocument if re.match(r"\[\s*\{", start) else JsonLines
     if named is JsonDocument or (not named and re.match(r'\{\s*"[^"]*"\s*:|\[\s*\{\s*"', start)):
         many = lines[1:] and start[0] == "{" and (lines[1][0] == "{" or _is_json(lines[0]))
-        return JsonLines if many else JsonDocument
+        return JsonLines if many or _is_corpus_shard(plain) else JsonDocument
     if looks_like_conllu(lines) or (named and format_suffix(plain.source) == "conllu"):
         return ConlluTable
     return named or (CsvTable if lines and _is_header(lines[0][:2000], plain) else None)
+
+
+def _is_corpus_shard(plain: PlainText) -> bool:
+    """Shards named .json have a record on each line, and filtering may leave one line or none."""
+    lines, reading = plain.first_lines, plain.reading
+    if not isinstance(reading, TextReading) or reading.input_format or lines[1:]:
+        return False
+    record = parse_json(lines[0].encode()) if lines and _is_json(lines[0]) else None
+    text = record.get(reading.text_column or "text") if isinstance(record, dict) else None
+    return not lines or isinstance(text, str)
 
 
 def _is_json(line: str) -> bool:
