@@ -66,6 +66,10 @@ EXAMPLES = {
     " --held-out demo/held-out.txt -o stored/ablate",
     "filter": "filter stored/model demo/languages.csv --general-model german --by label"
     " --keep head -o out/kept.parquet --dropped out/dropped.parquet --report stored/filter",
+    "dedup": "dedup demo/languages.csv demo/languages.csv --near 0.8 -o out/distinct.parquet"
+    " --dropped out/copies.parquet --clusters out/clusters.parquet --gate kept>=1",
+    "decontaminate": "decontaminate demo/corpus --items demo/held-out.txt -n 3 -o out/clean.parquet"
+    " --dropped out/contaminated.parquet --matches out/matches.parquet",
     "overlap": "overlap demo/corpus --items demo/languages.csv -n 2 -o out/overlap.parquet",
     "count": "count demo/corpus --by file -o stored/counts",
     "find": "find demo/corpus --phrase 'the * leaves' -o out/matches.parquet",

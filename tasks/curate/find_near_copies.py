@@ -53,7 +53,7 @@ class NearSearch:
 def sign_documents(
     tokenizer: Tokenizer, order: int, threshold: float, batch: pl.DataFrame, folder: Path
 ) -> dict[str, TokenBlock]:
-    tokens, _ = tokenizer.encode(batch["text"])
+    tokens = tokenizer.encode_documents(batch["text"])
     spellings = tokens.words.cast(pl.Binary).to_list()
     words = np.fromiter(map(xxhash.xxh3_64_intdigest, spellings), np.uint64, len(spellings))
     save_arrays(folder / "words.bin", [words, tokens.ids, tokens.lengths])

@@ -49,7 +49,7 @@ def find_hits(
     items: Items, tokenizer: Tokenizer, batch: pl.DataFrame, folder: Path
 ) -> dict[str, TokenBlock]:
     """Save its hits, and its first and last words, where a match may run on into another block."""
-    tokens, _ = tokenizer.encode(batch["text"])
+    tokens = tokenizer.encode_documents(batch["text"])
     own = tokens.words.to_frame("word").join(items.words(), "word", "left", maintain_order="left")
     index = items.index()
     ids = own["id"].fill_null(_NO_WORD).to_numpy()[tokens.ids]

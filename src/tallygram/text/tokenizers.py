@@ -38,6 +38,10 @@ class Tokenizer(ABC):
         """The tokens without sentence markers, and how many markers stood inside a sentence."""
         return _without_markers(tokenize_by_chunk(sentences, self.cut, self.compiled))
 
+    def encode_documents(self, texts: pl.Series) -> Tokens:
+        """Each text as one run of tokens. Chunks that span a line's end would seldom repeat."""
+        return self.encode(texts.str.replace_all("\n", " ", literal=True))[0]
+
     def decode(self, tokens: Sequence[str], prompt: str = "") -> str:
         """The text of these tokens, after any `prompt`."""
         return prompt + " " * bool(tokens and prompt[-1:] not in ("", " ")) + " ".join(tokens)
