@@ -1,5 +1,6 @@
 import json
 import os
+import secrets
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -129,6 +130,39 @@ def prefect_url(tmp_path_factory):
         url = f"http://127.0.0.1:{port}/api"
         wait_until(lambda: httpx.get(f"{url}/health").is_success, 180, httpx.TransportError)
         yield url
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    """A real S3 server on the loopback address."""
+    port = free_port()
+    command = [program("moto_server"), "-H", "127.0.0.1", "-p", port]
+    with background(command, tmp_path_factory.mktemp("s3") / "log"):
+        url = f"http://127.0.0.1:{port}"
+        wait_until(lambda: httpx.get(url, timeout=30).is_success, 60, httpx.TransportError)
+        yield url
+
+
+@pytest.fixture
+def s3(s3_endpoint, monkeypatch, tmp_path):
+    """A fresh bucket's URL, in an environment where no client looks beyond that server."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    environment = {
+        "AWS_ENDPOINT_URL": s3_endpoint,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "dummy-key-id",
+        "AWS_SECRET_ACCESS_KEY": "dummy-secret",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": tmp_path / "aws-config",
+        "AWS_SHARED_CREDENTIALS_FILE": tmp_path / "aws-credentials",
+        "BOTO_CONFIG": tmp_path / "boto-config",
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    bucket = f"bucket-{secrets.token_hex(4)}"
+    httpx.put(f"{s3_endpoint}/{bucket}").raise_for_status()
+    return f"s3://{bucket}"
 
 
 @pytest.fixture

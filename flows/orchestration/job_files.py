@@ -1,9 +1,7 @@
 """Checking, before any work, that a job's steps can read their inputs and write their outputs."""
 
 import os
-import stat
 from collections.abc import Iterator
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -11,9 +9,12 @@ from typing import Any
 from tallygram.errors import InputError
 from tallygram.inputs.sources import matching_files
 from tallygram.passing_faults import may_pass, retried
+from tallygram.remote.staging import objects_at, reach
+from tallygram.running.dispatch import reads_a_pipe as reads_a_pipe
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.job import Choices, Job, Step, read_job
-from tallygram.settings.options import Settings, paths_in
+from tallygram.settings.options import paths_in
+from tallygram.settings.urls import url_of
 from tallygram.settings.values import Input, ShardFolder
 from tallygram.store.folders import check_writable
 from tallygram.store.shard_folders import check_shard_folder
@@ -44,18 +45,6 @@ def needs(step: Step, earlier: Step) -> bool:
     )
 
 
-def reads_a_pipe(settings: Settings) -> bool:
-    """Such a step cannot start again, since a pipe gives its bytes only once."""
-    for item in settings.inputs_named():
-        if isinstance(item, Input) and item.pattern == "-":
-            return True
-        with suppress(OSError):
-            mode = (item.path if isinstance(item, Input) else item).stat().st_mode
-            if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-                return True
-    return False
-
-
 def _cron_problems(cron: str) -> Iterator[str]:
     from tallygram.flows.orchestration.cron import cron_problems  # loads Prefect, which is slow
 
@@ -66,7 +55,9 @@ def _file_problems(command: str, values: dict[str, Any], promised: list[Path]) -
     options = COMMANDS[command].settings.declarations()
     for name, value in values.items():
         try:
-            if isinstance(value, ShardFolder):
+            if options[name].writes and url_of(value):
+                reach(value)
+            elif isinstance(value, ShardFolder):
                 check_shard_folder(value)
             elif (kind := options[name].writes) and kind != "file":
                 check_writable(value, kind)
@@ -79,6 +70,10 @@ def _file_problems(command: str, values: dict[str, Any], promised: list[Path]) -
 def _check_readable(item: Input | Path, promised: list[Path]) -> None:
     path = _normal(item.path if isinstance(item, Input) else item)
     if any(path.is_relative_to(output) or _takes_in(path, output) for output in promised):
+        return
+    if url := url_of(path):
+        if not objects_at(path):
+            raise InputError(f"{url} does not exist, and no earlier step writes it")
         return
     try:
         path.stat()

@@ -17,13 +17,14 @@ from tallygram.sql.vector_views import vector_views
 from tallygram.sql.views import Views
 from tallygram.store.folders import COUNTS, MANIFEST, VECTOR_SET, Manifest, kind_of, read_manifest
 from tallygram.store.listing import Listing
+from tallygram.store.stand_in_names import with_urls
 from tallygram.store.table_sets import hold_tables
 
 _VIEWS = {"model": model_views, VECTOR_SET: vector_views, COUNTS: count_views}
 
 
 def _warn_in_python(text: str) -> None:
-    warnings.warn(text, TallygramWarning, stacklevel=2)
+    warnings.warn(with_urls(text), TallygramWarning, stacklevel=2)
 
 
 def connect(

@@ -3,6 +3,8 @@
 from tallygram.cli.printing import print_json, say
 from tallygram.cli.progress import show_progress
 from tallygram.cli.showing import show, warn
+from tallygram.errors import InputError
+from tallygram.remote.staging import urls_in, with_stand_ins
 from tallygram.running.dispatch import run_command
 from tallygram.running.runner import Runner
 from tallygram.settings.inspection import ServeSettings, SqlSettings
@@ -11,6 +13,8 @@ from tallygram.settings.run_job import RunSettings
 
 
 def execute(command: str, settings: Settings, as_json: bool) -> None:
+    if isinstance(settings, RunSettings | ServeSettings) and urls_in(settings):
+        raise InputError("a job file, --summary and --junit must be local paths, not URLs")
     if isinstance(settings, RunSettings):
         from tallygram.cli.run_command import run_job
 
@@ -20,7 +24,8 @@ def execute(command: str, settings: Settings, as_json: bool) -> None:
     elif isinstance(settings, SqlSettings) and settings.output is None:
         from tallygram.cli.queries import answer_queries
 
-        answer_queries(settings, "json" if as_json else settings.format)
+        format = "json" if as_json else settings.format
+        with_stand_ins(settings, lambda local: answer_queries(local, format))
     else:
         outcome = run_command(command, settings, Runner(settings, show_progress))
         warn(outcome)

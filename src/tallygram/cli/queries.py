@@ -12,13 +12,14 @@ from tallygram.query_advice import advice
 from tallygram.settings.inspection import SqlSettings
 from tallygram.sql.browse import explained, last_result, statements, view_names
 from tallygram.sql.engine import Connection
+from tallygram.store.stand_in_names import with_urls
 
 _MOST_TABLE_ROWS = 1000
 
 
 def answer_queries(settings: SqlSettings, format: str) -> None:
     with connect(
-        settings.folder, settings.attach, lambda text: say(f"warning: {text}")
+        settings.folder, settings.attach, lambda text: say(f"warning: {with_urls(text)}")
     ) as database:
         if settings.query is not None:
             _answer(database, settings.folder, settings.query, format)
@@ -35,7 +36,7 @@ def answer_queries(settings: SqlSettings, format: str) -> None:
 
 def _answer(database: Connection, folder: Path, query: str, format: str) -> None:
     for text in advice(folder, query):
-        say(f"warning: {text}")
+        say(f"warning: {with_urls(text)}")
     with explained("the query", database):
         result = last_result(database, query)
         if result is None:
@@ -88,7 +89,7 @@ def _prompt(database: Connection, folder: Path, format: str) -> None:
                 complete, query = query, ""
                 _answer(database, folder, complete, format)
         except InputError as error:
-            say(f"error: {error}")
+            say(f"error: {with_urls(str(error))}")
         except KeyboardInterrupt:
             query = ""
             print()

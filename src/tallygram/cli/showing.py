@@ -3,7 +3,9 @@
 import shlex
 
 from tallygram.cli.printing import print_table, say, visible
+from tallygram.display.job_summary import page_of
 from tallygram.display.outcome import Outcome
+from tallygram.settings.urls import as_named
 
 
 def warn(outcome: Outcome) -> None:
@@ -21,11 +23,10 @@ def show(outcome: Outcome) -> None:
     for note in outcome.notes:
         print(visible(note))
     if outcome.output:
-        print(visible(f"Written to {outcome.output}"))
-        if (page := (outcome.page_folder or outcome.output) / "report.html").exists():
+        print(visible(f"Written to {as_named(outcome.output)}"))
+        if page := page_of(outcome):
             print(visible(f"Page: {page}"))
         if outcome.query:
-            print(
-                visible(f'Try: tallygram sql {shlex.quote(str(outcome.output))} "{outcome.query}"')
-            )
+            folder = shlex.quote(as_named(outcome.output))
+            print(visible(f'Try: tallygram sql {folder} "{outcome.query}"'))
     print(end="", flush=True)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tallygram.display.markup import markdown_table, markdown_text
 from tallygram.display.outcome import Outcome, PrintedTable
+from tallygram.settings.urls import as_named, url_of
 
 Status = Literal["ok", "failed", "error", "skipped"]
 
@@ -32,14 +33,21 @@ class StepResult:
 
     @property
     def page(self) -> str | None:
-        folder = self.outcome and (self.outcome.page_folder or self.outcome.output)
-        return str(folder / "report.html") if folder and (folder / "report.html").exists() else None
+        return page_of(self.outcome) if self.outcome else None
 
     @property
     def message(self) -> str:
         """All that someone who sees nothing else needs to know of a failure."""
         reason = self.reason.replace("\n", "; ") if self.status == "failed" else self.reason
         return f"{self.name}: {reason}" + (f". Report: {self.page}" if self.page else "")
+
+
+def page_of(outcome: Outcome) -> str | None:
+    """In an object store, there is a page if the outcome names its folder."""
+    if not (folder := outcome.page_folder or outcome.output):
+        return None
+    page = folder / "report.html"
+    return as_named(page) if (outcome.page_folder if url_of(page) else page.exists()) else None
 
 
 def tally(job: str, results: Sequence[StepResult]) -> str:

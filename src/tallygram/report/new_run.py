@@ -13,6 +13,7 @@ from tallygram.inputs.skips import Skip, by_reason
 from tallygram.metrics.metric import Metric
 from tallygram.report.schemas import SCHEMAS, scan_run_table, write_run_table
 from tallygram.settings.options import Settings
+from tallygram.store.stand_in_names import with_urls
 from tallygram.version import VERSION
 
 
@@ -77,10 +78,10 @@ class NewRun:
             "tallygram_version": VERSION,
             **{name: getattr(self, name) for name in ("kind", "task", "signature", "rows")},
             "settings": self.settings.recorded(),
-            "inputs": [{key: v for key, v in items if v is not None} for items in inputs],
-            "warnings": [*self.warnings],
+            "inputs": with_urls([{k: v for k, v in items if v is not None} for items in inputs]),
+            "warnings": with_urls([*self.warnings]),
             "skipped": by_reason(self.skips),
             "metrics": [asdict(metric) for metric in self.metrics],
-            "gates": [*self.gates],
+            "gates": with_urls([*self.gates]),
             "passed": all(gate["passed"] for gate in self.gates) if self.gates else None,
         } | {n: value for n in ("example_score", "examples_key") if (value := getattr(self, n))}

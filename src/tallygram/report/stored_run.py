@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.errors import InputError, some_of
+from tallygram.settings.urls import as_named
 from tallygram.store.folders import read_manifest
 from tallygram.store.listing import Listing
 from tallygram.store.table_files import scan_parquet
@@ -25,7 +26,7 @@ class Report:
         self._verified = False
 
     def __repr__(self) -> str:
-        return f"Report({os.fspath(self)!r}, run_id={self.run_id!r})"
+        return f"Report({as_named(self)!r}, run_id={self.run_id!r})"
 
     def __fspath__(self) -> str:
         return str(self._folder)

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from tallygram.errors import InputError
 from tallygram.settings import values
+from tallygram.settings.urls import NOWHERE, url_of
 from tallygram.settings.values import Input, Parser
 
 
@@ -181,7 +182,10 @@ def paths_in(value: Any) -> Iterator[Input | Path]:
 
 def _parse_value(declared: Option, value: Any, base: Path) -> Any:
     if not declared.repeated:
-        return _rebased(declared.parse(value), base)
+        parsed = declared.parse(value)
+        if isinstance(parsed, Path) and url_of(parsed) and not (declared.reads or declared.writes):
+            raise ValueError("must be a local path, not a URL")
+        return _rebased(parsed, base)
     if isinstance(value, Mapping):
         value = list(value.items())
     items = value if isinstance(value, list | tuple) else [value]
@@ -192,7 +196,7 @@ def _parse_value(declared: Option, value: Any, base: Path) -> Any:
 
 def _rebased(value: Any, base: Path) -> Any:
     if isinstance(value, Input):
-        return dataclasses.replace(value, base=base)
+        return value if value.base == NOWHERE else dataclasses.replace(value, base=base)
     if isinstance(value, Path):
         return type(value)(base / value)
     if isinstance(value, tuple):

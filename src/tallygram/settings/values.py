@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PosixPath
 from typing import Any
 
+from tallygram.settings.urls import NOWHERE, is_url, url_as_path, url_of
+
 Parser = Callable[[Any], Any]
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".xlsx")
@@ -69,6 +71,8 @@ def switch(value: Any) -> bool:
 def path(value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise ValueError(f"must be a path, not {value!r}")
+    if url := url_as_path(os.fspath(value)):
+        return url
     return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's version raises on ~nobody)
 
 
@@ -105,10 +109,12 @@ def documents_output(value: Any) -> Path:
         raise ValueError(
             f"must end in / for a folder of shards, or in {_DOCUMENT_ENDINGS}, not {str(value)!r}"
         )
-    return value if isinstance(value, ShardFolder) else target
+    return ShardFolder(target) if isinstance(value, ShardFolder) else target
 
 
 def named_path(value: Any) -> tuple[str, Path]:
+    if isinstance(value, str) and is_url(value):
+        raise ValueError("must be NAME=FOLDER, not a URL alone")
     name, folder = value if isinstance(value, tuple) else text(value).partition("=")[::2]
     if not name or not folder:
         raise ValueError(f"must be NAME=FOLDER, not {value!r}")
@@ -118,7 +124,8 @@ def named_path(value: Any) -> tuple[str, Path]:
 def source(value: Any) -> Input:
     if isinstance(value, Input):
         return value
-    return Input(str(path(value)))
+    url = url_of(place := path(value))
+    return Input(url, NOWHERE) if url else Input(str(place))
 
 
 def named_source(value: Any) -> NamedInput:

@@ -1,0 +1,1 @@
+"""Object stores, behind local stand-ins."""

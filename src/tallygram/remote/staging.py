@@ -1,0 +1,142 @@
+"""Running work on settings whose URLs are swapped for local stand-ins."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tallygram.errors import InputError, TallygramError
+from tallygram.settings.options import Settings
+from tallygram.settings.urls import NOWHERE, URL_FOLDER, as_named, url_of
+from tallygram.settings.values import Input
+from tallygram.store.cache import scratch_folder
+from tallygram.store.stand_in_names import with_urls
+
+if TYPE_CHECKING:
+    from tallygram.remote.stand_ins import StandIns
+
+Chosen = TypeVar("Chosen", bound=Settings)
+Result = TypeVar("Result")
+
+_TRIES = 20
+_PLAIN = ("file", "shards")  # the kinds of output that have no manifest
+
+
+def urls_in(settings: Settings) -> list[Path]:
+    return [*filter(url_of, [*_read(settings), *(path for _, path in settings.outputs())])]
+
+
+def with_stand_ins(
+    settings: Chosen,
+    work: Callable[[Chosen], Result],
+    also_changed: Path | None = None,
+    repeatable: bool = True,
+    keeper: ExitStack | None = None,
+) -> Result:
+    """Fetch, work and publish; and again if another writer came between.
+
+    `also_changed` is an input folder that the work writes in. With a `keeper`, the stand-ins last
+    until that is closed.
+    """
+    if not (urls := urls_in(settings)):
+        return work(settings)
+    _require_extra(urls[0])
+    from tallygram.remote.stand_ins import StandIns
+
+    worked = False
+
+    def attempt() -> Result:
+        nonlocal worked
+        if worked and not repeatable:
+            raise TallygramError(
+                "another writer changed the output meanwhile, and a pipe cannot be read twice; "
+                "run again"
+            )
+        with ExitStack() as stack:
+            root = stack.enter_context(scratch_folder()) / URL_FOLDER
+            stand_ins = StandIns(root)
+            local = replace(
+                settings, **{n: _moved(getattr(settings, n), root) for n in settings.declarations()}
+            )
+            outputs = [(kind, path) for kind, path in local.outputs() if url_of(path)]
+            for path in dict.fromkeys(filter(url_of, _read(local))):
+                stand_ins.fetch(path)
+            for kind, path in outputs:
+                stand_ins.prepare(kind, path)
+            worked = True
+            result = work(local)
+            if also_changed and url_of(also_changed):
+                outputs.append(("report", _moved(also_changed, root)))
+            # A manifest first, since the work is done again if another writer replaced it.
+            for kind, path in sorted(outputs, key=lambda each: each[0] in _PLAIN):
+                publish = partial(stand_ins.publish, kind, path)
+                _until_settled(publish, [path]) if kind in _PLAIN else publish()
+            if keeper:
+                keeper.push(stack.pop_all())
+            return result
+
+    with _naming_urls():
+        return _until_settled(attempt, urls)
+
+
+def objects_at(url: Path) -> list[Path]:
+    """What a URL takes in, without fetching it."""
+    stand_ins = reach(url)
+    top = NOWHERE / stand_ins.locate(url)[0].url
+    return [top / key for key in _until_settled(lambda: stand_ins.objects(url), [url])]
+
+
+def reach(url: Path) -> "StandIns":
+    """Refuses a URL that lacks its library or its credentials."""
+    _require_extra(url)
+    from tallygram.remote.stand_ins import StandIns
+
+    (stand_ins := StandIns(NOWHERE)).locate(url)
+    return stand_ins
+
+
+def _until_settled(attempt: Callable[[], Result], urls: list[Path]) -> Result:
+    from tallygram.remote.buckets import Changed
+
+    for tries in range(_TRIES):
+        try:
+            return attempt()
+        except Changed:
+            time.sleep(random.uniform(0, 0.2 * tries))  # so that rivals fall out of step
+    raise TallygramError(
+        f"other writers keep changing {' or '.join(map(as_named, urls))}; run again later"
+    )
+
+
+def _require_extra(url: Path) -> None:
+    if not (find_spec("obstore") and find_spec("botocore")):
+        raise InputError(
+            f"{as_named(url)} needs the extra `remote`; install it with: "
+            "pip install 'tallygram[remote]'"
+        )
+
+
+def _read(settings: Settings) -> list[Path]:
+    return [item.path if isinstance(item, Input) else item for item in settings.inputs_named()]
+
+
+def _moved(value: Any, root: Path) -> Any:
+    if isinstance(value, Input) and value.base == NOWHERE:
+        return replace(value, base=root)
+    if isinstance(value, Path) and (url := url_of(value)):
+        return type(value)(root / url)
+    return tuple(_moved(item, root) for item in value) if type(value) is tuple else value
+
+
+@contextmanager
+def _naming_urls() -> Iterator[None]:
+    try:
+        yield
+    except TallygramError as error:
+        error.args = with_urls(error.args)
+        raise

@@ -1,0 +1,52 @@
+"""Object stores' URLs, which settings hold as paths, so that they join and compare as paths do.
+
+s3://bucket/key is the path ROOT/tallygram-urls/s3:/bucket/key. While a command runs, ROOT is its
+scratch folder, and the path is a local stand-in for the object.
+"""
+
+import os
+import re
+from pathlib import Path
+
+SCHEMES = ("s3", "gs", "az")
+URL_FOLDER = "tallygram-urls"
+# Nothing can be made under /dev/null, so a URL without a stand-in never becomes a local folder.
+NOWHERE = Path("/dev/null", URL_FOLDER)
+
+# Python's own paths turn // into /.
+_URL = re.compile(r"([a-z][a-z0-9+.-]*(?=://)|s3a?|gs|az|https?|ftp|hdfs):/+(.*)", re.I | re.S)
+
+
+def is_url(text: str) -> bool:
+    return bool(_URL.match(text))
+
+
+def url_as_path(text: str) -> Path | None:
+    """None for what is no URL. A refusal never repeats the URL, which may hold a secret."""
+    if not (match := _URL.match(url_of(text) or text)):
+        return None
+    scheme, (bucket, _, key) = match[1].lower(), match[2].partition("/")
+    if scheme not in SCHEMES:
+        raise ValueError(
+            f"cannot be a URL that begins {scheme}://; give a local path, or a URL that begins "
+            "s3://, gs:// or az://"
+        )
+    if not re.fullmatch(r"\w[\w.-]*", bucket, re.ASCII) or "?" in key:
+        raise ValueError(
+            f"must be {scheme}://BUCKET/KEY, with no user, password or ? in it; credentials come "
+            "from the environment or a profile"
+        )
+    if {"", ".", ".."} & {*key.removesuffix("/").split("/")} and key:
+        raise ValueError("must be a URL with a name between its slashes, and no . or ..")
+    return NOWHERE / f"{scheme}:" / bucket / key
+
+
+def url_of(path: str | os.PathLike[str]) -> str | None:
+    """The URL that a path stands for, if any."""
+    match = re.search(rf"/{URL_FOLDER}/({'|'.join(SCHEMES)}):/+(.*)", os.fspath(path), re.S)
+    return f"{match[1]}://{match[2]}" if match else None
+
+
+def as_named(path: str | os.PathLike[str]) -> str:
+    """As the user named it."""
+    return url_of(path) or os.fspath(path)
