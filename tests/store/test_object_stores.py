@@ -16,7 +16,7 @@ import pytest
 
 import tallygram
 from tallygram import passing_faults
-from tallygram.remote import stored_folders
+from tallygram.remote import buckets, stored_folders
 from tallygram.remote.staging import with_stand_ins
 from tallygram.running.dispatch import check_outputs
 from tallygram.settings import values
@@ -231,6 +231,13 @@ def test_shards_are_whole_wherever_their_writer_is_cut_off(s3, store, proxy, all
     assert {key[4:]: store.get(key).decode() for key in keys} == NEW | {"_SUCCESS": ""}
     assert json.loads(store.get(".out.tallygram-shards")) == sorted(NEW)
     assert not [path for _, path in proxy.requests if path.endswith("same.txt")]
+
+
+def test_a_shard_too_large_for_one_put_or_copy_arrives_whole(s3, store, monkeypatch):
+    monkeypatch.setattr(buckets, "_LARGEST_COPY", 1)
+    text = "0123456" * 800_000
+    write_shards(f"{s3}/out/", {"large.txt": text})
+    assert store.get("out/large.txt") == text.encode()
 
 
 def test_shards_replace_neither_inputs_nor_others_files(s3, store):

@@ -19,6 +19,7 @@ from obstore.store import from_url
 
 from tallygram.errors import InputError, TallygramError
 from tallygram.passing_faults import retried
+from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import cache_entry, finished_note, install
 from tallygram.store.files import file_checksum
 
@@ -86,15 +87,13 @@ class Bucket:
         mode = {name: mark for name, mark in marks.items() if mark} if seen else "create"
         return self.write(key, data, mode)
 
-    def copy(self, key: str, target: str, size: int) -> None:
-        def stream() -> None:
-            source, part = obstore.get(self._store, key), size // _MOST_PARTS + _PART_BYTES
-            obstore.put(self._store, target, iter(source), chunk_size=part, max_concurrency=2)
-
-        if size > _LARGEST_COPY:
-            self._ask(target, stream)
+    def copy(self, item: Object, target: str) -> None:
+        if item.size <= _LARGEST_COPY:
+            self._ask(target, lambda: obstore.copy(self._store, item.key, target))
         else:
-            self._ask(target, lambda: obstore.copy(self._store, key, target))
+            with scratch_folder() as scratch:
+                self.download(item, scratch / "object")
+                self.upload(scratch / "object", target)
 
     def remove(self, keys: Iterable[str]) -> None:
         def remove_one(key: str) -> None:

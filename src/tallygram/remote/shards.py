@@ -116,7 +116,7 @@ def _finish(bucket: Bucket, prefix: str, journal: bytes) -> dict[str, Object]:
     def move(key: str) -> None:
         if moves[key] not in objects or not is_current():
             raise Changed
-        bucket.copy(moves[key], key, objects[moves[key]].size)
+        bucket.copy(objects[moves[key]], key)
 
     with suppress(Changed):
         bucket.remove([f"{prefix}/{_SUCCESS}"])
