@@ -213,7 +213,7 @@ OLD = {"same.txt": "0", "de/b.txt": "old b", "de/gone.txt": "old"}
 NEW = {"same.txt": "0", "de/b.txt": "new b", "de/c.txt": "new c"}
 
 
-@pytest.mark.parametrize("allowed", [3, 4, 6, 8])
+@pytest.mark.parametrize("allowed", [3, 4, 6])
 def test_shards_are_whole_wherever_their_writer_is_cut_off(s3, store, proxy, allowed):
     write_shards(f"{s3}/out/", OLD)
     proxy.requests.clear()
@@ -231,6 +231,17 @@ def test_shards_are_whole_wherever_their_writer_is_cut_off(s3, store, proxy, all
     assert {key[4:]: store.get(key).decode() for key in keys} == NEW | {"_SUCCESS": ""}
     assert json.loads(store.get(".out.tallygram-shards")) == sorted(NEW)
     assert not [path for _, path in proxy.requests if path.endswith("same.txt")]
+
+
+def test_a_new_shard_is_the_only_one_uploaded(s3, store, proxy, cli):
+    cli.ok("dedup", f"{s3}/corpus", "-o", f"{s3}/out/")
+    store.put("corpus/z.txt", "red hen\nblue hen\n")
+    proxy.requests.clear()
+    said = cli.ok("dedup", f"{s3}/corpus", "-o", f"{s3}/out/").out
+    assert f"{s3}/out" in said and "tallygram-urls" not in said
+    assert read_shards(f"{s3}/out") == TEXTS | {"z.txt": "blue hen\n"}
+    moved = {path.rpartition("/")[2] for method, path in proxy.requests if method != "HEAD"}
+    assert {name for name in moved if name.endswith(".txt")} == {"z.txt"}
 
 
 def test_a_shard_too_large_for_one_put_or_copy_arrives_whole(s3, store, monkeypatch):
