@@ -16,13 +16,13 @@ from tallygram.display.outcome import Outcome
 from tallygram.errors import GateError, InputError, TallygramError
 from tallygram.extras import require_package
 from tallygram.flows.orchestration.artifacts import publish_summary, publish_tables, rename_run
-from tallygram.flows.orchestration.job_files import checked_job, needs, reads_a_pipe
+from tallygram.flows.orchestration.job_files import checked_job, needs
 from tallygram.flows.orchestration.liveness import show_alive
 from tallygram.flows.orchestration.prefect_runner import PrefectRunner
 from tallygram.flows.orchestration.prefect_setup import require_own_server
 from tallygram.flows.orchestration.server_watch import ending_without_server
 from tallygram.passing_faults import retried
-from tallygram.running.dispatch import run_command
+from tallygram.running.dispatch import reads_a_pipe, run_command
 from tallygram.running.runner import Progress, no_progress
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.job import Choices, Job, Step

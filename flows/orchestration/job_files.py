@@ -10,7 +10,6 @@ from tallygram.errors import InputError
 from tallygram.inputs.sources import matching_files
 from tallygram.passing_faults import may_pass, retried
 from tallygram.remote.staging import objects_at, reach
-from tallygram.running.dispatch import reads_a_pipe as reads_a_pipe
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.job import Choices, Job, Step, read_job
 from tallygram.settings.options import paths_in

@@ -11,6 +11,7 @@ from tallygram.inputs.sources import Source
 from tallygram.lm.stored_model import StoredModel
 from tallygram.running.runner import Runner
 from tallygram.settings.models import TrainSettings
+from tallygram.settings.urls import as_named
 from tallygram.store.cache import explaining_full_disk
 from tallygram.tasks.corpus.token_blocks import WordBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
@@ -40,7 +41,9 @@ def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -
         files = fingerprint_corpus(text, settings, runner, settings.weight_column)
         return TrainingInputs([file.fingerprint for file in files], files)
     found = [source.fingerprint() for table in tables for source in table]
-    found += [{"name": str(model.folder), "tables": model.manifest["tables"]} for model in models]
+    found += [
+        {"name": as_named(model.folder), "tables": model.manifest["tables"]} for model in models
+    ]
     return TrainingInputs(found, count_tables=tables, models=models)
 
 
@@ -73,7 +76,7 @@ def _read_counts(
         provenance = mergeable_provenance(model, order)
         task = partial(model_block, model, order, scratch / f"model-{number}")
         blocks = runner.map("read counts", task, range(len(model.layout)))
-        tables.append(CountTable(str(model.folder), blocks, provenance, has_unknown=False))
+        tables.append(CountTable(as_named(model.folder), blocks, provenance, has_unknown=False))
     if work := [(files, scratch / f"table-{n}") for n, files in enumerate(inputs.count_tables)]:
         reading = replace(settings, on_error="stop")  # a table without some rows is incomplete
         tables += runner.map("read counts", partial(read_count_table, reading, order), work)

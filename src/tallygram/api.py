@@ -7,7 +7,9 @@ import tempfile
 import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,12 +23,13 @@ from tallygram.errors import TallygramWarning
 from tallygram.inputs.memory import as_inputs, example_inputs
 from tallygram.inputs.metric_functions import take_functions
 from tallygram.lm.model import Model
+from tallygram.remote.staging import with_stand_ins
 from tallygram.report.stored_run import Report
 from tallygram.running.dispatch import check_outputs, run_command
 from tallygram.running.runner import Runner
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.evaluation import AnswerSettings
-from tallygram.settings.inspection import SqlSettings
+from tallygram.settings.inspection import InfoSettings, SqlSettings
 from tallygram.settings.model_use import RowSettings
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
@@ -36,6 +39,7 @@ from tallygram.store.table_files import scan_parquet, write_table
 __all__ = ["Counts", "Model", "Report", "VectorSet"]
 
 PathLike = str | os.PathLike[str]
+Opened = TypeVar("Opened")
 Stored = TypeVar("Stored", Counts, Model, Report, VectorSet)
 
 
@@ -108,7 +112,11 @@ def classify(
 
 def load(folder: PathLike) -> Model | Report | VectorSet | Counts:
     """Open a model, a vector set, a count table, or the latest run of a report."""
-    kind = kind_of(Path(folder))
+    return _opened(_of_its_kind, folder)
+
+
+def _of_its_kind(folder: Path) -> Model | Report | VectorSet | Counts:
+    kind = kind_of(folder)
     if kind == COUNTS:
         return Counts(folder)
     if kind == VECTOR_SET:
@@ -166,7 +174,7 @@ def ablate(
 ) -> pl.DataFrame:
     """Sweep the lists in `settings`, and leave out each source in turn. A row for each variant."""
     outcome = _run("ablate", settings, source=sources, held_out=held_out, output=output)
-    return Report(output, outcome.summary["run_id"]).table("ablation")
+    return _opened(Report, output, outcome.summary["run_id"]).table("ablation")
 
 
 def filter(
@@ -205,7 +213,7 @@ def vectors(inputs: Any, output: PathLike | None = None, **settings: Any) -> Vec
 
     def make(folder: PathLike) -> VectorSet:
         _run("vectors", settings, inputs=inputs, output=folder)
-        return VectorSet(folder)
+        return _opened(VectorSet, folder)
 
     return _stored(make, output)
 
@@ -215,7 +223,7 @@ def count(inputs: Any, output: PathLike | None = None, **settings: Any) -> Count
 
     def make(folder: PathLike) -> Counts:
         _run("count", settings, inputs=inputs, output=folder)
-        return Counts(folder)
+        return _opened(Counts, folder)
 
     return _stored(make, output)
 
@@ -235,16 +243,27 @@ def leaderboard(
 def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
     """A DuckDB connection with the folder's views, and those of `attach` as `name.view`."""
     settings = SqlSettings.parse({"folder": folder, "attach": attach})
-    connection = connect_to(settings.folder, settings.attach)
+    connection = with_stand_ins(
+        settings, lambda local: connect_to(local.folder, local.attach), keeper=(kept := ExitStack())
+    )
+    weakref.finalize(connection, kept.close)
     # A temporary model or report lasts while it is referred to.
     weakref.finalize(connection, [folder, attach].clear)
     return connection
 
 
+def _opened(open_folder: Callable[..., Opened], folder: PathLike, *more: str) -> Opened:
+    """A URL's local copy lasts for as long as the result is in use."""
+    settings, kept = InfoSettings.parse({"folder": folder}), ExitStack()
+    opened = with_stand_ins(settings, lambda local: open_folder(local.folder, *more), keeper=kept)
+    weakref.finalize(opened, kept.close)
+    return opened
+
+
 def _model(command: str, output: PathLike | None, settings: dict[str, Any], **given: Any) -> Model:
     def make(folder: PathLike) -> Model:
         _run(command, settings, **given, output=folder)
-        return Model(folder)
+        return _opened(Model, folder)
 
     return _stored(make, output)
 
@@ -257,8 +276,14 @@ def _rows(
         _run(command, settings, target, **given, output=scratch / "rows.parquet")
         rows = scan_parquet(scratch / "rows.parquet").collect()
     if target:
-        write_table(rows.lazy(), target)
+        with_stand_ins(RowSettings(output=target), partial(_save_rows, rows))
     return rows
+
+
+def _save_rows(rows: pl.DataFrame, settings: RowSettings) -> None:
+    assert settings.output
+    check_outputs(settings)
+    write_table(rows.lazy(), settings.output)
 
 
 def _evaluate(
@@ -272,7 +297,8 @@ def _report(
     command: str, output: PathLike | None, settings: dict[str, Any], **given: Any
 ) -> Report:
     def make(folder: PathLike) -> Report:
-        return Report(folder, _run(command, settings, **given, output=folder).summary["run_id"])
+        outcome = _run(command, settings, **given, output=folder)
+        return _opened(Report, folder, outcome.summary["run_id"])
 
     return _stored(make, output)
 

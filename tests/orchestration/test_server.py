@@ -1,12 +1,14 @@
 """Schedules, retries and Dask, on a real Prefect server."""
 
 import contextlib
+import gzip
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import boto3
 import httpx
 import pytest
 from helpers import (
@@ -17,6 +19,7 @@ from helpers import (
     program,
     random_corpus,
     run_process,
+    snapshot,
     tables_of,
     wait_until,
     write,
@@ -138,6 +141,55 @@ def test_the_shipped_deployment_runs_on_a_work_pool(environment):
     assert tallygram.load("m").info()["ngrams"] == [5, 3, 2]
 
 
+CLEANING = """
+[[step]]
+run = "filter"
+model = "small"
+inputs = "ROOT/raw"
+percentile = 80
+output = "ROOT/fluent/"
+[[step]]
+run = "dedup"
+inputs = "ROOT/fluent"
+near = 0.7
+order = 2
+output = "ROOT/distinct/"
+[[step]]
+run = "decontaminate"
+inputs = "ROOT/distinct/*.jsonl.gz"
+items = "items.txt"
+order = 4
+output = "ROOT/clean/"
+"""
+
+
+def cleaned_locally():
+    """Write the cleaning job's inputs under here/, and return the shards that it should give."""
+    for number in range(3):
+        lines = (json.dumps({"text": text}) for text in random_corpus(number, 300, longest=12))
+        write(f"here/raw/{number}.jsonl.gz", gzip.compress("\n".join(lines).encode()))
+    tallygram.train(write("items.txt", random_corpus(9, 40)), "small")
+    dropped = [
+        tallygram.filter("small", "here/raw", "1/", percentile=80)["dropped"],
+        tallygram.dedup("1", "2/", near=0.7, order=2)["dropped"],
+        tallygram.decontaminate("2", "3/", items="items.txt", order=4)["dropped"],
+    ]
+    assert min(dropped) > 10
+    return snapshot("3")
+
+
+def test_a_job_cleans_shards_from_s3_to_s3_as_it_does_locally(s3, environment):
+    expected, client, bucket = cleaned_locally(), boto3.client("s3"), s3.removeprefix("s3://")
+    for name, content in snapshot("here").items():
+        client.put_object(Bucket=bucket, Key=name, Body=content)
+    job = write("job.toml", CLEANING.replace("ROOT", s3))
+    result = run_process("run", job, env=environment | {"TALLYGRAM_CACHE": "fresh"})
+    assert result.returncode == 0, result.stderr
+    keys = [each["Key"] for each in client.list_objects(Bucket=bucket, Prefix="clean")["Contents"]]
+    found = {key[6:]: client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+    assert found == expected | {"_SUCCESS": b""}
+
+
 def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_path):
     for number in range(3):
         write(f"c/{number}.txt", random_corpus(number, lines=90_000, words=400))
@@ -158,6 +210,7 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
         pred = "c/0.txt"
         resamples = 0
     """
+    shards, steps = cleaned_locally(), steps + CLEANING.replace("ROOT", "here")
     write("job.toml", f'runner = "dask"\nscheduler = "{address}"\n{steps}')
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     scheduler = [program("dask"), "scheduler", "--port", address.rpartition(":")[2], *local]
@@ -189,6 +242,7 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
     ]
     assert result["steps"][1]["perplexity"] == tallygram.score(model, "c/0.txt")["perplexity"]
     assert result["steps"][2]["metrics"]["accuracy"] == 1
+    assert snapshot("here/clean") == shards
 
 
 def test_a_run_with_no_lock_here_is_dead_only_once_its_record_stops_changing(

@@ -8,6 +8,7 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.settings.options import suggestion
+from tallygram.settings.urls import as_named
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.count_views import count_views
 from tallygram.sql.engine import select
@@ -26,7 +27,7 @@ class Counts:
         self._views = count_views(self._manifest, self._folder)
 
     def __repr__(self) -> str:
-        return f"Counts({os.fspath(self)!r})"
+        return f"Counts({as_named(self)!r})"
 
     def __fspath__(self) -> str:
         return str(self._folder)

@@ -15,6 +15,7 @@ from tallygram.extras import require_package
 from tallygram.settings.curation import Likeness
 from tallygram.settings.options import suggestion
 from tallygram.settings.shared import Resources
+from tallygram.settings.urls import as_named
 from tallygram.sql.engine import Connection, select
 from tallygram.sql.vector_views import vector_views
 from tallygram.sql.views import create_view
@@ -34,7 +35,7 @@ class VectorSet:
         self._views = vector_views(self._manifest, self._folder)
 
     def __repr__(self) -> str:
-        return f"VectorSet({os.fspath(self)!r})"
+        return f"VectorSet({as_named(self)!r})"
 
     def __fspath__(self) -> str:
         return str(self._folder)

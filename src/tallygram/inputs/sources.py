@@ -19,6 +19,7 @@ from urllib.parse import unquote
 from tallygram.errors import InputError, TallygramError
 from tallygram.inputs.versioned_tables import refuse_versioned_tables
 from tallygram.passing_faults import may_pass
+from tallygram.settings.urls import SCHEMES, as_named, url_of
 from tallygram.settings.values import Input
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -74,7 +75,8 @@ class Source:
             ) from None
 
     def _state(self) -> tuple[int, ...]:
-        if (status := _status(self.path)) is None:
+        # A URL's stand-in never changes, though other commands' hard links move its times.
+        if url_of(self.path) or (status := _status(self.path)) is None:
             return ()
         # The last shows a copy that kept its original's size and time.
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -142,6 +144,8 @@ def matching_files(item: Input) -> list[Path]:
 
 
 def names_a_file(text: str) -> bool:
+    if text.startswith(tuple(f"{scheme}://" for scheme in SCHEMES)):
+        return True
     return os.path.lexists(text) or ("/" in text and bool(glob.glob(text)))  # noqa: PTH207
 
 
@@ -159,7 +163,7 @@ def fresh_sources(sources: list[Source], newest: bool, max_age: float | None) ->
 
 
 def printable(path: Path) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return os.fsencode(as_named(path)).decode(errors="backslashreplace")
 
 
 def _status(path: Path) -> os.stat_result | None:

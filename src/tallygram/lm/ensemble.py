@@ -19,6 +19,7 @@ from tallygram.lm.lookup import Lookup, Orders
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import UNK_ID, ids_of
 from tallygram.lm.windows import NO_WORD, Ids
+from tallygram.settings.urls import as_named
 
 # A layer takes a few megabytes.
 _KEPT_LAYERS = 512
@@ -34,7 +35,7 @@ class Component:
 def components_of(folder: Path) -> list[Component]:
     stored = StoredModel.open(folder)
     if "components" not in stored.manifest:
-        return [Component(str(folder), 1.0, stored)]
+        return [Component(as_named(folder), 1.0, stored)]
     components = []
     for number, entry in enumerate(stored.manifest["components"]):
         listing = stored.listing.under(str(number))

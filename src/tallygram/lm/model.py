@@ -20,6 +20,7 @@ from tallygram.lm.windows import windows_of
 from tallygram.perplexity import perplexity
 from tallygram.settings.model_use import Decoding, Filling, WordListing
 from tallygram.settings.options import suggestion
+from tallygram.settings.urls import as_named
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.model_views import model_views
 from tallygram.sql.views import names_of
@@ -38,7 +39,7 @@ class Model:
         self._stored = StoredModel.open(Path(folder))
 
     def __repr__(self) -> str:
-        return f"Model({os.fspath(self)!r})"
+        return f"Model({as_named(self)!r})"
 
     def __fspath__(self) -> str:
         return str(self._folder)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tallygram.errors import InputError, TallygramError
+from tallygram.settings.urls import as_named
 from tallygram.store.faults import as_full_disk
 from tallygram.store.files import key_of
 from tallygram.store.folders import WORKSHOP
@@ -59,7 +60,7 @@ def scratch_folder() -> Iterator[Path]:
 @contextmanager
 def work_folder(output: Path, key: str) -> Iterator[Path]:
     """A folder that outlives a failure, so that the same work for the same output resumes."""
-    place = cache_area("work") / key_of(os.fsdecode(output.resolve()))
+    place = cache_area("work") / key_of(as_named(output.resolve()))
     lock = create_locked(place)
     try:
         for other in place.iterdir():
