@@ -16,6 +16,7 @@ from tallygram.store.outputs import drafting_files, remove_dead_drafts
 from tallygram.store.shard_folders import check_shard_folder, claim_shards, shard_names
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.curate.plan_outputs import (
+    SOURCE_COLUMNS,
     InputShard,
     OutputFile,
     added_names,
@@ -45,7 +46,8 @@ def writing_documents(
     """Draft the outputs, and publish them once the block ends, with any `table` drafted in it."""
     shards = input_shards(names, documents)
     files = _with_types(plan_files(settings, shards), runner)
-    writing = Writing(fates, added_names(fates.schema, shards))
+    sourced = SOURCE_COLUMNS if settings.names_sources else ()
+    writing = Writing(fates, added_names([*fates.schema, *sourced], shards))
     looks = runner.map("compare", partial(look_at_output, writing), files)
     folders: dict[Path, set[str]] = {}
     for file in (each for each in files if each.name):

@@ -114,7 +114,7 @@ def added_names(ours: Iterable[str], shards: Sequence[InputShard]) -> dict[str, 
     )
     taken = {name.casefold() for names in sourced for name in names}
     names = {}
-    for name in (*ours, *SOURCE_COLUMNS):
+    for name in ours:
         names[name] = name
         while names[name] in taken:
             names[name] = f"tallygram_{names[name]}"

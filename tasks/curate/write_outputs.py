@@ -90,7 +90,7 @@ def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
     more = {key: pl.String for shard in file.inputs for key in file.folder_columns(shard)}
     kinds = {name: writing.fates.schema[name] for name in writing.fates.columns(file.side)}
     kinds |= dict(zip(SOURCE_COLUMNS, (pl.String, pl.Int64), strict=True))
-    added_types = more | {writing.names[name]: kind for name, kind in kinds.items()}
+    added_types = more | {writing.names[n]: kind for n, kind in kinds.items() if n in writing.names}
     empty = as_table(pl.Series([], dtype=pl.String), file.types).with_columns(
         pl.Series(name, [], kind) for name, kind in added_types.items() if name not in file.types
     )
@@ -127,8 +127,8 @@ def _gained(
 
     columns = [repeated(*each) for each in file.folder_columns(shard).items()]
     columns += [column.alias(writing.names[column.name]) for column in added]
-    file_column, line_column = (writing.names[name] for name in SOURCE_COLUMNS)
-    if file_column not in shard.columns:
+    file_column, line_column = (writing.names.get(name) for name in SOURCE_COLUMNS)
+    if file_column and line_column and file_column not in shard.columns:
         lines = block.rows()["line"].filter(chosen).cast(pl.Int64)
         columns += [repeated(file_column, shard.name), lines.alias(line_column)]
     return columns

@@ -93,6 +93,12 @@ class FilterSettings(DocumentOutputs):
         "keep no higher cross-entropy difference, in bits a token", values.number(), None
     )
 
+    @property
+    def names_sources(self) -> bool:
+        """Not from one file to another, where programs rely on the released columns."""
+        one_file = len(self.inputs) == 1 and self.inputs[0].path.is_file()
+        return not one_file or isinstance(self.output, values.ShardFolder)
+
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         for name, needed in (("group_model", "by"), ("max_difference", "general_model")):
