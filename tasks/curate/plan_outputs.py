@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
+
 from tallygram.errors import InputError, some_of
 from tallygram.inputs.formats.columnar import ParquetTable
+from tallygram.inputs.formats.table import Table
 from tallygram.settings.document_outputs import DocumentOutputs
 from tallygram.settings.registry import FORMATS
 from tallygram.settings.values import COMPRESSIONS, ShardFolder, format_in_name
@@ -55,12 +58,16 @@ class OutputFile:
     format: str
     inputs: Sequence[InputShard]
     converted: bool  # whether its inputs have another format, or are several
-    codec: str = "zstd"
+    original: Table | None = None  # the input, if it is a table of the same format
     types: Types = field(default_factory=dict)
 
     @property
     def path(self) -> Path:
         return Path(self.output, self.name)
+
+    @property
+    def codec(self) -> str:
+        return self.original.codec() if isinstance(self.original, ParquetTable) else "zstd"
 
     @property
     def is_table(self) -> bool:
@@ -102,7 +109,10 @@ def column_types(files: Sequence[OutputFile], found: Mapping[Path, Types]) -> It
 
     shared = of(file for file in files if file.converted)
     for file in files:
-        yield {} if not file.is_table else shared if file.converted else of([file]) or of(files)
+        if file.original is None:
+            yield shared if file.is_table else {}
+        else:  # a table without rows has only its header
+            yield of([file]) or dict.fromkeys(file.original.own_columns, pa.large_string())
 
 
 def added_names(ours: Iterable[str], shards: Sequence[InputShard]) -> dict[str, str]:
@@ -145,10 +155,8 @@ def _shard_of(settings: DocumentOutputs, side: str, folder: Path, shard: InputSh
         name = name.with_suffix("") if name.suffix.lower()[1:] in _FORMAT_SUFFIXES else name
         name = name.with_name(f"{name.name}.{format}")
     converted = format.partition(".")[0] != shard.format
-    codec = "zstd"
-    if format == "parquet" and not converted:
-        codec = ParquetTable(shard.file.source, settings).codec()
-    return OutputFile(side, folder, name.as_posix(), format, [shard], converted, codec)
+    original = None if converted or holds_lines(format) else shard.file.shards[0].open(settings)
+    return OutputFile(side, folder, name.as_posix(), format, [shard], converted, original)
 
 
 def _distinct(files: list[OutputFile]) -> list[OutputFile]:

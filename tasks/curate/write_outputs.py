@@ -9,9 +9,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from tallygram.inputs.formats.columnar import ParquetTable
+from tallygram.inputs.names import INDEX
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
 from tallygram.store.document_files import write_documents
 from tallygram.store.files import checksum, file_checksum
@@ -60,7 +63,15 @@ def look_at_output(writing: Writing, file: OutputFile) -> tuple[Path, bool]:
             decided = added.hash_rows() if added.width else pl.Series([], dtype=pl.UInt64)
             fates = checksum(chosen.to_numpy().tobytes() + decided.to_numpy().tobytes())
             parts.append([shard.name, file.folder_columns(shard), block.folder.parts[-2:], fates])
-    layout = [file.side, file.format, file.codec, repr(file.types), [*writing.names.items()]]
+    hashes = [shard.file.fingerprint["sha256"] for shard in file.inputs]
+    layout = [
+        hashes,
+        file.side,
+        file.format,
+        file.codec,
+        repr(file.types),
+        [*writing.names.items()],
+    ]
     entry = cache_entry("written", layout, parts)
     note = finished_note(entry)
     with suppress(FileNotFoundError):
@@ -79,7 +90,10 @@ def write_output(writing: Writing, work: tuple[OutputFile, Path, bool, Path]) ->
             if (note := finished_note(entry)) and note["file"] == file_checksum(draft):
                 return
             draft.unlink()
-    write_documents(_frames(writing, file), file.format, file.codec, file.path, draft)
+    frames: Iterator[Any] = _frames(writing, file)
+    if isinstance(file.original, ParquetTable):
+        frames = _untouched_rows(writing, file, file.original)
+    write_documents(frames, file.format, file.codec, file.path, draft)
     forget_entry(entry)
     note_draft = Path(tempfile.mkdtemp(dir=writing.fates.folder))
     install(note_draft, entry, {"file": file_checksum(draft)})
@@ -87,48 +101,73 @@ def write_output(writing: Writing, work: tuple[OutputFile, Path, bool, Path]) ->
 
 def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
     """A table has at least one, which gives it its columns."""
-    more = {key: pl.String for shard in file.inputs for key in file.folder_columns(shard)}
+    empty = as_table(pl.Series([], dtype=pl.String), file.types)
+    empty = empty.with_columns(_no_gains(writing, file).drop(empty.columns, strict=False))
+    # pandas leaves the cell above its index empty.
+    header = {INDEX: ""} if file.original and INDEX in file.types else {}
+    if file.is_table:
+        yield empty.rename(header)
+    for shard, block, chosen, gains in _gains(writing, file):
+        records = block.records().filter(chosen)
+        sourced = [name for name in SOURCE_COLUMNS if name in gains and name in shard.columns]
+        if file.format.startswith("txt"):
+            yield records.struct.unnest()
+        elif file.is_table:
+            rows = as_table(records, file.types)
+            rows = rows.with_columns(gains.drop(sourced)).with_columns(
+                pl.col(name).fill_null(gains[name].cast(rows[name].dtype, strict=False))
+                for name in sourced
+            )
+            if file.original:  # which had no way to tell an empty text from none
+                rows = rows.with_columns(pl.col(pl.String).replace("", None))
+            rows = pl.concat([empty, rows], how="diagonal_relaxed")
+            yield rows.select(pl.nth(range(empty.width))).rename(header)
+        else:
+            if isinstance(records.dtype, pl.Struct):
+                refuse_unfit_columns(records.dtype.to_schema(), file.path)
+            lines = as_json_lines(records, gains.drop(sourced))
+            if sourced and not (named := lines.str.contains(f'"{sourced[0]}"\\s*:')).all():
+                lines = lines.zip_with(named, as_json_lines(records, gains))
+            yield lines.to_frame()
+
+
+def _untouched_rows(writing: Writing, file: OutputFile, original: ParquetTable) -> Iterator[Any]:
+    """Parquet is copied from its input, and not from the cache, so that its types stay exact."""
+    own = [
+        (block.rows()["line"].filter(chosen), gains)
+        for _, block, chosen, gains in _gains(writing, file)
+    ]
+    rows = pl.concat([pl.Series([], dtype=pl.Int64), *(lines - 1 for lines, _ in own)]).to_numpy()
+    empty, done = _no_gains(writing, file), 0
+    gains = pl.concat([empty, *(each.select(empty.columns) for _, each in own)])
+    for table in original.untouched_batches():
+        first, end = rows.searchsorted([done, done + table.num_rows]).tolist()
+        kept = table.take(pl.Series(rows[first:end] - done).to_arrow())
+        for column in gains[first:end].drop(table.column_names, strict=False):
+            kept = kept.append_column(column.name, column.to_arrow())
+        yield kept
+        done += table.num_rows
+
+
+def _no_gains(writing: Writing, file: OutputFile) -> pl.DataFrame:
+    folders = {key: pl.String for shard in file.inputs for key in file.folder_columns(shard)}
     kinds = {name: writing.fates.schema[name] for name in writing.fates.columns(file.side)}
     kinds |= dict(zip(SOURCE_COLUMNS, (pl.String, pl.Int64), strict=True))
-    added_types = more | {writing.names[n]: kind for n, kind in kinds.items() if n in writing.names}
-    empty = as_table(pl.Series([], dtype=pl.String), file.types).with_columns(
-        pl.Series(name, [], kind) for name, kind in added_types.items() if name not in file.types
-    )
-    if file.is_table:
-        yield empty
+    ours = {writing.names[name]: kind for name, kind in kinds.items() if name in writing.names}
+    return pl.DataFrame(schema=folders | ours)
+
+
+def _gains(
+    writing: Writing, file: OutputFile
+) -> Iterator[tuple[InputShard, DocumentBlock, pl.Series, pl.DataFrame]]:
+    """For each block with rows in the file: which those are, and the columns that they gain."""
     for shard in file.inputs:
+        folders = {k: pl.lit(v, pl.String) for k, v in file.folder_columns(shard).items()}
         for block in shard.blocks:
-            chosen, added = writing.fates.of_side(block, file.side)
+            chosen, fates = writing.fates.of_side(block, file.side)
             if not chosen.any():
                 continue
-            records = block.records().filter(chosen)
-            gained = _gained(writing, file, shard, block, chosen, added)
-            if file.format.startswith("txt"):
-                yield records.struct.unnest()
-            elif file.is_table:
-                rows = as_table(records, file.types).with_columns(gained)
-                yield pl.concat([empty, rows], how="diagonal_relaxed").select(empty.columns)
-            else:
-                if isinstance(records.dtype, pl.Struct):
-                    refuse_unfit_columns(records.dtype.to_schema(), file.path)
-                yield as_json_lines(records, pl.DataFrame(gained)).to_frame()
-
-
-def _gained(
-    writing: Writing,
-    file: OutputFile,
-    shard: InputShard,
-    block: DocumentBlock,
-    chosen: pl.Series,
-    added: pl.DataFrame,
-) -> list[pl.Series]:
-    def repeated(name: str, value: str | None) -> pl.Series:
-        return pl.repeat(value, int(chosen.sum()), dtype=pl.String, eager=True).alias(name)
-
-    columns = [repeated(*each) for each in file.folder_columns(shard).items()]
-    columns += [column.alias(writing.names[column.name]) for column in added]
-    file_column, line_column = (writing.names.get(name) for name in SOURCE_COLUMNS)
-    if file_column and line_column and file_column not in shard.columns:
-        lines = block.rows()["line"].filter(chosen).cast(pl.Int64)
-        columns += [repeated(file_column, shard.name), lines.alias(line_column)]
-    return columns
+            source = pl.lit(shard.name), pl.col("line").cast(pl.Int64)
+            ours = fates.to_dict() | dict(zip(SOURCE_COLUMNS, source, strict=True))
+            named = {writing.names[name]: ours[name] for name in ours if name in writing.names}
+            yield shard, block, chosen, block.rows().filter(chosen).select(**folders, **named)

@@ -15,7 +15,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import TALLYGRAM, random_corpus, snapshot, write, zstd
+from helpers import TALLYGRAM, peer, random_corpus, snapshot, write, zstd
 
 import tallygram
 from tallygram.store.cache import cache_area
@@ -164,3 +164,29 @@ def test_kills_leave_the_old_shards_or_the_new(cli):
         assert snapshot("out") in (old, new)
     cli.ok("dedup", "in", "-o", "out/")
     assert snapshot("out") == new and not [*Path().glob(".tallygram-draft-*")]
+
+
+def test_parquet_keeps_the_types_that_pandas_gave_it(cli):
+    pd = peer("pandas")
+    frame = pd.DataFrame(
+        {
+            "text": ["a", "a", "b"],
+            "at": pd.to_datetime(["2024-01-01T10:00:00+05:30"] * 3),
+            "level": pd.Categorical(["hi", "lo", "lo"], ["lo", "mid", "hi"], ordered=True),
+            "big": pd.array([2**53 + 1, 0, None], "Int64"),
+        },
+        pd.Index(["x", "y", "z"], name="key"),
+    )
+    frame.to_parquet(write("in/a.parquet", b""))
+    cli.ok("dedup", "in", "-o", "out/")
+    pd.testing.assert_frame_equal(pd.read_parquet("out")[frame.columns], frame.iloc[[0, 2]])
+
+
+def test_csv_keeps_its_empty_cells_and_its_header_and_every_row_gets_a_source(cli):
+    write("in/a.csv", ",text,n\n0,a,\n1,b,1\n"), write("in/b.csv", "text\n")
+    write("in/c.jsonl", [{"text": "c", "source_file": "z", "source_line": 9}, {"text": "d"}])
+    cli.ok("dedup", "in", "-o", "out/")
+    assert Path("out/a.csv").read_text().splitlines()[1] == "0,a,,a.csv,2"
+    assert Path("out/b.csv").read_text() == "text,source_file,source_line\n"
+    assert pl.read_ndjson("out/c.jsonl").rows() == [("c", "z", 9), ("d", "c.jsonl", 2)]
+    assert cli.json("dedup", "out")["kept"] == 4

@@ -69,14 +69,14 @@ class Source:
         return pa.OSFile(os.fsencode(self.path))
 
     def _refuse_if_changed(self) -> None:
-        if self._state() != self._found_as:
+        # A URL's stand-in never changes, though other commands' hard links move its times.
+        if self._state() != self._found_as and not url_of(self.path):
             raise TallygramError(
                 f"{self.name} changed while it was read; run again once it is complete"
             ) from None
 
     def _state(self) -> tuple[int, ...]:
-        # A URL's stand-in never changes, though other commands' hard links move its times.
-        if url_of(self.path) or (status := _status(self.path)) is None:
+        if (status := _status(self.path)) is None:
             return ()
         # The last shows a copy that kept its original's size and time.
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -21,9 +21,9 @@ def holds_lines(format: str) -> bool:
 
 
 def write_documents(
-    frames: Iterable[pl.DataFrame], format: str, codec: str, target: Path, draft: Path
+    frames: Iterable[Any], format: str, codec: str, target: Path, draft: Path
 ) -> None:
-    """A format that `holds_lines` takes frames of one column. `codec` is Parquet's."""
+    """A format that `holds_lines` takes frames of one column. Parquet takes Arrow tables too."""
     name, _, compression = format.partition(".")
     draft.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -37,7 +37,9 @@ def write_documents(
             for frame in frames:
                 file.write((frame.to_series() + "\n").str.join("").cast(pl.Binary).item())
         elif name == "parquet":
-            _write_parquet(frames, codec, file)
+            _write_parquet(
+                (f if isinstance(f, pa.Table) else f.to_arrow() for f in frames), codec, file
+            )
         elif name == "xlsx":
             from tallygram.store.workbooks import write_workbook
 
@@ -57,23 +59,14 @@ def _as_cells(frames: Iterable[pl.DataFrame], target: Path) -> Iterator[pl.LazyF
         yield flattened(frame.lazy())
 
 
-def _write_parquet(frames: Iterable[pl.DataFrame], codec: str, file: BinaryIO) -> None:
+def _write_parquet(tables: Iterator[pa.Table], codec: str, file: BinaryIO) -> None:
     """Row groups go by bytes, since a fixed number of long documents would not fit in memory."""
-    tables = (group.to_arrow() for group in _row_groups(frames))
-    first: Any = next(tables)
+    first = next(tables)
     with pq.ParquetWriter(file, first.schema, compression=codec) as writer:
-        writer.write_table(first)
+        waiting = [first]
         for table in tables:
-            writer.write_table(table)
-
-
-def _row_groups(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    waiting: list[pl.DataFrame] = []
-    size = 0.0
-    for frame in frames:
-        if size > _ROW_GROUP_BYTES:
-            yield pl.concat(waiting)
-            waiting, size = [], 0
-        waiting.append(frame)
-        size += frame.estimated_size()
-    yield pl.concat(waiting)
+            if sum(each.nbytes for each in waiting) > _ROW_GROUP_BYTES:
+                writer.write_table(pa.concat_tables(waiting))
+                waiting = []
+            waiting.append(table)
+        writer.write_table(pa.concat_tables(waiting))

@@ -1,10 +1,11 @@
 """Parquet and Arrow files, and frames in memory."""
 
 import io
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -38,6 +39,20 @@ class ParquetTable(Table):
         name = metadata.row_group(0).column(0).compression if metadata.num_row_groups else "ZSTD"
         return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(name, name.lower())
 
+    def untouched_batches(self) -> Iterator[pa.Table]:
+        """With the file's own types and notes, some of which Polars lacks. The first is empty."""
+        with self._file() as file:
+            schema, done = self._schema(file), 0
+            indexes = {k: v for k, v in _range_indexes(schema).items() if k != names.INDEX}
+            notes = dict(schema.metadata or {})
+            if pandas := schema.pandas_metadata:  # a range of numbers no longer fits some rows
+                stored = [each for each in pandas.get("index_columns", ()) if isinstance(each, str)]
+                notes[b"pandas"] = json.dumps(pandas | {"index_columns": stored})
+            for batches in chain([[]], ([batch] for batch in self._arrow_batches(file, None))):
+                table = _with_indexes(pa.Table.from_batches(batches, schema), indexes, done)
+                yield table.replace_schema_metadata(notes)
+                done += table.num_rows
+
     def own_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         return self._frames(wanted, whole=False)
 
@@ -50,10 +65,7 @@ class ParquetTable(Table):
             indexes = _range_indexes(self._schema(file))
             columns = [column for column in dict.fromkeys(wanted.values()) if column not in indexes]
             for batch in self._arrow_batches(file, None if whole or not columns else columns):
-                table = self._checked(batch, line)
-                for name, index in indexes.items():
-                    part = index[line - 1 : line - 1 + table.num_rows]
-                    table = table.append_column(name, pa.arange(part.start, part.stop, part.step))
+                table = _with_indexes(self._checked(batch, line), indexes, line - 1)
                 flat = _flattened(table)
                 frame = pl.DataFrame({name: pl.Series(flat[wanted[name]]) for name in wanted})
                 if whole:
@@ -74,6 +86,9 @@ class ParquetTable(Table):
             if (cells := batch.column(place)).nbytes > lines.MOST_LINE_BYTES:
                 for row in range(len(cells)):
                     self._refuse_huge_cell(field.name, cells.slice(row, 1).nbytes, line + row)
+            if pa.types.is_timestamp(field.type) and (field.type.tz or " ")[0] in "+-":
+                same_instants = cells.cast(pa.timestamp(field.type.unit, "UTC"))
+                table = table.set_column(place, field.name, same_instants)  # Polars has no +05:30
             if field.type == pa.uuid():
                 spelled = pl.Series(cells.storage).bin.encode("hex").str.replace(*_UUID_DASHES)
                 table = table.set_column(place, field.name, spelled.to_arrow())
@@ -179,6 +194,13 @@ def _range_indexes(schema: pa.Schema) -> dict[str, range]:
     except (ValueError, KeyError, TypeError):
         return {}
     return {name: index for name, index in found.items() if name not in schema.names}
+
+
+def _with_indexes(table: pa.Table, indexes: Mapping[str, range], rows_before: int) -> pa.Table:
+    for name, index in indexes.items():
+        part = index[rows_before : rows_before + table.num_rows]
+        table = table.append_column(name, pa.arange(part.start, part.stop, part.step))
+    return table
 
 
 def _flattened(table: pa.Table) -> pa.Table:
