@@ -54,8 +54,7 @@ def near_duplicates(work: Path) -> Race:
         "Near de-duplication of the novels in 8 .jsonl.gz shards, a tenth of them edited copies",
         [
             _ours(work, ["dedup", shards, "--near", "0.8", "-o", f"{work}/kept/"]),
-            Contender("datatrove, split at spaces", [*script, "spaces"], [theirs]),
-            Contender("datatrove", [*script, "default"], [theirs]),
+            Contender("datatrove, split at spaces", script, [theirs]),
         ],
     )
 

@@ -1,6 +1,6 @@
 """datatrove's MinHash de-duplication, with its default settings, on every core.
 
-python datatrove_peer.py INPUT_FOLDER WORK_FOLDER TOKENIZER
+python datatrove_peer.py INPUT_FOLDER WORK_FOLDER
 """
 
 import os
@@ -23,9 +23,9 @@ class Spaces(WordTokenizer):
     sent_tokenize = span_tokenize = None
 
 
-def main(shards, work, tokenizer):
+def main(shards, work):
     config, cores = minhash.MinhashConfig(), len(os.sched_getaffinity(0))
-    language = Spaces() if tokenizer == "spaces" else "en"
+    language = Spaces()
     signatures, buckets, removed, kept = (f"{work}/{name}" for name in ("s", "b", "r", "kept"))
     stages = [
         (cores, [JsonlReader(shards), minhash.MinhashDedupSignature(signatures, config, language)]),
