@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from tallygram.display.outcome import Outcome
-from tallygram.errors import InputError
-from tallygram.flows.stages.shuffling import finish_shuffle
+from tallygram.flows.stages.uncounted import delivered, flattened
+from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.stored_model import StoredModel
 from tallygram.running.runner import Runner
 from tallygram.settings.models import ARPA_SUFFIXES, ExportSettings
@@ -25,13 +25,10 @@ from tallygram.tasks.train.spell_ngrams import (
 
 
 def export(settings: ExportSettings, runner: Runner) -> Outcome:
-    model = StoredModel.open(settings.model)
-    if "components" in model.manifest:
-        raise InputError(
-            f"{model.folder} is a mixture, which has no n-grams of its own; export its models"
-        )
-    warnings = []
+    ensemble, warnings = Ensemble.open(settings.model), []
     with scratch_folder() as scratch:
+        model, *others = (component.model for component in ensemble.components)
+        model = flattened(ensemble, scratch / "static", runner) if others else model
         if settings.output.name.lower().endswith(ARPA_SUFFIXES):
             warnings = arpa_warnings(model)
             _write_arpa(model, settings.output, scratch, runner)
@@ -53,7 +50,6 @@ def _write_arpa(model: StoredModel, output: Path, scratch: Path, runner: Runner)
             if order < model.order:
                 task = partial(deal_by_own_words, section)
                 sizes = runner.map(f"shuffle {order}-grams", task, [*enumerate(partitions)])
-                words = model.manifest["ngrams"][0]
-                work = finish_shuffle(section.dealing, sizes, model.order, words, runner, True)
+                work = delivered(section.exchange, sizes, runner)
             files = runner.map(f"spell {order}-grams", partial(spell_arpa, section), work)
             append_section(section, files, output, drafts[output])

@@ -1,27 +1,20 @@
 """Importing an ARPA file: parse, shuffle, write, publish."""
 
-from functools import partial
-
 from tallygram.display.folder_outcome import model_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
-from tallygram.flows.stages.shuffling import finish_shuffle
+from tallygram.flows.stages.uncounted import write_model
 from tallygram.inputs.sources import find_sources
 from tallygram.lm.arpa_reader import ArpaReader
-from tallygram.lm.partitions import Layout
+from tallygram.lm.imported_tree import RepeatedEntry
 from tallygram.running.runner import Runner
 from tallygram.settings.models import ImportSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import drafting
 from tallygram.tasks.train.parse_arpa import (
-    imported_facts,
     parse_arpa,
-    shuffle_entries,
-    write_imported,
-    write_unigrams,
 )
-from tallygram.tasks.train.publish_model import publish, table_facts
-from tallygram.tasks.train.shuffle import Dealing
+from tallygram.tasks.train.publish_model import publish
 from tallygram.text.tokenizers import tokenizer_of
 
 
@@ -31,15 +24,12 @@ def import_arpa(settings: ImportSettings, runner: Runner) -> Outcome:
         if others:
             raise InputError(f"{settings.arpa.pattern} names several files; import one at a time")
         reader = ArpaReader(source, settings.encoding)
-        arpa = runner.call("parse", parse_arpa, reader, scratch / "parsed")
-        dealing = Dealing(scratch / "shuffled", (), *arpa.ranges)
-        sizes = runner.map("shuffle", partial(shuffle_entries, arpa, dealing), range(arpa.batches))
-        partitions = finish_shuffle(dealing, sizes, arpa.order, arpa.words, runner)
-        layout = Layout(partition.start for partition in partitions)
-        files = write_unigrams(arpa, draft.tables)
-        task = partial(write_imported, arpa, layout, draft.tables)
-        for written in runner.map("write", task, partitions):
-            files |= written
-        facts = imported_facts(arpa, tokenizer_of(vars(settings)))
-        manifest = publish(draft, facts | table_facts(arpa.order, layout, files), files)
+        tokenizer = tokenizer_of(vars(settings))
+        parsed, entries, warnings = runner.call("parse", parse_arpa, reader, tokenizer, scratch)
+        try:
+            model = write_model(parsed, entries, draft.tables, scratch, runner)
+        except RepeatedEntry as repeated:
+            raise reader.fault(repeated.args[0] % 2**32, "this n-gram is listed twice") from None
+        facts = {"inputs": [source.fingerprint()], "warnings": warnings}
+        manifest = publish(draft, model.manifest | facts, model.listing.entries)
     return model_outcome(settings.output, manifest)

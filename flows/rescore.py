@@ -9,7 +9,7 @@ from tallygram.flows.stages.answering import RowWork, answer_all
 from tallygram.lm.nbest import best_hypotheses, check_choices
 from tallygram.lm.scorer import open_scorer
 from tallygram.running.runner import Runner
-from tallygram.settings.model_use import RescoreSettings
+from tallygram.settings.rescoring import RescoreSettings
 from tallygram.tasks.score.answer_rows import rescored
 from tallygram.tasks.score.read_rows import SCORE_COLUMNS, ScoreColumn, checked_hypotheses
 

@@ -61,6 +61,11 @@ def mix(models: Sequence[PathLike], output: PathLike | None = None, **settings: 
     return _model("mix", output, settings, models=list(models))
 
 
+def prune(model: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+    """Shrink a model or a mixture to a `threshold`, to `max_ngrams` or to a lower `order`."""
+    return _model("prune", output, settings, model=model)
+
+
 def import_arpa(arpa: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
     return _model("import", output, settings, arpa=arpa)
 

@@ -9,7 +9,8 @@ import polars as pl
 from tallygram.lm.predictor import Predictor, Ranked
 from tallygram.lm.ranking import softmax10
 from tallygram.lm.scorer import Scorer
-from tallygram.settings.model_use import ClozeSettings, Decoding, RescoreSettings, WordListing
+from tallygram.settings.model_use import ClozeSettings, Decoding, WordListing
+from tallygram.settings.rescoring import RescoreSettings
 from tallygram.store.row_files import RowFiles
 from tallygram.store.table_files import save_parquet
 

@@ -12,7 +12,8 @@ from tallygram.inputs.formats.table import Table
 from tallygram.inputs.records import Wanted
 from tallygram.lm.nbest import moses_rows, without_numbers
 from tallygram.lm.predictor import BLANK
-from tallygram.settings.model_use import RescoreSettings, RowSettings
+from tallygram.settings.model_use import RowSettings
+from tallygram.settings.rescoring import RescoreSettings
 
 SCORE_COLUMNS = ("score", "am_score", "acoustic_score", "decoder_score", "logprob")
 

@@ -57,15 +57,18 @@ def gather_tables(ensemble: Ensemble, tables: Path) -> FileEntries:
 
 
 def mixture_facts(ensemble: Ensemble) -> dict[str, Any]:
-    warning = (
-        "the models' vocabularies differ, so the mixture's perplexity does not compare "
-        "with theirs; train them with the same --vocab to compare"
-    )
+    shares = zip(ensemble.components, ensemble.unknown_shares, strict=True)
+    warnings = [
+        f"the vocabularies differ, and {part.name} has counted <unk>, so the words that it lacks "
+        "share that probability evenly; train the models with the same --vocab to avoid this"
+        for part, share in shares
+        if share != 1
+    ]
     return {
         "settings": {"order": ensemble.order, "smoothing": "mixture", **ensemble.tokenizer.spec},
         "counts": "absent",
         "unknown_mapping": None,
-        "warnings": [warning] if (ensemble.unknown_shares != 1).any() else [],
+        "warnings": warnings,
         "components": [
             {"name": each.name, "weight": each.weight, "model": each.model.manifest | {"files": {}}}
             for each in ensemble.components

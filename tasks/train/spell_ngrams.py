@@ -10,21 +10,22 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tallygram.errors import InputError
 from tallygram.lm import provenance
 from tallygram.lm.arpa_lines import arpa_lines
+from tallygram.lm.backoffs import require_backoff
 from tallygram.lm.lookup import Lookup
 from tallygram.lm.model_tables import ngrams_file
 from tallygram.lm.partitions import target_windows
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import NO_WORD, Ids
+from tallygram.lm.windows import Ids
 from tallygram.store.arrays import Array
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import replacing
 from tallygram.store.table_files import save_parquet
-from tallygram.tasks.train.shuffle import Dealing, Partition, Sizes
+from tallygram.tasks.train.exchange import Exchange, received
+from tallygram.tasks.train.shuffle import Partition, Sizes
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -48,20 +49,12 @@ class ArpaSection:
     suffix: str
 
     @property
-    def dealing(self) -> Dealing:
-        """Its ranges are the partitions' numbers, which rows carry in place of a context word."""
-        return Dealing(self.folder, (), list(range(len(self.model.layout))), set())
+    def exchange(self) -> Exchange:
+        return Exchange(self.model, self.folder)
 
 
 def arpa_warnings(model: StoredModel) -> list[str]:
-    if not (model.method.backs_off and model.method.normalized):
-        reason = (
-            "does not back off" if model.method.normalized else "gives scores, not probabilities"
-        )
-        raise InputError(
-            f"ARPA cannot express {model.settings['smoothing']}, which {reason}; export to "
-            ".parquet or .tsv, or first run `tallygram smooth` with another method"
-        )
+    require_backoff(model, "ARPA cannot express", "export to .parquet or .tsv, or ")
     warnings = []
     if not 2 <= model.order <= 6:
         warnings.append(
@@ -74,12 +67,9 @@ def arpa_warnings(model: StoredModel) -> list[str]:
 
 def deal_by_own_words(section: ArpaSection, work: tuple[int, int]) -> Sizes:
     """An n-gram's backoff lies in the partition of its last word, so send it there."""
-    model, order, (number, partition) = section.model, section.order, work
-    ids, log10_prob = _ngrams(model, order, partition)
-    as_contexts = np.full((len(ids), model.order), NO_WORD, np.int32)
-    as_contexts[:, -1 - order : -1] = ids
-    rows = np.column_stack([ids, model.layout.route(as_contexts), log10_prob.view(np.int32)])
-    return section.dealing.save(number, rows, compiled=True)  # spelling loads Numba in any case
+    ids, log10_prob = _ngrams(section.model, section.order, work[1])
+    # Spelling loads Numba in any case.
+    return section.exchange.send_as_contexts(work[0], ids, log10_prob, compiled=True)
 
 
 def spell_arpa(section: ArpaSection, work: int | Partition) -> Path:
@@ -108,10 +98,9 @@ def _arpa_rows(
             (ids[at : at + size], log10_prob[at : at + size]) for at in range(0, len(ids), size)
         )
         return
-    for whole in dealt.batches(size):
-        for rows in np.array_split(whole, len(whole) // (2 * size) + 1) if len(whole) else ():
-            backoff = Lookup(model, compiled=True).context_weights(partition, rows[:, :-2])
-            yield rows[:, :-2], rows[:, -1].copy().view(np.float32), _log10(pl.Series(backoff))
+    for ids, log10_prob in received(dealt, model.order):
+        rows, backoffs = Lookup(model, compiled=True).context_rows(partition, ids)
+        yield ids, log10_prob, _log10(pl.Series(np.append(backoffs, 1)[rows]))
 
 
 def _packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:
@@ -162,10 +151,8 @@ def spell_table(model: StoredModel, folder: Path, work: tuple[int, int]) -> Path
 def _ngrams(
     model: StoredModel, order: int, partition: int
 ) -> tuple[Ids, np.typing.NDArray[np.float32]]:
-    words = [f"w{place}" for place in range(1, order + 1)]
-    rows = model.read(ngrams_file(order, partition), [*words, "prob"])
-    ids = np.stack([rows[name].to_numpy() for name in words], axis=1)
-    log10_prob = _log10(rows["prob"]).clip(max=0)
+    ids, prob, _ = model.ngrams(order, partition)
+    log10_prob = _log10(pl.Series(prob)).clip(max=0)
     if order == 1:
         log10_prob[BOS_ID] = 0  # as KenLM writes it
     return ids, log10_prob

@@ -231,12 +231,13 @@ def test_a_mixture_is_fitted_moves_and_scores_wherever_a_model_does(cli, model, 
     assert cli.sql("moved", "select sum(weight) from components") == [(pytest.approx(1),)]
     for command in (["check"], ["generate"], ["info"], ["cloze", "w0 __"], ["predict", "w0"]):
         cli.ok(command[0], "moved", *command[1:])
-    assert "mixture" in cli.refused("export", "moved", "-o", "m.arpa")
 
 
 def test_a_mixture_of_different_vocabularies_still_sums_to_one(model):
     with pytest.warns(tallygram.TallygramWarning, match="vocabularies differ"):
-        mixed = tallygram.mix([model, tallygram.train(["w0 new words", "more"])], weights=[3, 1])
+        mixed = tallygram.mix(
+            [model, tallygram.train(["w0 new new", "w0 a"], min_count=2)], weights=[3, 1]
+        )
     for context, word in itertools.product(["", "w0", "new w3"], ["new", "w1", "zebra"]):
         distribution = dict(mixed.predict(context, k=99).rows())
         assert sum(distribution.values()) == pytest.approx(1, abs=1e-6)

@@ -90,12 +90,26 @@ class Ensemble:
         own = (ids_of(words, each.model.vocabulary.lazy()) for each in self.components)
         return [np.append(ids, np.int32(NO_WORD)) for ids in own]
 
+    def joint_ids(self, component: int) -> Ids:
+        """The id here of each of a model's own ids."""
+        own, size = (
+            self._own_ids[component][:-1],
+            self.components[component].model.vocabulary.height,
+        )
+        ids = np.empty(size, np.int32)
+        ids[own] = np.arange(len(own))
+        ids[UNK_ID] = UNK_ID
+        return ids
+
+    def own_windows(self, component: int, windows: Ids) -> Ids:
+        own = np.ascontiguousarray(windows[:, -self.components[component].model.order :])
+        return self._own_ids[component][own] if len(self.components) > 1 else own
+
     def component_scores(self, windows: Ids) -> tuple[Floats, Orders]:
         """By component and window: the probability, and the length of the n-gram that gave it."""
         results = []
         for number, lookup in enumerate(self._lookups):
-            own = np.ascontiguousarray(windows[:, -lookup.model.order :])
-            own = self._own_ids[number][own] if len(self.components) > 1 else own
+            own = self.own_windows(number, windows)
             prob, matched = lookup.score(own)
             results.append((self.shared_out(number, prob, own[:, -1]), matched))
         probs, orders = zip(*results, strict=True)

@@ -1,4 +1,4 @@
-"""Arranging an ARPA file's entries as one partition's tree of contexts.
+"""Arranging entries, such as an ARPA file's, as one partition's tree of contexts.
 
 An entry is a row like a window, padded with -1. A probability's row ends in its word. A backoff's
 row has its whole n-gram as the context, and -1 for a word. Before them stand its value and line.
@@ -10,7 +10,7 @@ import numpy as np
 
 from tallygram.lm.levels import Floats, Level
 from tallygram.lm.partitions import Start
-from tallygram.lm.sorting import pair, unpair
+from tallygram.lm.sorting import pair, sorting_order, unpair
 from tallygram.lm.windows import NO_WORD, Ids, context_column, with_payload
 
 
@@ -24,6 +24,17 @@ def entries(ids: Ids, values: Floats, lines: Ids, order: int, as_contexts: bool)
     rows[:, end - ids.shape[1] : end] = ids
     rows[:, 0] = lines
     return with_payload(rows, values)
+
+
+def summed_entries(rows: Ids) -> Ids:
+    """One for each n-gram. In place of a line, each has its part's number, which counts once."""
+    rows = rows[sorting_order([*rows.T[3:], rows[:, 2]])]
+    differs = rows[1:, 2:] != rows[:-1, 2:]
+    firsts = np.append(True, differs[:, 1:].any(axis=1))[: len(rows)]
+    counts = np.append(True, differs.any(axis=1))[: len(rows)]
+    values = np.ascontiguousarray(rows[:, :2]).view(np.float64)[:, 0]
+    sums = np.bincount(firsts.cumsum() - 1, values * counts)
+    return with_payload(rows[firsts, 2:], sums.astype(np.float64))
 
 
 def imported_levels(

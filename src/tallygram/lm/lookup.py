@@ -174,18 +174,21 @@ class Lookup:
             probs.append(prob * last_factor)
         return probs
 
-    def context_weights(self, partition: int, contexts: Ids) -> Floats:
-        """The backoff of each row of words, or 1 if it is no stored context."""
-        length = contexts.shape[1]
-        weights, row = np.ones(len(contexts)), np.zeros(len(contexts), np.int32)
-        for order in range(2, length + 2):
-            holder = self.model.layout.holder(partition, order)
-            if not self.model.layout.holds(holder, order):
-                return weights
+    def context_rows(self, partition: int, contexts: Ids) -> tuple[Ids, Floats]:
+        """For each row of words, its row among the stored contexts or -1; and their backoffs."""
+        row, layout = np.zeros(len(contexts), np.int32), self.model.layout
+        for order in range(2, contexts.shape[1] + 2):
+            if not layout.holds(holder := layout.holder(partition, order), order):
+                return np.full(len(contexts), -1, np.int32), np.empty(0)
             layer = Layer.of_contexts(self.model, order, holder, "backoff")
             row = self._find(layer.context_keys, row, np.ascontiguousarray(contexts[:, 1 - order]))
-        weights[row >= 0] = layer.weights[row[row >= 0]]
-        return weights
+        return row, layer.weights
+
+    def ngram_rows(self, partition: int, ids: Ids) -> Ids:
+        """For each row of two or more words, its row among the stored n-grams or -1."""
+        context, _ = self.context_rows(partition, ids[:, :-1])
+        keys = self.layer(ids.shape[1], partition).ngram_keys
+        return self._find(keys, context, np.ascontiguousarray(ids[:, -1]))
 
     def _find(self, keys: Keys, parents: Ids, words: Ids) -> Ids:
         """The row of each (parent, word), or -1."""

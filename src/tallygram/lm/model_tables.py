@@ -4,12 +4,13 @@ Both hold word ids `w1..`, sorted by context, nearest word first. `context` and 
 numbers that link the files into a tree, so a lookup reads one word column however high the order.
 """
 
-from collections.abc import Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
@@ -86,12 +87,26 @@ class PartitionWriter:
             ngrams["count"] = _kept(level.count, stored).astype(np.int64)
             contexts["total"] = level.totals.astype(np.int64)
         contexts = {name: _kept(column, used) for name, column in contexts.items()}
-        for name, columns, scattered in (
-            (ngrams_file(order, self.partition), ngrams, {"w1", f"w{order}"}),
-            (contexts_file(order, self.partition), contexts, {"w1"}),
-        ):
-            table = _arrow_table(columns)
-            self.files |= write_file(self.folder, name, table, f"w{order - 1}", scattered)
+        for file, columns in ((ngrams_file, ngrams), (contexts_file, contexts)):
+            self.files |= _write_columns(self.folder, file(order, self.partition), order, columns)
+
+
+def change_columns(
+    folder: Path, name: str, change: Callable[[dict[str, NDArray[Any]]], Mapping[str, NDArray[Any]]]
+) -> FileEntries:
+    """Write a file of n-grams or contexts again, with some columns replaced."""
+    with (folder / name).open("rb") as file:
+        stored = pl.DataFrame(pq.ParquetFile(file).read(use_threads=False))
+    columns = {each.name: each.to_numpy() for each in stored}
+    columns |= {key: new.astype(columns[key].dtype) for key, new in change(columns).items()}
+    order = sum(key.startswith("w") for key in columns) + ("prob" not in columns)
+    return _write_columns(folder, name, order, columns)
+
+
+def _write_columns(
+    folder: Path, name: str, order: int, columns: dict[str, NDArray[Any]]
+) -> FileEntries:
+    return write_file(folder, name, _arrow_table(columns), f"w{order - 1}", {"w1", f"w{order}"})
 
 
 def write_file(

@@ -12,7 +12,7 @@ COLUMN = "provenance"
 _LOSSES = {
     "pruned": "is pruned, so its counts are incomplete; use an unpruned model, or the corpus",
     "partial": "came from an incomplete count list; train from that list, with --counts",
-    "absent": "has no counts, as it came from ARPA or is a mixture; use the corpus",
+    "absent": "has no counts, as it came from ARPA, `mix` or `prune`; use the corpus",
 }
 
 

@@ -1,6 +1,6 @@
 """A model folder, opened for reading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,13 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from tallygram.lm.foreign import refuse_file_as_model
-from tallygram.lm.model_tables import VOCAB_FILE
+from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file
 from tallygram.lm.partitions import Layout
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Method
+from tallygram.lm.windows import Ids
 from tallygram.store.folders import Manifest
-from tallygram.store.listing import Listing
+from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.locks import FolderLock
 from tallygram.store.table_sets import hold_tables
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
@@ -74,6 +75,23 @@ class StoredModel:
 
     def partitions_with(self, order: int) -> list[int]:
         return [number for number in range(len(self.layout)) if self.layout.holds(number, order)]
+
+    def cut_to(self, order: int) -> "StoredModel":
+        """Its lower orders alone, which are a backoff model too."""
+        return replace(
+            self, manifest=self.manifest | {"settings": self.settings | {"order": order}}
+        )
+
+    def with_files(self, files: FileEntries) -> "StoredModel":
+        """For a model in the making, once these files are written."""
+        return replace(self, listing=Listing(self.listing.folder, self.listing.entries | files))
+
+    def ngrams(self, order: int, partition: int) -> tuple[Ids, NDArray[Any], Ids]:
+        """Their words' ids, their probabilities, and their contexts' rows."""
+        words = [f"w{place}" for place in range(1, order + 1)]
+        rows = self.read(ngrams_file(order, partition), [*words, "prob", "context"])
+        ids = np.stack([rows[name].to_numpy() for name in words], axis=1)
+        return ids, rows["prob"].to_numpy(), rows["context"].to_numpy()
 
     def read(self, name: str, columns: list[str]) -> pl.DataFrame:
         # Arrow's reader takes half the time of Polars' on these files.

@@ -8,6 +8,7 @@ from tallygram.settings.finding import FindSettings
 from tallygram.settings.label_evaluation import LabelSettings
 from tallygram.settings.options import Settings
 from tallygram.settings.peeking import PeekSettings
+from tallygram.settings.rescoring import RescoreSettings
 from tallygram.settings.run_job import RunSettings
 from tallygram.settings.score_evaluation import ReadyScoreSettings
 from tallygram.settings.text_evaluation import TextSettings
@@ -45,6 +46,7 @@ COMMANDS = {
     "count": _flow("count", "count n-grams by file or column, as plain tables", CountSettings),
     "smooth": _flow("smooth", "smooth a model's counts another way", models.SmoothSettings),
     "mix": _flow("mix", "make a linear mixture of models", models.MixSettings),
+    "prune": _flow("prune", "shrink a model by relative entropy", models.PruneSettings),
     "import": _flow("import_arpa", "make a model from an ARPA file", models.ImportSettings),
     "export": _flow("export", "write a model as ARPA or as a table", models.ExportSettings),
     "check": _flow("check", "verify a model's files and distributions", models.CheckSettings),
@@ -58,7 +60,7 @@ COMMANDS = {
     "cloze": _flow(
         "cloze", "fill a blank from both sides' context", model_use.ClozeSettings, "output"
     ),
-    "rescore": _flow("rescore", "rerank n-best lists", model_use.RescoreSettings, "output"),
+    "rescore": _flow("rescore", "rerank n-best lists", RescoreSettings, "output"),
     "classify": _flow(
         "classify", "label texts by the model that fits best", model_use.ClassifySettings, "output"
     ),

@@ -166,20 +166,3 @@ class ClassifySettings(RowSettings):
             yield f"{spell('model')} must give two or more classes, each once"
         if self.text is None and not self.inputs:
             yield f"give a text, or {spell('inputs')}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class RescoreSettings(RowSettings):
-    model: Path = model_option()
-    inputs: tuple[Input, ...] = inputs_option("n-best lists, with a row for each hypothesis")
-    score_column: str | None = column_option(
-        "the column of the decoder's scores, higher being better (default: score)"
-    )
-    numbered_ids: bool = flag("utt7-1 and utt7-2 are hypotheses of utt7, as Kaldi writes them")
-    model_weight: float = option(
-        "the weight of the model's natural log probability",
-        values.number("of 0 or more", lambda weight: weight >= 0),
-        1.0,
-    )
-    length_bonus: float = option("added for each word", values.number(), 0.0)
-    k: int = option("hypotheses to keep for each id", values.whole_number(1), 1)

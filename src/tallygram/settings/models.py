@@ -157,6 +157,32 @@ class ImportSettings(Resources):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PruneSettings(Resources):
+    model: Path = model_option()
+    output: Path = _new_model()
+    threshold: float | None = option(
+        "drop each n-gram whose loss raises the perplexity by less than this share, such as 1e-8",
+        values.positive_number,
+        None,
+    )
+    max_ngrams: int | None = option(
+        "keep at most this many n-grams, unigrams included",
+        values.whole_number(1),
+        None,
+        metavar="N",
+    )
+    order: int | None = option(
+        "first drop all longer n-grams", values.whole_number(1, MAX_ORDER), None
+    )
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        if self.threshold and self.max_ngrams:
+            yield f"give either {spell('threshold')} or {spell('max_ngrams')}"
+        if not (self.threshold or self.max_ngrams or self.order):
+            yield f"give {spell('threshold')}, {spell('max_ngrams')} or {spell('order')}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class CheckSettings(Resources):
     model: Path = model_option()
 

@@ -17,6 +17,8 @@ METHODS: dict[str, type[Method]] = {
     "katz": Katz,
     "stupid-backoff": StupidBackoff,
     "imported": Imported,
+    "static": Imported,
+    "pruned": Imported,
     "add-delta": AddDelta,
     "mle": MaximumLikelihood,
 }

@@ -1,4 +1,4 @@
-"""The probabilities of an ARPA file, whose method is unknown."""
+"""Probabilities that come without counts: from an ARPA file, a static mixture or pruning."""
 
 from tallygram.lm.smoothing.method import Evidence, LevelProbs, Method
 
