@@ -1,29 +1,42 @@
-"""Reranking n-best lists."""
+"""Reranking n-best lists: score each hypothesis once, settle the weights, and choose."""
 
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from tallygram.display.outcome import Outcome
+from tallygram.display.score_outcome import with_error_rates
 from tallygram.flows.stages.answering import RowWork, answer_all
-from tallygram.lm.nbest import best_hypotheses, check_choices
+from tallygram.lm.nbest import best_hypotheses, check_choices, with_totals
 from tallygram.lm.scorer import open_scorer
 from tallygram.running.runner import Runner
 from tallygram.settings.rescoring import RescoreSettings
-from tallygram.tasks.score.answer_rows import rescored
+from tallygram.store.cache import scratch_folder
+from tallygram.tasks.score.answer_rows import scored_hypotheses
 from tallygram.tasks.score.read_rows import SCORE_COLUMNS, ScoreColumn, checked_hypotheses
+from tallygram.tasks.score.references import read_references, tuned
 
 
 def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
     warnings: list[str] = []
+    figures: dict[str, Any] = {}
+    with scratch_folder() as scratch:
+        references = read_references(settings, scratch) if settings.references else None
 
     def choose(rows: pl.LazyFrame) -> pl.LazyFrame:
         warnings.extend(check_choices(rows, settings.numbered_ids))
-        return best_hypotheses(settings.k, rows)
+        weight, bonus = settings.model_weight, settings.length_bonus
+        if references is not None:
+            figures.update(tuned(settings, rows, references, warnings))
+            settings.refuse_if_strict(warnings)
+            weight, bonus = figures["model_weight"], figures["length_bonus"]
+        totals = with_totals(rows, 1 if weight is None else weight, bonus or 0)
+        return best_hypotheses(settings.k, totals)
 
     work = RowWork(
         "rescore",
-        partial(rescored, open_scorer(settings.model), settings),
+        partial(scored_hypotheses, open_scorer(settings.model)),
         50_000,
         ("hypothesis", "hyp", "candidate"),
         {"score": ScoreColumn(settings.score_column, "--score-column", SCORE_COLUMNS)},
@@ -32,4 +45,4 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
     )
     outcome, _ = answer_all(settings, work, runner)
     outcome.warnings.extend(warnings)
-    return outcome
+    return with_error_rates(outcome, settings, figures) if figures else outcome

@@ -1,6 +1,5 @@
 """Answering a range of rows with a model. Each answer is in `pred`, where `eval` looks for it."""
 
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from tallygram.lm.predictor import Predictor, Ranked
 from tallygram.lm.ranking import softmax10
 from tallygram.lm.scorer import Scorer
 from tallygram.settings.model_use import ClozeSettings, Decoding, WordListing
-from tallygram.settings.rescoring import RescoreSettings
 from tallygram.store.row_files import RowFiles
 from tallygram.store.table_files import save_parquet
 
@@ -52,13 +50,9 @@ def classes(scorer: Scorer, labels: Sequence[str], rows: pl.DataFrame) -> pl.Dat
     return answers.with_columns(pl.when(pl.col("prob") > 0).then("pred"))
 
 
-def rescored(scorer: Scorer, how: RescoreSettings, rows: pl.DataFrame) -> pl.DataFrame:
+def scored_hypotheses(scorer: Scorer, rows: pl.DataFrame) -> pl.DataFrame:
     scores = scorer.score(rows["text"])
-    [log10_prob], words = scores.log10_prob, scores.words
-    # A weight of 0 times a log probability of -inf would be NaN.
-    from_model = how.model_weight * math.log(10) * log10_prob if how.model_weight else 0
-    total = rows["score"].to_numpy() + from_model + how.length_bonus * words
-    figures = pl.DataFrame({"total": total, "log10_prob": log10_prob, "words": words})
+    figures = pl.DataFrame({"log10_prob": scores.log10_prob[0], "words": scores.words})
     return rows.select("id", "row", pl.col("text").alias("pred"), "score").hstack(figures)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from tallygram.display.outcome import Outcome, PrintedTable
 from tallygram.report.digits import figure
 from tallygram.settings.model_use import RowSettings, ScoreSettings
+from tallygram.settings.rescoring import RescoreSettings
 
 _SHOWN_ROWS = 1000
 
@@ -72,6 +73,22 @@ def rows_outcome(
         warnings=warnings,
         output=settings.output,
         headline=f"{total:,} rows",
+    )
+
+
+def with_error_rates(
+    outcome: Outcome, settings: RescoreSettings, figures: dict[str, Any]
+) -> Outcome:
+    tuned = None in (settings.model_weight, settings.length_bonus)
+    names = {"first_pass_wer": "first pass", "wer": "tuned" if tuned else "rescored"}
+    rates = [(label, figures[key]) for key, label in (names | {"oracle_wer": "oracle"}).items()]
+    flags = "--model-weight {model_weight} --length-bonus {length_bonus}".format(**figures)
+    return replace(
+        outcome,
+        summary=outcome.summary | figures,
+        printed=[*outcome.printed, PrintedTable("Word error rate", ["choice", "wer"], rates)],
+        notes=[f"Tuned on these lists; on others, pass {flags}"] * tuned,
+        headline=f"WER {figure(figures['wer'])}, from {figure(figures['first_pass_wer'])}",
     )
 
 

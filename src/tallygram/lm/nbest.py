@@ -1,5 +1,7 @@
 """N-best lists as decoders write them, the signs that one was misread, and their winners."""
 
+import math
+
 import polars as pl
 
 from tallygram.errors import InputError
@@ -59,6 +61,13 @@ def check_choices(rows: pl.LazyFrame, numbered_ids: bool) -> list[str]:
     if alone:
         return [f"{problem}; check the ids"]
     return ["the list has no decoder's scores, so they play no part"] if unscored else []
+
+
+def with_totals(rows: pl.LazyFrame, weight: float, bonus: float) -> pl.LazyFrame:
+    # A weight of 0 times a log probability of -inf would be NaN.
+    from_model = weight * (math.log(10) * pl.col("log10_prob")) if weight else 0
+    total = pl.col("score") + from_model + bonus * pl.col("words")
+    return rows.select("id", "row", "pred", "score", total.alias("total"), "log10_prob", "words")
 
 
 def best_hypotheses(k: int, rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from tallygram.metrics.folding import edits_signature
@@ -26,6 +27,19 @@ def _declarations(rate: str) -> tuple[Metric, ...]:
         *(Metric(f"{rate}_{edit}", "lower", "count") for edit in _EDITS),
         Metric(f"{rate}_reference_length", None, "count"),
     )
+
+
+def word_errors(references: pl.Series, texts: pl.Series) -> NDArray[np.int64]:
+    """The fewest edits of words that turn each reference into its text."""
+    sequences = _word_sequences(pl.concat([references, texts]).str.normalize("NFC"))
+    pairs = sequences[: len(texts)], sequences[len(texts) :]
+    return np.fromiter(map(Levenshtein.distance, *pairs), np.int64)
+
+
+def _word_sequences(texts: pl.Series) -> list[list[int]]:
+    words = split_words(texts)
+    ids = words.ids.tolist()
+    return [ids[start:end] for start, end in pairwise(bounds_of(words.lengths).tolist())]
 
 
 class ErrorRate(TextMetric):
@@ -70,9 +84,7 @@ class WordErrorRate(ErrorRate):
     unit = "words"
 
     def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]:
-        words = split_words(texts)
-        ids = words.ids.tolist()
-        return [ids[start:end] for start, end in pairwise(bounds_of(words.lengths).tolist())]
+        return _word_sequences(texts)
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         if 4 * sample.str.count_matches(UNSPACED_CHARACTER).sum() > sample.str.len_chars().sum():

@@ -20,10 +20,26 @@ class RescoreSettings(RowSettings):
         "the column of the decoder's scores, higher being better (default: score)"
     )
     numbered_ids: bool = flag("utt7-1 and utt7-2 are hypotheses of utt7, as Kaldi writes them")
-    model_weight: float = option(
-        "the weight of the model's natural log probability",
+    model_weight: float | None = option(
+        "the weight of the model's natural log probability (default: 1, or tuned on --references)",
         values.number("of 0 or more", lambda weight: weight >= 0),
-        1.0,
+        None,
     )
-    length_bonus: float = option("added for each word", values.number(), 0.0)
+    length_bonus: float | None = option(
+        "added for each word (default: 0, or tuned on --references)", values.number(), None
+    )
+    references: tuple[Input, ...] = reads(
+        "the right text of each id, to tune on and to report word error rates",
+        values.source,
+        (),
+        in_memory="prompts",
+        repeated=True,
+        metavar="FILE",
+    )
+    reference_column: str | None = column_option("the column of the references' text")
     k: int = option("hypotheses to keep for each id", values.whole_number(1), 1)
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if self.reference_column and not self.references:
+            yield f"{spell('reference_column')} needs {spell('references')}"

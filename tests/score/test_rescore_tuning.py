@@ -1,0 +1,100 @@
+import itertools
+import json
+import random
+
+import jiwer
+import numpy as np
+import polars as pl
+import pytest
+
+import tallygram
+from helpers import write
+from tallygram.lm.nbest_tuning import Hypotheses, tune
+
+
+def random_lists(seed):
+    chance = np.random.default_rng(seed)
+    owner = np.repeat(np.arange(30), chance.integers(1, 8, 30))
+    errors, words = chance.integers(0, 5, len(owner)), chance.integers(3, 9, len(owner))
+    score = chance.normal(-errors, 3) * 10.0 ** (seed % 3)
+    return Hypotheses(owner, score, chance.normal(-errors - 3 * words, 2), words, errors)
+
+
+def slow_errors(lists, weight, bonus):
+    best = {}
+    for owner, total, errors in zip(
+        lists.owner, lists.totals(weight, bonus), lists.errors, strict=True
+    ):
+        if owner not in best or total > best[owner][0]:
+            best[owner] = total, errors
+    return sum(errors for _, errors in best.values())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tuning_is_as_good_as_a_grid_at_any_scale_of_scores(seed):
+    lists, scale = random_lists(seed), 10.0 ** (seed % 3)
+    weights, bonuses = scale * np.linspace(0, 6, 13), scale * np.linspace(-5, 20, 26)
+    grid = {each: slow_errors(lists, *each) for each in itertools.product(weights, bonuses)}
+    assert slow_errors(lists, *tune(lists, None, None)) <= min(grid.values())
+
+    weight, bonus = tune(lists, scale, None)
+    assert weight == scale
+    assert slow_errors(lists, weight, bonus) <= min(grid[scale, each] for each in bonuses)
+    weight, bonus = tune(lists, None, 0.0)
+    assert bonus == 0 and weight >= 0
+    assert slow_errors(lists, weight, bonus) <= min(grid[each, 0] for each in weights)
+
+
+@pytest.fixture
+def lists(data, tmp_path):
+    tallygram.train(data / "kenlm/small-train.txt", tmp_path / "m", order=3, tokenizer="whitespace")
+    chance = random.Random(0)
+    references = (data / "kenlm/small-test.txt").read_text().splitlines()[:40]
+    rows = []
+    for id, reference in enumerate(references):
+        for _ in range(6):
+            words = reference.split()
+            for _ in range(edits := chance.randint(0, 3)):
+                at = chance.randrange(len(words) + 1)
+                words[at : at + chance.randint(0, 1)] = ["the", "of"][: chance.randint(0, 2)]
+            rows.append((id, " ".join(words), chance.gauss(-edits, 3) * 10))
+    write(tmp_path / "nbest", "".join(f"{i} ||| {t} ||| f= 0 ||| {s}\n" for i, t, s in rows))
+    return references, rows
+
+
+def test_rates_are_jiwers_and_the_printed_weights_repeat_them(cli, lists, tmp_path):
+    references, rows = lists
+    kaldi = [f"{id} {text}\n" for id, text in enumerate(references)][::-1]
+    table = [json.dumps({"id": id, "reference": text}) + "\n" for id, text in enumerate(references)]
+    files = {"moses": [text + "\n" for text in references], "text": kaldi, "r.jsonl": table}
+    command = ["rescore", tmp_path / "m", tmp_path / "nbest", "-o", tmp_path / "best.parquet"]
+    first, *others = (
+        cli.json(*command, "--references", write(tmp_path / name, "".join(lines)))
+        for name, lines in files.items()
+    )
+    assert [each["wer"] for each in others] == [first["wer"]] * 2
+
+    by_id = [[row for row in rows if row[0] == id] for id in range(len(references))]
+    decoded = [max(own, key=lambda row: row[2])[1] for own in by_id]
+    oracle = [min((r[1] for r in own), key=lambda t: jiwer.wer(references[own[0][0]], t)) for own in by_id]
+    best = pl.read_parquet(tmp_path / "best.parquet")
+    assert first["first_pass_wer"] == pytest.approx(jiwer.wer(references, decoded))
+    assert first["oracle_wer"] == pytest.approx(jiwer.wer(references, oracle))
+    assert first["wer"] == pytest.approx(jiwer.wer(references, best["pred"].to_list()))
+    assert first["oracle_wer"] < first["wer"] < first["first_pass_wer"]
+
+    weights = {name: first[name] for name in ("model_weight", "length_bonus")}
+    assert tallygram.rescore(tmp_path / "m", tmp_path / "nbest", **weights).equals(best)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("a\nb\n", "do not count them from 0"),
+        ("".join(f"{id} a\n" for id in range(39)), "1 of 40 ids have no reference, such as '39'"),
+        ("".join(f"{id % 40} a\n" for id in range(41)), "has two references"),
+    ],
+)
+def test_references_that_do_not_pair_are_refused(lists, tmp_path, text, message):
+    with pytest.raises(tallygram.InputError, match=message):
+        tallygram.rescore(tmp_path / "m", tmp_path / "nbest", references=write(tmp_path / "r", text))
