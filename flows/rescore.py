@@ -31,8 +31,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
             figures.update(tuned(settings, rows, references, warnings))
             settings.refuse_if_strict(warnings)
             weight, bonus = figures["model_weight"], figures["length_bonus"]
-        totals = with_totals(rows, 1 if weight is None else weight, bonus or 0)
-        return best_hypotheses(settings.k, totals)
+        return best_hypotheses(settings.k, with_totals(rows, weight, bonus))
 
     work = RowWork(
         "rescore",

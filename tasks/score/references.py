@@ -53,7 +53,7 @@ def tuned(
         paired["words"].to_numpy(),
         errors.to_numpy(),
     )
-    if settings.model_weight is None and not paired["log10_prob"].is_finite().all():
+    if settings.given[0] is None and not paired["log10_prob"].is_finite().all():
         raise InputError(
             "the model gives some hypotheses probability 0, so its weight cannot be tuned; "
             "a model smoothed with kneser-ney never does"
@@ -61,7 +61,7 @@ def tuned(
     words = int(word_errors(references["text"], references["text"].str.head(0)).sum())
     if not words:
         raise InputError("the references have no words; name their column with --reference-column")
-    weight, bonus = tune(lists, settings.model_weight, settings.length_bonus)
+    weight, bonus = tune(lists, *settings.given)
     if 2 * lists.fewest_errors() > words:
         warnings.append(
             "even the best hypotheses have half of their words wrong; check that the references "

@@ -79,7 +79,7 @@ def rows_outcome(
 def with_error_rates(
     outcome: Outcome, settings: RescoreSettings, figures: dict[str, Any]
 ) -> Outcome:
-    tuned = None in (settings.model_weight, settings.length_bonus)
+    tuned = None in settings.given
     names = {"first_pass_wer": "first pass", "wer": "tuned" if tuned else "rescored"}
     rates = [(label, figures[key]) for key, label in (names | {"oracle_wer": "oracle"}).items()]
     flags = "--model-weight {model_weight} --length-bonus {length_bonus}".format(**figures)

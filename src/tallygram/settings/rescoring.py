@@ -12,6 +12,10 @@ from tallygram.settings.shared import column_option
 from tallygram.settings.values import Input
 
 
+class _Default(float):
+    """Differs from the same number given by the user, which is never tuned."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class RescoreSettings(RowSettings):
     model: Path = model_option()
@@ -20,13 +24,13 @@ class RescoreSettings(RowSettings):
         "the column of the decoder's scores, higher being better (default: score)"
     )
     numbered_ids: bool = flag("utt7-1 and utt7-2 are hypotheses of utt7, as Kaldi writes them")
-    model_weight: float | None = option(
-        "the weight of the model's natural log probability (default: 1, or tuned on --references)",
+    model_weight: float = option(
+        "the weight of the model's natural log probability, or else tuned on --references",
         values.number("of 0 or more", lambda weight: weight >= 0),
-        None,
+        _Default(1),
     )
-    length_bonus: float | None = option(
-        "added for each word (default: 0, or tuned on --references)", values.number(), None
+    length_bonus: float = option(
+        "added for each word, or else tuned on --references", values.number(), _Default(0)
     )
     references: tuple[Input, ...] = reads(
         "the right text of each id, to tune on and to report word error rates",
@@ -38,6 +42,15 @@ class RescoreSettings(RowSettings):
     )
     reference_column: str | None = column_option("the column of the references' text")
     k: int = option("hypotheses to keep for each id", values.whole_number(1), 1)
+
+    @property
+    def given(self) -> tuple[float | None, float | None]:
+        """The weight and the bonus, or None for one that is left to tune."""
+        weight, bonus = self.model_weight, self.length_bonus
+        return (
+            None if isinstance(weight, _Default) else weight,
+            None if isinstance(bonus, _Default) else bonus,
+        )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
