@@ -12,6 +12,7 @@ from tallygram.flows.stages.conclude import conclude
 from tallygram.flows.stages.corpus import Corpus, read_corpus
 from tallygram.flows.stages.scoring import score_blocks
 from tallygram.flows.stages.training import count, number_words, shuffle, smooth
+from tallygram.inputs.tokenizer_files import read_tokenizer
 from tallygram.lm.ensemble import Component, Ensemble
 from tallygram.report.new_run import NewRun, RunTables
 from tallygram.running.runner import Runner
@@ -26,8 +27,8 @@ from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
 
 def ablate(settings: AblateSettings, runner: Runner) -> Outcome:
-    tokenizer = tokenizer_of(vars(settings))
     with scratch_folder() as scratch:
+        tokenizer = read_tokenizer(settings.tokenizer_file, scratch) or tokenizer_of(vars(settings))
         tables, sources = RunTables(scratch / "tables"), {}
         for name in dict(settings.source):
             items = [item for own, item in settings.source if own == name]

@@ -5,6 +5,7 @@ from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
 from tallygram.flows.stages.uncounted import write_model
 from tallygram.inputs.sources import find_sources
+from tallygram.inputs.tokenizer_files import read_tokenizer
 from tallygram.lm.arpa_reader import ArpaReader
 from tallygram.lm.imported_tree import RepeatedEntry
 from tallygram.running.runner import Runner
@@ -24,7 +25,7 @@ def import_arpa(settings: ImportSettings, runner: Runner) -> Outcome:
         if others:
             raise InputError(f"{settings.arpa.pattern} names several files; import one at a time")
         reader = ArpaReader(source, settings.encoding)
-        tokenizer = tokenizer_of(vars(settings))
+        tokenizer = read_tokenizer(settings.tokenizer_file, scratch) or tokenizer_of(vars(settings))
         parsed, entries, warnings = runner.call("parse", parse_arpa, reader, tokenizer, scratch)
         try:
             model = write_model(parsed, entries, draft.tables, scratch, runner)

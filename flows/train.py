@@ -6,6 +6,7 @@ from tallygram.display.folder_outcome import model_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.flows.stages.training import count, number_words, shuffle, smooth
 from tallygram.flows.stages.training_data import fingerprint_inputs, tokenize, tokenize_held_out
+from tallygram.inputs.tokenizer_files import read_tokenizer
 from tallygram.running.resuming import retry_if_cache_damaged
 from tallygram.running.runner import Runner, memory_warnings
 from tallygram.settings.models import TrainSettings
@@ -27,12 +28,13 @@ def train(settings: TrainSettings, runner: Runner) -> Outcome:
 
 @retry_if_cache_damaged
 def _train(settings: TrainSettings, draft: Draft, scratch: Path, runner: Runner) -> Manifest:
+    subwords = read_tokenizer(settings.tokenizer_file, scratch)
     inputs = fingerprint_inputs(settings, scratch, runner)
-    key = training_key(settings, inputs.fingerprints, scratch)
+    key = training_key(settings, inputs.fingerprints, subwords, scratch)
     if manifest := unchanged_model(draft.folder, key):
         return manifest
 
-    data = tokenize(settings, inputs, scratch, runner)
+    data = tokenize(settings, inputs, subwords, scratch, runner)
     fixed_words, warnings = fixed_vocabulary(settings, data.tokenizer, scratch)
     held_out = tokenize_held_out(settings, data.tokenizer, scratch, runner)
     with resumable(settings, data, key, runner) as (work, runner):

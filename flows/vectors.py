@@ -36,10 +36,16 @@ from tallygram.text.tokenizers import tokenizer_of
 
 
 def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
-    if settings.rank:
+    settings, reduce = settings.with_defaults(), count_terms
+    if settings.method == "cbow":
+        require_package("gensim", "--method cbow")
+        from tallygram.tasks.curate import cbow
+
+        reduce = cbow.count_and_keep_tokens
+    elif settings.rank:
         require_package("scipy", "--rank")
     tokenizer = tokenizer_of(vars(settings))
-    reducer = partial(count_terms, Bagger(tokenizer, settings.ngrams, settings.hash_size))
+    reducer = partial(reduce, Bagger(tokenizer, settings.ngrams, settings.hash_size))
     extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
     reader = DocumentReader(settings, extras, whole_files=settings.documents == "files")
 
@@ -58,7 +64,9 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
             weighed = runner.map("weigh", partial(weigh_block, plan), list(enumerate(blocks)))
             cells, empty = map(sum, zip(*weighed, strict=True))
             values = []
-            if settings.rank:
+            if settings.method == "cbow":
+                runner.call("cbow", cbow.train_cbow, plan, blocks, settings.rank or 0)
+            elif settings.rank:
                 from tallygram.tasks.curate.low_rank import reduce_rank
 
                 values = runner.call("svd", reduce_rank, plan, blocks, cells, settings.rank)

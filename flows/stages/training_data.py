@@ -49,12 +49,13 @@ def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -
 
 @explaining_full_disk("about as much as the uncompressed text, and more later")
 def tokenize(
-    settings: TrainSettings, inputs: TrainingInputs, scratch: Path, runner: Runner
+    settings: TrainSettings, inputs: TrainingInputs, subwords: Tokenizer | None, scratch: Path, runner: Runner
 ) -> TrainingData:
     """Counts have their tokens already, and are only read."""
     if not inputs.text:
-        return merge_counts(settings, _read_counts(settings, inputs, scratch, runner))
-    tokenizer = tokenizer_of(vars(settings) | {"tokenizer": settings.tokenizer or "unicode"})
+        return merge_counts(settings, subwords, _read_counts(settings, inputs, scratch, runner))
+    named = vars(settings) | {"tokenizer": settings.tokenizer or "unicode"}
+    tokenizer = subwords or tokenizer_of(named)
     corpus = tokenize_corpus([*inputs.text], settings, tokenizer, scratch, runner, grouped=True)
     return TrainingData(corpus.blocks, tokenizer, corpus.read, corpus.warnings(), corpus.skips)
 

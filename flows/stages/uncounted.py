@@ -11,6 +11,7 @@ from tallygram.lm.backoffs import require_backoff
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.partitions import Layout, plan_ranges, target_windows
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.stored_tokenizer import write_tokenizer
 from tallygram.running.runner import Runner, in_batches
 from tallygram.store.listing import Listing
 from tallygram.tasks.train.exchange import Exchange
@@ -42,7 +43,7 @@ def write_model(
     sizes = runner.map("shuffle", partial(shuffle_entries, order, dealing), work)
     partitions = finish_shuffle(dealing, sizes, order, len(masses), runner)
     layout = Layout(partition.start for partition in partitions)
-    files = write_unigrams(model, tables)
+    files = write_unigrams(model, tables) | write_tokenizer(model.tokenizer, tables)
     writer = EntryWriter(order, model.precision, model.summed, layout, tables)
     for written in runner.map("write", partial(write_partition, writer), partitions):
         files |= written

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tallygram.settings.registry import SUBWORDS
 from tallygram.store.folders import COUNTS, kind_of, read_manifest
 
 
@@ -37,7 +38,7 @@ def advice(folder: Path, query: str) -> Iterator[str]:
 
 
 def _tokens(settings: dict[str, Any], phrase: str) -> list[str]:
-    if settings["tokenizer"] in ("whitespace", "char"):
+    if settings["tokenizer"] in ("whitespace", "char") or settings["tokenizer"].startswith(SUBWORDS):
         return phrase.split()
     # Imported here, so that other queries do not wait for Polars.
     import polars as pl

@@ -1,6 +1,6 @@
 """Document and word vectors from a vector set's cells, by truncated SVD."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from tallygram.curation.svd import bytes_needed, truncated_svd
 from tallygram.errors import InputError
 from tallygram.settings.resources import default_memory
-from tallygram.store.arrays import load_arrays, save_arrays
+from tallygram.store.arrays import Array, load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.curate.weigh_terms import VectorPlan
@@ -38,7 +38,7 @@ def reduce_rank(
             "terms with --min-documents or --max-vocab"
         )
     for number, block in enumerate(blocks):
-        _save_matrix(plan, number, block, terms["term_id"])
+        save_arrays(block.folder / "matrix.bin", matrix_arrays(plan, number, block, terms["term_id"]))
 
     def read(number: int) -> Any:
         arrays = load_arrays(blocks[number].folder / "matrix.bin")
@@ -52,22 +52,28 @@ def reduce_rank(
     values, directions = truncated_svd(matrices, terms.height, rank)
     real = values > _NOISE * values[0]
     values, directions = values * real, directions * real
-    for number, rows in enumerate(matrices()):
-        named = scan_parquet(plan.file("documents", number)).select("document", "id").collect()
-        vectors = named.with_columns(vector=pl.Series(rows @ directions))
-        save_parquet(vectors, plan.file("document_vectors", number), fast=True)
-    words = terms.with_columns(vector=pl.Series(directions * values))
-    save_parquet(words, plan.file("word_vectors"), fast=True)
+    write_vectors(plan, terms, directions * values, (rows @ directions for rows in matrices()))
     listed = pl.DataFrame({"component": range(1, rank + 1), "singular_value": values})
     save_parquet(listed, plan.file("singular_values"))
     return list(map(float, values))
 
 
-def _save_matrix(plan: VectorPlan, number: int, block: DocumentBlock, term_ids: pl.Series) -> None:
+def write_vectors(
+    plan: VectorPlan, terms: pl.DataFrame, words: Array, documents: Iterable[Array]
+) -> None:
+    """`documents` has each block's vectors."""
+    for number, vectors in enumerate(documents):
+        named = scan_parquet(plan.file("documents", number)).select("document", "id").collect()
+        rows = named.with_columns(vector=pl.Series(vectors))
+        save_parquet(rows, plan.file("document_vectors", number), fast=True)
+    save_parquet(terms.with_columns(vector=pl.Series(words)), plan.file("word_vectors"), fast=True)
+
+
+def matrix_arrays(plan: VectorPlan, number: int, block: DocumentBlock, term_ids: pl.Series) -> list[Array]:
+    """A block's weights, as a CSR matrix takes them."""
     cells = scan_parquet(plan.file("cells", number)).collect()
     weights = cells["weight" if "weight" in cells else "count"].cast(pl.Float64).to_numpy()
     columns = term_ids.to_numpy().searchsorted(cells["term_id"].to_numpy())
     documents = np.arange(block.size + 1) + block.documents_before + 1
     bounds = cells["document"].to_numpy().searchsorted(documents)
-    arrays = [weights, columns.astype(np.int32), bounds.astype(np.int32)]
-    save_arrays(block.folder / "matrix.bin", arrays)
+    return [weights, columns.astype(np.int32), bounds.astype(np.int32)]

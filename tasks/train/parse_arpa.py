@@ -31,6 +31,7 @@ def parse_arpa(
     if first_order != 1:
         raise InputError(f"{reader.source.name} has no unigrams; export it again")
     unigrams, warnings = _unigrams(reader, pl.concat(rows for _, rows in first))
+    warnings += tokenizer.misfit_warnings(unigrams["w0"], reader.source.name)
     order, words = len(reader.declared), pl.Enum(unigrams["w0"])
 
     extreme, unreachable = 0.0, 0

@@ -10,12 +10,15 @@ from tallygram.report.model_page import MODEL_PAGE, model_page
 from tallygram.settings.models import TrainSettings
 from tallygram.sql.model_views import model_views
 from tallygram.sql.views import views_script
-from tallygram.store.folders import Draft, Manifest, seal
+from tallygram.store.folders import SUBWORD_FORMAT_VERSION, Draft, Manifest, seal
+from tallygram.settings.registry import SUBWORDS
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.table_sets import listed_tables, publish_tables
 
 
 def publish(draft: Draft, facts: dict[str, Any], files: FileEntries) -> Manifest:
+    if facts["settings"]["tokenizer"].startswith(SUBWORDS):
+        facts = facts | {"format_version": SUBWORD_FORMAT_VERSION}
     manifest = seal("model", facts | listed_tables(files))
     page = model_page(draft.folder.name, manifest, Listing(draft.tables, files))
     publish_tables(draft, manifest, views_script(model_views(manifest)), {MODEL_PAGE: page})

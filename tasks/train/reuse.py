@@ -22,16 +22,18 @@ from tallygram.store.folders import (
 )
 from tallygram.store.table_sets import hold_tables, remove_replaced_tables
 from tallygram.tasks.train.training_data import TrainingData
+from tallygram.text.tokenizers import Tokenizer
 from tallygram.version import VERSION
 
 # Scratch and tables, for each word of a window, on text with few repeats.
 _DISK_BYTES_A_CELL = 16
 
 
-def training_key(settings: TrainSettings, inputs: list[dict[str, Any]], scratch: Path) -> str:
+def training_key(settings: TrainSettings, inputs: list[dict[str, Any]], subwords: Tokenizer | None, scratch: Path) -> str:
     """A hash of everything that shapes the model. Files count by their fingerprints."""
     left_out = ("inputs", "held_out", "vocab", "output", "memory", "workers")
     chosen = {n: getattr(settings, n) for n in settings.declarations() if n not in left_out}
+    chosen["tokenizer_file"] = subwords.name if subwords else None
     side_files = [
         read_manifest(item.path, "model")["tables"]
         if kind_of(item.path)

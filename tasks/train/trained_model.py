@@ -9,6 +9,7 @@ from tallygram.lm.model_tables import write_file
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Discounts
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.stored_tokenizer import write_tokenizer
 from tallygram.settings.models import TrainSettings
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.tasks.train.count_partitions import Counts, CountsOfCounts
@@ -43,7 +44,7 @@ def trained_model(
     files: FileEntries,
 ) -> StoredModel:
     recorded, tables = _recorded_settings(settings, data), plan.tables
-    files |= vocabulary.write_to(tables)
+    files |= vocabulary.write_to(tables) | write_tokenizer(data.tokenizer, tables)
     if data.skips:
         files |= write_file(tables, "skipped.parquet", skips_table(data.skips).to_arrow())
     state = "pruned" if recorded["prune"] else "complete"

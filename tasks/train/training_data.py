@@ -1,7 +1,7 @@
 """What a model is trained on, and the checks that counts must pass to be merged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -15,12 +15,12 @@ from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.foreign import checked_head, refuse_model_file
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import SPECIAL_WORDS
 from tallygram.settings.models import TrainSettings
 from tallygram.store.folders import kind_of
 from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.token_blocks import WordBlock
 from tallygram.tasks.train.read_counts import CountTable
+from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
 
@@ -63,15 +63,20 @@ def mergeable_provenance(model: StoredModel, order: int) -> Provenance:
         raise InputError(
             f"{model.folder} has no n-gram of order {order}; pass --order {model.order}"
         )
-    return provenance
+    return replace(provenance, tokenizer=model.tokenizer)
 
 
-def merge_counts(settings: TrainSettings, tables: list[CountTable]) -> TrainingData:
+def merge_counts(settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]) -> TrainingData:
     blocks = [block for table in tables for block in table.blocks]
     warnings = [_admit_partial(settings, table) for table in tables if table.gap]
+    tokenizer = _tokenizer(settings, subwords, tables)
+    for table in tables:
+        if isinstance(tokenizer, SubwordTokenizer) and not table.provenance:
+            words = pl.concat(block.words() for block in table.blocks).unique()
+            warnings += tokenizer.misfit_warnings(words, table.name)
     return TrainingData(
         blocks,
-        _tokenizer(settings, tables),
+        tokenizer,
         {"count_rows": sum(block.windows for block in blocks)},
         warnings,
         was_mapped=_is_mapped(tables),
@@ -116,24 +121,34 @@ def fixed_vocabulary(
             lists.append(read_words(source, settings.for_side_files()))
     words = pl.concat(lists).unique()
     save_parquet(words.to_frame("word"), scratch / "fixed.parquet", fast=True)
-    producible = pl.concat([tokenizer.encode(words)[0].words, pl.Series(SPECIAL_WORDS)]).implode()
-    odd = words.filter(~words.is_in(producible)).sort().to_list()
+    odd = tokenizer.never_gives(words).sort().to_list()
     warning = (
         f"the {tokenizer.name} tokenizer never gives {some_of(odd)} of --vocab; check their case"
     )
     return scratch / "fixed.parquet", [warning] if odd else []
 
 
-def _tokenizer(settings: TrainSettings, tables: list[CountTable]) -> Tokenizer:
+def _tokenizer(settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]) -> Tokenizer:
     users = {table.provenance.tokenizer: table.name for table in tables if table.provenance}
     if settings.tokenizer:
         users.setdefault(tokenizer_of(vars(settings)), "--tokenizer")
+    if subwords:
+        users.setdefault(subwords, "--tokenizer-file")
     if len(users) > 1:
         raise InputError(
             f"{' and '.join(users.values())} have different tokenizers, so their words do not "
             "compare; count each corpus with the same one"
         )
-    return next(iter(users), tokenizer_of({"tokenizer": "whitespace", "keep_case": False}))
+    tokenizer = next(iter(users), tokenizer_of({"tokenizer": "whitespace", "keep_case": False}))
+    if not isinstance(tokenizer, SubwordTokenizer):
+        return tokenizer
+    # A model has the file, but an exported table only names it.
+    for each in [subwords, *(table.provenance.tokenizer for table in tables if table.provenance)]:
+        if isinstance(each, SubwordTokenizer) and each.content:
+            return each
+    raise InputError(
+        f"{users[tokenizer]} counts subwords; pass the --tokenizer-file that its model was given"
+    )
 
 
 def _is_mapped(tables: list[CountTable]) -> bool:

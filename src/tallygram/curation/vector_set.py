@@ -125,4 +125,6 @@ class VectorSet:
         with working_database(resources, f"reading {self._folder}") as database:
             for view in self._views.items():
                 database.execute(create_view(*view))
+            if self._manifest["settings"].get("method") == "cbow":
+                database.execute(create_view("singular_values", select("curate/unit_scales")))
             yield database

@@ -53,7 +53,8 @@ class Ensemble:
             if other.model.tokenizer != self.tokenizer:
                 raise InputError(
                     f"{first.name} and {other.name} have different tokenizers, so their "
-                    "probabilities do not compare; train them with the same --tokenizer"
+                    "probabilities do not compare; train them with the same --tokenizer "
+                    "or --tokenizer-file"
                 )
         self.order = max(each.model.order for each in self.components)
         # The loops that a scored word passes: it is cut out, shuffled, and sought in most orders.

@@ -37,8 +37,10 @@ class Predictor:
             )
         if not options:
             ensemble, speller = self._scorer.ensemble, self._scorer.speller
-            before, after = speller.history(sides[0], how.no_bos), speller.ids(sides[1])
-            return self._likeliest(softmax10(vocabulary_scores(ensemble, before, after)), how.k)
+            before, after, fits = speller.around_blank(sides[0], sides[1], how.no_bos)
+            scores = np.where(fits, vocabulary_scores(ensemble, before, after), -np.inf)
+            words, probs = self._likeliest(softmax10(scores), how.k)
+            return [word.removeprefix(" ") for word in words], probs
         prob = softmax10(self._scorer.score_options(sides[0], options, sides[1], how.no_bos))
         best = top(prob, how.k)
         return [options[place] for place in best], prob[best].tolist()
@@ -59,4 +61,4 @@ class Predictor:
 
     def _likeliest(self, prob: Floats, k: int) -> Ranked:
         best = top(prob, k)
-        return self._scorer.speller.words(best.tolist()), prob[best].tolist()
+        return self._scorer.speller.shown(best.tolist()), prob[best].tolist()

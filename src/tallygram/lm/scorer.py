@@ -14,7 +14,7 @@ from tallygram.inputs.shards import Sentences
 from tallygram.lm.blanks import option_scores
 from tallygram.lm.ensemble import Component, Ensemble, components_of
 from tallygram.lm.levels import Floats
-from tallygram.lm.speller import Speller
+from tallygram.lm.speller import speller_of
 from tallygram.lm.windows import windows_of
 from tallygram.store.files import key_of
 
@@ -32,7 +32,7 @@ class Scorer:
 
     def __init__(self, models: Sequence[Sequence[Component]]) -> None:
         self.ensemble = Ensemble([component for model in models for component in model])
-        self.speller = Speller(self.ensemble)
+        self.speller = speller_of(self.ensemble)
         self.normalized = self.ensemble.normalized
         tokenizer = self.ensemble.tokenizer
         self.signature = f"tokenizer:{tokenizer.name}|keep_case:{tokenizer.keep_case}"
@@ -62,8 +62,8 @@ class Scorer:
         self, before: str, options: Sequence[str], after: str, no_bos: bool
     ) -> Floats:
         """The log10 probability of the text with each option in its blank, up to a constant."""
-        history, fillings = self.speller.history(before, no_bos), [*map(self.speller.ids, options)]
-        return option_scores(self.ensemble, history, fillings, self.speller.ids(after))
+        around = self.speller.around_options(before, options, after, no_bos)
+        return option_scores(self.ensemble, *around)
 
     def expect(self, size: int) -> None:
         """Say that so many bytes of text will be prepared, some 5 for each word."""

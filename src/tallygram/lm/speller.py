@@ -1,6 +1,7 @@
 """Between text and a model's word ids."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +9,15 @@ import polars as pl
 
 from tallygram.inputs.shards import Sentences, split_lines, tokenize_sentences
 from tallygram.lm.ensemble import Ensemble
+from tallygram.errors import InputError
+from tallygram.lm.levels import Mask
+from tallygram.text.subwords import SubwordTokenizer
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
 from tallygram.lm.windows import Ids
 from tallygram.text.tokens import Tokens
 
 _KEPT_CHUNKS = 500_000
+_BROKEN = "\N{REPLACEMENT CHARACTER}"
 # A larger vocabulary is searched each time, since a dict of it would take gigabytes.
 _MOST_INDEXED_WORDS = 2_000_000
 
@@ -37,6 +42,21 @@ class Speller:
 
     def history(self, text: str, no_bos: bool) -> list[int]:
         return self.ids(text) if no_bos else [BOS_ID, *self.ids(text)]
+
+    def around_options(
+        self, before: str, options: Sequence[str], after: str, no_bos: bool
+    ) -> tuple[list[int], list[list[int]], list[int]]:
+        """The ids before a blank, of each option, and after it."""
+        return self.history(before, no_bos), [*map(self.ids, options)], self.ids(after)
+
+    def around_blank(self, before: str, after: str, no_bos: bool) -> tuple[list[int], list[int], Mask]:
+        """The ids before and after a blank, and which words of the vocabulary may fill it."""
+        every = np.ones(self._ensemble.vocabulary.height, bool)
+        return self.history(before, no_bos), self.ids(after), every
+
+    def shown(self, ids: list[int]) -> list[str]:
+        """Each as an answer to the user."""
+        return self.words(ids)
 
     def tokenize(self, texts: pl.Series, chosen: pl.Series | None = None) -> Sentences:
         """The sentences of the `chosen` texts, each with its text's number from 1."""
@@ -71,3 +91,60 @@ class Speller:
     @cached_property
     def _index(self) -> dict[str, int]:
         return {word: id for id, word in enumerate(self._ensemble.vocabulary["word"].to_list())}
+
+
+class SubwordSpeller(Speller):
+    """A piece holds the space before its word, so a text cannot be cut in parts."""
+
+    def __init__(self, ensemble: Ensemble, tokenizer: SubwordTokenizer) -> None:
+        super().__init__(ensemble)
+        self._tokenizer = tokenizer
+
+    def history(self, text: str, no_bos: bool) -> list[int]:
+        # A space at the end belongs to the piece that is yet to come.
+        text = text.rstrip(" ")
+        return self._continuing(f" {text.lstrip(' ')}") if no_bos else [BOS_ID, *self.ids(text)]
+
+    def around_options(
+        self, before: str, options: Sequence[str], after: str, no_bos: bool
+    ) -> tuple[list[int], list[list[int]], list[int]]:
+        start = self.history("", no_bos)
+        whole = [self.history(before + option + after, no_bos) for option in options]
+        return start, [ids[len(start) :] for ids in whole], []
+
+    def around_blank(self, before: str, after: str, no_bos: bool) -> tuple[list[int], list[int], Mask]:
+        spaced = before.endswith(" ") if before.strip() else no_bos or self._tokenizer.spaces_first_word
+        texts = self._texts
+        whole = ~texts.str.contains(f"{_BROKEN}|^\\s*$")
+        fits = whole & (texts.str.starts_with(" ") == spaced)
+        return self.history(before, no_bos), self._continuing(after), fits.to_numpy()
+
+    def shown(self, ids: list[int]) -> list[str]:
+        """The text that each would add. A piece that is part of a character keeps its spelling."""
+        texts = ((self._tokenizer.continuation([word]), word) for word in self.words(ids))
+        return [
+            word if _BROKEN in text or not text else text for text, word in texts
+        ]
+
+    def _continuing(self, text: str) -> list[int]:
+        if not text.strip():
+            return []
+        if (pieces := self._tokenizer.cut_continuation(text)) is not None:
+            return self._ids_of(pieces)
+        if not text.startswith(" "):
+            raise InputError(
+                f"how {text[:40]!r} is cut into pieces depends on what fills the blank before it; "
+                "give --options"
+            )
+        return self.ids(text)
+
+    @cached_property
+    def _texts(self) -> pl.Series:
+        words = self._ensemble.vocabulary["word"]
+        return pl.Series([self._tokenizer.continuation([word]) for word in words])
+
+
+def speller_of(ensemble: Ensemble) -> Speller:
+    if isinstance(ensemble.tokenizer, SubwordTokenizer):
+        return SubwordSpeller(ensemble, ensemble.tokenizer)
+    return Speller(ensemble)

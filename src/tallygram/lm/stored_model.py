@@ -21,7 +21,8 @@ from tallygram.store.folders import Manifest
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.locks import FolderLock
 from tallygram.store.table_sets import hold_tables
-from tallygram.text.tokenizers import Tokenizer, tokenizer_of
+from tallygram.text.tokenizers import Tokenizer
+from tallygram.lm.stored_tokenizer import stored_tokenizer
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class StoredModel:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return tokenizer_of(self.settings)
+        return stored_tokenizer(self.settings, self.listing)
 
     @cached_property
     def method(self) -> Method:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.settings import values
-from tallygram.settings.models import MAX_ORDER, SMOOTHINGS
+from tallygram.settings.models import MAX_ORDER, SMOOTHINGS, Subwords
 from tallygram.settings.options import choice, flag, option, reads, writes
 from tallygram.settings.registry import MODEL_TOKENIZERS
 from tallygram.settings.shared import CorpusReading, Resources
@@ -32,7 +32,7 @@ def _sweep(help: str, item: values.Parser, default: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AblateSettings(Resources, CorpusReading):
+class AblateSettings(Subwords, Resources, CorpusReading):
     source: tuple[tuple[str, Input], ...] = reads(
         "a named part of the corpus; with several, each is left out in turn",
         _named_source,
@@ -55,5 +55,6 @@ class AblateSettings(Resources, CorpusReading):
     keep_case: bool = flag("keep upper case in the unicode tokenizer")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
         if "stupid-backoff" in self.smoothing:
             yield f"{spell('smoothing')} stupid-backoff has no perplexity to compare"

@@ -1,7 +1,7 @@
 """Settings of the commands that filter, search and compare corpora."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -203,13 +203,44 @@ class VectorsSettings(DocumentReading, Wording):
         metavar="N",
     )
     rank: int | None = option(
-        "also make document and word vectors of this length, by truncated SVD",
+        "also make document and word vectors of this length (default for cbow: 100)",
         values.whole_number(1, 10_000),
         None,
         metavar="K",
     )
+    method: str | None = choice(
+        "how those vectors are made: truncated SVD (the default), or word2vec's CBOW",
+        ("svd", "cbow"),
+        None,
+    )
+    window: int | None = option(
+        "for cbow, the most words on each side that predict a word (default: 5)",
+        values.whole_number(1, 10_000),
+        None,
+    )
+    epochs: int | None = option(
+        "for cbow, the passes over the documents (default: 5)", values.whole_number(1), None
+    )
+    seed: int | None = option(
+        "for cbow, the seed of its random numbers (default: 1)",
+        values.whole_number(0, 2**32 - 1),
+        None,
+    )
+
+    def with_defaults(self) -> "VectorsSettings":
+        defaults = {"rank": 100, "window": 5, "epochs": 5, "seed": 1}
+        unset: dict[str, Any] = {n: value for n, value in defaults.items() if not self.is_set(n)}
+        return replace(self, **unset) if self.method == "cbow" else self
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        if self.method == "svd" and not self.rank:
+            yield f"{spell('method')} svd needs {spell('rank')}"
+        for name in ("window", "epochs", "seed"):
+            if self.method != "cbow" and self.is_set(name):
+                yield f"{spell(name)} is for {spell('method')} cbow"
+        for name in ("ngrams", "hash_size"):
+            if self.method == "cbow" and self.is_set(name):
+                yield f"{spell('method')} cbow learns single words, so it excludes {spell(name)}"
         for name in ("min_documents", "max_vocab", "hash_size"):
             if self.vocab and self.is_set(name):
                 yield f"{spell('vocab')} fixes the vocabulary, so it excludes {spell(name)}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.settings import values
-from tallygram.settings.options import choice, flag, option, reads, writes
+from tallygram.settings.options import Settings, choice, flag, option, reads, writes
 from tallygram.settings.registry import MODEL_TOKENIZERS
 from tallygram.settings.shared import CorpusReading, Reading, Resources, column_option
 from tallygram.settings.values import Input
@@ -52,6 +52,22 @@ def _export_file(value: Any) -> Path:
     if not values.path(value).name.lower().endswith(suffixes):
         raise ValueError(f"must end in one of {', '.join(suffixes)}, not {str(value)!r}")
     return values.path(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subwords(Settings):
+    tokenizer_file: Input | None = reads(
+        "cut text into subwords by this SentencePiece model or tokenizer.json",
+        values.source,
+        None,
+        metavar="FILE",
+    )
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        for name in ("tokenizer", "keep_case"):
+            if self.tokenizer_file and self.is_set(name):
+                yield f"{spell('tokenizer_file')} decides how text is cut; drop {spell(name)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +120,7 @@ class Estimation(Resources, CorpusReading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainSettings(Estimation):
+class TrainSettings(Subwords, Estimation):
     inputs: tuple[Input, ...] = inputs_option("the corpus, or count tables and models to merge")
     order: int = option("words in the longest n-gram", values.whole_number(1, MAX_ORDER), 3)
     tokenizer: str | None = choice(
@@ -146,7 +162,7 @@ class ExportSettings(Resources):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImportSettings(Resources):
+class ImportSettings(Subwords, Resources):
     arpa: Input = reads("an ARPA file", values.source, positional=True, metavar="FILE.arpa")
     output: Path = _new_model()
     tokenizer: str = choice(

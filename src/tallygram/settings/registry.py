@@ -33,6 +33,8 @@ TOKENIZERS = {
     **MODEL_TOKENIZERS,
     "scikit-learn": "text.tokenizers:ScikitLearnTokenizer",
 }
+# A tokenizer from a file is named by this and the file's hash.
+SUBWORDS = "subwords-"
 
 TEXT_METRICS = {
     "rouge": "metrics.rouge:Rouge",

@@ -22,6 +22,8 @@ from tallygram.store.outputs import put_in_place
 from tallygram.version import VERSION
 
 FORMAT_VERSION = 1
+# Only of a model that holds a tokenizer's file, so that earlier releases still read the others.
+SUBWORD_FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 VIEWS = "views.sql"
 VECTOR_SET = "vector-set"
@@ -69,9 +71,9 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
 
 
 def _refuse_newer(folder: Path, version: object) -> None:
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int) and version > SUBWORD_FORMAT_VERSION:
         raise InputError(
-            f"{folder} has format version {version}, newer than the {FORMAT_VERSION} that "
+            f"{folder} has format version {version}, newer than the {SUBWORD_FORMAT_VERSION} that "
             f"tallygram {VERSION} reads; upgrade tallygram"
         )
 

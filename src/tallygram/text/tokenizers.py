@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tallygram.settings.registry import TOKENIZERS, load
+from tallygram.settings.registry import SUBWORDS, TOKENIZERS, load
 from tallygram.text.scripts import INVISIBLE, UNSPACED_CHARACTER, WORD_PART
 from tallygram.text.tokens import Tokens, encode_lists, tokenize_by_chunk
 
@@ -54,6 +54,14 @@ class Tokenizer(ABC):
         """The same tokens as lists, which is quicker for a few short texts."""
         return [[w for w in words if w not in (BOS, EOS)] for words in self.cut(texts).to_list()]
 
+    def never_gives(self, words: pl.Series) -> pl.Series:
+        given = pl.concat([self.encode(words)[0].words, pl.Series([UNK, BOS, EOS])])
+        return words.filter(~words.is_in(given.implode()))
+
+    def misfit_warnings(self, words: pl.Series, owner: str) -> list[str]:
+        """Of a vocabulary made elsewhere. Only a tokenizer with a list of its own can tell."""
+        return []
+
     @abstractmethod
     def cut(self, chunks: pl.Series) -> pl.Series:
         """A list of tokens for each."""
@@ -61,7 +69,9 @@ class Tokenizer(ABC):
 
 def tokenizer_of(spec: Mapping[str, Any]) -> Tokenizer:
     """From a stored model's settings, or a command's as `vars` gives them."""
-    kind: type[Tokenizer] = load(TOKENIZERS[spec["tokenizer"]])
+    from_file = spec["tokenizer"].startswith(SUBWORDS)
+    entry = "text.subwords:SubwordTokenizer" if from_file else TOKENIZERS[spec["tokenizer"]]
+    kind: type[Tokenizer] = load(entry)
     # The others never change case, so for them the setting must not make a difference.
     return kind(spec["tokenizer"], spec["keep_case"] and issubclass(kind, UnicodeTokenizer))
 
