@@ -14,7 +14,7 @@ from tallygram.tasks.score.read_rows import checked_questions
 
 
 def cloze(settings: ClozeSettings, runner: Runner) -> Outcome:
-    answer = partial(fillings, Predictor(open_scorer(settings.model)), settings)
+    answer = partial(fillings, Predictor(open_scorer(settings.model, how=settings)), settings)
     extras = {"options": Wanted(None, "a column name", ("options", "choices", "candidates"))}
     work = RowWork("cloze", answer, 200, ("question",), extras, checked_questions)
     return ranked_outcome(settings, work, runner)

@@ -29,7 +29,8 @@ from tallygram.tasks.curate.compare_corpora import (
 
 
 def drift(settings: DriftSettings, runner: Runner) -> Outcome:
-    scorer = open_scorer(settings.model, needs_perplexity=True) if settings.model else None
+    model = settings.model
+    scorer = open_scorer(model, how=settings, needs_perplexity=True) if model else None
     with scratch_folder() as scratch:
         tables, corpora = RunTables(scratch / "tables"), find_corpora(settings, scratch)
         corpus_of_file = [number for number, files in enumerate(corpora.values()) for _ in files]
@@ -48,7 +49,7 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
             tables=tables,
             kind="drift",
             task=settings.task,
-            signature=drift_signature(settings),
+            signature=drift_signature(settings, scorer),
             settings=settings,
             inputs=[
                 recorded_input("corpus", name, [next(corpus_files) for _ in corpora[name]], size)

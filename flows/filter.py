@@ -21,7 +21,9 @@ from tallygram.inputs.document_reader import DocumentReader
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.sources import Source
-from tallygram.lm.scorer import Scorer
+from tallygram.lm.neural_scorer import NeuralScorer
+from tallygram.settings.neural import short_name
+from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.report.new_run import NewRun, RunInput, RunTables
 from tallygram.running.resuming import retry_if_cache_damaged
 from tallygram.running.runner import Runner
@@ -46,7 +48,8 @@ from tallygram.tasks.curate.dropped_texts import record_dropped
 def filter(settings: FilterSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         names, sources = named_sources(settings.inputs, scratch)
-        documents = _scored(settings, sources, scratch, runner)
+        scorers, general = open_scorers(settings)
+        documents = _scored(settings, scorers, general, sources, scratch, runner)
         blocks, tables = documents.blocks, RunTables(scratch / "tables")
         score_files = runner.map("list", partial(list_scores, scratch / "scores"), blocks)
         cuts = runner.call("cuts", find_cuts, settings, score_files)
@@ -64,17 +67,17 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
                 for view, rows in (("cuts", groups), ("histogram", bins)):
                     tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
                 runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
-                run = _run(settings, tables, documents, division.warnings)
+                run = _run(settings, [*scorers.values(), general], tables, documents, division.warnings)
                 conclude(run, settings.report, runner)
     return with_limits(filter_outcome(settings, division, groups, bins, tallies), settings.gate)
 
 
 def _scored(
-    settings: FilterSettings, sources: list[Source], scratch: Path, runner: Runner
+    settings: FilterSettings, scorers: dict[str, Scorer], general: Scorer | None, sources: list[Source], scratch: Path, runner: Runner
 ) -> Documents:
-    scorers, general = open_scorers(settings)
     for scorer in scorers.values():
-        scorer.expect(sum(source.stamp()[0] for source in sources))
+        if isinstance(scorer, NgramScorer):
+            scorer.expect(sum(source.stamp()[0] for source in sources))
     extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
     reader = DocumentReader(settings, extras, with_records=settings.output is not None)
     reducer = partial(prepare_documents, scorers, settings)
@@ -85,16 +88,17 @@ def _scored(
 
 
 def _run(
-    settings: FilterSettings, tables: RunTables, documents: Documents, warnings: list[str]
+    settings: FilterSettings, scorers: list[Scorer | None], tables: RunTables, documents: Documents, warnings: list[str]
 ) -> NewRun:
+    neural = "".join(f"|{each.signature}" for each in scorers if isinstance(each, NeuralScorer))
     return NewRun(
         tables=tables,
         kind="filter",
         task=None,
-        signature=f"filter|score:{score_name(settings)}|by:{settings.by}",
+        signature=f"filter|score:{score_name(settings)}|by:{settings.by}{neural}",
         settings=settings,
         inputs=[
-            RunInput("model", settings.model.name, str(settings.model)),
+            RunInput("model", short_name(settings.model), str(settings.model)),
             recorded_input("documents", "documents", documents.corpus_files, len(documents)),
         ],
         warnings=warnings,

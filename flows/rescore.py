@@ -35,7 +35,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
 
     work = RowWork(
         "rescore",
-        partial(scored_hypotheses, open_scorer(settings.model)),
+        partial(scored_hypotheses, open_scorer(settings.model, how=settings)),
         50_000,
         ("hypothesis", "hyp", "candidate"),
         {"score": ScoreColumn(settings.score_column, "--score-column", SCORE_COLUMNS)},

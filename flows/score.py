@@ -1,16 +1,28 @@
-"""A model's perplexity on text."""
+"""A model's perplexity on text, or several models side by side."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from tallygram.display.outcome import Outcome
-from tallygram.flows.stages.corpus import Corpus
-from tallygram.flows.stages.scoring import score_corpus
+from tallygram.display.score_outcome import (
+    comparison_outcome,
+    lossy_warnings,
+    score_outcome,
+    score_warnings,
+)
+from tallygram.flows.stages.neural_scoring import score_whole_texts
+from tallygram.flows.stages.scoring import ScoredCorpus, score_corpus
 from tallygram.inputs.sources import find_sources, fresh_sources
-from tallygram.lm.scorer import Scorer, open_scorer
+from tallygram.lm.scorer import NgramScorer, Scorer, open_scorer
 from tallygram.running.runner import Runner
 from tallygram.settings.model_use import ScoreSettings
+from tallygram.settings.neural import ModelName, short_name
+from tallygram.settings.urls import as_named
 from tallygram.store.cache import scratch_folder
 from tallygram.store.outputs import drafting_files
 from tallygram.store.table_files import draft_table, scan_parquet
@@ -19,28 +31,70 @@ from tallygram.tasks.score.look_up import rows_files
 
 def score(settings: ScoreSettings, runner: Runner) -> Outcome:
     monitored = bool(settings.report or settings.gate)
-    scorer = open_scorer(settings.model, needs_perplexity=monitored)
+    scorers = {
+        name: open_scorer(model, how=settings, needs_perplexity=monitored or bool(settings.beside))
+        for name, model in _named_models(settings).items()
+    }
     with scratch_folder() as scratch:
         found = (find_sources([item], scratch) for item in settings.inputs)
-        fresh = [fresh_sources(each, settings.newest, settings.max_age) for each in found]
+        sources = [*chain(*(fresh_sources(f, settings.newest, settings.max_age) for f in found))]
         written = "token" if settings.per_token else "line"
         rows = ({written} if settings.output else set()) | ({"line"} if monitored else set())
-        rows |= {"worst", "unknown"} if settings.report else set()
-        corpus, outcome = score_corpus(scorer, [*chain(*fresh)], settings, rows, scratch, runner)
+        rows |= {"worst", "unknown"} if settings.report and not settings.beside else set()
+        scored = {}
+        for number, (name, scorer) in enumerate(scorers.items()):
+            (folder := scratch / f"model-{number}").mkdir()
+            if isinstance(scorer, NgramScorer):
+                scored[name] = score_corpus(scorer, sources, settings, rows, folder, runner)
+            else:
+                scored[name] = score_whole_texts(scorer, sources, settings, folder, runner)
+        summaries, outcome = _summarized(settings, scorers, scored)
         # The output is a draft until the report has its run, so a failure leaves neither.
         with drafting_files(*filter(None, [settings.output])) as drafts:
             for target, draft in drafts.items():
-                scored = scan_parquet(*rows_files(scratch, written))
-                runner.call("write", draft_table, scored, target, draft)
+                runner.call("write", draft_table, _rows(scored, written), target, draft)
             if monitored:
-                return _record(settings, scorer, corpus, outcome, scratch, runner)
+                return _record(settings, scorers, scored, summaries, outcome, scratch, runner)
     return outcome
+
+
+def _named_models(settings: ScoreSettings) -> dict[str, ModelName]:
+    models = [settings.model, *settings.beside]
+    named = {short_name(model): model for model in models}
+    return named if len(named) == len(models) else {as_named(str(model)): model for model in models}
+
+
+def _summarized(
+    settings: ScoreSettings, scorers: Mapping[str, Scorer], scored: Mapping[str, ScoredCorpus]
+) -> tuple[dict[str, dict[str, Any]], Outcome]:
+    """All models' bits are divided by the same bytes: those of a neural model, if there is one."""
+    neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
+    text_bytes = max(each.read["bytes"] for each in neural or scored.values())
+    summaries = {name: each.summary(text_bytes) for name, each in scored.items()}
+    doubts = [
+        f"{name}: {warning}" if settings.beside else warning
+        for name, summary in summaries.items()
+        for warning in score_warnings(summary)
+    ]
+    warnings = [*dict.fromkeys(chain(*(each.warnings for each in scored.values())))]
+    settings.refuse_if_strict(doubts)
+    if settings.beside:
+        warnings += doubts + lossy_warnings(scorers)
+        return summaries, comparison_outcome(settings, summaries, warnings)
+    return summaries, score_outcome(settings, next(iter(summaries.values())), warnings + doubts)
+
+
+def _rows(scored: Mapping[str, ScoredCorpus], kind: str) -> pl.LazyFrame:
+    each = {name: scan_parquet(*rows_files(own.folder, kind)) for name, own in scored.items()}
+    labelled = (rows.select(pl.lit(name).alias("model"), pl.all()) for name, rows in each.items())
+    return pl.concat(labelled if len(each) > 1 else each.values())
 
 
 def _record(
     settings: ScoreSettings,
-    scorer: Scorer,
-    corpus: Corpus,
+    scorers: Mapping[str, Scorer],
+    scored: Mapping[str, ScoredCorpus],
+    summaries: Mapping[str, dict[str, Any]],
     outcome: Outcome,
     scratch: Path,
     runner: Runner,
@@ -48,29 +102,36 @@ def _record(
     # Imported here, since reports load DuckDB and the templates, which a plain score never needs.
     from tallygram.display.gate_outcome import with_gates
     from tallygram.flows.stages.conclude import conclude
-    from tallygram.metrics.perplexity import SCORE_METRICS, PerplexityMetrics
+    from tallygram.metrics.perplexity import SCORE_METRICS, SIDE_BY_SIDE, PerplexityMetrics
     from tallygram.report.new_run import NewRun, RunInput, RunTables
     from tallygram.report.runs import signature_of
     from tallygram.tasks.score.record_scores import record_excerpts, record_scores
 
-    system, tables = settings.model.resolve().name, RunTables(scratch / "tables")
-    files = rows_files(scratch, "line")
-    runner.call("record", record_scores, settings, system, outcome.summary, files, tables)
-    if settings.report:
-        excerpts = rows_files(scratch, "worst"), rows_files(scratch, "unknown")
+    tables, first = RunTables(scratch / "tables"), next(iter(scored.values()))
+    files = {name: rows_files(each.folder, "line") for name, each in scored.items()}
+    runner.call("record", record_scores, settings, summaries, files, tables)
+    if settings.report and not settings.beside:
+        excerpts = rows_files(first.folder, "worst"), rows_files(first.folder, "unknown")
         runner.call("excerpts", record_excerpts, *excerpts, tables)
-    lines = corpus.read["lines"] - corpus.read["blank_lines"]
+    models = "|beside|".join(scorer.signature for scorer in scorers.values())
+    divisor = "text" if settings.has_neural_model else "text+newlines"
     run = NewRun(
         tables=tables,
         kind="score",
         task=settings.task,
-        signature=f"score|{scorer.signature}",
+        signature=f"score|{models}|bytes:{divisor}|unknown:spelled",
         settings=settings,
-        inputs=[RunInput("model", system, str(settings.model)), corpus.recorded("text", "text")],
+        inputs=[
+            *(RunInput("model", n, str(model)) for n, model in _named_models(settings).items()),
+            first.text,
+        ],
         warnings=outcome.warnings,
-        skips=corpus.skips,
-        metrics=SCORE_METRICS,
-        rows={system: {"matched": lines, "missing": 0, "extra": 0}},
+        skips=first.skips,
+        metrics=SIDE_BY_SIDE if settings.beside else SCORE_METRICS,
+        rows={
+            name: {"matched": own.read["lines"] - own.read["blank_lines"], "missing": 0, "extra": 0}
+            for name, own in scored.items()
+        },
     )
     run = replace(run, signature=signature_of(run.entry()))
     return with_gates(outcome, conclude(run, settings.report, runner, PerplexityMetrics()))

@@ -4,15 +4,22 @@ from collections.abc import Sequence, Set
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
 
 from tallygram.compiling import repays_compiling
-from tallygram.display.outcome import Outcome
-from tallygram.display.score_outcome import score_outcome, score_warnings
-from tallygram.flows.stages.corpus import Corpus, block_batches, fingerprint_corpus, tokenize_corpus
-from tallygram.inputs.skips import by_reason
+from tallygram.lm.neural_scorer import NeuralScorer
+from tallygram.report.new_run import RunInput
+from tallygram.store.table_files import save_parquet
+from tallygram.tasks.corpus.document_blocks import Prepared
+from tallygram.tasks.score.score_texts import TextBlock, score_texts
+from tallygram.flows.stages.corpus import block_batches, fingerprint_corpus, tokenize_corpus
+from tallygram.inputs.skips import Skip, by_reason
 from tallygram.inputs.sources import Source
 from tallygram.lm.ensemble import Ensemble
-from tallygram.lm.scorer import Scorer
+from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.lm.scores import Totals, add_up, summarize
 from tallygram.running.runner import Runner, memory_warnings
 from tallygram.settings.model_use import ScoreSettings
@@ -27,27 +34,44 @@ from tallygram.tasks.score.look_up import (
 )
 
 
+@dataclass(frozen=True)
+class ScoredCorpus:
+    """One model's result. Its rows lie in `folder`, where `rows_files` finds them."""
+
+    folder: Path
+    totals: Totals
+    read: dict[str, int]  # `lines`, `sentences`, `blank_lines` and `bytes`
+    text: RunInput
+    skips: list[Skip]
+    warnings: list[str]
+    order: int = 0  # of an n-gram model
+    normalized: bool = True
+
+    def summary(self, text_bytes: int) -> dict[str, Any]:
+        summary = summarize(self.totals, self.order, text_bytes, self.normalized)
+        summary |= {key: self.read[key] for key in ("sentences", "blank_lines")}
+        return summary | {"skipped": by_reason(self.skips)}
+
+
 def score_corpus(
-    scorer: Scorer,
+    scorer: NgramScorer,
     sources: Sequence[Source],
     settings: ScoreSettings,
     rows: Set[str],
     scratch: Path,
     runner: Runner,
-) -> tuple[Corpus, Outcome]:
+) -> ScoredCorpus:
     ensemble = scorer.ensemble
     corpus_files = fingerprint_corpus(sources, settings, runner)
     corpus = tokenize_corpus(
         corpus_files, settings, ensemble.tokenizer, scratch, runner, ensemble.loops, grouped=True
     )
     totals = score_blocks(ensemble, corpus.blocks, scratch, runner, rows, settings.top_k)
-    summary = summarize(totals, ensemble.order, corpus.read["bytes"], ensemble.normalized)
-    summary |= {key: corpus.read[key] for key in ("sentences", "blank_lines")}
-    summary["skipped"] = by_reason(corpus.skips)
-    warnings = corpus.warnings() + score_warnings(summary)
-    settings.refuse_if_strict(warnings)
+    text, warnings = corpus.recorded("text", "text"), corpus.warnings()
     warnings += memory_warnings(settings, ensemble.components[0].model.manifest["ngrams"][0])
-    return corpus, score_outcome(settings, summary, warnings)
+    return ScoredCorpus(
+        scratch, totals, corpus.read, text, corpus.skips, warnings, ensemble.order, ensemble.normalized
+    )
 
 
 def score_blocks(
@@ -73,12 +97,26 @@ def score_blocks(
 
 
 def score_documents(
-    scorer: Scorer, blocks: Sequence[TokenBlock], scratch: Path, runner: Runner
+    scorer: Scorer, prepared: Sequence[Prepared], scratch: Path, runner: Runner
 ) -> dict[Path, Path]:
     """Score prepared blocks. Returns, by a block's path, the file that includes its rows."""
-    if not blocks:
+    if isinstance(scorer, NeuralScorer):
+        return _score_texts(scorer, [b for b in prepared if isinstance(b, TextBlock)], scratch, runner)
+    if not (blocks := [block for block in prepared if isinstance(block, TokenBlock)]):
         return {}
+    assert isinstance(scorer, NgramScorer)
     ensemble = scorer.ensemble
     score_blocks(ensemble, blocks, scratch, runner, {"line"})
     batches = zip(block_batches(blocks, ensemble.order), rows_files(scratch, "line"), strict=True)
     return {block.path: file for (_, batch), file in batches for block in batch}
+
+
+def _score_texts(
+    scorer: NeuralScorer, blocks: Sequence[TextBlock], scratch: Path, runner: Runner
+) -> dict[Path, Path]:
+    parts = [part for block in blocks for part in block.parts()]
+    scored = iter(runner.map("score", partial(score_texts, scorer), parts))
+    files = {block.path: scratch / f"{number}.parquet" for number, block in enumerate(blocks)}
+    for block in blocks:
+        save_parquet(pl.concat(next(scored) for _ in block.parts()), files[block.path], fast=True)
+    return files

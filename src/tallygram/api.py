@@ -108,6 +108,13 @@ def rescore(
     return _rows("rescore", output, settings, model=model, inputs=inputs)
 
 
+def pairs(
+    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
+) -> pl.DataFrame:
+    """Choose the likelier sentence of each minimal pair: rows of `good` and `bad`."""
+    return _rows("pairs", output, settings, model=model, inputs=inputs)
+
+
 def classify(
     models: Mapping[str, PathLike], inputs: Any, output: PathLike | None = None, **settings: Any
 ) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """Reading shards into blocks: a few megabytes of documents, with a folder each."""
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from tallygram.inputs.document_reader import DocumentReader
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.shards import Shard
 from tallygram.inputs.skips import Skip
-from tallygram.lm.scorer import Scorer
+from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.settings.shared import CorpusReading
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.frames import load_frame, save_frame
@@ -20,11 +20,14 @@ from tallygram.store.record_types import Types, column_names, types_of
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
+from tallygram.tasks.score.score_texts import TextBlock
 from tallygram.text.prose import sentences_of_documents, sentences_of_prose
 
+# Text in the form that its scorer takes.
+Prepared = TokenBlock | TextBlock
 # Given documents and a folder, saves there what a command needs of them. Returns any text to be
 # scored, by the name of its model.
-BlockReducer = Callable[[pl.DataFrame, Path], dict[str, TokenBlock]]
+BlockReducer = Callable[[pl.DataFrame, Path], Mapping[str, Prepared]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class DocumentBlock:
     size: int
     source_name: str
     has_ids: bool
-    prepared: dict[str, TokenBlock] = field(default_factory=dict)
+    prepared: Mapping[str, Prepared] = field(default_factory=dict)
     documents_before: int = 0  # in all the inputs
     columns: Sequence[str] = ()  # of its records, if those are kept
 
@@ -108,8 +111,10 @@ def block_to_score(
     path: Path,
     chosen: pl.Series | None = None,
     prose: bool = False,
-) -> TokenBlock | None:
+) -> Prepared | None:
     """Save the `chosen` texts, prepared for scoring. None if all of them are blank."""
+    if not isinstance(scorer, NgramScorer):
+        return TextBlock.save(path, texts, chosen)
     if prose:
         texts = sentences_of_documents(texts.str.replace_all("\r\n?", "\n"))
     sentences = scorer.prepare(texts, chosen)

@@ -10,6 +10,8 @@ from tallygram.curation.bags import ngrams_of
 from tallygram.errors import InputError, some_of
 from tallygram.extras import require_package
 from tallygram.inputs.sources import Source, find_sources, fresh_sources
+from tallygram.lm.neural_scorer import NeuralScorer
+from tallygram.settings.neural import short_name
 from tallygram.lm.scorer import Scorer
 from tallygram.perplexity import perplexity
 from tallygram.settings.curation import DriftSettings
@@ -17,8 +19,7 @@ from tallygram.sql.engine import Connection, select
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
-from tallygram.tasks.corpus.document_blocks import DocumentBlock, block_to_score
-from tallygram.tasks.corpus.token_blocks import TokenBlock
+from tallygram.tasks.corpus.document_blocks import DocumentBlock, Prepared, block_to_score
 from tallygram.text.tokenizers import tokenizer_of
 
 # Every two are compared, so the work grows with the square of this.
@@ -36,7 +37,7 @@ _PAIR = ["baseline", "corpus"]
 
 def count_ngrams(
     settings: DriftSettings, scorer: Scorer | None, batch: pl.DataFrame, folder: Path
-) -> dict[str, TokenBlock]:
+) -> dict[str, Prepared]:
     tokens, _ = tokenizer_of(vars(settings)).encode(batch["text"])
     frames = []
     for n in {1, *settings.ngrams}:
@@ -151,9 +152,11 @@ def find_corpora(settings: DriftSettings, spool: Path) -> dict[str, list[Source]
     return dict(named)
 
 
-def drift_signature(settings: DriftSettings) -> str:
+def drift_signature(settings: DriftSettings, scorer: Scorer | None) -> str:
     terms = {name: getattr(settings, name) for name in ("tokenizer", "keep_case", "documents")}
-    terms["model"] = settings.model.resolve().name if settings.model else "none"
+    terms["model"] = short_name(settings.model) if settings.model else "none"
+    if isinstance(scorer, NeuralScorer):
+        terms |= {"revision": scorer.revision[:12], "window": scorer.window}
     if settings.split != "lines":  # left out otherwise, so that stored runs keep their series
         terms["split"] = settings.split
     return "drift" + "".join(f"|{name}:{value}" for name, value in terms.items())

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from tallygram.curation.cuts import decide, percentiles, score_name
 from tallygram.errors import InputError, some_of
-from tallygram.lm.scorer import Scorer, open_scorer
+from tallygram.lm.scorer import Scorer, open_scorer, refuse_other_tokens
 from tallygram.report.new_run import RunTables
 from tallygram.report.schemas import SCHEMAS, run_table_file
 from tallygram.settings.curation import FilterSettings
@@ -18,8 +19,7 @@ from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.table_files import (
     save_parquet,
 )
-from tallygram.tasks.corpus.document_blocks import DocumentBlock, block_to_score
-from tallygram.tasks.corpus.token_blocks import TokenBlock
+from tallygram.tasks.corpus.document_blocks import DocumentBlock, Prepared, block_to_score
 from tallygram.tasks.curate.dropped_texts import save_dropped, save_openings
 from tallygram.tasks.curate.write_outputs import Fates
 
@@ -31,7 +31,7 @@ _SCORES = {"document": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexit
 
 def prepare_documents(
     scorers: Mapping[str, Scorer], settings: FilterSettings, batch: pl.DataFrame, folder: Path
-) -> dict[str, TokenBlock]:
+) -> dict[str, Prepared]:
     """Prepare each document for its group's scorer."""
     prose = settings.split == "sentences"
     save_openings(batch["text"], folder)
@@ -135,13 +135,14 @@ def _group(rows: pl.DataFrame) -> pl.Expr:
 
 def open_scorers(settings: FilterSettings) -> tuple[dict[str, Scorer], Scorer | None]:
     """The scorer of each group, and that of any general model."""
-    folders = {OTHER_GROUPS: settings.model, **dict(settings.group_model)}
-    scorers = {group: open_scorer(path, needs_perplexity=True) for group, path in folders.items()}
+    names = {OTHER_GROUPS: settings.model, **dict(settings.group_model)}
+    opened = partial(open_scorer, how=settings, needs_perplexity=True)
+    scorers: dict[str, Scorer] = {group: opened(name) for group, name in names.items()}
     if not settings.general_model:
         return scorers, None
-    general = open_scorer(settings.general_model, needs_perplexity=True)
-    for folder in folders.values():
-        open_scorer(folder, settings.general_model)  # refuses two that do not compare
+    general = opened(settings.general_model)
+    for group, name in names.items():
+        refuse_other_tokens(scorers[group], general, [name, settings.general_model])
     return scorers, general
 
 

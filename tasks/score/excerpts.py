@@ -5,14 +5,14 @@ import polars as pl
 
 from tallygram.lm.scores import ScoredSentences
 
-_WORST_LINES = 20
+WORST_LINES = 20
 _UNKNOWN_WORDS = 100
 _MOST_WORDS = 100  # of one line
 
 
 def worst_of(lines: pl.LazyFrame) -> pl.DataFrame:
     ranked = lines.sort("perplexity", descending=True, nulls_last=True, maintain_order=True)
-    return ranked.head(_WORST_LINES).collect()
+    return ranked.head(WORST_LINES).collect()
 
 
 def worst_lines(scored: ScoredSentences) -> pl.DataFrame:

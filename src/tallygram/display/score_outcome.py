@@ -1,11 +1,14 @@
 """What scoring a text, or answering rows, has to show."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from tallygram.display.outcome import Outcome, PrintedTable
+from tallygram.lm.scorer import NgramScorer, Scorer
+from tallygram.text.tokenizers import UnicodeTokenizer
 from tallygram.report.digits import figure
 from tallygram.settings.model_use import RowSettings, ScoreSettings
 from tallygram.settings.rescoring import RescoreSettings
@@ -38,10 +41,9 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
     matches = [
         (n, count, count / summary["tokens"]) for n, count in summary["matched_orders"].items()
     ]
-    printed = [
-        PrintedTable.of_figures("Score", figures),
-        PrintedTable("Longest match", ["order", "tokens", "share"], matches),
-    ]
+    printed = [PrintedTable.of_figures("Score", figures)]
+    if matches:
+        printed.append(PrintedTable("Longest match", ["order", "tokens", "share"], matches))
     output = settings.output or settings.report
     headline = (
         f"perplexity {figure(summary['perplexity'])}, {summary['oov_rate']:.1%} unknown words"
@@ -53,6 +55,41 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
         output=output,
         page_folder=settings.report,
         headline=headline,
+    )
+
+
+def lossy_warnings(scorers: Mapping[str, Scorer]) -> list[str]:
+    """For models that pay nothing for a part of the text that another beside them predicts."""
+    lost = {}
+    for name, scorer in scorers.items():
+        own = scorer.ensemble.tokenizer if isinstance(scorer, NgramScorer) else None
+        if isinstance(own, UnicodeTokenizer):
+            lost[name] = ("" if own.keep_case else "case and ") + "the spaces around punctuation"
+    if len(lost) == len(scorers) and len({*lost.values()}) == 1:
+        return []
+    return [
+        f"{name} pays no bits for {what}, which its tokenizer drops; a model trained with "
+        "--tokenizer whitespace or char does"
+        for name, what in lost.items()
+    ]
+
+
+def comparison_outcome(
+    settings: ScoreSettings, summaries: Mapping[str, dict[str, Any]], warnings: list[str]
+) -> Outcome:
+    models = [{"model": name, **summary} for name, summary in summaries.items()]
+    ranked = sorted(models, key=lambda each: each["bits_per_byte"])
+    columns = ["model", "bits_per_byte", "oov_rate", "tokens", "perplexity"]
+    columns += ["top_k_accuracy"] if settings.top_k else []
+    rows = [tuple(each[column] for column in columns) for each in ranked]
+    return Outcome(
+        next(iter(summaries.values())) | {"models": models},
+        [PrintedTable(f"Models on {ranked[0]['bytes']:,} bytes, the best first", columns, rows)],
+        notes=["Only bits_per_byte compares across tokenizers and vocabularies."],
+        warnings=warnings,
+        output=settings.output or settings.report,
+        page_folder=settings.report,
+        headline=f"{ranked[0]['model']} leads, with {figure(rows[0][1])} bits per byte",
     )
 
 

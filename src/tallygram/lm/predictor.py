@@ -11,7 +11,7 @@ from tallygram.lm.blanks import vocabulary_scores
 from tallygram.lm.generation import continue_sentence
 from tallygram.lm.levels import Floats
 from tallygram.lm.ranking import softmax10, top
-from tallygram.lm.scorer import Scorer
+from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.settings.model_use import Decoding, WordListing
 
 BLANK = "_{2,}"
@@ -22,7 +22,16 @@ Ranked = tuple[list[str], list[float]]
 
 class Predictor:
     def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
+        self._any_scorer = scorer
+
+    @property
+    def _scorer(self) -> NgramScorer:
+        if not isinstance(self._any_scorer, NgramScorer):
+            raise InputError(
+                "a neural model needs words to choose from; give --options, or an options "
+                "column with some in every row"
+            )
+        return self._any_scorer
 
     def predict(self, context: str, how: WordListing) -> Ranked:
         history = self._scorer.speller.history(context, how.no_bos)
@@ -41,7 +50,7 @@ class Predictor:
             scores = np.where(fits, vocabulary_scores(ensemble, before, after), -np.inf)
             words, probs = self._likeliest(softmax10(scores), how.k)
             return [word.removeprefix(" ") for word in words], probs
-        prob = softmax10(self._scorer.score_options(sides[0], options, sides[1], how.no_bos))
+        prob = softmax10(self._any_scorer.score_options(sides[0], options, sides[1], how.no_bos))
         best = top(prob, how.k)
         return [options[place] for place in best], prob[best].tolist()
 

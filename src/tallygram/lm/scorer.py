@@ -1,12 +1,12 @@
 """Scoring texts with a model, for callers that need not know what kind of model it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Protocol, overload
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from tallygram.compiling import repays_compiling
 from tallygram.errors import InputError
@@ -14,20 +14,33 @@ from tallygram.inputs.shards import Sentences
 from tallygram.lm.blanks import option_scores
 from tallygram.lm.ensemble import Component, Ensemble, components_of
 from tallygram.lm.levels import Floats
+from tallygram.lm.neural_scorer import NeuralScorer
+from tallygram.lm.scores import TextScores
 from tallygram.lm.speller import speller_of
 from tallygram.lm.windows import windows_of
+from tallygram.settings.neural import ModelName, NeuralUse
+from tallygram.settings.values import NeuralName
 from tallygram.store.files import key_of
 
 
-@dataclass(frozen=True)
-class TextScores:
-    log10_prob: Floats  # by model and text
-    words: NDArray[np.int64]
-    tokens: NDArray[np.int64]  # the words and the ends of sentences
-    bytes: NDArray[np.int64]
+class Scorer(Protocol):
+    @property
+    def signature(self) -> str:
+        """What decides its figures, beside the text."""
+
+    @property
+    def key(self) -> str:
+        """Changes whenever a score could."""
+
+    def score(self, texts: pl.Series) -> TextScores: ...
+
+    def score_options(
+        self, before: str, options: Sequence[str], after: str, no_bos: bool
+    ) -> Floats:
+        """The log10 probability of the text with each option in its blank, up to a constant."""
 
 
-class Scorer:
+class NgramScorer:
     """One n-gram model, or several that are compared on their joint vocabulary."""
 
     def __init__(self, models: Sequence[Sequence[Component]]) -> None:
@@ -42,7 +55,6 @@ class Scorer:
 
     @property
     def key(self) -> str:
-        """Changes whenever a score could."""
         parts = self.ensemble.components
         return key_of([[p.weight, p.model.settings, p.model.listing.entries] for p in parts])
 
@@ -75,12 +87,34 @@ class Scorer:
         return self.speller.tokenize(texts, chosen)
 
 
-def open_scorer(*folders: Path, needs_perplexity: bool = False) -> Scorer:
-    """Refuses several models whose probabilities do not compare."""
-    scorer = Scorer([components_of(folder) for folder in folders])
+@overload
+def open_scorer(*models: Path, needs_perplexity: bool = False) -> NgramScorer: ...
+@overload
+def open_scorer(*models: ModelName, how: NeuralUse, needs_perplexity: bool = False) -> Scorer: ...
+def open_scorer(
+    *models: ModelName, how: NeuralUse | None = None, needs_perplexity: bool = False
+) -> Scorer:
+    """One neural model, or n-gram models. Refuses several whose probabilities do not compare."""
+    folders = [model for model in models if isinstance(model, Path)]
+    if isinstance(models[0], NeuralName):
+        return NeuralScorer.open(models[0], how or NeuralUse())
+    scorer = NgramScorer([components_of(folder) for folder in folders])
     if needs_perplexity and not scorer.normalized:
         raise InputError(
             f"{folders[0]} uses stupid-backoff, which has no perplexity; "
             "make another from it with `tallygram smooth`"
         )
     return scorer
+
+
+def refuse_other_tokens(first: Scorer, second: Scorer, names: Sequence[ModelName]) -> None:
+    """Perplexities compare only between models that cut a text alike."""
+    tokenizers = [
+        each.ensemble.tokenizer if isinstance(each, NgramScorer) else each.signature.split("|")[0]
+        for each in (first, second)
+    ]
+    if tokenizers[0] != tokenizers[1]:
+        raise InputError(
+            f"{' and '.join(map(str, names))} have different tokenizers, so their probabilities "
+            "do not compare; use two models with the same --tokenizer"
+        )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tallygram.inputs.shards import Sentences
 from tallygram.lm.levels import Floats, Mask
@@ -17,6 +18,22 @@ from tallygram.text.tokenizers import EOS
 
 # Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
 Totals = dict[str, float]
+
+
+@dataclass(frozen=True)
+class TextScores:
+    log10_prob: Floats  # by model and text
+    words: NDArray[np.int64]
+    tokens: NDArray[np.int64]  # all that are scored, with any ends of sentences
+    bytes: NDArray[np.int64]
+
+
+def spelling_bits(word_bytes: int, words: int) -> int:
+    """What it takes to write unknown words out, once <unk> has announced each.
+
+    Each byte takes 8 bits, and so does the byte FF that ends the word, which UTF-8 never uses.
+    """
+    return 8 * (word_bytes + words)
 
 
 def add_up(totals: Iterable[Totals]) -> Totals:
@@ -32,11 +49,12 @@ def summarize(totals: Totals, order: int, text_bytes: int, normalized: bool) -> 
         "perplexity": perplexity(totals["log10_prob"], tokens),
         "perplexity_without_oov": perplexity(totals["known_log10_prob"], tokens - oov),
         "cross_entropy": bits / tokens,
-        "bits_per_byte": bits / text_bytes,
+        "bits_per_byte": (bits + totals["spelling_bits"]) / text_bytes,
     }
     return {
         **(figures if normalized else dict.fromkeys(figures)),
         "tokens": tokens,
+        "bytes": text_bytes,
         "oov": oov,
         "oov_rate": oov / tokens,
         "zero_probability_tokens": int(totals["zeros"]),
@@ -65,7 +83,10 @@ class ScoredSentences:
         return np.insert(self.unknown, np.cumsum(self.sentences.tokens.lengths), False)
 
     def totals(self) -> Totals:
+        tokens = self.sentences.tokens
+        sizes = tokens.words.str.len_bytes().to_numpy()[tokens.ids[self.unknown]]
         return {
+            "spelling_bits": spelling_bits(int(sizes.sum()), len(sizes)),
             "tokens": len(self.prob),
             "oov": int(np.count_nonzero(self.oov)),
             "zeros": int(np.count_nonzero(self.prob == 0)),

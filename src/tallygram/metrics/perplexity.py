@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,13 +16,17 @@ VOCABULARY_DEPENDENT = (
     Metric("perplexity", "lower", "unbounded", headline=True),
     Metric("cross_entropy", "lower", "unbounded"),
     Metric("perplexity_without_oov", "lower", "unbounded"),
-    Metric("bits_per_byte", "lower", "unbounded"),
 )
+_OOV_RATE = Metric("oov_rate", "lower", "fraction", headline=True)
+_BITS_PER_BYTE = Metric("bits_per_byte", "lower", "unbounded")
 SCORE_METRICS = (
     *VOCABULARY_DEPENDENT,
-    Metric("oov_rate", "lower", "fraction", headline=True),
+    _BITS_PER_BYTE,
+    _OOV_RATE,
     Metric("top_k_accuracy", "higher", "fraction"),
 )
+# What is kept of models that may have different tokenizers.
+SIDE_BY_SIDE = (replace(_BITS_PER_BYTE, headline=True), _OOV_RATE)
 
 # In -log10 probability: an unknown word is at best a guess among ten million.
 _LEAST_UNKNOWN_LOSS = 7.0

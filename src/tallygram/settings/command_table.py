@@ -61,6 +61,9 @@ COMMANDS = {
         "cloze", "fill a blank from both sides' context", model_use.ClozeSettings, "output"
     ),
     "rescore": _flow("rescore", "rerank n-best lists", RescoreSettings, "output"),
+    "pairs": _flow(
+        "pairs", "choose the likelier sentence of minimal pairs", model_use.PairsSettings, "output"
+    ),
     "classify": _flow(
         "classify", "label texts by the model that fits best", model_use.ClassifySettings, "output"
     ),

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 from tallygram.settings import values
 from tallygram.settings.document_outputs import DocumentOutputs
-from tallygram.settings.models import MAX_ORDER, inputs_option, model_option
+from tallygram.settings.models import MAX_ORDER, inputs_option
 from tallygram.settings.monitoring import Gating, Limits
+from tallygram.settings.neural import ModelName, NeuralUse, any_model, any_model_option, named_model
 from tallygram.settings.options import Settings, choice, flag, option, reads, writes
 from tallygram.settings.registry import TOKENIZERS
 from tallygram.settings.shared import CorpusReading, Resources, TextReading, column_option
@@ -53,8 +54,8 @@ class DocumentReading(Resources, TextReading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterSettings(DocumentOutputs):
-    model: Path = model_option()
+class FilterSettings(NeuralUse, DocumentOutputs):
+    model: ModelName = any_model_option()
     inputs: tuple[Input, ...] = inputs_option("the documents")
     report: Path | None = writes(
         "report", "a report folder to add the scores and the histogram to", None
@@ -76,16 +77,16 @@ class FilterSettings(DocumentOutputs):
         "the percentiles at which head and middle end", _two_percentiles, (30, 60), metavar="P,P"
     )
     by: str | None = column_option("take percentiles within each value of this column")
-    group_model: tuple[tuple[str, Path], ...] = reads(
+    group_model: tuple[tuple[str, ModelName], ...] = reads(
         "score one value of --by with a model of its own; may be repeated",
-        values.named_path,
+        named_model,
         (),
         repeated=True,
         metavar="VALUE=MODEL",
     )
-    general_model: Path | None = reads(
+    general_model: ModelName | None = reads(
         "rank by cross-entropy under MODEL less that under this model (Moore-Lewis)",
-        values.path,
+        any_model,
         None,
         metavar="MODEL",
     )
@@ -269,7 +270,7 @@ class NearestSettings(Likeness, Resources):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DriftSettings(DocumentReading, CorpusReading, Wording, Gating):
+class DriftSettings(NeuralUse, DocumentReading, CorpusReading, Wording, Gating):
     corpora: tuple[values.NamedInput, ...] = reads(
         "files, folders or globs, each perhaps as NAME=INPUT; the first is the baseline",
         values.named_source,
@@ -279,9 +280,9 @@ class DriftSettings(DocumentReading, CorpusReading, Wording, Gating):
         in_memory="corpus",
     )
     output: Path | None = writes("report", "the report folder to add this run to", None, short="-o")
-    model: Path | None = reads(
+    model: ModelName | None = reads(
         "also compare the documents' perplexities under this model",
-        values.path,
+        any_model,
         None,
         metavar="MODEL",
     )
@@ -301,6 +302,7 @@ class DriftSettings(DocumentReading, CorpusReading, Wording, Gating):
     )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
         if self.last and not self.each_file:
             yield f"{spell('last')} needs {spell('each_file')}"
         if self.newest and self.each_file:

@@ -8,6 +8,7 @@ from typing import Any
 from tallygram.settings import values
 from tallygram.settings.models import inputs_option, model_option
 from tallygram.settings.monitoring import Monitoring
+from tallygram.settings.neural import ModelName, NeuralUse, any_model, any_model_option
 from tallygram.settings.options import Settings, choice, flag, option, reads, writes
 from tallygram.settings.shared import CorpusReading, Resources, TextReading, column_option
 from tallygram.settings.values import Input
@@ -22,9 +23,16 @@ def _one_text(help: str, metavar: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreSettings(Resources, CorpusReading, Monitoring):
-    model: Path = model_option()
+class ScoreSettings(NeuralUse, Resources, CorpusReading, Monitoring):
+    model: ModelName = any_model_option()
     inputs: tuple[Input, ...] = inputs_option("the text to score")
+    beside: tuple[ModelName, ...] = reads(
+        "compare with this model by bits per byte; may be repeated",
+        any_model,
+        (),
+        repeated=True,
+        metavar="MODEL",
+    )
     output: Path | None = _rows_output("write a row for each line to this file")
     report: Path | None = writes("report", "a report folder to add this run to", None)
     per_token: bool = flag("write a row for each token instead")
@@ -39,6 +47,11 @@ class ScoreSettings(Resources, CorpusReading, Monitoring):
         yield from super().conflicts(spell)
         if self.per_token and self.output is None:
             yield f"{spell('per_token')} needs {spell('output')}, the file that takes the rows"
+        for name in ("per_token", "top_k"):
+            if self.is_set(name) and self.has_neural_model:
+                yield f"{spell(name)} is for n-gram models only"
+        if len({self.model, *self.beside}) <= len(self.beside):
+            yield f"{spell('beside')} names a model a second time"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,13 +108,32 @@ class Filling(WordListing):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClozeSettings(RowSettings, Filling):
-    model: Path = model_option()
+class ClozeSettings(NeuralUse, RowSettings, Filling):
+    model: ModelName = any_model_option()
     text: str | None = _one_text("a sentence with one blank, written as ____", "TEXT")
 
     @property
     def one_text(self) -> str | None:
         return self.text
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if self.no_bos and self.has_neural_model:
+            yield f"{spell('no_bos')} is for n-gram models only"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairsSettings(NeuralUse, RowSettings):
+    model: ModelName = any_model_option()
+    inputs: tuple[Input, ...] = inputs_option("tables with a good and a bad sentence in each row")
+    output: Path | None = _rows_output("write a row for each pair to this file")
+    text_column: str | None = column_option(
+        "the column of the good sentences (default: sentence_good or good)"
+    )
+    bad_column: str | None = column_option(
+        "the column of the bad sentences (default: sentence_bad or bad)"
+    )
+    by: str | None = column_option("a column to write as `group` (default: BLiMP's UID)")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -197,6 +197,8 @@ def _parse_value(declared: Option, value: Any, base: Path) -> Any:
 def _rebased(value: Any, base: Path) -> Any:
     if isinstance(value, Input):
         return value if value.base == NOWHERE else dataclasses.replace(value, base=base)
+    if isinstance(value, values.NeuralName):
+        return dataclasses.replace(value, base=base)
     if isinstance(value, Path):
         return type(value)(base / value)
     if isinstance(value, tuple):

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from tallygram.settings import values
 from tallygram.settings.model_use import RowSettings
-from tallygram.settings.models import inputs_option, model_option
+from tallygram.settings.models import inputs_option
+from tallygram.settings.neural import ModelName, NeuralUse, any_model_option
 from tallygram.settings.options import flag, option, reads
 from tallygram.settings.shared import column_option
 from tallygram.settings.values import Input
@@ -17,8 +17,8 @@ class _Default(float):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RescoreSettings(RowSettings):
-    model: Path = model_option()
+class RescoreSettings(NeuralUse, RowSettings):
+    model: ModelName = any_model_option()
     inputs: tuple[Input, ...] = inputs_option("n-best lists, with a row for each hypothesis")
     score_column: str | None = column_option(
         "the column of the decoder's scores, higher being better (default: score)"

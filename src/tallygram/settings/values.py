@@ -19,6 +19,7 @@ from tallygram.settings.urls import NOWHERE, is_url, url_as_path, url_of
 Parser = Callable[[Any], Any]
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".xlsx")
+NEURAL_PREFIX = "hf:"
 COMPRESSIONS = ("gz", "zst", "bz2", "xz")
 # Of documents that are written out again. The first four can be compressed.
 DOCUMENT_FORMATS = ("jsonl", "csv", "tsv", "txt", "parquet", "xlsx")
@@ -48,6 +49,17 @@ class Input:
         return self.base / self.pattern
 
 
+@dataclass(frozen=True)
+class NeuralName:
+    """A transformers model: a folder under `base` if there is one, or else a name on the hub."""
+
+    given: str
+    base: Path = Path()
+
+    def __str__(self) -> str:
+        return NEURAL_PREFIX + self.given
+
+
 # A name, if one was given, and what it names.
 NamedInput = tuple[str | None, Input]
 
@@ -68,11 +80,22 @@ def switch(value: Any) -> bool:
     return value
 
 
+def names_neural_model(value: Any) -> bool:
+    """A path that exists is that path, even with hf: before it."""
+    named = isinstance(value, str) and value.startswith(NEURAL_PREFIX)
+    return named and not is_url(value) and not os.path.lexists(value)
+
+
 def path(value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise ValueError(f"must be a path, not {value!r}")
     if url := url_as_path(os.fspath(value)):
         return url
+    if names_neural_model(value):
+        raise ValueError(
+            f"cannot be a neural model, as {value} is; one serves only as the model of score, "
+            "pairs, filter, rescore, cloze or drift"
+        )
     return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's version raises on ~nobody)
 
 
@@ -112,13 +135,13 @@ def documents_output(value: Any) -> Path:
     return ShardFolder(target) if isinstance(value, ShardFolder) else target
 
 
-def named_path(value: Any) -> tuple[str, Path]:
+def named_path(value: Any, parse: Parser = path) -> tuple[str, Any]:
     if isinstance(value, str) and is_url(value):
         raise ValueError("must be NAME=FOLDER, not a URL alone")
     name, folder = value if isinstance(value, tuple) else text(value).partition("=")[::2]
     if not name or not folder:
         raise ValueError(f"must be NAME=FOLDER, not {value!r}")
-    return text(name), path(folder)
+    return text(name), parse(folder)
 
 
 def source(value: Any) -> Input:

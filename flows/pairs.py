@@ -1,0 +1,41 @@
+"""Judging minimal pairs."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from tallygram.display.outcome import Outcome, PrintedTable
+from tallygram.flows.stages.answering import RowWork, answer_all
+from tallygram.inputs.records import Wanted
+from tallygram.lm.scorer import open_scorer
+from tallygram.running.runner import Runner
+from tallygram.settings.model_use import PairsSettings
+from tallygram.tasks.score.minimal_pairs import BAD, GOOD, checked_pairs, preferences
+
+
+def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
+    figures: dict[str, Any] = {}
+
+    def tallied(rows: pl.LazyFrame) -> pl.LazyFrame:
+        ties = (pl.col("pred") == "tie").sum()
+        tally = rows.select(right=pl.sum("score"), ties=ties, accuracy=pl.mean("score"))
+        figures.update(tally.collect().row(0, named=True))
+        return rows
+
+    columns = {
+        "good": Wanted(settings.text_column, "--text-column", GOOD),
+        "bad": Wanted(settings.bad_column, "--bad-column", BAD),
+        "group": Wanted(settings.by, "--by", ("group",), ("uid",)),
+    }
+    answer = partial(preferences, open_scorer(settings.model, how=settings))
+    work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied)
+    outcome, _ = answer_all(settings, work, runner)
+    figures = {"rows": outcome.summary["rows"], **figures}
+    return replace(
+        outcome,
+        summary=figures,
+        printed=[PrintedTable.of_figures("Minimal pairs", figures)],
+        headline=f"{figures['right']:,} of {figures['rows']:,} pairs right",
+    )

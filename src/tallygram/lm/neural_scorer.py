@@ -1,0 +1,115 @@
+"""Scoring texts with a causal neural model, as lm-evaluation-harness does."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from threading import Lock
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tallygram.errors import InputError
+from tallygram.extras import require_extra
+from tallygram.lm.levels import Floats
+from tallygram.lm.scores import TextScores, spelling_bits
+from tallygram.settings.neural import NeuralUse
+from tallygram.settings.values import NeuralName
+from tallygram.store.files import key_of
+from tallygram.text.tokens import words_in
+
+# A batch holds a number for each of its tokens and each word of the vocabulary.
+_BATCH_TOKENS = 1024
+_USUAL_WINDOW = 2048
+# One task at a time runs a model, since torch takes every core, or the whole device.
+_RUNNING = Lock()
+
+
+@dataclass(frozen=True)
+class NeuralScorer:
+    """It holds no weights, so it can be sent to a worker. Each process loads those once."""
+
+    name: NeuralName
+    revision: str
+    vocabulary: str  # a hash
+    window: int
+    device: str
+    batch_size: int | None
+
+    @classmethod
+    def open(cls, name: NeuralName, how: NeuralUse) -> Self:
+        require_extra("neural", str(name), "torch", "transformers")
+        from tallygram.lm.transformer import open_transformer, revision_of, usable_device
+
+        with _RUNNING:
+            device, revision = usable_device(how.device), revision_of(name)
+            model = open_transformer(name, revision, device)
+        if how.window and how.window > (model.positions or math.inf):
+            raise InputError(
+                f"{name} sees at most {model.positions:,} tokens; give a smaller --window"
+            )
+        window = how.window or min(model.positions or _USUAL_WINDOW, _USUAL_WINDOW)
+        return cls(name, revision, model.vocabulary, window, device, how.batch_size)
+
+    @property
+    def signature(self) -> str:
+        model = f"{self.name}@{self.revision[:12]}".replace("|", " ")
+        return f"tokenizer:hf-{self.vocabulary[:8]}|window:{self.window}|model:{model}"
+
+    @property
+    def key(self) -> str:
+        return key_of(["neural", self.revision, self.window])
+
+    def score(self, texts: pl.Series) -> TextScores:
+        """`words` are those between white space. An empty text has probability 1."""
+        rows = self.rows(texts)
+        counts = words_in(texts).list.len(), rows["tokens"], texts.str.len_bytes()
+        return TextScores(
+            rows["log10_prob"].to_numpy()[None], *(each.cast(int).to_numpy() for each in counts)
+        )
+
+    def score_options(
+        self, before: str, options: Sequence[str], after: str, no_bos: bool
+    ) -> Floats:
+        return self.rows(pl.Series([before + o + after for o in options]))["log10_prob"].to_numpy()
+
+    def rows(self, texts: pl.Series) -> pl.DataFrame:
+        """For each text: `tokens`, `oov`, `log10_prob`, `known_log10_prob` and `spelling_bits`."""
+        from tallygram.lm.transformer import open_transformer
+
+        # Equal texts must tie, which they might not in different batches.
+        distinct = texts.unique(maintain_order=True)
+        with _RUNNING:
+            model = open_transformer(self.name, self.revision, self.device)
+            ids = model.encode(distinct.to_list())
+            found = [np.zeros(len(own) - 1) for own in ids]
+            spans = [
+                (text, *span)
+                for text, own in enumerate(ids)
+                for span in rolling_windows(len(own) - 1, self.window)
+            ]
+            spans.sort(key=lambda span: span[3] - span[1])
+            while spans:
+                longest = spans[-1][3] - spans[-1][1]
+                size = self.batch_size or max(_BATCH_TOKENS // longest, 1)
+                batch = [spans.pop() for _ in range(min(size, len(spans)))]
+                scores = model.log10_probs([ids[text][a : b + 1] for text, a, _, b in batch])
+                for (text, start, first, end), own in zip(batch, scores, strict=True):
+                    found[text][first:end] = own[first - start : end - start]
+            rows = []
+            for text, own_ids, own in zip(distinct, ids, found, strict=True):
+                unknown = np.array(own_ids[1:]) == model.unknown_id
+                oov = int(unknown.sum())
+                bits = spelling_bits(model.unknown_bytes(text), oov) if oov else 0
+                rows.append((text, len(own), oov, own.sum(), own[~unknown].sum(), bits))
+        schema = {"text": str, "tokens": int, "oov": int, "log10_prob": float}
+        schema |= {"known_log10_prob": float, "spelling_bits": int}
+        scored = pl.DataFrame(rows, schema, orient="row")
+        return texts.to_frame("text").join(scored, "text", maintain_order="left").drop("text")
+
+
+def rolling_windows(tokens: int, window: int) -> Iterator[tuple[int, int, int]]:
+    """Each window's start, first scored token and end. The last reaches back for more context."""
+    for first in range(0, tokens, window):
+        end = min(first + window, tokens)
+        yield max(end - window, 0), first, end
