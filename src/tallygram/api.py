@@ -1,5 +1,6 @@
 """The Python API. Keyword arguments are the commands' flags, with _ for -."""
 
+import inspect
 import os
 import shutil
 import sys
@@ -19,9 +20,11 @@ from tallygram.connecting import connect as connect_to
 from tallygram.curation.counts import Counts
 from tallygram.curation.vector_set import VectorSet
 from tallygram.display.outcome import Outcome
-from tallygram.errors import TallygramWarning
+from tallygram.errors import InputError, TallygramWarning
 from tallygram.inputs.memory import as_inputs, example_inputs
 from tallygram.inputs.metric_functions import take_functions
+from tallygram.inputs.token_lists import as_texts, find_token_lists
+from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.model import Model
 from tallygram.remote.staging import with_stand_ins
 from tallygram.report.stored_run import Report
@@ -31,10 +34,12 @@ from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.evaluation import AnswerSettings
 from tallygram.settings.inspection import InfoSettings, SqlSettings
 from tallygram.settings.model_use import RowSettings
+from tallygram.settings.signatures import shows_options
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of
 from tallygram.store.table_files import scan_parquet, write_table
+from tallygram.text.tokenizers import Tokenizer, WhitespaceTokenizer
 
 __all__ = ["Counts", "Model", "Report", "VectorSet"]
 
@@ -46,8 +51,19 @@ Stored = TypeVar("Stored", Counts, Model, Report, VectorSet)
 def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model:
     """Train on paths, a list of sentences or a data frame; or merge counts and models.
 
-    Without `output`, the model lies in a temporary folder for as long as it is in use.
+    A sentence is a text, or a list of tokens. Without `output`, the model lies in a temporary
+    folder for as long as it is in use.
     """
+    inputs, sentences = find_token_lists(inputs)
+    if sentences is not None:
+        if settings.get("tokenizer") not in (None, "whitespace") or settings.get("tokenizer_file"):
+            raise InputError("lists of tokens are cut already; drop the tokenizer, or give texts")
+        tokenizer, settings["tokenizer"] = WhitespaceTokenizer("whitespace"), "whitespace"
+        cure = "a token cannot hold white space, so write _ in its place"
+        inputs = _uncut(sentences, tokenizer, settings, cure)
+        settings["held_out"], held_out = find_token_lists(settings.get("held_out"))
+        if held_out is not None:
+            settings["held_out"] = _uncut(held_out, tokenizer, settings, cure)
     return _model("train", output, settings, inputs=inputs)
 
 
@@ -140,6 +156,10 @@ def score(
     model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
 ) -> dict[str, Any]:
     """A model's perplexity on paths, a list of sentences or a data frame of any size."""
+    inputs, sentences = find_token_lists(inputs)
+    if sentences is not None:
+        cure = "give texts, or use Model.score, which takes any tokens as they are"
+        inputs = _uncut(sentences, _opened(Ensemble.open, model).tokenizer, settings, cure)
     return _run("score", settings, model=model, inputs=inputs, output=output).summary
 
 
@@ -272,6 +292,14 @@ def _opened(open_folder: Callable[..., Opened], folder: PathLike, *more: str) ->
     return opened
 
 
+def _uncut(
+    sentences: list[list[str]], tokenizer: Tokenizer, settings: dict[str, Any], cure: str
+) -> pl.DataFrame:
+    if settings.get("split") == "sentences":
+        raise InputError("each list of tokens is one sentence already; drop split")
+    return as_texts(sentences, tokenizer, cure)
+
+
 def _model(command: str, output: PathLike | None, settings: dict[str, Any], **given: Any) -> Model:
     def make(folder: PathLike) -> Model:
         _run(command, settings, **given, output=folder)
@@ -353,3 +381,14 @@ def _stored(make: Callable[[PathLike], Stored], output: PathLike | None) -> Stor
         raise
     weakref.finalize(made, shutil.rmtree, folder, ignore_errors=True)
     return made
+
+
+def _show_options() -> None:
+    """Each function with `**settings` is named as its command is, and shows that one's options."""
+    for name, function in list(globals().items()):
+        command = name.replace("evaluate_", "eval ").removesuffix("_arpa")
+        if command in COMMANDS and "settings" in inspect.signature(function).parameters:
+            shows_options(COMMANDS[command].settings)(function)
+
+
+_show_options()

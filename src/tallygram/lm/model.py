@@ -4,26 +4,39 @@ import math
 import os
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from tallygram import notebook
 from tallygram.errors import InputError
+from tallygram.inputs.shards import Sentences
+from tallygram.inputs.token_lists import checked_tokens, is_token_list, sentences_of, without_marks
+from tallygram.lm.derivation import derive
 from tallygram.lm.describe import describe
+from tallygram.lm.explanation import Explanation
+from tallygram.lm.levels import Floats
 from tallygram.lm.predictor import Predictor
 from tallygram.lm.scorer import open_scorer
 from tallygram.lm.scores import ScoredSentences
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.token_input import Words, ngram_ids, ngram_tokens, written_marks
+from tallygram.lm.unmarked import line_rows_of, without_bos
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
-from tallygram.lm.windows import windows_of
+from tallygram.lm.windows import Ids, windows_of
 from tallygram.perplexity import perplexity
 from tallygram.settings.model_use import Decoding, Filling, WordListing
 from tallygram.settings.options import suggestion
+from tallygram.settings.signatures import shows_options
 from tallygram.settings.urls import as_named
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.model_views import model_views
 from tallygram.sql.views import names_of
+from tallygram.text.tokenizers import EOS
+from tallygram.text.tokens import encode_lists
 
 # Beyond this many characters, scoring as a batch is the quicker way.
 _LONGEST_QUICK_TEXT = 2000
@@ -40,6 +53,17 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({as_named(self)!r})"
+
+    def _repr_html_(self) -> str:
+        info = self.info()
+        if "components" in info:
+            rows = [(each["name"], each["weight"]) for each in info["components"]]
+            table = notebook.table("Mixture", ["model", "weight"], rows)
+        else:
+            title = f"Model: {info['settings']['smoothing']}"
+            table = notebook.table(title, ["order", "n-grams"], enumerate(info["ngrams"], 1))
+        settings = ", ".join(f"{name}={value}" for name, value in info["settings"].items() if value)
+        return notebook.cell([table], [f"{self!r}: {settings}"], info["warnings"])
 
     def __fspath__(self) -> str:
         return str(self._folder)
@@ -63,6 +87,7 @@ class Model:
         how = WordListing.parse({"k": k, "no_bos": no_bos})
         return _ranked(*self._predictor.predict(_one_text(context), how))
 
+    @shows_options(Filling)
     def cloze(
         self, text: str, options: Iterable[str] | None = None, **settings: Any
     ) -> pl.DataFrame:
@@ -71,27 +96,100 @@ class Model:
         how = Filling.parse({"options": listed, **settings})
         return _ranked(*self._predictor.cloze(_one_text(text), how.options, how))
 
+    @shows_options(Decoding)
     def generate(self, prompt: str = "", **settings: Any) -> pl.DataFrame:
         """A row for each sample: the continuation `pred`, the whole `text`, and `log10_prob`."""
         return pl.DataFrame(
             self._predictor.generate(_one_text(prompt), Decoding.parse(settings), row=0)
         )
 
-    def score(self, texts: str | Iterable[str], *, per_token: bool = False) -> pl.DataFrame:
-        """A row for each text that is not blank, or for each token. `line` counts texts from 1."""
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens that the model cuts `text` into, unknown ones too, without <s> and </s>."""
+        tokens = self._scorer.speller.tokenize(pl.Series([_one_text(text)])).tokens
+        return tokens.words.gather(tokens.ids).to_list()
+
+    def prob(self, word: str, context: Words = "", *, bos: bool = True) -> float:
+        """P(word | context). The context, a text or tokens, begins a sentence if `bos` is true."""
+        ensemble = self._scorer.ensemble
+        ids = ngram_ids(self._scorer, word, context, bos)[-ensemble.order :]
+        if len(ids) == 1:
+            return float(self._unigrams[ids[0]])
+        if not self._stored.manifest.get("sentence_marks", True):
+            return float(ensemble.distribution(ids[:-1])[ids[-1]])
+        return ensemble.sentence_probs(ids)[-1]
+
+    def explain(self, word: str, context: Words = "", *, bos: bool = True) -> Explanation:
+        """How the model arrives at `prob(word, context)`. Print it, or take its `summary()`."""
+        *tokens, word = ngram_tokens(self._scorer, word, context, bos)
+        return derive(self._scorer.ensemble, tokens, word)
+
+    def log10_prob(self, text: Words, *, bos: bool = True, eos: bool = True) -> float:
+        """Of one sentence, a text or tokens. `bos` puts <s> before it, and `eos` scores </s>."""
+        speller = self._scorer.speller
+        if not isinstance(text, str):
+            ids = speller.token_ids(without_marks(checked_tokens(text)))
+        elif "\n" in text or "\r" in text:
+            lines = [line for line in re.split("[\r\n]", text) if speller.ids(line)] or [""]
+            return sum(self.log10_prob(line, bos=bos, eos=eos) for line in lines)
+        else:
+            ids = speller.ids(text)
+        if not (bos and eos):
+            begins, ends = written_marks(text)
+            bos, eos = bos or begins, eos or ends
+        ids = [*ids, EOS_ID] if eos else ids
+        if bos:
+            return _log10_product(self._scorer.ensemble.sentence_probs([BOS_ID, *ids]))
+        later = self._scorer.ensemble.sentence_probs(ids) if ids else []
+        return _log10_product([*self._unigrams[ids[:1]], *later])
+
+    def score(
+        self,
+        texts: str | Iterable[Words],
+        *,
+        per_token: bool = False,
+        bos: bool = True,
+        eos: bool = True,
+    ) -> pl.DataFrame:
+        """A row for each text that is not blank, or for each token. `line` counts texts from 1.
+
+        A list of strings holds texts, and a list of lists holds each sentence's tokens. `bos`
+        puts <s> before each sentence, and `eos` scores its </s>.
+        """
         ensemble, speller = self._scorer.ensemble, self._scorer.speller
-        quick = isinstance(texts, str) and not per_token and len(texts) < _LONGEST_QUICK_TEXT
+        plain = bos and eos and not per_token
+        quick = isinstance(texts, str) and plain and len(texts) < _LONGEST_QUICK_TEXT
         if quick and not re.search("[\r\n]", str(texts)) and (words := speller.ids(str(texts))):
             return self._sentence_row(words)
-        cells = [texts] if isinstance(texts, str | os.PathLike) else texts
-        sentences, ids = speller.sentences(pl.Series(list(map(_one_text, cells)), dtype=pl.String))
-        prob, matched = ensemble.score(windows_of(ids, sentences.tokens.lengths, ensemble.order))
+        cells: list[Any] = [texts] if isinstance(texts, str | os.PathLike) else list(texts)
+        sentences, ids = self._sentences(cells)
+        if not (bos and eos):
+            _refuse_written_marks(cells, bos, eos)
+        windows = windows_of(ids, sentences.tokens.lengths, ensemble.order)
+        prob, matched = ensemble.score(windows if bos else without_bos(windows))
         scored = ScoredSentences(sentences, ids == UNK_ID, prob, matched, ensemble.normalized)
-        return scored.token_rows() if per_token else scored.line_rows()
+        if eos:
+            return scored.token_rows() if per_token else scored.line_rows()
+        rows = scored.token_rows().filter(pl.col("word") != EOS)
+        rows = rows.with_columns(position=pl.int_range(1, pl.len() + 1).over("line"))
+        return rows if per_token else line_rows_of(rows, ensemble.normalized)
+
+    @cached_property
+    def _unigrams(self) -> Floats:
+        return self._scorer.ensemble.distribution([])
+
+    def _sentences(self, cells: list[Any]) -> tuple[Sentences, Ids]:
+        speller = self._scorer.speller
+        if not any(map(is_token_list, cells)):
+            return speller.sentences(pl.Series(list(map(_one_text, cells)), dtype=pl.String))
+        lists = pl.Series(sentences_of(cells), dtype=pl.List(pl.String))
+        filled = lists.list.len() > 0
+        tokens = encode_lists(lists.filter(filled))
+        ids = np.array(speller.token_ids(tokens.words.to_list()), np.int32)
+        return Sentences(tokens, np.flatnonzero(filled) + 1), ids[tokens.ids]
 
     def _sentence_row(self, words: list[int]) -> pl.DataFrame:
         probs = self._scorer.ensemble.sentence_probs([BOS_ID, *words, EOS_ID])
-        log10_prob = sum(map(math.log10, probs)) if all(probs) else -math.inf
+        log10_prob = _log10_product(probs)
         counts = {"line": 1, "tokens": len(probs), "oov": words.count(UNK_ID)}
         columns = [pl.Series(name, [count], pl.Int64) for name, count in counts.items()]
         figures = {
@@ -101,6 +199,19 @@ class Model:
         return pl.DataFrame(
             columns + [pl.Series(name, [value], pl.Float64) for name, value in figures.items()]
         )
+
+
+def _log10_product(probs: list[float]) -> float:
+    return sum(map(math.log10, probs), 0.0) if all(probs) else -math.inf
+
+
+def _refuse_written_marks(cells: list[Words], bos: bool, eos: bool) -> None:
+    for number, (begins, ends) in enumerate(map(written_marks, cells), 1):
+        if (begins and not bos) or (ends and not eos):
+            raise InputError(
+                f"text {number} has a sentence mark that bos=False or eos=False would leave out; "
+                "drop the mark, or the option"
+            )
 
 
 def _ranked(words: list[str], probs: list[float]) -> pl.DataFrame:

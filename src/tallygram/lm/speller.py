@@ -79,6 +79,10 @@ class Speller:
         words = self._ensemble.vocabulary["word"]
         return [words[id] for id in ids]
 
+    def token_ids(self, tokens: list[str]) -> list[int]:
+        """Of tokens that are cut already."""
+        return self._ids_of(tokens)
+
     def text(self, ids: list[int], prompt: str = "") -> str:
         return self._ensemble.tokenizer.decode(self.words(ids), prompt)
 

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.errors import InputError, some_of
+from tallygram.report.notebook_cell import report_cell
 from tallygram.settings.urls import as_named
 from tallygram.store.folders import read_manifest
 from tallygram.store.listing import Listing
@@ -27,6 +28,9 @@ class Report:
 
     def __repr__(self) -> str:
         return f"Report({as_named(self)!r}, run_id={self.run_id!r})"
+
+    def _repr_html_(self) -> str:
+        return report_cell(self._run, self.table)
 
     def __fspath__(self) -> str:
         return str(self._folder)

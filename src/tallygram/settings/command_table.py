@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tallygram.settings import ablation, curation, evaluation, inspection, model_use, models
 from tallygram.settings.counting import CountSettings
+from tallygram.settings.explaining import ExplainSettings
 from tallygram.settings.finding import FindSettings
 from tallygram.settings.label_evaluation import LabelSettings
 from tallygram.settings.options import Settings
@@ -53,6 +54,11 @@ COMMANDS = {
     "score": _flow("score", "measure a model's perplexity on text", model_use.ScoreSettings),
     "predict": _flow(
         "predict", "list the likeliest next words", model_use.PredictSettings, "output"
+    ),
+    "explain": Command(
+        "show how a model arrives at one probability",
+        ExplainSettings,
+        "cli.explain_command:explain",
     ),
     "generate": _flow(
         "generate", "continue or invent sentences", model_use.GenerateSettings, "output"

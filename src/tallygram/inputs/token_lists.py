@@ -1,0 +1,70 @@
+"""Sentences that are given from Python as lists of tokens, and must not be cut again."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tallygram.errors import InputError
+from tallygram.text.tokenizers import BOS, EOS, Tokenizer
+
+
+def is_token_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray | pl.Series)
+
+
+def checked_tokens(tokens: Any) -> list[str]:
+    """As texts. Whole numbers stand for their digits."""
+    if not is_token_list(tokens):
+        raise InputError(f"expected a text or a list of tokens, not {tokens!r:.80}")
+    for token in tokens:
+        if not isinstance(token, str | Integral) or token == "":
+            raise InputError(f"a token must be a text that is not empty, not {token!r:.80}")
+    return [*map(str, tokens)]
+
+
+def without_marks(tokens: list[str]) -> list[str]:
+    words = tokens[tokens[:1] == [BOS] : len(tokens) - (tokens[-1:] == [EOS])]
+    if BOS in words or EOS in words:
+        raise InputError(
+            f"{BOS} may only begin a list of tokens, and {EOS} only end it, unlike in "
+            f"{tokens!r:.80}; give a list for each sentence"
+        )
+    return words
+
+
+def sentences_of(rows: Iterable[Any]) -> list[list[str]]:
+    rows = list(rows)
+    for number, row in enumerate(rows, 1):
+        if not is_token_list(row):
+            raise InputError(f"sentence {number} is {row!r:.80}, among lists of tokens")
+    return [without_marks(checked_tokens(row)) for row in rows]
+
+
+def find_token_lists(data: Any) -> tuple[Any, list[list[str]] | None]:
+    """The data, with an iterator made a list; and its sentences, if they are lists of tokens."""
+    is_series = type(data).__name__ == "Series"
+    is_table = hasattr(data, "__arrow_c_stream__") or isinstance(data, pl.LazyFrame)
+    if isinstance(data, Iterator) and not is_table:
+        data = list(data)
+    if not (is_series or is_token_list(data)) or not is_token_list(next(iter(data), None)):
+        return data, None
+    # Rows of one cell each, as a database gives them, are texts.
+    several = any(is_token_list(row) and len(row) > 1 for row in data)
+    return data, sentences_of(data) if several else None
+
+
+def as_texts(sentences: list[list[str]], tokenizer: Tokenizer, cure: str) -> pl.DataFrame:
+    """Texts that `tokenizer` cuts into exactly these tokens."""
+    texts = pl.Series("text", [tokenizer.decode(tokens) for tokens in sentences], pl.String)
+    for start in range(0, len(texts), 10_000):
+        for row, cut in enumerate(tokenizer.cut_each(texts[start : start + 10_000]), start):
+            if cut != (given := sentences[row]):
+                changed = next((a for a, b in zip(given, cut, strict=False) if a != b), given[-1])
+                raise InputError(
+                    f"the {tokenizer.name} tokenizer would change the token {changed!r} of "
+                    f"sentence {row + 1}; {cure}"
+                )
+    return texts.to_frame()

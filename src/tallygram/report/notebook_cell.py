@@ -1,0 +1,39 @@
+"""A run in a notebook's cell: its figures for the whole set."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+
+from tallygram import notebook
+from tallygram.report.confusion import confusion_matrix
+
+_WIDEST_MATRIX = 12
+_MOST_ROWS = 60
+
+
+def report_cell(run: dict[str, Any], table: Callable[[str], pl.DataFrame]) -> str:
+    def whole(view: str) -> pl.DataFrame:
+        return table(view).filter(pl.col("slice").is_null()).drop("run_id", "slice")
+
+    tables = [*_matrices(whole("confusion"), whole("classes"))]
+    for view in ("metrics", "comparisons"):
+        if (rows := whole(view)).height:
+            rows = rows.select(column for column in rows if column.count())
+            cut = f" ({_MOST_ROWS} of {rows.height:,})" * (rows.height > _MOST_ROWS)
+            tables.append(notebook.table(view.title() + cut, rows.columns, rows[:_MOST_ROWS].rows()))
+    notes = [
+        f"{system}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
+        for system, counts in run["rows"].items()
+    ]
+    return notebook.cell(tables, [*notes, f"Signature: {run['signature']}"], run["warnings"])
+
+
+def _matrices(confusion: pl.DataFrame, classes: pl.DataFrame) -> Iterator[str]:
+    for (system,), cells in confusion.group_by("system", maintain_order=True):
+        labels = classes.filter(system=system)["label"].to_list()
+        if 0 < len(labels) <= _WIDEST_MATRIX:
+            matrix = confusion_matrix(cells, labels)
+            columns = ["gold \\ pred", *(label or "(missing)" for label in matrix[labels[0]])]
+            rows = [(gold, *row.values()) for gold, row in matrix.items()]
+            yield notebook.table(f"Confusion of {system}", columns, rows)
