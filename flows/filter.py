@@ -22,12 +22,12 @@ from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.sources import Source
 from tallygram.lm.neural_scorer import NeuralScorer
-from tallygram.settings.neural import short_name
 from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.report.new_run import NewRun, RunInput, RunTables
 from tallygram.running.resuming import retry_if_cache_damaged
 from tallygram.running.runner import Runner
 from tallygram.settings.curation import FilterSettings
+from tallygram.settings.neural import short_name
 from tallygram.store.cache import scratch_folder
 from tallygram.tasks.curate.divide_documents import (
     FilterPlan,
@@ -67,13 +67,20 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
                 for view, rows in (("cuts", groups), ("histogram", bins)):
                     tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
                 runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
-                run = _run(settings, [*scorers.values(), general], tables, documents, division.warnings)
+                run = _run(
+                    settings, [*scorers.values(), general], tables, documents, division.warnings
+                )
                 conclude(run, settings.report, runner)
     return with_limits(filter_outcome(settings, division, groups, bins, tallies), settings.gate)
 
 
 def _scored(
-    settings: FilterSettings, scorers: dict[str, Scorer], general: Scorer | None, sources: list[Source], scratch: Path, runner: Runner
+    settings: FilterSettings,
+    scorers: dict[str, Scorer],
+    general: Scorer | None,
+    sources: list[Source],
+    scratch: Path,
+    runner: Runner,
 ) -> Documents:
     for scorer in scorers.values():
         if isinstance(scorer, NgramScorer):
@@ -88,7 +95,11 @@ def _scored(
 
 
 def _run(
-    settings: FilterSettings, scorers: list[Scorer | None], tables: RunTables, documents: Documents, warnings: list[str]
+    settings: FilterSettings,
+    scorers: list[Scorer | None],
+    tables: RunTables,
+    documents: Documents,
+    warnings: list[str],
 ) -> NewRun:
     neural = "".join(f"|{each.signature}" for each in scorers if isinstance(each, NeuralScorer))
     return NewRun(

@@ -1,28 +1,27 @@
 """The stages of scoring: deal to the model's partitions, look up, collect."""
 
 from collections.abc import Sequence, Set
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from tallygram.compiling import repays_compiling
-from tallygram.lm.neural_scorer import NeuralScorer
-from tallygram.report.new_run import RunInput
-from tallygram.store.table_files import save_parquet
-from tallygram.tasks.corpus.document_blocks import Prepared
-from tallygram.tasks.score.score_texts import TextBlock, score_texts
 from tallygram.flows.stages.corpus import block_batches, fingerprint_corpus, tokenize_corpus
 from tallygram.inputs.skips import Skip, by_reason
 from tallygram.inputs.sources import Source
 from tallygram.lm.ensemble import Ensemble
+from tallygram.lm.neural_scorer import NeuralScorer
 from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.lm.scores import Totals, add_up, summarize
+from tallygram.report.new_run import RunInput
 from tallygram.running.runner import Runner, memory_warnings
 from tallygram.settings.model_use import ScoreSettings
+from tallygram.store.table_files import save_parquet
+from tallygram.tasks.corpus.document_blocks import Prepared
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.score.look_up import (
     CollectPlan,
@@ -32,6 +31,7 @@ from tallygram.tasks.score.look_up import (
     look_up_partition,
     rows_files,
 )
+from tallygram.tasks.score.score_texts import TextBlock, score_texts
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,14 @@ def score_corpus(
     text, warnings = corpus.recorded("text", "text"), corpus.warnings()
     warnings += memory_warnings(settings, ensemble.components[0].model.manifest["ngrams"][0])
     return ScoredCorpus(
-        scratch, totals, corpus.read, text, corpus.skips, warnings, ensemble.order, ensemble.normalized
+        scratch,
+        totals,
+        corpus.read,
+        text,
+        corpus.skips,
+        warnings,
+        ensemble.order,
+        ensemble.normalized,
     )
 
 
@@ -101,7 +108,9 @@ def score_documents(
 ) -> dict[Path, Path]:
     """Score prepared blocks. Returns, by a block's path, the file that includes its rows."""
     if isinstance(scorer, NeuralScorer):
-        return _score_texts(scorer, [b for b in prepared if isinstance(b, TextBlock)], scratch, runner)
+        return _score_texts(
+            scorer, [b for b in prepared if isinstance(b, TextBlock)], scratch, runner
+        )
     if not (blocks := [block for block in prepared if isinstance(block, TokenBlock)]):
         return {}
     assert isinstance(scorer, NgramScorer)

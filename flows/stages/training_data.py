@@ -49,7 +49,11 @@ def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -
 
 @explaining_full_disk("about as much as the uncompressed text, and more later")
 def tokenize(
-    settings: TrainSettings, inputs: TrainingInputs, subwords: Tokenizer | None, scratch: Path, runner: Runner
+    settings: TrainSettings,
+    inputs: TrainingInputs,
+    subwords: Tokenizer | None,
+    scratch: Path,
+    runner: Runner,
 ) -> TrainingData:
     """Counts have their tokens already, and are only read."""
     if not inputs.text:

@@ -38,7 +38,9 @@ def advice(folder: Path, query: str) -> Iterator[str]:
 
 
 def _tokens(settings: dict[str, Any], phrase: str) -> list[str]:
-    if settings["tokenizer"] in ("whitespace", "char") or settings["tokenizer"].startswith(SUBWORDS):
+    if settings["tokenizer"] in ("whitespace", "char") or settings["tokenizer"].startswith(
+        SUBWORDS
+    ):
         return phrase.split()
     # Imported here, so that other queries do not wait for Polars.
     import polars as pl

@@ -11,10 +11,10 @@ from tallygram.errors import InputError, some_of
 from tallygram.extras import require_package
 from tallygram.inputs.sources import Source, find_sources, fresh_sources
 from tallygram.lm.neural_scorer import NeuralScorer
-from tallygram.settings.neural import short_name
 from tallygram.lm.scorer import Scorer
 from tallygram.perplexity import perplexity
 from tallygram.settings.curation import DriftSettings
+from tallygram.settings.neural import short_name
 from tallygram.sql.engine import Connection, select
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.arrays import load_array, save_arrays

@@ -38,7 +38,9 @@ def reduce_rank(
             "terms with --min-documents or --max-vocab"
         )
     for number, block in enumerate(blocks):
-        save_arrays(block.folder / "matrix.bin", matrix_arrays(plan, number, block, terms["term_id"]))
+        save_arrays(
+            block.folder / "matrix.bin", matrix_arrays(plan, number, block, terms["term_id"])
+        )
 
     def read(number: int) -> Any:
         arrays = load_arrays(blocks[number].folder / "matrix.bin")
@@ -69,7 +71,9 @@ def write_vectors(
     save_parquet(terms.with_columns(vector=pl.Series(words)), plan.file("word_vectors"), fast=True)
 
 
-def matrix_arrays(plan: VectorPlan, number: int, block: DocumentBlock, term_ids: pl.Series) -> list[Array]:
+def matrix_arrays(
+    plan: VectorPlan, number: int, block: DocumentBlock, term_ids: pl.Series
+) -> list[Array]:
     """A block's weights, as a CSR matrix takes them."""
     cells = scan_parquet(plan.file("cells", number)).collect()
     weights = cells["weight" if "weight" in cells else "count"].cast(pl.Float64).to_numpy()

@@ -8,10 +8,10 @@ from tallygram.lm.partitions import Layout
 from tallygram.lm.stored_model import StoredModel
 from tallygram.report.model_page import MODEL_PAGE, model_page
 from tallygram.settings.models import TrainSettings
+from tallygram.settings.registry import SUBWORDS
 from tallygram.sql.model_views import model_views
 from tallygram.sql.views import views_script
 from tallygram.store.folders import SUBWORD_FORMAT_VERSION, Draft, Manifest, seal
-from tallygram.settings.registry import SUBWORDS
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.table_sets import listed_tables, publish_tables
 

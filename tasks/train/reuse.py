@@ -29,7 +29,9 @@ from tallygram.version import VERSION
 _DISK_BYTES_A_CELL = 16
 
 
-def training_key(settings: TrainSettings, inputs: list[dict[str, Any]], subwords: Tokenizer | None, scratch: Path) -> str:
+def training_key(
+    settings: TrainSettings, inputs: list[dict[str, Any]], subwords: Tokenizer | None, scratch: Path
+) -> str:
     """A hash of everything that shapes the model. Files count by their fingerprints."""
     left_out = ("inputs", "held_out", "vocab", "output", "memory", "workers")
     chosen = {n: getattr(settings, n) for n in settings.declarations() if n not in left_out}

@@ -66,7 +66,9 @@ def mergeable_provenance(model: StoredModel, order: int) -> Provenance:
     return replace(provenance, tokenizer=model.tokenizer)
 
 
-def merge_counts(settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]) -> TrainingData:
+def merge_counts(
+    settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]
+) -> TrainingData:
     blocks = [block for table in tables for block in table.blocks]
     warnings = [_admit_partial(settings, table) for table in tables if table.gap]
     tokenizer = _tokenizer(settings, subwords, tables)
@@ -128,7 +130,9 @@ def fixed_vocabulary(
     return scratch / "fixed.parquet", [warning] if odd else []
 
 
-def _tokenizer(settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]) -> Tokenizer:
+def _tokenizer(
+    settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]
+) -> Tokenizer:
     users = {table.provenance.tokenizer: table.name for table in tables if table.provenance}
     if settings.tokenizer:
         users.setdefault(tokenizer_of(vars(settings)), "--tokenizer")

@@ -45,7 +45,9 @@ def test_a_seed_repeats_and_the_settings_reach_gensim():
     assert tables_of("one") == tables_of("same") != tables_of("other")
     kept = set(found.table("terms")["term"])
     sentences = [[word for word in line.split() if word in kept] for line in LINES]
-    assert_equal_vectors(found, gensim_vectors(sentences, vector_size=7, window=2, epochs=3, seed=5))
+    assert_equal_vectors(
+        found, gensim_vectors(sentences, vector_size=7, window=2, epochs=3, seed=5)
+    )
 
 
 def test_the_end_of_a_long_document_is_learned():
@@ -58,7 +60,9 @@ def test_the_end_of_a_long_document_is_learned():
 def test_a_listed_word_that_never_occurs_has_zeros():
     listed = write("words.txt", ["w1", "w2", "absent"])
     words = tallygram.vectors(LINES, method="cbow", rank=3, vocab=listed).table("word_vectors")
-    assert [term for term, vector in words["term", "vector"].rows() if not any(vector)] == ["absent"]
+    assert [term for term, vector in words["term", "vector"].rows() if not any(vector)] == [
+        "absent"
+    ]
 
 
 def test_a_fault_in_reading_ends_the_training(monkeypatch):

@@ -107,7 +107,9 @@ def test_models_without_counts_and_mixtures():
     parts = [trained, imported, tallygram.train(other, order=2, smoothing="witten-bell")]
     parts += [tallygram.train(other, smoothing="absolute", prune="0,1")]
     for explanation in explanations(tallygram.mix(parts, weights=[4, 3, 2, 1])):
-        assert [part["weight"] for part in explanation.models] == pytest.approx([0.4, 0.3, 0.2, 0.1])
+        assert [part["weight"] for part in explanation.models] == pytest.approx(
+            [0.4, 0.3, 0.2, 0.1]
+        )
 
 
 def test_the_command(cli):

@@ -40,7 +40,9 @@ def test_sentence_marks_as_in_kenlm(tiny_partitions):
             assert rows["log10_prob"].to_list() == pytest.approx(expected[:-1], abs=1e-4)
             assert rows["tokens"].to_list() == [len(t.split()) + marks["eos"] for t in texts]
             assert rows.schema == model.score("w0").schema
-        tokens = model.score(texts[0], per_token=True, **marks).select("log10_prob", "matched_order")
+        tokens = model.score(texts[0], per_token=True, **marks).select(
+            "log10_prob", "matched_order"
+        )
         assert np.allclose(tokens, [each[:2] for each in theirs.full_scores(texts[0], **marks)])
 
 

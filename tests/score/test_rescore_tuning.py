@@ -6,9 +6,9 @@ import jiwer
 import numpy as np
 import polars as pl
 import pytest
+from helpers import write
 
 import tallygram
-from helpers import write
 from tallygram.lm.nbest_tuning import Hypotheses, tune
 
 
@@ -76,7 +76,9 @@ def test_rates_are_jiwers_and_the_printed_weights_repeat_them(cli, lists, tmp_pa
 
     by_id = [[row for row in rows if row[0] == id] for id in range(len(references))]
     decoded = [max(own, key=lambda row: row[2])[1] for own in by_id]
-    oracle = [min((r[1] for r in own), key=lambda t: jiwer.wer(references[own[0][0]], t)) for own in by_id]
+    oracle = [
+        min((r[1] for r in own), key=lambda t: jiwer.wer(references[own[0][0]], t)) for own in by_id
+    ]
     best = pl.read_parquet(tmp_path / "best.parquet")
     assert first["first_pass_wer"] == pytest.approx(jiwer.wer(references, decoded))
     assert first["oracle_wer"] == pytest.approx(jiwer.wer(references, oracle))
@@ -97,4 +99,6 @@ def test_rates_are_jiwers_and_the_printed_weights_repeat_them(cli, lists, tmp_pa
 )
 def test_references_that_do_not_pair_are_refused(lists, tmp_path, text, message):
     with pytest.raises(tallygram.InputError, match=message):
-        tallygram.rescore(tmp_path / "m", tmp_path / "nbest", references=write(tmp_path / "r", text))
+        tallygram.rescore(
+            tmp_path / "m", tmp_path / "nbest", references=write(tmp_path / "r", text)
+        )

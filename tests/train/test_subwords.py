@@ -14,7 +14,22 @@ import tallygram
 from tallygram.lm.ensemble import Ensemble
 from tallygram.store import folders
 
-WORDS = "the The a ferry ferries leaves leaving harbour wind windy café naïve pier, slowly.".split()
+WORDS = [
+    "the",
+    "The",
+    "a",
+    "ferry",
+    "ferries",
+    "leaves",
+    "leaving",
+    "harbour",
+    "wind",
+    "windy",
+    "café",
+    "naïve",
+    "pier,",
+    "slowly.",
+]
 _chance = random.Random(0)
 LINES = [" ".join(_chance.choices(WORDS, k=_chance.randint(2, 9))) for _ in range(300)]
 TRAIN, TEST = LINES[:260], [*LINES[260:], "the  ﬁery Ω wind", "The cafe\u0301 leaves"]
@@ -52,7 +67,8 @@ def cutter(request):
         return content, lambda text: own.id_to_piece(own.encode(text))
     own = hugging_face(request.param)
     return own.to_str().encode(), lambda text: [
-        piece.replace("[UNK]", "<unk>") for piece in own.encode(text, add_special_tokens=False).tokens
+        piece.replace("[UNK]", "<unk>")
+        for piece in own.encode(text, add_special_tokens=False).tokens
     ]
 
 
@@ -111,7 +127,9 @@ def test_a_blank_is_filled_as_the_whole_sentence_is_cut(cutter):
             model.cloze(text, ["ferry", "harbour", "windy café", "a"]),
             open_ended.filter(pl.col("word").is_in(whole)),
         ):
-            probs = 10 ** model.score([text.replace("____", w) for w in found["word"]])["log10_prob"]
+            probs = (
+                10 ** model.score([text.replace("____", w) for w in found["word"]])["log10_prob"]
+            )
             shares = found["prob"] / found["prob"].sum()
             assert shares.to_list() == pytest.approx((probs / probs.sum()).to_list(), rel=1e-5)
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from tallygram.display.outcome import Outcome, PrintedTable
 from tallygram.lm.scorer import NgramScorer, Scorer
-from tallygram.text.tokenizers import UnicodeTokenizer
 from tallygram.report.digits import figure
 from tallygram.settings.model_use import RowSettings, ScoreSettings
 from tallygram.settings.rescoring import RescoreSettings
+from tallygram.text.tokenizers import UnicodeTokenizer
 
 _SHOWN_ROWS = 1000
 

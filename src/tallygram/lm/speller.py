@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from tallygram.errors import InputError
 from tallygram.inputs.shards import Sentences, split_lines, tokenize_sentences
 from tallygram.lm.ensemble import Ensemble
-from tallygram.errors import InputError
 from tallygram.lm.levels import Mask
-from tallygram.text.subwords import SubwordTokenizer
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
 from tallygram.lm.windows import Ids
+from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokens import Tokens
 
 _KEPT_CHUNKS = 500_000
@@ -49,7 +49,9 @@ class Speller:
         """The ids before a blank, of each option, and after it."""
         return self.history(before, no_bos), [*map(self.ids, options)], self.ids(after)
 
-    def around_blank(self, before: str, after: str, no_bos: bool) -> tuple[list[int], list[int], Mask]:
+    def around_blank(
+        self, before: str, after: str, no_bos: bool
+    ) -> tuple[list[int], list[int], Mask]:
         """The ids before and after a blank, and which words of the vocabulary may fill it."""
         every = np.ones(self._ensemble.vocabulary.height, bool)
         return self.history(before, no_bos), self.ids(after), every
@@ -116,8 +118,12 @@ class SubwordSpeller(Speller):
         whole = [self.history(before + option + after, no_bos) for option in options]
         return start, [ids[len(start) :] for ids in whole], []
 
-    def around_blank(self, before: str, after: str, no_bos: bool) -> tuple[list[int], list[int], Mask]:
-        spaced = before.endswith(" ") if before.strip() else no_bos or self._tokenizer.spaces_first_word
+    def around_blank(
+        self, before: str, after: str, no_bos: bool
+    ) -> tuple[list[int], list[int], Mask]:
+        spaced = (
+            before.endswith(" ") if before.strip() else no_bos or self._tokenizer.spaces_first_word
+        )
         texts = self._texts
         whole = ~texts.str.contains(f"{_BROKEN}|^\\s*$")
         fits = whole & (texts.str.starts_with(" ") == spaced)
@@ -126,9 +132,7 @@ class SubwordSpeller(Speller):
     def shown(self, ids: list[int]) -> list[str]:
         """The text that each would add. A piece that is part of a character keeps its spelling."""
         texts = ((self._tokenizer.continuation([word]), word) for word in self.words(ids))
-        return [
-            word if _BROKEN in text or not text else text for text, word in texts
-        ]
+        return [word if _BROKEN in text or not text else text for text, word in texts]
 
     def _continuing(self, text: str) -> list[int]:
         if not text.strip():

@@ -16,13 +16,13 @@ from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file
 from tallygram.lm.partitions import Layout
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Method
+from tallygram.lm.stored_tokenizer import stored_tokenizer
 from tallygram.lm.windows import Ids
 from tallygram.store.folders import Manifest
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.locks import FolderLock
 from tallygram.store.table_sets import hold_tables
 from tallygram.text.tokenizers import Tokenizer
-from tallygram.lm.stored_tokenizer import stored_tokenizer
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.inputs.token_lists import checked_tokens, without_marks
-from tallygram.lm.scorer import Scorer
+from tallygram.lm.scorer import NgramScorer
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
 from tallygram.text.tokenizers import BOS, EOS
 
@@ -22,7 +22,7 @@ def written_marks(words: Words) -> tuple[bool, bool]:
     return tokens[:1] == [BOS], tokens[-1:] == [EOS]
 
 
-def ngram_ids(scorer: Scorer, word: str, context: Words, bos: bool) -> list[int]:
+def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list[int]:
     """The context's ids and then the word's. After a list of tokens, the word is a token too."""
     speller, bos = scorer.speller, written_marks(context)[0] or bos
     if not isinstance(word, str):
@@ -30,7 +30,9 @@ def ngram_ids(scorer: Scorer, word: str, context: Words, bos: bool) -> list[int]
     if word == BOS:
         raise InputError(f"{BOS} is never predicted; it only begins a context")
     if EOS in context or (isinstance(context, str) and BOS in context.lstrip()[1:]):
-        raise InputError(f"a context is part of one sentence: it has no {EOS}, and {BOS} only first")
+        raise InputError(
+            f"a context is part of one sentence: it has no {EOS}, and {BOS} only first"
+        )
     if not isinstance(context, str):
         tokens = [*without_marks(checked_tokens(context)), *checked_tokens([word])]
         return [BOS_ID] * bos + speller.token_ids(tokens)
@@ -47,7 +49,7 @@ def ngram_ids(scorer: Scorer, word: str, context: Words, bos: bool) -> list[int]
     return history + ids
 
 
-def ngram_tokens(scorer: Scorer, word: str, context: Words, bos: bool) -> list[str]:
+def ngram_tokens(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list[str]:
     """The same as tokens, where an unknown one keeps its spelling."""
     ids = ngram_ids(scorer, word, context, bos)
     tokens = scorer.speller.words(ids)
@@ -61,5 +63,5 @@ def ngram_tokens(scorer: Scorer, word: str, context: Words, bos: bool) -> list[s
     return [written[place] if id == UNK_ID else tokens[place] for place, id in enumerate(ids)]
 
 
-def _cut(scorer: Scorer, text: str) -> list[str]:
+def _cut(scorer: NgramScorer, text: str) -> list[str]:
     return scorer.ensemble.tokenizer.cut_each(pl.Series([text]))[0]

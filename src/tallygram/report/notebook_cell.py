@@ -21,7 +21,9 @@ def report_cell(run: dict[str, Any], table: Callable[[str], pl.DataFrame]) -> st
         if (rows := whole(view)).height:
             rows = rows.select(column for column in rows if column.count())
             cut = f" ({_MOST_ROWS} of {rows.height:,})" * (rows.height > _MOST_ROWS)
-            tables.append(notebook.table(view.title() + cut, rows.columns, rows[:_MOST_ROWS].rows()))
+            tables.append(
+                notebook.table(view.title() + cut, rows.columns, rows[:_MOST_ROWS].rows())
+            )
     notes = [
         f"{system}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
         for system, counts in run["rows"].items()
