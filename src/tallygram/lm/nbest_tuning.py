@@ -36,7 +36,7 @@ class Hypotheses:
 
     def winners(self, totals: Floats) -> Integers:
         best = np.flatnonzero(totals == np.maximum.reduceat(totals, self.starts)[self.owner])
-        return best[np.diff(self.owner[best], prepend=-1) != 0]
+        return np.asarray(best[np.diff(self.owner[best], prepend=-1) != 0])
 
     def totals(self, weight: float, bonus: float) -> Floats:
         return self.score + (weight * self.log_prob if weight else 0) + bonus * self.words
@@ -57,7 +57,7 @@ def tune(lists: Hypotheses, weight: float | None, bonus: float | None) -> tuple[
     def with_bonus(at: float) -> tuple[float, float]:
         if bonus is not None:
             return at, bonus
-        return at, _line_search(lists, lists.totals(at, 0), lists.words * 1.0, -math.inf)
+        return at, _line_search(lists, lists.totals(at, 0), lists.words.astype(np.float64), -math.inf)
 
     if weight is not None:
         tried = [(weight, bonus or 0.0), with_bonus(weight)]
