@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install
+INSTALL := $(PIP) --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint benchmark
 

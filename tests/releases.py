@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
+import sentencepiece
 from helpers import write
 
 import tallygram
@@ -34,6 +35,9 @@ EXAMPLES = {
     "train german": "train demo/german.txt -o german --tokenizer unicode --order 2",
     "smooth": "smooth stored/model -o stored/add-delta --smoothing add-delta --order 2",
     "mix": "mix stored/model german --weights 0.75,0.25 -o stored/mixture",
+    "prune": "prune stored/mixture --max-ngrams 1500 -o stored/pruned",
+    "train subwords": "train demo/corpus --tokenizer-file pieces.model -o stored/subwords",
+    "explain": "explain stored/model the ferry",
     "export": "export german -o german.arpa",
     "export table": "export german -o out/counts.parquet",
     "import": "import german.arpa -o stored/imported --tokenizer unicode",
@@ -51,6 +55,10 @@ EXAMPLES = {
     "classify rows": "classify --model en=stored/model --model de=german"
     " --inputs demo/languages.csv -o out/classify.parquet",
     "rescore": "rescore stored/model n-best.csv -o out/rescore.parquet",
+    "rescore tuned": "rescore stored/model n-best.csv --references said.csv -o out/tuned.parquet",
+    "pairs": "pairs stored/model pairs.jsonl -o out/pairs.parquet",
+    "score beside": "score stored/model demo/held-out.txt --beside stored/subwords"
+    " --report stored/side-by-side",
     "eval labels": f"eval labels {_TICKETS} -o stored/labels",
     "eval systems": f"eval labels {_TICKETS} --pred best=demo/tickets-gold.csv -o stored/systems",
     "eval binary": "eval labels --gold binary.csv --prob-column prob --positive 1 --beta 2"
@@ -74,6 +82,7 @@ EXAMPLES = {
     "count": "count demo/corpus --by file -o stored/counts",
     "find": "find demo/corpus --phrase 'the * leaves' -o out/matches.parquet",
     "vectors": "vectors demo/held-out.txt --weighting tfidf --rank 2 -o stored/vectors",
+    "vectors cbow": "vectors demo/corpus --method cbow --rank 4 -o stored/cbow",
     "nearest": "nearest stored/vectors --document 1",
     "nearest words": "nearest stored/vectors --word ferry",
     "drift": "drift demo/corpus demo/held-out.txt --model stored/model -k 2 -o stored/drift",
@@ -92,6 +101,11 @@ def run_examples():
     _printed("init")
     write("blanks.txt", "the ____ leaves")
     write("n-best.csv", ["id,text,score", "a,the ferry,-2", "a,the fairy,-1"])
+    write("said.csv", ["id,text", "a,the ferry"])
+    write("pairs.jsonl", [{"sentence_good": "the ferry leaves", "sentence_bad": "ferry the"}])
+    sentencepiece.SentencePieceTrainer.train(
+        input="demo/corpus/harbour.txt", model_prefix="pieces", vocab_size=100, minloglevel=2
+    )
     write("binary.csv", ["id,gold,pred,prob", "1,1,1,0.9", "2,0,1,0.6", "3,0,0,0.2", "4,1,,"])
     write("sets.jsonl", [{"id": 1, "gold": ["a", "b"], "pred": ["a"]}])
     write(
@@ -185,18 +199,31 @@ def _record():
     lines = public_surface(printed := run_examples())
     pinned = SURFACE.read_text().splitlines() if SURFACE.exists() else []
     SURFACE.write_text("".join(f"{line}\n" for line in sorted(lines | {*pinned})))
-    archive = RELEASED / f"format-{FORMAT_VERSION}.tar.xz"
-    if not archive.exists():
-        expected = {"views": {each.name: views_of(each) for each in Path("stored").iterdir()}}
+    earlier = archives(FORMAT_VERSION)
+    known = {name for archive in earlier for name in _expected_in(archive)["views"]}
+    if new := sorted({each.name for each in Path("stored").iterdir()} - known):
+        expected = {"views": {name: views_of(Path("stored", name)) for name in new}}
         expected["perplexities"] = {
             name: tallygram.score(f"stored/{name}", "demo/held-out.txt")["perplexity"]
-            for name in ("model", "add-delta", "mixture", "imported")
+            for name in new
+            if tallygram.load(f"stored/{name}").info()["kind"] == "model"
         }
         expected["nearest"] = printed["nearest"]
         write("expected.json", json.dumps(expected))
-        with tarfile.open(archive, "w:xz") as packed:
-            for name in ("stored", "demo", "expected.json"):
+        part = f"-part-{len(earlier) + 1}" if earlier else ""
+        with tarfile.open(RELEASED / f"format-{FORMAT_VERSION}{part}.tar.xz", "w:xz") as packed:
+            for name in (*(f"stored/{name}" for name in new), "demo", "expected.json"):
                 packed.add(name, filter=lambda entry: entry.replace(uname="", gname="", deep=False))
+
+
+def archives(version):
+    """Kinds of folder that came after a format's first release are in further parts."""
+    return sorted(RELEASED.glob(f"format-{version}[.-]*xz"))
+
+
+def _expected_in(archive):
+    with tarfile.open(archive) as packed:
+        return json.load(packed.extractfile("expected.json"))
 
 
 if __name__ == "__main__":

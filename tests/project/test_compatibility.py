@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from releases import RELEASED, SURFACE, as_json, public_surface, run_examples
+from releases import RELEASED, SURFACE, archives, as_json, public_surface, run_examples
 
 import tallygram
 from tallygram.store.folders import FORMAT_VERSION
@@ -17,27 +17,36 @@ def test_the_public_surface_is_the_pinned_one():
     assert not present - pinned, "these are new; settle their names, and run tests/releases.py"
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
-def expected(request):
-    with tarfile.open(RELEASED / f"format-{request.param}.tar.xz") as archive:
+VERSIONS = range(1, FORMAT_VERSION + 1)
+
+
+def unpacked(path):
+    with tarfile.open(path) as archive:
         archive.extractall(filter="data")
     return json.loads(Path("expected.json").read_text())
 
 
-def test_released_folders_have_all_their_rows(expected):
+@pytest.fixture(params=VERSIONS)
+def expected(request):
+    return unpacked(RELEASED / f"format-{request.param}.tar.xz")
+
+
+@pytest.mark.parametrize("archive", [each.name for v in VERSIONS for each in archives(v)])
+def test_released_folders_have_all_their_rows_and_models_their_perplexity(cli, archive):
+    expected = unpacked(RELEASED / archive)
     for name, views in expected["views"].items():
         assert tallygram.load(f"stored/{name}").info()["kind"]
         with tallygram.connect(f"stored/{name}") as database:
             for view, table in views.items():
                 columns = ", ".join(f'"{column}"' for column in table["columns"])
                 assert as_json(database.sql(f"select {columns} from {view}")) == table["rows"]
-
-
-def test_released_models_and_vectors_still_work(cli, expected):
     for name, perplexity in expected["perplexities"].items():
         cli.ok("check", f"stored/{name}")
         scored = cli.json("score", f"stored/{name}", "demo/held-out.txt")
         assert scored["perplexity"] == pytest.approx(perplexity, rel=1e-9)
+
+
+def test_released_models_and_vectors_still_work(cli, expected):
     again = tallygram.smooth("stored/model", smoothing="kneser-ney")
     scored = tallygram.score(again, "demo/held-out.txt")
     assert scored["perplexity"] == pytest.approx(expected["perplexities"]["model"])
