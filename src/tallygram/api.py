@@ -59,7 +59,7 @@ def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model
         if settings.get("tokenizer") not in (None, "whitespace") or settings.get("tokenizer_file"):
             raise InputError("lists of tokens are cut already; drop the tokenizer, or give texts")
         tokenizer, settings["tokenizer"] = WhitespaceTokenizer("whitespace"), "whitespace"
-        cure = "a token cannot hold white space, so write _ in its place"
+        cure = "give texts"
         inputs = _uncut(sentences, tokenizer, settings, cure)
         settings["held_out"], held_out = find_token_lists(settings.get("held_out"))
         if held_out is not None:
@@ -83,6 +83,7 @@ def prune(model: PathLike, output: PathLike | None = None, **settings: Any) -> M
 
 
 def import_arpa(arpa: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+    """Read an ARPA file as a model, which has probabilities and backoffs but no counts."""
     return _model("import", output, settings, arpa=arpa)
 
 
@@ -164,31 +165,54 @@ def score(
 
 
 def evaluate_labels(
-    *, gold: Any, pred: Any = None, output: PathLike | None = None, **settings: Any
+    *,
+    gold: Any,
+    pred: Any = None,
+    output: PathLike | None = None,
+    systems: Mapping[str, Any] | None = None,
+    **settings: Any,
 ) -> Report:
-    """Evaluate labels. Each side is a path, a list, a dict from id to label, or a data frame."""
-    return _evaluate("eval labels", gold, pred, output, settings)
+    """Evaluate labels. Each side is a path, a list, a dict from id to label, or a data frame.
+
+    To compare several systems, give `systems`, a dict from name to predictions, in place of `pred`.
+    """
+    return _evaluate("eval labels", gold, pred, systems, output, settings)
 
 
 def evaluate_text(
-    *, gold: Any, pred: Any = None, output: PathLike | None = None, **settings: Any
+    *,
+    gold: Any,
+    pred: Any = None,
+    output: PathLike | None = None,
+    systems: Mapping[str, Any] | None = None,
+    **settings: Any,
 ) -> Report:
     """Evaluate texts, given as for `evaluate_labels`. A list in a gold row is its references."""
-    return _evaluate("eval text", gold, pred, output, settings)
+    return _evaluate("eval text", gold, pred, systems, output, settings)
 
 
 def evaluate_tags(
-    *, gold: Any, pred: Any = None, output: PathLike | None = None, **settings: Any
+    *,
+    gold: Any,
+    pred: Any = None,
+    output: PathLike | None = None,
+    systems: Mapping[str, Any] | None = None,
+    **settings: Any,
 ) -> Report:
     """Evaluate tags, given as CoNLL files or as for `evaluate_labels` with a list in each row."""
-    return _evaluate("eval tags", gold, pred, output, settings)
+    return _evaluate("eval tags", gold, pred, systems, output, settings)
 
 
 def evaluate_scores(
-    *, pred: Any = None, gold: Any = None, output: PathLike | None = None, **settings: Any
+    *,
+    pred: Any = None,
+    gold: Any = None,
+    output: PathLike | None = None,
+    systems: Mapping[str, Any] | None = None,
+    **settings: Any,
 ) -> Report:
     """Evaluate ready-made scores, given as for `evaluate_labels`, or as a harness's log."""
-    return _evaluate("eval scores", gold, pred, output, settings)
+    return _evaluate("eval scores", gold, pred, systems, output, settings)
 
 
 def compare(
@@ -327,10 +351,14 @@ def _save_rows(rows: pl.DataFrame, settings: RowSettings) -> None:
 
 
 def _evaluate(
-    command: str, gold: Any, pred: Any, output: PathLike | None, settings: dict[str, Any]
+    command: str,
+    gold: Any,
+    pred: Any,
+    systems: Any,
+    output: PathLike | None,
+    settings: dict[str, Any],
 ) -> Report:
-    sides = example_inputs(gold, pred, settings.pop("systems", None))
-    return _report(command, output, settings, **sides)
+    return _report(command, output, settings, **example_inputs(gold, pred, systems))
 
 
 def _report(

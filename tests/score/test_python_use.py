@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import peer, random_corpus, tables_of
+from helpers import peer, random_corpus, tables_of, write
 
 import tallygram
 from tallygram import InputError
-from tallygram.display.outcome import Outcome, PrintedTable
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.models import TrainSettings
 
@@ -72,7 +71,7 @@ def test_tokens_are_not_cut_again(model):
     assert tallygram.score(trained, pl.Series(sentences))["log10_prob"] == math.log10(1 / 16)
 
     assert model.tokenize("W0, yak") == ["w0", ",", "yak"]
-    assert model.score([["W0", "w0 w1"], [], ["w0"]]).select("line", "tokens", "oov").rows() == [
+    assert model.score([["W0", "w0,"], [], ["w0"]]).select("line", "tokens", "oov").rows() == [
         (1, 3, 2),
         (3, 2, 0),
     ]
@@ -83,7 +82,10 @@ def test_tokens_are_not_cut_again(model):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda _: tallygram.train([["in", "New York"]]), "'New York' of sentence 1"),
+        (lambda _: tallygram.train([["in", "New York"]]), "sentence 1: .* as 'New York' does"),
+        (lambda model: model.log10_prob(["w0 w1", "w1 w0"]), "cannot hold white space"),
+        (lambda model: model.prob("w0", "w1\nw0"), "line break"),
+        (lambda model: model.score(None), "take texts"),
         (lambda _: tallygram.train([["a", "b"], "c d"]), "sentence 2 is 'c d'"),
         (lambda _: tallygram.train([["a", None]]), "not None"),
         (lambda _: tallygram.train([["a", "b"]], tokenizer="char"), "cut already"),
@@ -113,20 +115,46 @@ def test_every_function_shows_its_options():
 
 
 def test_shown_defaults_may_be_passed():
-    for command in COMMANDS.values():
-        options = command.settings.declarations()
-        defaults = {name: each.default for name, each in options.items() if not each.required}
+    for name, command in COMMANDS.items():
+        function = getattr(tallygram, name.replace("eval ", "evaluate_"), None)
+        shown = inspect.signature(function).parameters if inspect.isfunction(function) else {}
+        defaults = {
+            key: shown[key].default
+            for key in command.settings.declarations()
+            if key in shown and shown[key].default is not inspect.Parameter.empty
+        }
         _, problems = command.settings.parse_each(defaults, Path(), str)
-        assert not [problem for problem in problems if re.match(r"\w+ must", problem)]
+        assert not [problem for problem in problems if re.match(r"\w+ must", problem)], name
+
+
+def test_a_space_is_a_character():
+    model = tallygram.train(["a b", "ab"], tokenizer="char", order=2, smoothing="mle")
+    assert model.prob(" ", "a") == model.explain("▁", ["a"]).prob == 0.5
+    assert model.prob("b", "a ") == 1
+
+
+def test_a_piece_that_may_begin_a_word_or_continue_one():
+    made = peer("tokenizers").ByteLevelBPETokenizer()
+    made.train_from_iterator(["in in go", "go in go"] * 3, vocab_size=270, show_progress=False)
+    settings = {"tokenizer_file": write("tokenizer.json", made.to_str()), "smoothing": "mle"}
+    model = tallygram.train(["go in", "in in go"], order=2, **settings)
+    assert model.tokenize("go in") == ["go", "Ġin"]
+    assert model.prob(" in", "go") == model.prob("in", "go ") == model.prob("Ġin", "go") == 1
+    assert model.prob("in", ["go"]) == 0
+    assert model.prob("in") == model.explain("in").prob == 1 / 2
+    with pytest.raises(InputError, match="could be a new word"):
+        model.prob("in", "go")
+    # Training never met this piece, though it met the one without a space.
+    model = tallygram.train(["go", "in"], order=1, **settings)
+    assert model.explain("go", "in ").prob == model.prob("go", "in ") == 0
 
 
 def test_notebook_cells_keep_text_as_text(model):
     label = "<img src=x>"
     report = tallygram.evaluate_labels(gold=[label, "b", "b", "b"], pred=[label, label, "b", "b"])
-    outcome = Outcome({}, [PrintedTable(label, [label], [(label,)])], [label], [label], [label])
-    shown = [report, outcome, model.explain(label, [label]), tallygram.train(CORPUS, label)]
+    shown = [report, model.explain("w0", ["<img/src=x>"]), tallygram.train(CORPUS, label)]
     for html in (each._repr_html_() for each in shown):
-        assert "&lt;img src=x&gt;" in html and "<img" not in html
+        assert re.search("&lt;img.src=x&gt;", html) and "<img" not in html
     assert "<td><bdi>accuracy</bdi></td><td>0.7500</td>" in report._repr_html_()
     assert "difference" in tallygram.compare(report, report)._repr_html_()
     assert "<td>" in tallygram.drift({"a": CORPUS[:30], "b": CORPUS[30:]})._repr_html_()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tallygram import notebook
 from tallygram.errors import GateError
 
 if TYPE_CHECKING:
@@ -45,12 +44,6 @@ class Outcome:
     query: str | None = None  # one to try on the output
     headline: str | None = None  # the result in a few words, for a job's summary
     failure: str | None = None  # why a gate failed
-
-    def _repr_html_(self) -> str:
-        text = [notebook.preformatted("\n".join(self.lines))] if self.lines else []
-        tables = [notebook.table(each.title, each.columns, each.rows) for each in self.printed]
-        warnings = [*filter(None, [self.failure]), *self.warnings]
-        return notebook.cell(text + tables, self.notes, warnings)
 
     def raise_if_failed(self) -> None:
         if self.failure:

@@ -1,5 +1,6 @@
 """Sentences that are given from Python as lists of tokens, and must not be cut again."""
 
+import re
 from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
@@ -9,6 +10,8 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.text.tokenizers import BOS, EOS, Tokenizer
+
+_SPACE = re.compile(r"\s", re.ASCII)
 
 
 def is_token_list(value: Any) -> bool:
@@ -22,7 +25,15 @@ def checked_tokens(tokens: Any) -> list[str]:
     for token in tokens:
         if not isinstance(token, str | Integral) or token == "":
             raise InputError(f"a token must be a text that is not empty, not {token!r:.80}")
-    return [*map(str, tokens)]
+    texts = [*map(str, tokens)]
+    # No vocabulary has such a token, so a list of sentences would be scored as a row of <unk>.
+    if _SPACE.search("".join(texts)):
+        spaced = next(filter(_SPACE.search, texts))
+        raise InputError(
+            f"a token cannot hold white space, as {spaced!r:.80} does; give a sentence as one "
+            "text, or as the tokens that Model.tokenize would give"
+        )
+    return texts
 
 
 def without_marks(tokens: list[str]) -> list[str]:
@@ -36,11 +47,15 @@ def without_marks(tokens: list[str]) -> list[str]:
 
 
 def sentences_of(rows: Iterable[Any]) -> list[list[str]]:
-    rows = list(rows)
+    sentences = []
     for number, row in enumerate(rows, 1):
         if not is_token_list(row):
             raise InputError(f"sentence {number} is {row!r:.80}, among lists of tokens")
-    return [without_marks(checked_tokens(row)) for row in rows]
+        try:
+            sentences.append(without_marks(checked_tokens(row)))
+        except InputError as error:
+            raise InputError(f"sentence {number}: {error}") from None
+    return sentences
 
 
 def find_token_lists(data: Any) -> tuple[Any, list[list[str]] | None]:

@@ -13,7 +13,7 @@ from tallygram.lm.explanation import Explanation
 from tallygram.lm.formulas import Working, work_out
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import ids_of
-from tallygram.text.tokenizers import UNK
+from tallygram.text.tokenizers import BOS, UNK
 
 _WITHOUT_COUNTS = {
     "imported": "it was imported from an ARPA file",
@@ -46,8 +46,8 @@ def _part(component: Component, context: Sequence[str], word: str, share: float)
     known = model.vocabulary["word"].gather(ids).to_list()
     unknown = dict.fromkeys(t for t, read in zip(tokens, known, strict=True) if t != read)
     notes = [f"{token!r} is not in the vocabulary, and is read as {UNK}" for token in unknown]
-    if len(context) >= model.order:
-        ignored = " ".join(context[: len(context) - model.order + 1])
+    ignored = " ".join([*context, word][: -model.order])
+    if ignored not in ("", BOS):
         notes.append(f"a model of order {model.order} does not see as far back as {ignored!r}")
     steps = [
         {"order": order, "ngram": known[len(known) - order :], **vars(working)}

@@ -43,7 +43,7 @@ def work_out(seen: ContextCounts, word: int, lower: float) -> Working:
     if not seen.has_counts or smoothing not in _FROM_ALL_COUNTS:
         return _as_stored(seen, word, lower)
     if threshold := seen.threshold(seen.order):
-        return _as_stored(seen, word, lower, _pruning(seen.order, threshold))
+        return _after_pruning(seen, word, lower, _pruning(seen.order, threshold))
     if not seen.counts.any():
         note = "the context was never seen"
         return Working({"lower": lower, "prob": lower}, {"prob": "lower"}, note)
@@ -66,6 +66,23 @@ def _as_stored(seen: ContextCounts, word: int, lower: float, loss: str | None = 
     backoff = 1 if backoff is None else backoff
     numbers = {"backoff": backoff, "lower": lower, "prob": backoff * lower}
     return Working(numbers, {"prob": "backoff × lower"}, "; ".join(filter(None, [absent, note])))
+
+
+def _after_pruning(seen: ContextCounts, word: int, lower: float, loss: str) -> Working:
+    """A kept n-gram's own share needs only its count and the total, which both stay."""
+    smoothing, (count, total) = seen.model.settings["smoothing"], _counts(seen, word)
+    by_raw_count = smoothing == "absolute" or (
+        smoothing == "kneser-ney" and not seen.can_be_extended
+    )
+    if not (by_raw_count and count and seen.context):
+        return _as_stored(seen, word, lower, loss)
+    discount, backoff = seen.discounts[:count][-1], seen.own("backoff")
+    numbers = {"count": count, "total": total, "discount": discount, "backoff": backoff}
+    return Working(
+        numbers | {"lower": lower, "prob": (count - discount) / total + backoff * lower},
+        {"prob": "(count - discount) / total + backoff × lower"},
+        f"{loss}; the backoff is as stored, and has their share too",
+    )
 
 
 def _counts(seen: ContextCounts, word: int) -> tuple[int, int]:

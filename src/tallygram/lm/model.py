@@ -160,7 +160,8 @@ class Model:
         quick = isinstance(texts, str) and plain and len(texts) < _LONGEST_QUICK_TEXT
         if quick and not re.search("[\r\n]", str(texts)) and (words := speller.ids(str(texts))):
             return self._sentence_row(words)
-        cells: list[Any] = [texts] if isinstance(texts, str | os.PathLike) else list(texts)
+        is_one = isinstance(texts, str) or not isinstance(texts, Iterable)
+        cells: list[Any] = [texts] if is_one else list(texts)
         sentences, ids = self._sentences(cells)
         if not (bos and eos):
             _refuse_written_marks(cells, bos, eos)

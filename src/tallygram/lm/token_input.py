@@ -1,5 +1,6 @@
 """The ids that a question to a model is about, whether it gives a text or tokens."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -8,7 +9,8 @@ from tallygram.errors import InputError
 from tallygram.inputs.token_lists import checked_tokens, without_marks
 from tallygram.lm.scorer import NgramScorer
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
-from tallygram.text.tokenizers import BOS, EOS
+from tallygram.text.subwords import SubwordTokenizer
+from tallygram.text.tokenizers import BOS, EOS, SPACE_MARK, CharacterTokenizer
 
 # A text, which the model's tokenizer cuts, or tokens, which are taken as they are.
 Words = str | Sequence[str]
@@ -29,9 +31,9 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
         raise InputError(f"the word must be a text, not {word!r:.80}")
     if word == BOS:
         raise InputError(f"{BOS} is never predicted; it only begins a context")
-    if EOS in context or (isinstance(context, str) and BOS in context.lstrip()[1:]):
+    if not _is_within_a_sentence(context):
         raise InputError(
-            f"a context is part of one sentence: it has no {EOS}, and {BOS} only first"
+            f"a context is part of one sentence: it has no {EOS} or line break, and {BOS} only first"
         )
     if not isinstance(context, str):
         tokens = [*without_marks(checked_tokens(context)), *checked_tokens([word])]
@@ -39,14 +41,7 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
     history = speller.history(context, not bos)
     if word == EOS:
         return [*history, EOS_ID]
-    # A subword tokenizer may cut a sentence's first word differently.
-    ids = speller.ids(word) if history == [BOS_ID] else speller.history(word, no_bos=True)
-    if len(ids) != 1 and (ids := speller.token_ids([word])) == [UNK_ID]:
-        raise InputError(
-            f"the word must be one token, and the model cuts {word!r:.80} into "
-            f"{_cut(scorer, word)!r:.200}; ask for one, with those before it in the context"
-        )
-    return history + ids
+    return [*history, _word_id(scorer, word, context, is_first=history == [BOS_ID])]
 
 
 def ngram_tokens(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list[str]:
@@ -58,9 +53,38 @@ def ngram_tokens(scorer: NgramScorer, word: str, context: Words, bos: bool) -> l
     else:
         written = [*without_marks(checked_tokens(context)), word]
     written[:0] = [BOS] * (ids[0] == BOS_ID)
-    if len(written) != len(ids):
-        return tokens
-    return [written[place] if id == UNK_ID else tokens[place] for place, id in enumerate(ids)]
+    # A subword tokenizer may cut a word differently when it stands alone.
+    return written if scorer.speller.token_ids(written) == ids else tokens
+
+
+def _is_within_a_sentence(context: Words) -> bool:
+    if not isinstance(context, str):
+        return EOS not in checked_tokens(context)
+    return not re.search(f"{EOS}|[\r\n]", context) and BOS not in context.lstrip()[1:]
+
+
+def _word_id(scorer: NgramScorer, word: str, context: str, is_first: bool) -> int:
+    """Of a word that is cut into one token, or that is a token as the vocabulary spells it."""
+    speller, tokenizer = scorer.speller, scorer.ensemble.tokenizer
+    if isinstance(tokenizer, CharacterTokenizer) and word == " ":
+        word = SPACE_MARK
+    # A subword tokenizer may cut a sentence's first word differently.
+    ids = speller.ids(word) if is_first else speller.history(word, no_bos=True)
+    [as_token] = speller.token_ids([word])
+    if len(ids) != 1:
+        if as_token != UNK_ID:
+            return as_token
+        raise InputError(
+            f"the word must be one token, and the model cuts {word!r:.80} into "
+            f"{_cut(scorer, word)!r:.200}; ask for one, with those before it in the context"
+        )
+    may_continue = isinstance(tokenizer, SubwordTokenizer) and context[-1:].strip()
+    if may_continue and as_token not in (UNK_ID, *ids) and speller.shown([as_token]) == [word]:
+        raise InputError(
+            f"{word!r} could be a new word, or the piece that continues the last one; for the word, "
+            f"write {' ' + word!r}; for the piece, give Python the context as a list of tokens"
+        )
+    return ids[0]
 
 
 def _cut(scorer: NgramScorer, text: str) -> list[str]:

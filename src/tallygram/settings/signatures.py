@@ -37,13 +37,16 @@ def shows_options(kind: type[Settings]) -> Callable[[Function], Function]:
 
 
 def _default(option: Option) -> Any:
-    return Parameter.empty if option.required else option.default
+    if option.required:
+        return Parameter.empty
+    # A sweep over the one value None is asked for as None.
+    return None if option.default == (None,) else option.default
 
 
 def _entry(name: str, option: Option) -> str:
-    default = " (required)" if option.required else f"={option.default!r}"
+    default = " (required)" if option.required else f"={_default(option)!r}"
     help = re.sub(r"--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", option.help)
     help = help.replace("may be repeated", "may be a list").replace("repeat it", "give a list")
     if len(choices := (option.metavar or "").split("|")) > 1:
-        help += f"; one of {', '.join(choices)}"
+        default += f"  ({' | '.join(choices)})"
     return f"    {name}{default}\n        {help}"
