@@ -156,6 +156,7 @@ def test_notebook_cells_keep_text_as_text(model):
     for html in (each._repr_html_() for each in shown):
         assert re.search("&lt;img.src=x&gt;", html) and "<img" not in html
     assert "<td><bdi>accuracy</bdi></td><td>0.7500</td>" in report._repr_html_()
+    assert "<td><bdi>b</bdi></td><td>3</td><td>1.0000</td><td>0.6667</td>" in report._repr_html_()
     assert "difference" in tallygram.compare(report, report)._repr_html_()
     assert "<td>" in tallygram.drift({"a": CORPUS[:30], "b": CORPUS[30:]})._repr_html_()
     assert "0.2500" in tallygram.mix([model, model], weights=[1, 3])._repr_html_()

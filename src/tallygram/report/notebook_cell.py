@@ -16,19 +16,27 @@ def report_cell(run: dict[str, Any], table: Callable[[str], pl.DataFrame]) -> st
     def whole(view: str) -> pl.DataFrame:
         return table(view).filter(pl.col("slice").is_null()).drop("run_id", "slice")
 
-    tables = [*_matrices(whole("confusion"), whole("classes"))]
-    for view in ("metrics", "comparisons"):
-        if (rows := whole(view)).height:
-            rows = rows.select(column for column in rows if column.count())
-            cut = f" ({_MOST_ROWS} of {rows.height:,})" * (rows.height > _MOST_ROWS)
-            tables.append(
-                notebook.table(view.title() + cut, rows.columns, rows[:_MOST_ROWS].rows())
-            )
+    classes = whole("classes")
+    shown = {
+        "Metrics": whole("metrics"),
+        "Classes": classes.select("system", "label", "support", "precision", "recall", "f1"),
+        "Comparisons": whole("comparisons"),
+    }
+    if any(name.startswith("ablation/") for name in run["files"]):
+        shown["Ablation"] = table("ablation").drop("run_id")
+    tables = [*_matrices(whole("confusion"), classes)]
+    tables += [_first_rows(title, rows) for title, rows in shown.items() if rows.height]
     notes = [
         f"{system}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
         for system, counts in run["rows"].items()
     ]
     return notebook.cell(tables, [*notes, f"Signature: {run['signature']}"], run["warnings"])
+
+
+def _first_rows(title: str, rows: pl.DataFrame) -> str:
+    rows = rows.select(column for column in rows if column.count())
+    cut = f" ({_MOST_ROWS} of {rows.height:,})" * (rows.height > _MOST_ROWS)
+    return notebook.table(title + cut, rows.columns, rows[:_MOST_ROWS].rows())
 
 
 def _matrices(confusion: pl.DataFrame, classes: pl.DataFrame) -> Iterator[str]:
