@@ -33,7 +33,8 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
         raise InputError(f"{BOS} is never predicted; it only begins a context")
     if not _is_within_a_sentence(context):
         raise InputError(
-            f"a context is part of one sentence: it has no {EOS} or line break, and {BOS} only first"
+            f"a context is part of one sentence: it has no {EOS} or line break, "
+            f"and {BOS} only first"
         )
     if not isinstance(context, str):
         tokens = [*without_marks(checked_tokens(context)), *checked_tokens([word])]
@@ -81,8 +82,8 @@ def _word_id(scorer: NgramScorer, word: str, context: str, is_first: bool) -> in
     may_continue = isinstance(tokenizer, SubwordTokenizer) and context[-1:].strip()
     if may_continue and as_token not in (UNK_ID, *ids) and speller.shown([as_token]) == [word]:
         raise InputError(
-            f"{word!r} could be a new word, or the piece that continues the last one; for the word, "
-            f"write {' ' + word!r}; for the piece, give Python the context as a list of tokens"
+            f"{word!r} could be a new word, or the piece that continues the last one; "
+            f"for the word, write {' ' + word!r}; for the piece, give Python the context as tokens"
         )
     return ids[0]
 
