@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import resource
 import shlex
 import shutil
 import statistics
@@ -29,6 +30,7 @@ class Cost(NamedTuple):
     """The peaks are sampled every 50 ms."""
 
     seconds: float
+    processor: float  # seconds of the whole process, on all cores
     memory: int  # resident in all its processes together
     disk: int  # by which the file system grew
 
@@ -88,8 +90,9 @@ def run_race(race: Race, runs: int) -> None:
     for name, costs in results.items():
         times = [cost.seconds for cost in costs]
         ratios = [theirs / own for theirs, own in zip(times, ours, strict=True)]
-        _, memory, disk = map(max, zip(*costs, strict=True))
-        peaks = f"memory {memory / 1e6:6,.0f} MB  disk {disk / 1e6:6,.0f} MB"
+        _, processor, memory, disk = map(max, zip(*costs, strict=True))
+        peaks = f"processor {processor:6.1f} s  memory {memory / 1e6:6,.0f} MB"
+        peaks += f"  disk {disk / 1e6:6,.0f} MB"
         print(f"  {name:34} {_spread(times)} s  {peaks}  ratio {_spread(ratios)}", flush=True)
 
 
@@ -98,7 +101,7 @@ def measure(contender: Contender) -> Cost:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     os.sync()  # so that nobody pays for the writes of the one before
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
+        started, spent = time.perf_counter(), _processor_seconds()
         process = subprocess.Popen(contender.command, stdout=out, stderr=log)
         with ThreadPoolExecutor(1) as pool:
             sampling = pool.submit(_peak_bytes, process)
@@ -110,7 +113,12 @@ def measure(contender: Contender) -> Cost:
         if contender.times_itself:
             out.seek(0)
             seconds = float(out.read().split()[-1])
-    return Cost(seconds, *sampling.result())
+    return Cost(seconds, _processor_seconds() - spent, *sampling.result())
+
+
+def _processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _peak_bytes(process: subprocess.Popen) -> tuple[int, int]:
