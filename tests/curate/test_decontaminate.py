@@ -61,3 +61,10 @@ def test_items_that_are_all_too_short_are_no_clean_bill(cli):
     flags = [write("d.txt", ["a b c"]), "--items", write("i.txt", ["a b c"])]
     assert "too short" in cli.refused("decontaminate", *flags, "-o", "k.txt")
     assert "too short" in cli.refused("overlap", *flags, "--gate", "contaminated <= 0")
+
+
+def test_blank_and_short_items_do_not_lower_the_rate(cli):
+    write("corpus.txt", "the ferry leaves at noon")
+    write("items.txt", ["the ferry leaves", "", "one two three", "", "hi"])
+    found = cli.json("overlap", "corpus.txt", "--items", "items.txt", "-n", 3)
+    assert (found["contaminated_rate"], found["too_short"]) == (0.5, 3)

@@ -14,7 +14,9 @@ _STATUSES = ("contaminated", "clean", "too_short")
 def item_figures(items: int, contaminated: int, too_short: int) -> dict[str, Any]:
     counts = (contaminated, items - contaminated - too_short, too_short)
     figures = {"items": items, **dict(zip(_STATUSES, counts, strict=True))}
-    return figures | {"contaminated_rate": contaminated / items}
+    # Of the checked items, so that blank lines cannot thin it out.
+    checked = items - too_short
+    return figures | {"contaminated_rate": contaminated / checked if checked else None}
 
 
 def unchecked_warnings(figures: dict[str, Any], settings: ItemSearch) -> list[str]:
