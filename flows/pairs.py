@@ -14,6 +14,8 @@ from tallygram.running.runner import Runner
 from tallygram.settings.model_use import PairsSettings
 from tallygram.tasks.score.minimal_pairs import BAD, GOOD, checked_pairs, preferences
 
+_MANY_TIES = 0.05
+
 
 def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
     figures: dict[str, Any] = {}
@@ -33,6 +35,11 @@ def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
     work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied)
     outcome, _ = answer_all(settings, work, runner)
     figures = {"rows": outcome.summary["rows"], **figures}
+    if figures["ties"] > _MANY_TIES * figures["rows"]:
+        outcome.warnings.append(
+            f"{figures['ties']:,} of {figures['rows']:,} pairs tie, and count as wrong; check "
+            "that the sentences differ, and that the model knows the words in which they do"
+        )
     return replace(
         outcome,
         summary=figures,

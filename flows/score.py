@@ -1,6 +1,6 @@
 """A model's perplexity on text, or several models side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,8 @@ from tallygram.display.score_outcome import (
 )
 from tallygram.flows.stages.neural_scoring import score_whole_texts
 from tallygram.flows.stages.scoring import ScoredCorpus, score_corpus
-from tallygram.inputs.sources import find_sources, fresh_sources
+from tallygram.flows.stages.unknown_pieces import with_unknown_pieces_spelled
+from tallygram.inputs.sources import Source, find_sources, fresh_sources
 from tallygram.lm.scorer import NgramScorer, Scorer, open_scorer
 from tallygram.running.runner import Runner
 from tallygram.settings.model_use import ScoreSettings
@@ -44,10 +45,7 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         scored = {}
         for number, (name, scorer) in enumerate(scorers.items()):
             (folder := scratch / f"model-{number}").mkdir()
-            if isinstance(scorer, NgramScorer):
-                scored[name] = score_corpus(scorer, sources, settings, rows, folder, runner)
-            else:
-                scored[name] = score_whole_texts(scorer, sources, settings, folder, runner)
+            scored[name] = _scored(scorer, sources, settings, rows, folder, runner)
         summaries, outcome = _summarized(settings, scorers, scored)
         # The output is a draft until the report has its run, so a failure leaves neither.
         with drafting_files(*filter(None, [settings.output])) as drafts:
@@ -64,13 +62,29 @@ def _named_models(settings: ScoreSettings) -> dict[str, ModelName]:
     return named if len(named) == len(models) else {as_named(str(model)): model for model in models}
 
 
+def _scored(
+    scorer: Scorer,
+    sources: Sequence[Source],
+    settings: ScoreSettings,
+    rows: Set[str],
+    scratch: Path,
+    runner: Runner,
+) -> ScoredCorpus:
+    if not isinstance(scorer, NgramScorer):
+        return score_whole_texts(scorer, sources, settings, scratch, runner)
+    scored = score_corpus(scorer, sources, settings, rows, scratch, runner)
+    if settings.beside:
+        return with_unknown_pieces_spelled(scored, scorer, sources, settings, runner)
+    return scored
+
+
 def _summarized(
     settings: ScoreSettings, scorers: Mapping[str, Scorer], scored: Mapping[str, ScoredCorpus]
 ) -> tuple[dict[str, dict[str, Any]], Outcome]:
     """All models' bits are divided by the same bytes: those of a neural model, if there is one."""
     neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
     text_bytes = max(each.read["bytes"] for each in neural or scored.values())
-    summaries = {name: each.summary(text_bytes) for name, each in scored.items()}
+    summaries = {name: each.summary(text_bytes, settings.spells_unknown_words) for name, each in scored.items()}
     doubts = [
         f"{name}: {warning}" if settings.beside else warning
         for name, summary in summaries.items()
@@ -88,6 +102,12 @@ def _rows(scored: Mapping[str, ScoredCorpus], kind: str) -> pl.LazyFrame:
     each = {name: scan_parquet(*rows_files(own.folder, kind)) for name, own in scored.items()}
     labelled = (rows.select(pl.lit(name).alias("model"), pl.all()) for name, rows in each.items())
     return pl.concat(labelled if len(each) > 1 else each.values())
+
+
+def _signature(settings: ScoreSettings, scorers: Mapping[str, Scorer]) -> str:
+    models = "|beside|".join(scorer.signature for scorer in scorers.values())
+    divisor = "text" if settings.has_neural_model else "text+newlines"
+    return f"score|{models}" + f"|bytes:{divisor}|unknown:spelled" * settings.spells_unknown_words
 
 
 def _record(
@@ -113,13 +133,11 @@ def _record(
     if settings.report and not settings.beside:
         excerpts = rows_files(first.folder, "worst"), rows_files(first.folder, "unknown")
         runner.call("excerpts", record_excerpts, *excerpts, tables)
-    models = "|beside|".join(scorer.signature for scorer in scorers.values())
-    divisor = "text" if settings.has_neural_model else "text+newlines"
     run = NewRun(
         tables=tables,
         kind="score",
         task=settings.task,
-        signature=f"score|{models}|bytes:{divisor}|unknown:spelled",
+        signature=_signature(settings, scorers),
         settings=settings,
         inputs=[
             *(RunInput("model", n, str(model)) for n, model in _named_models(settings).items()),

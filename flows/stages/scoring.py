@@ -47,8 +47,8 @@ class ScoredCorpus:
     order: int = 0  # of an n-gram model
     normalized: bool = True
 
-    def summary(self, text_bytes: int) -> dict[str, Any]:
-        summary = summarize(self.totals, self.order, text_bytes, self.normalized)
+    def summary(self, text_bytes: int, spelled: bool) -> dict[str, Any]:
+        summary = summarize(self.totals, self.order, text_bytes, self.normalized, spelled)
         summary |= {key: self.read[key] for key in ("sentences", "blank_lines")}
         return summary | {"skipped": by_reason(self.skips)}
 

@@ -7,16 +7,23 @@ from typing import Any
 import polars as pl
 
 from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.lm.scorer import NgramScorer, Scorer
+from tallygram.lm.scorer import Scorer
 from tallygram.report.digits import figure
 from tallygram.settings.model_use import RowSettings, ScoreSettings
 from tallygram.settings.rescoring import RescoreSettings
-from tallygram.text.tokenizers import UnicodeTokenizer
 
 _SHOWN_ROWS = 1000
 
 # Above this share of unknown words, the perplexity says more about <unk> than about the text.
 _HIGH_OOV_RATE = 0.2
+
+# Two texts that differ in nothing else.
+_DISTINCTIONS = {
+    "case": ("The sea", "the sea"),
+    "punctuation": ("the sea.", "the sea"),
+    "the spaces beside punctuation": ("the sea.", "the sea ."),
+    "characters that it lacks": ("the sea", "the sea\N{RUNIC LETTER FEHU FEOH FE F}"),
+}
 
 
 def score_warnings(summary: dict[str, Any]) -> list[str]:
@@ -44,6 +51,8 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
     printed = [PrintedTable.of_figures("Score", figures)]
     if matches:
         printed.append(PrintedTable("Longest match", ["order", "tokens", "share"], matches))
+    flattered = summary["oov"] and summary["perplexity"] and not settings.spells_unknown_words
+    unfair = "Unknown words flatter these figures; compare models with --beside."
     output = settings.output or settings.report
     headline = (
         f"perplexity {figure(summary['perplexity'])}, {summary['oov_rate']:.1%} unknown words"
@@ -51,6 +60,7 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
     return Outcome(
         summary,
         printed,
+        notes=[unfair] if flattered else [],
         warnings=warnings,
         output=output,
         page_folder=settings.report,
@@ -60,18 +70,19 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
 
 def lossy_warnings(scorers: Mapping[str, Scorer]) -> list[str]:
     """For models that pay nothing for a part of the text that another beside them predicts."""
-    lost = {}
-    for name, scorer in scorers.items():
-        own = scorer.ensemble.tokenizer if isinstance(scorer, NgramScorer) else None
-        if isinstance(own, UnicodeTokenizer):
-            lost[name] = ("" if own.keep_case else "case and ") + "the spaces around punctuation"
-    if len(lost) == len(scorers) and len({*lost.values()}) == 1:
-        return []
+    lost = {name: _lost_by(scorer) for name, scorer in scorers.items()}
     return [
-        f"{name} pays no bits for {what}, which its tokenizer drops; a model trained with "
-        "--tokenizer whitespace or char does"
-        for name, what in lost.items()
+        f"{name} pays no bits for {' or '.join(own)}, which its tokenizer drops, so its bits per "
+        "byte are too few; --tokenizer whitespace and char drop none of that"
+        for name, parts in lost.items()
+        if (own := [part for part in parts if not all(part in each for each in lost.values())])
     ]
+
+
+def _lost_by(scorer: Scorer) -> list[str]:
+    """Found by trial, since a tokenizer from a file may do anything."""
+    lost = [part for part, texts in _DISTINCTIONS.items() if scorer.cuts_alike(*texts)]
+    return [part for part in lost if not ("punctuation" in lost and "beside" in part)]
 
 
 def comparison_outcome(
@@ -85,7 +96,7 @@ def comparison_outcome(
     return Outcome(
         next(iter(summaries.values())) | {"models": models},
         [PrintedTable(f"Models on {ranked[0]['bytes']:,} bytes, the best first", columns, rows)],
-        notes=["Only bits_per_byte compares across tokenizers and vocabularies."],
+        notes=["Only bits_per_byte compares the models. It charges for spelling unknown words."],
         warnings=warnings,
         output=settings.output or settings.report,
         page_folder=settings.report,

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
-from typing import Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,9 @@ from tallygram.settings.neural import NeuralUse
 from tallygram.settings.values import NeuralName
 from tallygram.store.files import key_of
 from tallygram.text.tokens import words_in
+
+if TYPE_CHECKING:
+    from tallygram.lm.transformer import Transformer
 
 # A batch holds a number for each of its tokens and each word of the vocabulary.
 _BATCH_TOKENS = 1024
@@ -31,7 +35,7 @@ class NeuralScorer:
 
     name: NeuralName
     revision: str
-    vocabulary: str  # a hash
+    tokenizer_key: str  # a hash of the vocabulary
     window: int
     device: str
     batch_size: int | None
@@ -54,7 +58,7 @@ class NeuralScorer:
     @property
     def signature(self) -> str:
         model = f"{self.name}@{self.revision[:12]}".replace("|", " ")
-        return f"tokenizer:hf-{self.vocabulary[:8]}|window:{self.window}|model:{model}"
+        return f"tokenizer:hf-{self.tokenizer_key[:8]}|window:{self.window}|model:{model}"
 
     @property
     def key(self) -> str:
@@ -73,29 +77,18 @@ class NeuralScorer:
     ) -> Floats:
         return self.rows(pl.Series([before + o + after for o in options]))["log10_prob"].to_numpy()
 
+    def cuts_alike(self, one: str, other: str) -> bool:
+        with self._running() as model:
+            first, second = model.encode([one, other])
+        return first == second
+
     def rows(self, texts: pl.Series) -> pl.DataFrame:
         """For each text: `tokens`, `oov`, `log10_prob`, `known_log10_prob` and `spelling_bits`."""
-        from tallygram.lm.transformer import open_transformer
-
         # Equal texts must tie, which they might not in different batches.
         distinct = texts.unique(maintain_order=True)
-        with _RUNNING:
-            model = open_transformer(self.name, self.revision, self.device)
+        with self._running() as model:
             ids = model.encode(distinct.to_list())
-            found = [np.zeros(len(own) - 1) for own in ids]
-            spans = [
-                (text, *span)
-                for text, own in enumerate(ids)
-                for span in rolling_windows(len(own) - 1, self.window)
-            ]
-            spans.sort(key=lambda span: span[3] - span[1])
-            while spans:
-                longest = spans[-1][3] - spans[-1][1]
-                size = self.batch_size or max(_BATCH_TOKENS // longest, 1)
-                batch = [spans.pop() for _ in range(min(size, len(spans)))]
-                scores = model.log10_probs([ids[text][a : b + 1] for text, a, _, b in batch])
-                for (text, start, first, end), own in zip(batch, scores, strict=True):
-                    found[text][first:end] = own[first - start : end - start]
+            found = self._token_scores(model, ids)
             rows = []
             for text, own_ids, own in zip(distinct, ids, found, strict=True):
                 unknown = np.array(own_ids[1:]) == model.unknown_id
@@ -107,9 +100,45 @@ class NeuralScorer:
         scored = pl.DataFrame(rows, schema, orient="row")
         return texts.to_frame("text").join(scored, "text", maintain_order="left").drop("text")
 
+    def _token_scores(self, model: "Transformer", ids: list[list[int]]) -> list[Floats]:
+        """Like lengths share a batch. The longest go first, so a lack of memory shows at once."""
+        found = [np.zeros(len(own) - 1) for own in ids]
+        waiting = [
+            (text, window)
+            for text, own in enumerate(found)
+            for window in rolling_windows(len(own), self.window)
+        ]
+        waiting.sort(key=lambda each: each[1].size)
+        while waiting:
+            size = self.batch_size or max(_BATCH_TOKENS // waiting[-1][1].size, 1)
+            batch = [waiting.pop() for _ in range(min(size, len(waiting)))]
+            scores = model.log10_probs([ids[text][w.start : w.end + 1] for text, w in batch])
+            for (text, (start, first, end)), own in zip(batch, scores, strict=True):
+                found[text][first:end] = own[first - start : end - start]
+        return found
 
-def rolling_windows(tokens: int, window: int) -> Iterator[tuple[int, int, int]]:
-    """Each window's start, first scored token and end. The last reaches back for more context."""
+    @contextmanager
+    def _running(self) -> Iterator["Transformer"]:
+        from tallygram.lm.transformer import open_transformer
+
+        with _RUNNING:
+            yield open_transformer(self.name, self.revision, self.device)
+
+
+class Window(NamedTuple):
+    """Places in a text's tokens. The model predicts from `start`, and scores count from `first`."""
+
+    start: int
+    first: int
+    end: int
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+
+def rolling_windows(tokens: int, window: int) -> Iterator[Window]:
+    """Each token is scored once. The last window reaches back for more context."""
     for first in range(0, tokens, window):
         end = min(first + window, tokens)
-        yield max(end - window, 0), first, end
+        yield Window(max(end - window, 0), first, end)

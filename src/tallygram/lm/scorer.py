@@ -32,7 +32,14 @@ class Scorer(Protocol):
     def key(self) -> str:
         """Changes whenever a score could."""
 
+    @property
+    def tokenizer_key(self) -> str:
+        """Equal for those that cut a text alike."""
+
     def score(self, texts: pl.Series) -> TextScores: ...
+
+    def cuts_alike(self, one: str, other: str) -> bool:
+        """Whether its tokenizer loses the difference between two texts."""
 
     def score_options(
         self, before: str, options: Sequence[str], after: str, no_bos: bool
@@ -49,6 +56,7 @@ class NgramScorer:
         self.normalized = self.ensemble.normalized
         tokenizer = self.ensemble.tokenizer
         self.signature = f"tokenizer:{tokenizer.name}|keep_case:{tokenizer.keep_case}"
+        self.tokenizer_key = self.signature
         # A model may be a mixture, so each is a row of weights over all the components.
         owners = np.repeat(np.arange(len(models)), [len(model) for model in models])
         self._weights = np.eye(len(models))[:, owners] * self.ensemble.weights
@@ -76,6 +84,10 @@ class NgramScorer:
         """The log10 probability of the text with each option in its blank, up to a constant."""
         around = self.speller.around_options(before, options, after, no_bos)
         return option_scores(self.ensemble, *around)
+
+    def cuts_alike(self, one: str, other: str) -> bool:
+        first, second = self.ensemble.tokenizer.cut_each(pl.Series([one, other]))
+        return first == second
 
     def expect(self, size: int) -> None:
         """Say that so many bytes of text will be prepared, some 5 for each word."""
@@ -109,12 +121,9 @@ def open_scorer(
 
 def refuse_other_tokens(first: Scorer, second: Scorer, names: Sequence[ModelName]) -> None:
     """Perplexities compare only between models that cut a text alike."""
-    tokenizers = [
-        each.ensemble.tokenizer if isinstance(each, NgramScorer) else each.signature.split("|")[0]
-        for each in (first, second)
-    ]
-    if tokenizers[0] != tokenizers[1]:
+    if first.tokenizer_key != second.tokenizer_key:
         raise InputError(
             f"{' and '.join(map(str, names))} have different tokenizers, so their probabilities "
-            "do not compare; use two models with the same --tokenizer"
+            "do not compare; use two with the same --tokenizer or --tokenizer-file, or two "
+            "neural models with the same vocabulary"
         )

@@ -14,7 +14,7 @@ from tallygram.inputs.shards import Sentences
 from tallygram.lm.levels import Floats, Mask
 from tallygram.lm.lookup import Orders
 from tallygram.perplexity import perplexity
-from tallygram.text.tokenizers import EOS
+from tallygram.text.tokenizers import EOS, UNK
 
 # Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
 Totals = dict[str, float]
@@ -42,14 +42,17 @@ def add_up(totals: Iterable[Totals]) -> Totals:
     return {name: math.fsum(each.get(name, 0) for each in totals) for name in names}
 
 
-def summarize(totals: Totals, order: int, text_bytes: int, normalized: bool) -> dict[str, Any]:
+def summarize(
+    totals: Totals, order: int, text_bytes: int, normalized: bool, spelled: bool
+) -> dict[str, Any]:
+    """If `spelled`, bits per byte include the spelling of unknown words."""
     tokens, oov = int(totals["tokens"]), int(totals["oov"])
     bits = -totals["log10_prob"] * math.log2(10)
     figures = {
         "perplexity": perplexity(totals["log10_prob"], tokens),
         "perplexity_without_oov": perplexity(totals["known_log10_prob"], tokens - oov),
         "cross_entropy": bits / tokens,
-        "bits_per_byte": (bits + totals["spelling_bits"]) / text_bytes,
+        "bits_per_byte": (bits + (totals["spelling_bits"] if spelled else 0)) / text_bytes,
     }
     return {
         **(figures if normalized else dict.fromkeys(figures)),
@@ -84,9 +87,11 @@ class ScoredSentences:
 
     def totals(self) -> Totals:
         tokens = self.sentences.tokens
-        sizes = tokens.words.str.len_bytes().to_numpy()[tokens.ids[self.unknown]]
+        unknown = tokens.ids[self.unknown]
+        sizes = tokens.words.str.len_bytes().to_numpy()[unknown]
         return {
             "spelling_bits": spelling_bits(int(sizes.sum()), len(sizes)),
+            "given_as_unknown": int(np.count_nonzero((tokens.words == UNK).to_numpy()[unknown])),
             "tokens": len(self.prob),
             "oov": int(np.count_nonzero(self.oov)),
             "zeros": int(np.count_nonzero(self.prob == 0)),

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,8 @@ def usable_device(device: str) -> str:
 def revision_of(name: NeuralName) -> str:
     """The commit on the hub, or a hash of the folder's files."""
     if not (folder := name.base / name.given).is_dir():
-        return _download(name, None, "config.json").name
+        with _quietly():
+            return _download(name, None, "config.json").name
     files = sorted({file for kind in (*_SMALL_FILES, *_WEIGHTS) for file in folder.glob(kind)})
     return key_of([[f.name, _content(f.absolute(), f.stat().st_ctime_ns)] for f in files])
 
@@ -70,25 +71,34 @@ def _download(name: NeuralName, revision: str | None, *patterns: str) -> Path:
         ) from None
 
 
+def _download_weights(name: NeuralName, revision: str, folder: Path) -> None:
+    """With the tokenizer. Progress shows only the first time, when there is something to fetch."""
+    cached = any(any(folder.glob(weights)) for weights in _WEIGHTS)
+    with _quietly() if cached else nullcontext():
+        for weights in _WEIGHTS:
+            if any(_download(name, revision, *_SMALL_FILES, weights).glob(weights)):
+                return
+
+
 class Transformer:
     def __init__(self, name: NeuralName, revision: str, device: str) -> None:
         self._name, self._device = name, device
-        local = (folder := name.base / name.given).is_dir()
-        folder = folder if local else _download(name, revision, "config.json")
-        if not (folder / "config.json").is_file():
-            raise InputError(f"{name} has no config.json; give a model that transformers saved")
-        with self._loading():
-            config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
-        causal = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values()
-        if config.architectures and not any(kind in causal for kind in config.architectures):
-            raise self._not_causal(f"it is a {config.architectures[0]}")
-        for weights in () if local else _WEIGHTS:
-            if any(_download(name, revision, *_SMALL_FILES, weights).glob(weights)):
-                break
+        if not (local := (folder := name.base / name.given).is_dir()):
+            with _quietly():
+                folder = _download(name, revision, "config.json")
+        config = self._causal_config(folder)  # before the weights, which may be gigabytes
+        if not local:
+            _download_weights(name, revision, folder)
         with self._loading():
             self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
             loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **_SAFELY
+                folder,
+                dtype=torch.float32,
+                weights_only=True,
+                output_loading_info=True,
+                # A config may name code on the hub as its attention. None is torch's own.
+                attn_implementation=None,
+                **_SAFELY,
             )
             self._network = loaded[0].to(device).eval()
         if missing := sorted(loaded[1]["missing_keys"]):
@@ -132,19 +142,34 @@ class Transformer:
                 ids = torch.tensor(padded, device=self._device)
                 # No token sees a later one, so the padding needs no mask.
                 seen = ids[:, :-1]
-                logits = self._network(seen, attention_mask=torch.ones_like(seen)).logits
+                mask = torch.ones_like(seen)
+                logits = self._network(seen, attention_mask=mask, use_cache=False).logits
                 losses = [
                     torch.nn.functional.cross_entropy(own, targets, reduction="none")
                     for own, targets in zip(logits, ids[:, 1:], strict=True)
                 ]
-        except torch.OutOfMemoryError:
+        except (RuntimeError, IndexError) as error:  # for lack of memory, or of positions
             raise TallygramError(
-                f"{self._name} ran out of memory; give a smaller --batch-size or --window"
+                f"{self._name} failed on {len(windows):,} windows of {width - 1:,} tokens "
+                f"({_reason(error)}); give a smaller --batch-size or --window"
             ) from None
         nats = torch.stack(losses).cpu().numpy().astype(np.float64)
         if not np.isfinite(nats).all():
             raise InputError(f"{self._name} gives scores that are no numbers; check its weights")
         return -nats / math.log(10)
+
+    def _causal_config(self, folder: Path) -> Any:
+        if not (folder / "config.json").is_file():
+            raise InputError(
+                f"{self._name} has no config.json; give a model that transformers saved, or "
+                "leave out hf: before an n-gram model"
+            )
+        with self._loading():
+            config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
+        causal = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values()
+        if config.architectures and not any(kind in causal for kind in config.architectures):
+            raise self._not_causal(f"it is a {config.architectures[0]}")
+        return config
 
     def _cut(self, text: str | list[str], **more: bool) -> Any:
         """Text that spells a special token, such as <|endoftext|>, stays text."""
@@ -161,12 +186,9 @@ class Transformer:
     @contextmanager
     def _loading(self) -> Iterator[None]:
         """Quietly, since whatever transformers warns of here is checked afterwards."""
-        log: Any = transformers.logging
-        level, bars = log.get_verbosity(), log.is_progress_bar_enabled()
-        log.set_verbosity_error()
-        log.disable_progress_bar()
         try:
-            yield
+            with _quietly():
+                yield
         except Exception as error:  # each library that reads a file raises its own
             if "trust_remote_code" in str(error):
                 raise InputError(
@@ -174,14 +196,25 @@ class Transformer:
                     "model of a kind that transformers has"
                 ) from None
             raise InputError(f"cannot load {self._name}: {_reason(error)}") from None
-        finally:
-            log.set_verbosity(level)
-            if bars:
-                log.enable_progress_bar()
 
 
 # A few, so that a long-lived process does not keep every checkpoint that it has scored.
 open_transformer = lru_cache(4)(Transformer)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' warnings, and without its progress bars and the hub's."""
+    log: Any = transformers.logging
+    level, bars = log.get_verbosity(), log.is_progress_bar_enabled()
+    log.set_verbosity_error()
+    log.disable_progress_bar()
+    try:
+        yield
+    finally:
+        log.set_verbosity(level)
+        if bars:
+            log.enable_progress_bar()
 
 
 def _reason(error: Exception) -> str:

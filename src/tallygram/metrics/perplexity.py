@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -16,17 +15,19 @@ VOCABULARY_DEPENDENT = (
     Metric("perplexity", "lower", "unbounded", headline=True),
     Metric("cross_entropy", "lower", "unbounded"),
     Metric("perplexity_without_oov", "lower", "unbounded"),
+    Metric("bits_per_byte", "lower", "unbounded"),
 )
-_OOV_RATE = Metric("oov_rate", "lower", "fraction", headline=True)
-_BITS_PER_BYTE = Metric("bits_per_byte", "lower", "unbounded")
 SCORE_METRICS = (
     *VOCABULARY_DEPENDENT,
-    _BITS_PER_BYTE,
-    _OOV_RATE,
+    Metric("oov_rate", "lower", "fraction", headline=True),
     Metric("top_k_accuracy", "higher", "fraction"),
 )
-# What is kept of models that may have different tokenizers.
-SIDE_BY_SIDE = (replace(_BITS_PER_BYTE, headline=True), _OOV_RATE)
+# What is kept of models that may have different tokenizers. These bits include the spelling of
+# unknown words, so this is not the metric of that name above, and a gate takes it as it is.
+SIDE_BY_SIDE = (
+    Metric("bits_per_byte", "lower", "unbounded", headline=True),
+    Metric("oov_rate", "lower", "fraction", headline=True),
+)
 
 # In -log10 probability: an unknown word is at best a guess among ten million.
 _LEAST_UNKNOWN_LOSS = 7.0

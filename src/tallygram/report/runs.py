@@ -42,11 +42,9 @@ def signature_of(run: Run, metric: str | None = None) -> str:
     settings, options = run["settings"], CorpusReading.declarations()
     names = [n for n in _READING if settings.get(n) not in (None, options[n].default)]
     names += ["top_k"] if metric == "top_k_accuracy" else []
-    # A new model is compared with the old, and how bytes are counted decides only one figure.
-    ignored = ["model"] if metric else []
-    ignored += ["bytes", "unknown"] if metric not in (None, "bits_per_byte") else []
     scoring = re.split(rf"\|(?:{'|'.join(_READING)}):", run["signature"])[0]
-    own = [part for part in scoring.split("|") if part.partition(":")[0] not in ignored]
+    # A neural model is named in the signature, but its figures compare with its successor's.
+    own = [part for part in scoring.split("|") if not (metric and part.startswith("model:"))]
     return "|".join([*own, *(f"{name}:{settings[name]}" for name in names)])
 
 

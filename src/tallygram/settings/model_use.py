@@ -43,6 +43,11 @@ class ScoreSettings(NeuralUse, Resources, CorpusReading, Monitoring):
         metavar="K",
     )
 
+    @property
+    def spells_unknown_words(self) -> bool:
+        """In bits per byte. An n-gram model alone pays only for <unk>, as its perplexity does."""
+        return bool(self.beside) or self.has_neural_model
+
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         if self.per_token and self.output is None:

@@ -17,6 +17,7 @@ class Codec:
     unknown_id: int | None
     encode: Callable[[list[str]], list[list[int]]]
     decode: Callable[[list[int]], str]
+    unknown_texts: Callable[[str], list[str]]  # what each unknown piece of a text stands for
 
 
 @lru_cache(4)
@@ -32,7 +33,12 @@ def _sentencepiece(content: bytes) -> Codec:
     library = SentencePieceProcessor(num_threads=1)
     library.LoadFromSerializedProto(content)
     pieces = {id: library.id_to_piece(id) for id in range(library.get_piece_size())}
-    return Codec(pieces, library.unk_id(), library.encode, library.decode)
+
+    def unknown_texts(text: str) -> list[str]:
+        cut = zip(library.encode(text), library.encode(text, out_type=str), strict=True)
+        return [own for id, own in cut if id == library.unk_id()]
+
+    return Codec(pieces, library.unk_id(), library.encode, library.decode, unknown_texts)
 
 
 def _hugging_face(content: bytes) -> Codec:
@@ -55,9 +61,17 @@ def _hugging_face(content: bytes) -> Codec:
         return [each.ids for each in library.encode_batch_fast(texts, add_special_tokens=False)]
 
     unknown = model.get("unk_token")
+    unknown_id = library.token_to_id(unknown) if unknown else model.get("unk_id")
+
+    def unknown_texts(text: str) -> list[str]:
+        cut = library.encode(text, add_special_tokens=False)
+        spans = zip(cut.ids, cut.offsets, strict=True)
+        return [text[start:end] for id, (start, end) in spans if id == unknown_id]
+
     return Codec(
         {id: piece for piece, id in library.get_vocab().items()},
-        library.token_to_id(unknown) if unknown else model.get("unk_id"),
+        unknown_id,
         encode,
         lambda ids: library.decode(ids, skip_special_tokens=False),
+        unknown_texts,
     )
