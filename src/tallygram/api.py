@@ -35,6 +35,7 @@ from tallygram.settings.evaluation import AnswerSettings
 from tallygram.settings.inspection import InfoSettings, SqlSettings
 from tallygram.settings.model_use import RowSettings
 from tallygram.settings.signatures import shows_options
+from tallygram.settings.values import names_neural_model
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of
@@ -158,6 +159,8 @@ def score(
     """A model's perplexity on paths, a list of sentences or a data frame of any size."""
     inputs, sentences = find_token_lists(inputs)
     if sentences is not None:
+        if settings.get("beside") or names_neural_model(model):
+            raise InputError("lists of tokens suit one n-gram model alone; give texts")
         cure = "give texts, or use Model.score, which takes any tokens as they are"
         inputs = _uncut(sentences, _opened(Ensemble.open, model).tokenizer, settings, cure)
     return _run("score", settings, model=model, inputs=inputs, output=output).summary

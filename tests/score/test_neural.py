@@ -2,14 +2,19 @@
 
 import json
 import math
+import re
+import shlex
 import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import peer, write
+from helpers import ROOT, peer, write
 
 import tallygram
+from tallygram.flows.orchestration.job_files import checked_job
+from tallygram.running.dispatch import run_command
+from tallygram.running.runner import Runner
 
 pytestmark = pytest.mark.xdist_group("neural")
 
@@ -29,6 +34,7 @@ class Tiny:
 
     def __init__(self, folder, seed):
         self.torch, library = peer("torch"), peer("transformers")
+        self.torch.set_num_threads(1)  # beside other tests, its threads wait for each other
         alphabet = sorted(peer("tokenizers").pre_tokenizers.ByteLevel.alphabet())
         vocab = {piece: id for id, piece in enumerate(["<|endoftext|>", *alphabet])}
         self.tokenizer = library.GPT2Tokenizer(vocab=vocab, merges=[])
@@ -54,8 +60,8 @@ class Tiny:
                 nats += self.network(seen, labels=seen, shift_labels=labels).loss.item()
         return -nats / math.log(10)
 
-    def perplexity(self, text):
-        return 10 ** (-self.log10_prob(text) / len(text.encode()))
+    def perplexity(self, *texts):
+        return 10 ** (-sum(map(self.log10_prob, texts)) / len("".join(texts).encode()))
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +79,8 @@ def close(expected):
 
 
 def test_distilgpt2_gives_the_known_figures(cli, data):
-    peer("torch"), peer("transformers")
+    peer("transformers")
+    peer("torch").set_num_threads(1)
     name = "hf:distilbert/distilgpt2"
     lines = (data / "mlqe-pe/en-de.src").read_text("utf-8").splitlines()[:100]
     found = cli.json("score", name, write("t.txt", lines))
@@ -166,8 +173,10 @@ def test_filter_and_drift_use_each_documents_perplexity(cli, tiny, other):
 
     corpora = write("a.txt", texts[:3]), write("b.txt", texts[1:])
     cli.ok("drift", *corpora, "--model", tiny.name, "-o", "drift")
-    found = cli.sql("drift", "select median_perplexity from corpora order by corpus")
-    assert [value for (value,) in found] == close([sorted(own[:3])[1], sorted(own[1:])[1]])
+    found = cli.sql("drift", "select perplexity from corpora order by corpus")
+    assert [value for (value,) in found] == close(
+        [tiny.perplexity(*texts[:3]), tiny.perplexity(*texts[1:])]
+    )
 
 
 def test_rescore_tunes_and_cloze_chooses(cli, tiny):
@@ -188,12 +197,21 @@ def test_rescore_tunes_and_cloze_chooses(cli, tiny):
     assert "--options" in cli.refused("cloze", tiny.name, "The ____ left.")
 
 
-def test_a_jobs_folder_is_found_beside_the_job(cli, tiny):
+def test_a_jobs_folder_is_found_beside_the_job(tiny):
     shutil.copytree(tiny.folder, "work/net")
     write("work/t.txt", TEXTS[:1])
     step = ["[[step]]", 'run = "score"', 'model = "hf:net"', 'inputs = "t.txt"', 'output = "o.csv"']
-    cli.ok("run", write("work/job.toml", step))
+    [step] = checked_job(write("work/job.toml", step)).steps
+    run_command(step.command, step.settings, Runner(step.settings))
     assert pl.read_csv("work/o.csv")["log10_prob"].item() == close(tiny.log10_prob(TEXTS[0]))
+
+
+def test_the_manuals_examples_that_need_the_extra_run(cli, tiny):
+    cli.ok("init")
+    page = (ROOT / "docs/neural.md").read_text("utf-8")
+    examples = page.partition("## Minimal pairs")[0].replace("hf:distilbert/distilgpt2", tiny.name)
+    for command in re.findall(r"(?m)^tallygram (.*)", examples):
+        cli.ok(*shlex.split(command))
 
 
 def altered(tiny, name, **changes):

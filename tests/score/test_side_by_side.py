@@ -45,6 +45,7 @@ def test_unknown_words_are_spelled_out_so_ignorance_loses(cli):
     assert (rows.height, rows["log10_prob"].sum()) == (41, pytest.approx(full["log10_prob"]))
     assert cli(*command, "--gate", "bits_per_byte not worse than ignorant").code == 0
     assert cli(*command, "--gate", "bits_per_byte not worse than full").code == 3
+    assert "bits_per_byte" in cli.refused(*command, "--gate", "perplexity not worse than full")
 
 
 def test_a_model_alone_keeps_its_signature(cli):
@@ -69,14 +70,16 @@ def wordpiece_file():
     return tokenizer.to_str()
 
 
-@pytest.mark.parametrize("made", [sentencepiece_file, wordpiece_file])
-def test_an_unknown_piece_costs_all_the_text_that_it_stands_for(made):
+# SentencePiece puts a lone space mark before it, which is a piece that training never met.
+@pytest.mark.parametrize(("made", "others"), [(sentencepiece_file, ["▁"]), (wordpiece_file, [])])
+def test_an_unknown_piece_costs_all_the_text_that_it_stands_for(made, others):
     tallygram.train(TRAIN, "pieces", order=2, tokenizer_file=write("tokenizer", made()))
     tallygram.train(TRAIN, "words", order=2, tokenizer="whitespace")
     text = ["w0 " + "ж" * 40, "w0 w0"]
     found = tallygram.score("pieces", text, beside=["words"])
-    assert found["oov"] == 1
-    assert found["bits_per_byte"] == pytest.approx((bits(found) + 8 * 81) / 90)
+    assert found["oov"] == 1 + len(others)
+    spelling = sum(8 * len(piece.encode()) + 8 for piece in ["ж" * 40, *others])
+    assert found["bits_per_byte"] == pytest.approx((bits(found) + spelling) / 90)
 
 
 def test_a_tokenizer_that_drops_what_another_predicts_is_named(cli):
@@ -103,7 +106,8 @@ def test_pairs_are_judged_by_whole_sentences_and_eval_reads_them(cli, data):
     assert pl.read_csv("pairs.csv")["bad_log10_prob"].to_list() == pytest.approx(bad.to_list())
 
     cli.ok("eval", "scores", "--pred", "pairs.csv", "--by", "group", "-o", "r", "--strict")
-    means = [value for (value,) in cli.sql("r", "select value from metrics order by slice")]
+    query = "select value from metrics where metric = 'score' order by slice"
+    means = [value for (value,) in cli.sql("r", query)]
     assert means == pytest.approx([right[:1000].mean(), right[1000:].mean(), right.mean()])
 
 
@@ -140,6 +144,8 @@ def test_options_for_the_other_kind_of_model_are_refused(cli):
     assert "n-gram models only" in cli.refused("score", "hf:x", "t.txt", "--top-k", 3)
     assert "n-gram models only" in cli.refused("cloze", "hf:x", "a ____", "--no-bos")
     assert "for a neural model" in cli.refused("score", "m", "t.txt", "--window", 8)
+    with pytest.raises(tallygram.InputError, match="give texts"):
+        tallygram.score("hf:x", [["a", "b"]])
 
 
 def test_the_core_needs_no_torch_and_names_the_extra():
