@@ -84,7 +84,10 @@ def _summarized(
     """All models' bits are divided by the same bytes: those of a neural model, if there is one."""
     neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
     text_bytes = max(each.read["bytes"] for each in neural or scored.values())
-    summaries = {name: each.summary(text_bytes, settings.spells_unknown_words) for name, each in scored.items()}
+    summaries = {
+        name: each.summary(text_bytes, settings.spells_unknown_words)
+        for name, each in scored.items()
+    }
     doubts = [
         f"{name}: {warning}" if settings.beside else warning
         for name, summary in summaries.items()
