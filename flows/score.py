@@ -81,7 +81,7 @@ def _scored(
 def _summarized(
     settings: ScoreSettings, scorers: Mapping[str, Scorer], scored: Mapping[str, ScoredCorpus]
 ) -> tuple[dict[str, dict[str, Any]], Outcome]:
-    """All models' bits are divided by the same bytes: those of a neural model, if there is one."""
+    """All models' bits are divided by the same bytes: a neural model's, if there is one."""
     neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
     text_bytes = max(each.read["bytes"] for each in neural or scored.values())
     summaries = {

@@ -52,7 +52,7 @@ def revision_of(name: NeuralName) -> str:
 @lru_cache(1024)
 def _content(file: Path, changed: int) -> str:
     with file.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 def _download(name: NeuralName, revision: str | None, *patterns: str) -> Path:
@@ -153,7 +153,7 @@ class Transformer:
                 f"{self._name} failed on {len(windows):,} windows of {width - 1:,} tokens "
                 f"({_reason(error)}); give a smaller --batch-size or --window"
             ) from None
-        nats = torch.stack(losses).cpu().numpy().astype(np.float64)
+        nats: Floats = torch.stack(losses).cpu().numpy().astype(np.float64)
         if not np.isfinite(nats).all():
             raise InputError(f"{self._name} gives scores that are no numbers; check its weights")
         return -nats / math.log(10)
