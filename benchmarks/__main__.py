@@ -37,6 +37,7 @@ RACES = {
     "near-duplicates": curation.near_duplicates,
     "shard-growth": curation.shard_growth,
     "bag-of-words": curation.bag_of_words,
+    "vectors-growth": scale.vectors_growth,
 }
 
 

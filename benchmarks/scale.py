@@ -24,12 +24,7 @@ from tallygram.text.tokens import encode_lists
 
 
 def ten_times(work: Path) -> Race:
-    """Each copy permutes the words, so that the distinct n-grams grow tenfold too."""
-    lines, text = _novel_words(work), work / "tenfold.txt"
-    words = lines.explode().unique().sort()
-    with text.open("wb") as file:
-        for copy in range(10):
-            _write(lines.list.eval(pl.element().replace_strict(words, words.shuffle(copy))), file)
+    text = _tenfold(work)
     contenders = [
         ours_training(work, None, "2GB"),
         ours_training(work, text, "2GB"),
@@ -38,6 +33,32 @@ def ten_times(work: Path) -> Race:
     return Race(
         "Ten times the novels, in one file", contenders, _removing(work, "*tenfold*", "*.arpa")
     )
+
+
+def vectors_growth(work: Path) -> Race:
+    repeated = work / "tenfold-repeated.txt"
+    with repeated.open("wb") as file:
+        file.writelines([novels(work).read_bytes()] * 10)
+    texts = {"the novels": novels(work), "ten copies": repeated, "ten, permuted": _tenfold(work)}
+    contenders = [
+        Contender(
+            f"{name}, {text.stat().st_size / 1e6:,.0f} MB",
+            [*TALLYGRAM, "vectors", text, "-o", work / "bags", "--memory", "1GB"],
+            [work / "cache", work / "bags"],
+        )
+        for name, text in texts.items()
+    ]
+    return Race("Vectors of ten times the words", contenders, _removing(work, "tenfold*", "bags"))
+
+
+def _tenfold(work: Path) -> Path:
+    """Each copy permutes the words, so that the distinct n-grams grow tenfold too."""
+    lines, text = _novel_words(work), work / "tenfold.txt"
+    words = lines.explode().unique().sort()
+    with text.open("wb") as file:
+        for copy in range(10):
+            _write(lines.list.eval(pl.element().replace_strict(words, words.shuffle(copy))), file)
+    return text
 
 
 def billion(work: Path, copies: int | None = None) -> Race:

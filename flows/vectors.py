@@ -7,7 +7,7 @@ from tallygram.curation.vector_set import VectorSet
 from tallygram.display.folder_outcome import vector_set_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
-from tallygram.extras import require_package
+from tallygram.extras import require_extra, require_package
 from tallygram.flows.stages.corpus import called
 from tallygram.flows.stages.documents import read_documents
 from tallygram.inputs import names
@@ -38,7 +38,7 @@ from tallygram.text.tokenizers import tokenizer_of
 def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
     settings, reduce = settings.with_defaults(), count_terms
     if settings.method == "cbow":
-        require_package("gensim", "--method cbow")
+        require_extra("cbow", "--method cbow", "gensim")
         from tallygram.tasks.curate import cbow
 
         reduce = cbow.count_and_keep_tokens

@@ -53,6 +53,7 @@ class Corpus:
     blocks_by_file: list[list[TokenBlock]]  # a group's block stands with its first file
     read: dict[str, int]
     skips: list[Skip]
+    hidden_bytes: int = 0  # see Tokenizer.hidden_bytes
 
     @property
     def blocks(self) -> list[TokenBlock]:
@@ -149,7 +150,8 @@ def tokenize_corpus(
             f"{called(corpus_files)}: empty, or only {useless} lines; "
             "give text with a sentence on each line"
         )
-    corpus = Corpus(corpus_files, blocks, {name: tally[name] for name in _TALLIES}, skips)
+    read = {name: tally[name] for name in _TALLIES}
+    corpus = Corpus(corpus_files, blocks, read, skips, tally["hidden_bytes"])
     reading.refuse_if_strict(corpus.warnings())
     return corpus
 

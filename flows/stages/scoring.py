@@ -16,7 +16,7 @@ from tallygram.inputs.sources import Source
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.neural_scorer import NeuralScorer
 from tallygram.lm.scorer import NgramScorer, Scorer
-from tallygram.lm.scores import Totals, add_up, summarize
+from tallygram.lm.scores import Totals, add_up, spelling_bits, summarize
 from tallygram.report.new_run import RunInput
 from tallygram.running.runner import Runner, memory_warnings
 from tallygram.settings.model_use import ScoreSettings
@@ -67,6 +67,7 @@ def score_corpus(
         corpus_files, settings, ensemble.tokenizer, scratch, runner, ensemble.loops, grouped=True
     )
     totals = score_blocks(ensemble, corpus.blocks, scratch, runner, rows, settings.top_k)
+    totals["spelling_bits"] += spelling_bits(corpus.hidden_bytes, 0)
     text, warnings = corpus.recorded("text", "text"), corpus.warnings()
     warnings += memory_warnings(settings, ensemble.components[0].model.manifest["ngrams"][0])
     return ScoredCorpus(

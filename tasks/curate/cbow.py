@@ -45,10 +45,13 @@ class _Documents:
 
     def __iter__(self) -> Iterator[list[str]]:
         try:
-            for block in self.blocks:
-                yield from self._of_block(block.folder)
+            yield from self.sentences()
         except Exception as error:
             self.fault = error
+
+    def sentences(self) -> Iterator[list[str]]:
+        for block in self.blocks:
+            yield from self._of_block(block.folder)
 
     def _of_block(self, folder: Path) -> Iterator[list[str]]:
         words = load_frame(folder / "words.bin").to_series()
@@ -74,7 +77,6 @@ def train_cbow(plan: VectorPlan, blocks: Sequence[DocumentBlock], rank: int) -> 
         )
     documents = _Documents(blocks, terms["term"])
     model = Word2Vec(
-        documents,
         vector_size=rank,
         window=settings.window,
         epochs=settings.epochs,
@@ -85,6 +87,8 @@ def train_cbow(plan: VectorPlan, blocks: Sequence[DocumentBlock], rank: int) -> 
         negative=0,
         workers=1,  # with more, the result depends on timing
     )
+    model.build_vocab(documents.sentences())
+    model.train(documents, total_examples=model.corpus_count, epochs=model.epochs)
     if documents.fault:
         raise documents.fault
     vectors = np.zeros((terms.height, rank))

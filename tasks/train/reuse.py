@@ -33,9 +33,9 @@ def training_key(
     settings: TrainSettings, inputs: list[dict[str, Any]], subwords: Tokenizer | None, scratch: Path
 ) -> str:
     """A hash of everything that shapes the model. Files count by their fingerprints."""
-    left_out = ("inputs", "held_out", "vocab", "output", "memory", "workers")
+    left_out = ("inputs", "held_out", "vocab", "tokenizer_file", "output", "memory", "workers")
     chosen = {n: getattr(settings, n) for n in settings.declarations() if n not in left_out}
-    chosen["tokenizer_file"] = subwords.name if subwords else None
+    chosen |= subwords.spec if subwords else {}
     side_files = [
         read_manifest(item.path, "model")["tables"]
         if kind_of(item.path)

@@ -20,6 +20,7 @@ from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import Ids
+from tallygram.settings.registry import SUBWORDS
 from tallygram.store.arrays import Array
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import replacing
@@ -62,6 +63,11 @@ def arpa_warnings(model: StoredModel) -> list[str]:
         )
     if "<UNK>" in model.vocabulary["word"]:
         warnings.append("<UNK> is an ordinary word here, but KenLM will read it as <unk>")
+    if model.settings["tokenizer"].startswith(SUBWORDS):
+        warnings.append(
+            "its words are pieces, and ARPA does not hold the tokenizer; cut text with the same "
+            "file before another tool scores it, and give `import` that --tokenizer-file"
+        )
     return warnings
 
 

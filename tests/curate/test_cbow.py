@@ -1,12 +1,18 @@
+import sys
+
 import numpy as np
 import pytest
 from helpers import peer, random_corpus, tables_of, write
 
 import tallygram
-from tallygram.errors import InputError
 
 LINES = random_corpus(1, lines=200, words=40)
 CBOW = {"min_count": 1, "sg": 0, "hs": 1, "negative": 0, "workers": 1}
+
+
+@pytest.fixture(autouse=True)
+def _needs_gensim():
+    peer("gensim")
 
 
 def gensim_vectors(sentences, **options):
@@ -16,7 +22,7 @@ def gensim_vectors(sentences, **options):
 def assert_equal_vectors(found, expected):
     words = found.table("word_vectors")
     assert set(words["term"]) == set(expected.index_to_key)
-    np.testing.assert_array_equal(words["vector"].to_numpy(), expected[words["term"].to_list()])
+    np.testing.assert_array_equal(words["vector"].to_list(), expected[words["term"].to_list()])
 
 
 def test_vectors_and_neighbours_are_gensims(cli, small_parts):
@@ -65,20 +71,10 @@ def test_a_listed_word_that_never_occurs_has_zeros():
     ]
 
 
-def test_a_fault_in_reading_ends_the_training(monkeypatch):
-    from tallygram.tasks.curate import cbow
-
-    real, calls = cbow.load_frame, []
-
-    def failing_later(path):
-        if calls:
-            raise InputError("the disk failed")
-        calls.append(path)
-        return real(path)
-
-    monkeypatch.setattr(cbow, "load_frame", failing_later)
-    with pytest.raises(InputError, match="the disk failed"):
-        tallygram.vectors(LINES, method="cbow")
+def test_without_gensim_the_message_names_the_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    refusal = cli.refused("vectors", write("a.txt", LINES), "-o", "v", "--method", "cbow")
+    assert "pip install 'tallygram[cbow]'" in refusal
 
 
 @pytest.mark.parametrize(

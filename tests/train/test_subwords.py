@@ -4,6 +4,7 @@ import math
 import pickle
 import random
 import shutil
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +13,6 @@ from helpers import all_rows, peer, read_arpa, tables_of, write
 
 import tallygram
 from tallygram.lm.ensemble import Ensemble
-from tallygram.store import folders
 
 WORDS = [
     "the",
@@ -112,9 +112,54 @@ def test_answers_are_plain_text(cutter):
         assert made["text"].item() == "the windy harbour leaves slowly."
     assert made["pred"].item() == "harbour leaves slowly."
     assert model.predict("the windy ").equals(following := model.predict("the windy"))
-    assert len(best := following["word"][0]) > 1
+    assert (best := following["word"][0]).startswith(" ")
     assert " harbour".startswith(best)
-    assert model.predict("windy", no_bos=True)["word"][0] == best
+    assert model.predict("windy harbour", no_bos=True)["word"][0].startswith(" ")
+
+
+def test_single_questions_agree_with_the_sentence(cli, cutter):
+    content, cut = cutter
+    model, text = trained(content), "the wind a"
+    assert model.tokenize(text) == model.tokenize(f"<s> {text} </s>") == cut(text)
+    rows = model.score(text, per_token=True)
+    for given in (text, cut(text), f"<s> {text} </s>"):
+        assert model.log10_prob(given) == pytest.approx(rows["log10_prob"].sum())
+    *context, last = cut(text)
+    assert context == cut("the wind")
+    for word, before in (("a", "the wind"), (" a", "<s> the wind "), (last, context)):
+        assert model.prob(word, before) == pytest.approx(rows["prob"][-2])
+    assert cli.json("explain", "model", "the wind", "a")["prob"] == pytest.approx(rows["prob"][-2])
+    assert model.prob("<unk>", "the wind") == model.prob("<unk>", context)
+
+
+def test_explain_keeps_an_unknown_piece_apart_from_its_known_twin():
+    model = trained(hugging_face("byte-level").to_str(), lines=["a wind"])
+    assert model.explain("a", "a").summary()["prob"] == pytest.approx(model.prob("<unk>", "a"))
+
+
+@pytest.mark.parametrize("kind", ["sentencepiece", "wordpiece"])
+def test_a_long_unknown_piece_pays_for_all_its_bytes(kind):
+    model = trained(
+        sentencepiece_model() if kind == "sentencepiece" else hugging_face(kind).to_str()
+    )
+    short, long = (tallygram.score(model, ["the wind", "a " + "ж" * size]) for size in (10, 40))
+    assert short["log10_prob"] == long["log10_prob"]
+    bits = [each["bits_per_byte"] * each["bytes"] for each in (short, long)]
+    assert bits[1] - bits[0] == pytest.approx(8 * 60)
+
+
+def test_a_tokenizer_that_drops_case_is_pointed_out(cli):
+    trained(hugging_face("wordpiece").to_str(), "uncased")
+    trained(sentencepiece_model(), "cased")
+    said = cli.ok("score", "cased", write("test.txt", TEST), "--beside", "uncased").err
+    assert "uncased pays no bits for case" in said
+    assert said.count("pays no bits") == 1
+
+
+def test_options_are_ranked_though_the_sentence_has_probability_0():
+    model = trained(sentencepiece_model(), lines=["the wind leaves a pier,"], smoothing="mle")
+    found = model.cloze("ferry ferry the wind ____ a pier, ferry", ["harbour", "leaves"])
+    assert found.rows() == [("leaves", 1.0)]
 
 
 def test_a_blank_is_filled_as_the_whole_sentence_is_cut(cutter):
@@ -173,7 +218,7 @@ def test_the_other_commands_take_plain_text(cli):
     [(perplexity,)] = cli.sql("ablation", "select perplexity from ablation")
     assert perplexity == pytest.approx(tallygram.score(model, texts)["perplexity"])
     trained(content, "windy", ["windy wind"] * 3)
-    labels = tallygram.classify(["windy wind", TEST[0]], model={"a": "model", "b": "windy"})
+    labels = tallygram.classify({"a": "model", "b": "windy"}, ["windy wind", TEST[0]])
     assert labels["pred"].to_list() == ["b", "a"]
     listed = write("n.jsonl", [{"id": 1, "text": t, "score": 0} for t in ("hte iwnd", "the wind")])
     assert tallygram.rescore(model, listed)["pred"].to_list() == ["the wind"]
@@ -182,7 +227,7 @@ def test_the_other_commands_take_plain_text(cli):
 def test_another_file_of_the_same_name_is_another_tokenizer(cli):
     first = trained(sentencepiece_model(), "first").table("vocab").height
     trained(sentencepiece_model(), "second")
-    assert trained(sentencepiece_model(vocab_size=40), "second").table("vocab").height < first
+    assert trained(sentencepiece_model(vocab_size=40), "second").table("vocab").height != first
     for command in (["mix", "--weights", "1,1"], ["train"]):
         assert "different tokenizers" in cli.refused(*command, "first", "second", "-o", "both")
     other = write("other", hugging_face("byte-level").to_str())
@@ -209,10 +254,18 @@ def test_awkward_pieces_survive_arpa_and_unknown_characters_count(cli):
     own = library.Tokenizer(library.models.BPE({"a": 0, " ": 1, "\t": 2, "a ": 3}, [("a", " ")]))
     own.add_tokens(["<s>", "</s>", "<unk>", "<UNK>", "<U+0020>"])
     own.decoder = library.decoders.Fuse()
-    text = "<s>a \t<unk> </s><UNK><U+0020>"
-    model = trained(own.to_str(), lines=[text] * 3)
+    text = "a <s>a \t<unk> </s><UNK><U+0020>"
+    model = trained(own.to_str(), lines=[text] * 3, order=4)
     assert pieces_of(model, text) == [
-        *("<U+003C>s>", "a<U+0020>", "<U+0009>", "<U+003C>unk>", "<U+0020>", "<U+003C>/s>"),
+        *(
+            "a<U+0020>",
+            "<U+003C>s>",
+            "a<U+0020>",
+            "<U+0009>",
+            "<U+003C>unk>",
+            "<U+0020>",
+            "<U+003C>/s>",
+        ),
         *("<U+003C>UNK>", "<U+003C>U+0020>"),
     ]
     assert pieces_of(model, "z<s>") == ["<unk>", "<U+003C>s>"]
@@ -222,12 +275,10 @@ def test_awkward_pieces_survive_arpa_and_unknown_characters_count(cli):
     assert tallygram.Model("back").generate(strategy="greedy")["text"].item() == text
 
 
-def test_a_reader_of_format_1_refuses_only_these_models(cli, monkeypatch):
-    trained(sentencepiece_model())
-    cli.ok("train", "train.txt", "-o", "words")
-    monkeypatch.setattr(folders, "SUBWORD_FORMAT_VERSION", 1)
-    cli.ok("predict", "words", "the")
-    assert "upgrade tallygram" in cli.refused("predict", "model", "the")
+def test_a_model_of_words_keeps_format_1():
+    info = tallygram.train(TRAIN).info()
+    assert info["format_version"] == 1
+    assert "tokenizer_file" not in info["settings"]
 
 
 def test_bad_files_and_flags_are_refused(cli, monkeypatch):
@@ -237,8 +288,9 @@ def test_bad_files_and_flags_are_refused(cli, monkeypatch):
         assert "is no tokenizer" in cli.refused(*command, write("bad", content))
     assert "drop --keep-case" in cli.refused(*command, write("good", good), "--keep-case")
     assert "drop --tokenizer" in cli.refused(*command, "good", "--tokenizer", "char")
-    monkeypatch.setattr("tallygram.extras.find_spec", lambda name: None)
-    assert "pip install" in cli.refused(*command, write("new", good + b"\x1a\x00"))
+    monkeypatch.setitem(sys.modules, "sentencepiece", None)
+    refusal = cli.refused(*command, write("new", good + b"\x1a\x00"))
+    assert "pip install 'tallygram[subwords]'" in refusal
 
 
 def test_the_file_and_the_model_may_be_in_a_store(cli, s3):

@@ -11,7 +11,6 @@ from tallygram.lm.scorer import NgramScorer, Scorer
 from tallygram.report.digits import figure
 from tallygram.settings.model_use import RowSettings, ScoreSettings
 from tallygram.settings.rescoring import RescoreSettings
-from tallygram.text.tokenizers import UnicodeTokenizer
 
 _SHOWN_ROWS = 1000
 
@@ -62,9 +61,8 @@ def lossy_warnings(scorers: Mapping[str, Scorer]) -> list[str]:
     """For models that pay nothing for a part of the text that another beside them predicts."""
     lost = {}
     for name, scorer in scorers.items():
-        own = scorer.ensemble.tokenizer if isinstance(scorer, NgramScorer) else None
-        if isinstance(own, UnicodeTokenizer):
-            lost[name] = ("" if own.keep_case else "case and ") + "the spaces around punctuation"
+        if isinstance(scorer, NgramScorer) and (what := scorer.ensemble.tokenizer.drops):
+            lost[name] = what
     if len(lost) == len(scorers) and len({*lost.values()}) == 1:
         return []
     return [

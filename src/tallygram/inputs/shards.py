@@ -146,6 +146,7 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
         words=len(tokens.ids),
         blank_lines=int((~filled).sum()),
         stray_markers=stray_markers,
+        hidden_bytes=tokenizer.hidden_bytes(rows["text"], tokens),
         bytes=int(rows["text"].str.len_bytes().to_numpy()[filled].sum() + filled.sum()),
     )
     kept = Tokens(tokens.words, tokens.ids, tokens.lengths[filled])

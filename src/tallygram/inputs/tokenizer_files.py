@@ -5,7 +5,6 @@ from pathlib import Path
 from tallygram.errors import InputError, TallygramError
 from tallygram.inputs.sources import find_sources
 from tallygram.settings.values import Input
-from tallygram.text.subword_codecs import codec_of
 from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import Tokenizer
 
@@ -23,7 +22,7 @@ def read_tokenizer(given: Input | None, scratch: Path) -> Tokenizer | None:
     with source.open() as file:
         content = file.read(_MOST_BYTES)
     try:
-        codec_of(content)
+        return SubwordTokenizer.of_file(content)
     except TallygramError:
         raise
     except Exception as error:  # the tokenizers library raises nothing narrower
@@ -31,4 +30,3 @@ def read_tokenizer(given: Input | None, scratch: Path) -> Tokenizer | None:
             f"--tokenizer-file {source.name} is no tokenizer, or is damaged "
             f"({type(error).__name__}: {str(error).strip()[:120]}); {_WANTED}"
         ) from None
-    return SubwordTokenizer.of_file(content)

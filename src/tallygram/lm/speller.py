@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.levels import Mask
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
 from tallygram.lm.windows import Ids
-from tallygram.text.subwords import SubwordTokenizer
+from tallygram.text.subwords import SubwordTokenizer, unmarked
 from tallygram.text.tokens import Tokens
 
 _KEPT_CHUNKS = 500_000
@@ -108,22 +109,26 @@ class SubwordSpeller(Speller):
 
     def history(self, text: str, no_bos: bool) -> list[int]:
         # A space at the end belongs to the piece that is yet to come.
-        text = text.rstrip(" ")
+        text = unmarked(text).rstrip(" ")
         return self._continuing(f" {text.lstrip(' ')}") if no_bos else [BOS_ID, *self.ids(text)]
 
     def around_options(
         self, before: str, options: Sequence[str], after: str, no_bos: bool
     ) -> tuple[list[int], list[list[int]], list[int]]:
-        start = self.history("", no_bos)
         whole = [self.history(before + option + after, no_bos) for option in options]
-        return start, [ids[len(start) :] for ids in whole], []
+        # As with words, only the pieces near the blank count: a 0 elsewhere must not spoil all.
+        start = _shared_length(whole)
+        end = _shared_length([ids[start:][::-1] for ids in whole])
+        fillings = [ids[start : len(ids) - end] for ids in whole]
+        return whole[0][:start], fillings, whole[0][len(whole[0]) - end :]
 
     def around_blank(
         self, before: str, after: str, no_bos: bool
     ) -> tuple[list[int], list[int], Mask]:
-        spaced = (
-            before.endswith(" ") if before.strip() else no_bos or self._tokenizer.spaces_first_word
-        )
+        if unmarked(before).strip():
+            spaced = before.endswith(" ")
+        else:
+            spaced = no_bos or self._tokenizer.spaces_first_word
         texts = self._texts
         whole = ~texts.str.contains(f"{_BROKEN}|^\\s*$")
         fits = whole & (texts.str.starts_with(" ") == spaced)
@@ -150,6 +155,11 @@ class SubwordSpeller(Speller):
     def _texts(self) -> pl.Series:
         words = self._ensemble.vocabulary["word"]
         return pl.Series([self._tokenizer.continuation([word]) for word in words])
+
+
+def _shared_length(lists: list[list[int]]) -> int:
+    """How many ids they all begin with."""
+    return len([*takewhile(lambda ids: len({*ids}) == 1, zip(*lists, strict=False))])
 
 
 def speller_of(ensemble: Ensemble) -> Speller:

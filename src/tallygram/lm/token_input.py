@@ -8,7 +8,7 @@ from tallygram.errors import InputError
 from tallygram.inputs.token_lists import checked_tokens, without_marks
 from tallygram.lm.scorer import NgramScorer
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
-from tallygram.text.tokenizers import BOS, EOS
+from tallygram.text.tokenizers import BOS, EOS, UNK
 
 # A text, which the model's tokenizer cuts, or tokens, which are taken as they are.
 Words = str | Sequence[str]
@@ -37,8 +37,8 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
         tokens = [*without_marks(checked_tokens(context)), *checked_tokens([word])]
         return [BOS_ID] * bos + speller.token_ids(tokens)
     history = speller.history(context, not bos)
-    if word == EOS:
-        return [*history, EOS_ID]
+    if word in (EOS, UNK):
+        return [*history, EOS_ID if word == EOS else UNK_ID]
     # A subword tokenizer may cut a sentence's first word differently.
     ids = speller.ids(word) if history == [BOS_ID] else speller.history(word, no_bos=True)
     if len(ids) != 1 and (ids := speller.token_ids([word])) == [UNK_ID]:
@@ -58,7 +58,8 @@ def ngram_tokens(scorer: NgramScorer, word: str, context: Words, bos: bool) -> l
     else:
         written = [*without_marks(checked_tokens(context)), word]
     written[:0] = [BOS] * (ids[0] == BOS_ID)
-    if len(written) != len(ids):
+    # Alone, a text may be cut into other pieces than where it stands.
+    if scorer.speller.token_ids(written) != ids:
         return tokens
     return [written[place] if id == UNK_ID else tokens[place] for place, id in enumerate(ids)]
 

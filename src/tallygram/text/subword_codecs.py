@@ -1,12 +1,11 @@
-"""SentencePiece and Hugging Face's tokenizers, as the same two functions between text and ids."""
+"""SentencePiece and Hugging Face's tokenizers, as the same functions between text and ids."""
 
 import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
-from tallygram.extras import require_package
+from tallygram.extras import require_extra
 
 _ADDED_UNKNOWN = "\0unknown"
 
@@ -17,26 +16,26 @@ class Codec:
     unknown_id: int | None
     encode: Callable[[list[str]], list[list[int]]]
     decode: Callable[[list[int]], str]
+    sources: Callable[[str], list[str]]  # for each id of a text, what it stands for if unknown
 
 
-@lru_cache(4)
 def codec_of(content: bytes) -> Codec:
     is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', content)
     return _hugging_face(content) if is_json else _sentencepiece(content)
 
 
 def _sentencepiece(content: bytes) -> Codec:
-    require_package("sentencepiece", "a SentencePiece model")
+    require_extra("subwords", "a SentencePiece model", "sentencepiece")
     from sentencepiece import SentencePieceProcessor
 
     library = SentencePieceProcessor(num_threads=1)
     library.LoadFromSerializedProto(content)
     pieces = {id: library.id_to_piece(id) for id in range(library.get_piece_size())}
-    return Codec(pieces, library.unk_id(), library.encode, library.decode)
+    return Codec(pieces, library.unk_id(), library.encode, library.decode, library.encode_as_pieces)
 
 
 def _hugging_face(content: bytes) -> Codec:
-    require_package("tokenizers", "a tokenizer.json")
+    require_extra("subwords", "a tokenizer.json", "tokenizers")
     from tokenizers import Tokenizer
 
     # These prepare a network's input: they cut a text short, add to it, or cut it at random.
@@ -54,10 +53,15 @@ def _hugging_face(content: bytes) -> Codec:
     def encode(texts: list[str]) -> list[list[int]]:
         return [each.ids for each in library.encode_batch_fast(texts, add_special_tokens=False)]
 
+    def sources(text: str) -> list[str]:
+        offsets = library.encode(text, add_special_tokens=False).offsets
+        return [text[start:end] for start, end in offsets]
+
     unknown = model.get("unk_token")
     return Codec(
         {id: piece for piece, id in library.get_vocab().items()},
         library.token_to_id(unknown) if unknown else model.get("unk_id"),
         encode,
         lambda ids: library.decode(ids, skip_special_tokens=False),
+        sources,
     )

@@ -16,12 +16,14 @@ import polars as pl
 
 from tallygram.errors import InputError, some_of
 from tallygram.settings.registry import SUBWORDS
-from tallygram.text.subword_codecs import codec_of
+from tallygram.text.subword_codecs import Codec, codec_of
 from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
 from tallygram.text.tokens import Tokens
 
 # What ARPA cannot carry, the start of a sentence mark or of <unk>, and the start of an escape.
 _ESCAPED = re.compile(r"[\0\s]|\A<(?=(?:/?s|unk|UNK)>\Z)|<(?=U\+)", re.ASCII)
+# As for every tokenizer, sentence marks at a line's ends are no part of its text.
+_MARKS = re.compile(r"\A\s*<s>\s*|\s*</s>\s*\Z", re.ASCII)
 # The libraries treat a text's start specially, so the middle of a text is put after this word.
 _LEAD = "a"
 # The libraries take hundreds of bytes for each token.
@@ -37,7 +39,15 @@ class SubwordTokenizer(Tokenizer):
 
     @classmethod
     def of_file(cls, content: bytes) -> "SubwordTokenizer":
-        return cls(SUBWORDS + hashlib.sha256(content).hexdigest()[:16], content=content)
+        """Raises whatever its library does, if this is no tokenizer."""
+        tokenizer = cls(SUBWORDS + hashlib.sha256(content).hexdigest()[:16], content=content)
+        _loaded(tokenizer)
+        return tokenizer
+
+    @property
+    def drops(self) -> str:
+        upper, lower = self._ids(["The", "the"])
+        return "case" if upper == lower else ""
 
     def encode(self, sentences: pl.Series) -> tuple[Tokens, int]:
         ids, lengths = [np.empty(0, np.int64)], []
@@ -48,6 +58,17 @@ class SubwordTokenizer(Tokenizer):
         used, places = np.unique(np.concatenate(ids), return_inverse=True)
         words = pl.Series("word", self._spelled(used.tolist()), pl.String)
         return Tokens(words, places.astype(np.uint32), np.array(lengths, np.int64)), 0
+
+    def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
+        unknown = np.flatnonzero((tokens.words == UNK).to_numpy()[tokens.ids])
+        rows = np.unique(np.cumsum(tokens.lengths).searchsorted(unknown, "right"))
+        codec = _loaded(self).codec
+        return sum(
+            max(len(source.encode()) - len(UNK), 0)
+            for text in map(unmarked, sentences.gather(rows))
+            for id, source in zip(codec.encode([text])[0], codec.sources(text), strict=True)
+            if id == codec.unknown_id
+        )
 
     def chunks(self, text: str) -> list[str]:
         return [text]
@@ -62,12 +83,14 @@ class SubwordTokenizer(Tokenizer):
 
     def decode(self, tokens: Sequence[str], prompt: str = "") -> str:
         added = self.continuation(tokens)
-        return prompt.rstrip(" ") + added if prompt.strip() else added.removeprefix(" ")
+        if unmarked(prompt).strip():
+            return prompt.rstrip(" ") + added
+        return added.removeprefix(" ")
 
     def continuation(self, tokens: Sequence[str]) -> str:
         """The text that these pieces add to a word: with a space first, if they begin another."""
-        ids, decode = _ids_by_spelling(self.content), codec_of(self.content).decode
-        lead = _lead_ids(self.content)
+        loaded = _loaded(self)
+        ids, decode, lead = loaded.ids, loaded.codec.decode, loaded.lead
         return "".join(
             decode([*lead, *(ids[piece] for piece in run)])[len(decode(lead)) :]
             if known
@@ -78,10 +101,10 @@ class SubwordTokenizer(Tokenizer):
     @property
     def spaces_first_word(self) -> bool:
         """Whether a text's first word has the pieces that it would have after a space."""
-        return self.continuation(self._spelled(_lead_ids(self.content))).startswith(" ")
+        return self.continuation(self._spelled(_loaded(self).lead)).startswith(" ")
 
     def never_gives(self, words: pl.Series) -> pl.Series:
-        return words.filter(~words.is_in([*_ids_by_spelling(self.content), UNK, BOS, EOS]))
+        return words.filter(~words.is_in([*_loaded(self).ids, UNK, BOS, EOS]))
 
     def misfit_warnings(self, words: pl.Series, owner: str) -> list[str]:
         odd = self.never_gives(words).sort()
@@ -95,10 +118,10 @@ class SubwordTokenizer(Tokenizer):
         return [fact] if len(odd) else []
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
-        encode = codec_of(self.content).encode
+        encode = _loaded(self).codec.encode
         try:
             # A line of spaces is blank, as for every tokenizer.
-            return encode([text if text.strip() else "" for text in texts])
+            return encode([text if text.strip() else "" for text in map(unmarked, texts)])
         except Exception as error:  # the tokenizers library raises nothing narrower
             raise InputError(
                 f"the tokenizer's file cannot cut this text ({error}); "
@@ -106,28 +129,33 @@ class SubwordTokenizer(Tokenizer):
             ) from None
 
     def _spelled(self, ids: list[int]) -> list[str]:
-        spellings = _spellings(self.content)
+        spellings = _loaded(self).spellings
         return [spellings[id] for id in ids]
 
 
+def unmarked(text: str) -> str:
+    return _MARKS.sub("", text) if "s>" in text else text
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    codec: Codec
+    spellings: dict[int, str]
+    ids: dict[str, int]
+    lead: list[int]
+
+
+# Kept outside the tokenizer, which is pickled for other processes.
 @lru_cache(4)
-def _spellings(content: bytes) -> dict[int, str]:
-    codec = codec_of(content)
-    return {
+def _loaded(tokenizer: SubwordTokenizer) -> _Loaded:
+    codec = codec_of(tokenizer.content)
+    spellings = {
         id: UNK if id == codec.unknown_id else _ESCAPED.sub(_code_point, piece) or "<U+>"
         for id, piece in codec.pieces.items()
     }
+    ids = {spelling: id for id, spelling in spellings.items()}
+    return _Loaded(codec, spellings, ids, codec.encode([_LEAD])[0])
 
 
 def _code_point(character: re.Match[str]) -> str:
     return f"<U+{ord(character[0]):04X}>"
-
-
-@lru_cache(4)
-def _ids_by_spelling(content: bytes) -> dict[str, int]:
-    return {spelling: id for id, spelling in _spellings(content).items()}
-
-
-@lru_cache(4)
-def _lead_ids(content: bytes) -> list[int]:
-    return codec_of(content).encode([_LEAD])[0]

@@ -34,6 +34,15 @@ class Tokenizer(ABC):
         """What a model stores, and `tokenizer_of` reads."""
         return {"tokenizer": self.name, "keep_case": self.keep_case}
 
+    @property
+    def drops(self) -> str:
+        """What of a text leaves no trace in its tokens, and so costs a model no bits."""
+        return ""
+
+    def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
+        """Where the tokenizer itself wrote <unk>, by how much the text was longer than that."""
+        return 0
+
     def encode(self, sentences: pl.Series) -> tuple[Tokens, int]:
         """The tokens without sentence markers, and how many markers stood inside a sentence."""
         return _without_markers(tokenize_by_chunk(sentences, self.cut, self.compiled))
@@ -78,6 +87,10 @@ def tokenizer_of(spec: Mapping[str, Any]) -> Tokenizer:
 
 class UnicodeTokenizer(Tokenizer):
     token = f"{_SPECIAL}|{UNSPACED_CHARACTER}|{WORD_PART}{_WORD_END}|{_SYMBOL}"
+
+    @property
+    def drops(self) -> str:
+        return ("" if self.keep_case else "case and ") + "the spaces around punctuation"
 
     def cut(self, chunks: pl.Series) -> pl.Series:
         cased = chunks if self.keep_case else chunks.str.to_lowercase()
