@@ -1,7 +1,9 @@
 """Documents as vectors: count their terms, merge the terms, weigh, and perhaps reduce the rank."""
 
+from dataclasses import replace
 from functools import partial
 
+from tallygram.compiling import repays_compiling
 from tallygram.curation.bags import Bagger
 from tallygram.curation.vector_set import VectorSet
 from tallygram.display.folder_outcome import vector_set_outcome
@@ -45,13 +47,15 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
     elif settings.rank:
         require_package("scipy", "--rank")
     tokenizer = tokenizer_of(vars(settings))
-    reducer = partial(reduce, Bagger(tokenizer, settings.ngrams, settings.hash_size))
     extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
     reader = DocumentReader(settings, extras, whole_files=settings.documents == "files")
 
     with scratch_folder() as scratch:
         fixed = fixed_terms(settings, tokenizer, scratch)
         sources = find_sources(settings.inputs, scratch)
+        size = sum(source.stamp()[0] for source in sources)
+        tokenizer = replace(tokenizer, compiled=repays_compiling(size // 2))
+        reducer = partial(reduce, Bagger(tokenizer, settings.ngrams, settings.hash_size))
         documents = read_documents(sources, reader, reducer, scratch, runner)
         with drafting(settings.output, VECTOR_SET) as draft:
             plan, blocks = VectorPlan(settings, scratch, draft.tables), documents.blocks

@@ -119,22 +119,27 @@ def test_answers_are_plain_text(cutter):
 
 def test_single_questions_agree_with_the_sentence(cli, cutter):
     content, cut = cutter
-    model, text = trained(content), "the wind a"
+    model, text = trained(content), "the wind wind"
     assert model.tokenize(text) == model.tokenize(f"<s> {text} </s>") == cut(text)
     rows = model.score(text, per_token=True)
     for given in (text, cut(text), f"<s> {text} </s>"):
         assert model.log10_prob(given) == pytest.approx(rows["log10_prob"].sum())
     *context, last = cut(text)
     assert context == cut("the wind")
-    for word, before in (("a", "the wind"), (" a", "<s> the wind "), (last, context)):
+    for word, before in (("wind", "the wind"), (" wind", "<s> the wind "), (last, context)):
         assert model.prob(word, before) == pytest.approx(rows["prob"][-2])
-    assert cli.json("explain", "model", "the wind", "a")["prob"] == pytest.approx(rows["prob"][-2])
+    assert cli.json("explain", "model", "the wind", "wind")["prob"] == pytest.approx(
+        rows["prob"][-2]
+    )
     assert model.prob("<unk>", "the wind") == model.prob("<unk>", context)
 
 
-def test_explain_keeps_an_unknown_piece_apart_from_its_known_twin():
-    model = trained(hugging_face("byte-level").to_str(), lines=["a wind"])
-    assert model.explain("a", "a").summary()["prob"] == pytest.approx(model.prob("<unk>", "a"))
+def test_a_word_is_not_taken_for_the_piece_that_looks_like_it():
+    model = trained(hugging_face("byte-level").to_str(), lines=["the wind", "a"])
+    assert model.tokenize("the the a") == ["the", "Ġthe", "Ġ", "a"]
+    assert model.explain("the", "a").summary()["prob"] == pytest.approx(model.prob("<unk>", "a"))
+    with pytest.raises(tallygram.InputError, match="as a new word, 'a' is the pieces"):
+        model.prob("a", "the")
 
 
 @pytest.mark.parametrize("kind", ["sentencepiece", "wordpiece"])

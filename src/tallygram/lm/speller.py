@@ -86,6 +86,10 @@ class Speller:
         """Of tokens that are cut already."""
         return self._ids_of(tokens)
 
+    def named_id(self, token: str) -> int:
+        """Of a token that is given by its spelling where a text is expected."""
+        return self._ids_of([token])[0]
+
     def text(self, ids: list[int], prompt: str = "") -> str:
         return self._ensemble.tokenizer.decode(self.words(ids), prompt)
 
@@ -138,6 +142,17 @@ class SubwordSpeller(Speller):
         """The text that each would add. A piece that is part of a character keeps its spelling."""
         texts = ((self._tokenizer.continuation([word]), word) for word in self.words(ids))
         return [word if _BROKEN in text or not text else text for text, word in texts]
+
+    def named_id(self, token: str) -> int:
+        id = super().named_id(token)
+        pieces = self._tokenizer.cut_continuation(f" {token.strip()}") or []
+        # A piece inside a word may look like a whole word, and is not taken for it.
+        if len(pieces) > 1 and (id == UNK_ID or self._tokenizer.continuation([token]) == token):
+            raise InputError(
+                f"as a new word, {token!r:.80} is the pieces {pieces!r:.200}; ask for one, and "
+                "give Model.prob or Model.explain those before it as a list"
+            )
+        return id
 
     def _continuing(self, text: str) -> list[int]:
         if not text.strip():

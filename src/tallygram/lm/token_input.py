@@ -41,7 +41,7 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
         return [*history, EOS_ID if word == EOS else UNK_ID]
     # A subword tokenizer may cut a sentence's first word differently.
     ids = speller.ids(word) if history == [BOS_ID] else speller.history(word, no_bos=True)
-    if len(ids) != 1 and (ids := speller.token_ids([word])) == [UNK_ID]:
+    if len(ids) != 1 and (ids := [speller.named_id(word)]) == [UNK_ID]:
         raise InputError(
             f"the word must be one token, and the model cuts {word!r:.80} into "
             f"{_cut(scorer, word)!r:.200}; ask for one, with those before it in the context"

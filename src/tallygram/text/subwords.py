@@ -112,8 +112,9 @@ class SubwordTokenizer(Tokenizer):
             f"{len(odd):,} of the {len(words):,} words of {owner} are no pieces of "
             f"--tokenizer-file: {some_of(odd.to_list())}; give the file that cut its text"
         )
-        # A few are usual, since SentencePiece writes an unknown piece as its own text.
-        if len(odd) > len(words) / 2:
+        # SentencePiece writes an unknown piece as its own text, so those are no sign of a mix-up.
+        spellable = odd.filter(~self.cut(odd).list.contains(UNK))
+        if len(spellable) > len(words) / 20 or len(odd) > len(words) / 2:
             raise InputError(fact)
         return [fact] if len(odd) else []
 
