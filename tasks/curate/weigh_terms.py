@@ -45,7 +45,10 @@ def count_terms(bagger: Bagger, batch: pl.DataFrame, folder: Path) -> dict[str, 
         documents=np.bincount(bags.columns, minlength=len(bags.terms)),
     )
     save_parquet(totals, folder / "terms.parquet", fast=True)
-    save_arrays(folder / "cells.bin", [bags.rows, bags.columns, bags.counts])
+    # Every block waits on disk for the merge, so a cell takes some 3 bytes there and not 12.
+    cells = np.bincount(bags.rows, minlength=batch.height), bags.columns, bags.counts
+    narrow = [array.astype(np.min_scalar_type(array.max(initial=0))) for array in cells]
+    save_arrays(folder / "cells.bin", narrow)
     return {}
 
 
@@ -78,7 +81,9 @@ def merge_terms(
 def weigh_block(plan: VectorPlan, numbered: tuple[int, DocumentBlock]) -> tuple[int, int]:
     """Write its documents and cells. Returns how many cells it has, and documents with none."""
     number, block = numbered
-    rows, columns, counts = load_arrays(block.folder / "cells.bin")
+    sizes, columns, counts = load_arrays(block.folder / "cells.bin")
+    rows = np.repeat(np.arange(block.size), sizes)
+    columns, counts = columns.astype(np.intp), counts.astype(np.int32)
     known = scan_parquet(plan.term_ids).filter(block=number).collect()
     size = int(columns.max(initial=0)) + 1
     ids, idf = np.full(size, -1, np.int32), np.zeros(size)
