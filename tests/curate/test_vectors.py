@@ -150,3 +150,11 @@ def test_vocab_given_twice_is_the_union(cli):
     twice = ["--vocab", write("a.txt", ["red", "fox"]), "--vocab", write("b.txt", ["fox", "hen"])]
     cli.ok("vectors", write("docs.txt", ["red fox", "old hen"]), *twice, "-o", "v")
     assert cli.sql("v", "select term from terms order by term") == [("fox",), ("hen",), ("red",)]
+
+
+def test_counts_and_terms_beyond_two_bytes():
+    texts = ["", "a " * 70_000, " ".join(f"w{number}" for number in range(70_000)), ""]
+    with pytest.warns(UserWarning, match="no term"):
+        matrix = tallygram.vectors(texts).matrix()
+    assert matrix.sum(axis=1).tolist() == [0, 70_000, 70_000, 0]
+    assert (matrix.nnz, matrix[1, 0], matrix[2, 70_000]) == (70_001, 70_000, 1)

@@ -105,8 +105,7 @@ def test_it_is_the_model_of_the_librarys_pieces_and_scores_as_kenlm(cli, cutter)
 
 
 def test_answers_are_plain_text(cutter):
-    content, cut = cutter
-    model = trained(content, lines=["the windy harbour leaves slowly."] * 5 + TRAIN[:3], order=6)
+    model = trained(cutter[0], lines=["the windy harbour leaves slowly."] * 5 + TRAIN[:3], order=6)
     for prompt in ("", "the windy", "the windy "):
         made = model.generate(prompt, strategy="greedy", max_words=40)
         assert made["text"].item() == "the windy harbour leaves slowly."

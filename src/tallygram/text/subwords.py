@@ -50,7 +50,8 @@ class SubwordTokenizer(Tokenizer):
         return "case" if upper == lower else ""
 
     def encode(self, sentences: pl.Series) -> tuple[Tokens, int]:
-        ids, lengths = [np.empty(0, np.int64)], []
+        ids = [np.empty(0, np.int64)]
+        lengths: list[int] = []
         for start in range(0, len(sentences), _TEXTS_AT_ONCE):
             lists = self._ids(sentences[start : start + _TEXTS_AT_ONCE].to_list())
             ids.append(np.fromiter(chain.from_iterable(lists), np.int64))
