@@ -1,6 +1,6 @@
 """A model's perplexity on text, or several models side by side."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,8 +17,7 @@ from tallygram.display.score_outcome import (
 )
 from tallygram.flows.stages.neural_scoring import score_whole_texts
 from tallygram.flows.stages.scoring import ScoredCorpus, score_corpus
-from tallygram.flows.stages.unknown_pieces import with_unknown_pieces_spelled
-from tallygram.inputs.sources import Source, find_sources, fresh_sources
+from tallygram.inputs.sources import find_sources, fresh_sources
 from tallygram.lm.scorer import NgramScorer, Scorer, open_scorer
 from tallygram.running.runner import Runner
 from tallygram.settings.model_use import ScoreSettings
@@ -45,7 +44,10 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         scored = {}
         for number, (name, scorer) in enumerate(scorers.items()):
             (folder := scratch / f"model-{number}").mkdir()
-            scored[name] = _scored(scorer, sources, settings, rows, folder, runner)
+            if isinstance(scorer, NgramScorer):
+                scored[name] = score_corpus(scorer, sources, settings, rows, folder, runner)
+            else:
+                scored[name] = score_whole_texts(scorer, sources, settings, folder, runner)
         summaries, outcome = _summarized(settings, scorers, scored)
         # The output is a draft until the report has its run, so a failure leaves neither.
         with drafting_files(*filter(None, [settings.output])) as drafts:
@@ -60,22 +62,6 @@ def _named_models(settings: ScoreSettings) -> dict[str, ModelName]:
     models = [settings.model, *settings.beside]
     named = {short_name(model): model for model in models}
     return named if len(named) == len(models) else {as_named(str(model)): model for model in models}
-
-
-def _scored(
-    scorer: Scorer,
-    sources: Sequence[Source],
-    settings: ScoreSettings,
-    rows: Set[str],
-    scratch: Path,
-    runner: Runner,
-) -> ScoredCorpus:
-    if not isinstance(scorer, NgramScorer):
-        return score_whole_texts(scorer, sources, settings, scratch, runner)
-    scored = score_corpus(scorer, sources, settings, rows, scratch, runner)
-    if settings.beside:
-        return with_unknown_pieces_spelled(scored, scorer, sources, settings, runner)
-    return scored
 
 
 def _summarized(

@@ -1,13 +1,15 @@
 """Documents as vectors: count their terms, merge the terms, weigh, and perhaps reduce the rank."""
 
+from dataclasses import replace
 from functools import partial
 
+from tallygram.compiling import repays_compiling
 from tallygram.curation.bags import Bagger
 from tallygram.curation.vector_set import VectorSet
 from tallygram.display.folder_outcome import vector_set_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
-from tallygram.extras import require_package
+from tallygram.extras import require_extra, require_package
 from tallygram.flows.stages.corpus import called
 from tallygram.flows.stages.documents import read_documents
 from tallygram.inputs import names
@@ -38,20 +40,22 @@ from tallygram.text.tokenizers import tokenizer_of
 def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
     settings, reduce = settings.with_defaults(), count_terms
     if settings.method == "cbow":
-        require_package("gensim", "--method cbow")
+        require_extra("cbow", "--method cbow", "gensim")
         from tallygram.tasks.curate import cbow
 
         reduce = cbow.count_and_keep_tokens
     elif settings.rank:
         require_package("scipy", "--rank")
     tokenizer = tokenizer_of(vars(settings))
-    reducer = partial(reduce, Bagger(tokenizer, settings.ngrams, settings.hash_size))
     extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
     reader = DocumentReader(settings, extras, whole_files=settings.documents == "files")
 
     with scratch_folder() as scratch:
         fixed = fixed_terms(settings, tokenizer, scratch)
         sources = find_sources(settings.inputs, scratch)
+        size = sum(source.stamp()[0] for source in sources)
+        tokenizer = replace(tokenizer, compiled=repays_compiling(size // 2))
+        reducer = partial(reduce, Bagger(tokenizer, settings.ngrams, settings.hash_size))
         documents = read_documents(sources, reader, reducer, scratch, runner)
         with drafting(settings.output, VECTOR_SET) as draft:
             plan, blocks = VectorPlan(settings, scratch, draft.tables), documents.blocks

@@ -23,10 +23,11 @@ from tallygram.cli.main import main
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.options import as_flag
 from tallygram.settings.schedule import JobSettings, Schedule
-from tallygram.store.folders import FORMAT_VERSION
+from tallygram.store.folders import SUBWORD_FORMAT_VERSION
 
 RELEASED = Path(__file__).resolve().with_name("released")
 SURFACE = RELEASED / "surface.txt"
+VERSIONS = range(1, SUBWORD_FORMAT_VERSION + 1)
 
 _TICKETS = "--gold demo/tickets-gold.csv --pred demo/tickets-pred.csv"
 _TEXT_METRICS = "rouge,bleu,chrf,chrf++,wer,cer,exact_match,levenshtein,hamming,cosine,soft_cosine"
@@ -199,21 +200,28 @@ def _record():
     lines = public_surface(printed := run_examples())
     pinned = SURFACE.read_text().splitlines() if SURFACE.exists() else []
     SURFACE.write_text("".join(f"{line}\n" for line in sorted(lines | {*pinned})))
-    earlier = archives(FORMAT_VERSION)
+    folders = {each.name: tallygram.load(each).info() for each in sorted(Path("stored").iterdir())}
+    for version in VERSIONS:
+        own = {name: info for name, info in folders.items() if info["format_version"] == version}
+        _archive_new_kinds(version, own, printed["nearest"])
+
+
+def _archive_new_kinds(version, folders, nearest):
+    earlier = archives(version)
     known = {name for archive in earlier for name in _expected_in(archive)["views"]}
-    if new := sorted({each.name for each in Path("stored").iterdir()} - known):
-        expected = {"views": {name: views_of(Path("stored", name)) for name in new}}
-        expected["perplexities"] = {
-            name: tallygram.score(f"stored/{name}", "demo/held-out.txt")["perplexity"]
-            for name in new
-            if tallygram.load(f"stored/{name}").info()["kind"] == "model"
-        }
-        expected["nearest"] = printed["nearest"]
-        write("expected.json", json.dumps(expected))
-        part = f"-part-{len(earlier) + 1}" if earlier else ""
-        with tarfile.open(RELEASED / f"format-{FORMAT_VERSION}{part}.tar.xz", "w:xz") as packed:
-            for name in (*(f"stored/{name}" for name in new), "demo", "expected.json"):
-                packed.add(name, filter=lambda entry: entry.replace(uname="", gname="", deep=False))
+    if not (new := [name for name in folders if name not in known]):
+        return
+    expected = {"views": {name: views_of(Path("stored", name)) for name in new}, "nearest": nearest}
+    expected["perplexities"] = {
+        name: tallygram.score(f"stored/{name}", "demo/held-out.txt")["perplexity"]
+        for name in new
+        if folders[name]["kind"] == "model"
+    }
+    write("expected.json", json.dumps(expected))
+    part = f"-part-{len(earlier) + 1}" if earlier else ""
+    with tarfile.open(RELEASED / f"format-{version}{part}.tar.xz", "w:xz") as packed:
+        for name in (*(f"stored/{name}" for name in new), "demo", "expected.json"):
+            packed.add(name, filter=lambda entry: entry.replace(uname="", gname="", deep=False))
 
 
 def archives(version):

@@ -5,10 +5,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from releases import RELEASED, SURFACE, archives, as_json, public_surface, run_examples
+from releases import RELEASED, SURFACE, VERSIONS, archives, as_json, public_surface, run_examples
 
 import tallygram
-from tallygram.store.folders import FORMAT_VERSION
 
 
 def test_the_public_surface_is_the_pinned_one():
@@ -17,18 +16,15 @@ def test_the_public_surface_is_the_pinned_one():
     assert not present - pinned, "these are new; settle their names, and run tests/releases.py"
 
 
-VERSIONS = range(1, FORMAT_VERSION + 1)
-
-
 def unpacked(path):
     with tarfile.open(path) as archive:
         archive.extractall(filter="data")
     return json.loads(Path("expected.json").read_text())
 
 
-@pytest.fixture(params=VERSIONS)
-def expected(request):
-    return unpacked(RELEASED / f"format-{request.param}.tar.xz")
+@pytest.fixture
+def expected():
+    return unpacked(RELEASED / "format-1.tar.xz")
 
 
 @pytest.mark.parametrize("archive", [each.name for v in VERSIONS for each in archives(v)])

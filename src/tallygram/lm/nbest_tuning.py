@@ -57,7 +57,9 @@ def tune(lists: Hypotheses, weight: float | None, bonus: float | None) -> tuple[
     def with_bonus(at: float) -> tuple[float, float]:
         if bonus is not None:
             return at, bonus
-        return at, _line_search(lists, lists.totals(at, 0), lists.words.astype(np.float64), -math.inf)
+        return at, _line_search(
+            lists, lists.totals(at, 0), lists.words.astype(np.float64), -math.inf
+        )
 
     if weight is not None:
         tried = [(weight, bonus or 0.0), with_bonus(weight)]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.levels import Mask
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
 from tallygram.lm.windows import Ids
-from tallygram.text.subwords import SubwordTokenizer
+from tallygram.text.subwords import SubwordTokenizer, unmarked
 from tallygram.text.tokens import Tokens
 
 _KEPT_CHUNKS = 500_000
@@ -85,6 +86,10 @@ class Speller:
         """Of tokens that are cut already."""
         return self._ids_of(tokens)
 
+    def named_id(self, token: str) -> int:
+        """Of a token that is given by its spelling where a text is expected."""
+        return self._ids_of([token])[0]
+
     def text(self, ids: list[int], prompt: str = "") -> str:
         return self._ensemble.tokenizer.decode(self.words(ids), prompt)
 
@@ -108,22 +113,26 @@ class SubwordSpeller(Speller):
 
     def history(self, text: str, no_bos: bool) -> list[int]:
         # A space at the end belongs to the piece that is yet to come.
-        text = text.rstrip(" ")
+        text = unmarked(text).rstrip(" ")
         return self._continuing(f" {text.lstrip(' ')}") if no_bos else [BOS_ID, *self.ids(text)]
 
     def around_options(
         self, before: str, options: Sequence[str], after: str, no_bos: bool
     ) -> tuple[list[int], list[list[int]], list[int]]:
-        start = self.history("", no_bos)
         whole = [self.history(before + option + after, no_bos) for option in options]
-        return start, [ids[len(start) :] for ids in whole], []
+        # As with words, only the pieces near the blank count: a 0 elsewhere must not spoil all.
+        start = _shared_length(whole)
+        end = _shared_length([ids[start:][::-1] for ids in whole])
+        fillings = [ids[start : len(ids) - end] for ids in whole]
+        return whole[0][:start], fillings, whole[0][len(whole[0]) - end :]
 
     def around_blank(
         self, before: str, after: str, no_bos: bool
     ) -> tuple[list[int], list[int], Mask]:
-        spaced = (
-            before.endswith(" ") if before.strip() else no_bos or self._tokenizer.spaces_first_word
-        )
+        if unmarked(before).strip():
+            spaced = before.endswith(" ")
+        else:
+            spaced = no_bos or self._tokenizer.spaces_first_word
         texts = self._texts
         whole = ~texts.str.contains(f"{_BROKEN}|^\\s*$")
         fits = whole & (texts.str.starts_with(" ") == spaced)
@@ -133,6 +142,17 @@ class SubwordSpeller(Speller):
         """The text that each would add. A piece that is part of a character keeps its spelling."""
         texts = ((self._tokenizer.continuation([word]), word) for word in self.words(ids))
         return [word if _BROKEN in text or not text else text for text, word in texts]
+
+    def named_id(self, token: str) -> int:
+        id = super().named_id(token)
+        pieces = self._tokenizer.cut_continuation(f" {token.strip()}") or []
+        # A piece inside a word may look like a whole word, and is not taken for it.
+        if len(pieces) > 1 and (id == UNK_ID or self._tokenizer.continuation([token]) == token):
+            raise InputError(
+                f"as a new word, {token!r:.80} is the pieces {pieces!r:.200}; ask for one, and "
+                "give Model.prob or Model.explain those before it as a list"
+            )
+        return id
 
     def _continuing(self, text: str) -> list[int]:
         if not text.strip():
@@ -150,6 +170,11 @@ class SubwordSpeller(Speller):
     def _texts(self) -> pl.Series:
         words = self._ensemble.vocabulary["word"]
         return pl.Series([self._tokenizer.continuation([word]) for word in words])
+
+
+def _shared_length(lists: list[list[int]]) -> int:
+    """How many ids they all begin with."""
+    return len([*takewhile(lambda ids: len({*ids}) == 1, zip(*lists, strict=False))])
 
 
 def speller_of(ensemble: Ensemble) -> Speller:

@@ -10,7 +10,7 @@ from tallygram.inputs.token_lists import checked_tokens, without_marks
 from tallygram.lm.scorer import NgramScorer
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
 from tallygram.text.subwords import SubwordTokenizer
-from tallygram.text.tokenizers import BOS, EOS, SPACE_MARK, CharacterTokenizer
+from tallygram.text.tokenizers import BOS, EOS, SPACE_MARK, UNK, CharacterTokenizer
 
 # A text, which the model's tokenizer cuts, or tokens, which are taken as they are.
 Words = str | Sequence[str]
@@ -40,8 +40,8 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
         tokens = [*without_marks(checked_tokens(context)), *checked_tokens([word])]
         return [BOS_ID] * bos + speller.token_ids(tokens)
     history = speller.history(context, not bos)
-    if word == EOS:
-        return [*history, EOS_ID]
+    if word in (EOS, UNK):
+        return [*history, EOS_ID if word == EOS else UNK_ID]
     return [*history, _word_id(scorer, word, context, is_first=history == [BOS_ID])]
 
 
@@ -73,7 +73,7 @@ def _word_id(scorer: NgramScorer, word: str, context: str, is_first: bool) -> in
     ids = speller.ids(word) if is_first else speller.history(word, no_bos=True)
     [as_token] = speller.token_ids([word])
     if len(ids) != 1:
-        if as_token != UNK_ID:
+        if speller.named_id(word) != UNK_ID:
             return as_token
         raise InputError(
             f"the word must be one token, and the model cuts {word!r:.80} into "

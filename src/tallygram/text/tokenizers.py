@@ -34,6 +34,10 @@ class Tokenizer(ABC):
         """What a model stores, and `tokenizer_of` reads."""
         return {"tokenizer": self.name, "keep_case": self.keep_case}
 
+    def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
+        """Where the tokenizer itself wrote <unk>, the text's bytes less those of <unk>."""
+        return 0
+
     def encode(self, sentences: pl.Series) -> tuple[Tokens, int]:
         """The tokens without sentence markers, and how many markers stood inside a sentence."""
         return _without_markers(tokenize_by_chunk(sentences, self.cut, self.compiled))
