@@ -200,7 +200,10 @@ def _record():
     lines = public_surface(printed := run_examples())
     pinned = SURFACE.read_text().splitlines() if SURFACE.exists() else []
     SURFACE.write_text("".join(f"{line}\n" for line in sorted(lines | {*pinned})))
-    folders = {each.name: tallygram.load(each).info() for each in sorted(Path("stored").iterdir())}
+    folders = {
+        each.name: json.loads((each / "manifest.json").read_text())
+        for each in sorted(Path("stored").iterdir())
+    }
     for version in VERSIONS:
         own = {name: info for name, info in folders.items() if info["format_version"] == version}
         _archive_new_kinds(version, own, printed["nearest"])
@@ -215,7 +218,7 @@ def _archive_new_kinds(version, folders, nearest):
     expected["perplexities"] = {
         name: tallygram.score(f"stored/{name}", "demo/held-out.txt")["perplexity"]
         for name in new
-        if folders[name]["kind"] == "model"
+        if tallygram.load(f"stored/{name}").info()["kind"] == "model"
     }
     write("expected.json", json.dumps(expected))
     part = f"-part-{len(earlier) + 1}" if earlier else ""

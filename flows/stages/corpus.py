@@ -143,7 +143,7 @@ def tokenize_corpus(
         blocks[-1] += tokenized.blocks
         blocks += [[] for _ in others]
         skips += tokenized.skips
-        tally += tokenized.tally
+        tally.update(tokenized.tally)
     if not any(blocks):
         useless = "blank or bad" if skips else "blank"
         raise InputError(
