@@ -54,6 +54,7 @@ class PrefectRunner(Runner):
         context = FlowRunContext.get()
         if context and not isinstance(context.task_runner, ThreadPoolTaskRunner):
             self.workers = _CLUSTER_BACKLOG  # a cluster's own scheduler decides what runs
+            self.shared_memory = 0
 
     def _results(
         self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]

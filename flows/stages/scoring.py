@@ -92,9 +92,12 @@ def score_blocks(
 ) -> Totals:
     """Also saves a row for each `line` or `token`, as `rows` asks."""
     batches = block_batches(blocks, ensemble.order)
-    compiled = repays_compiling(sum(block.windows for block in blocks) * ensemble.loops)
-    lookups = []
-    for number, component in enumerate(ensemble.components):
+    windows, lookups = sum(block.windows for block in blocks), []
+    in_memory = ensemble.lookups.tables_repay(windows) and ensemble.lookups.use_tables(
+        runner.shared_memory, runner.workers
+    )
+    compiled = repays_compiling(windows * ensemble.loops)
+    for number, component in enumerate([] if in_memory else ensemble.components):
         lookups.append(
             plan := LookupPlan(component.model, scratch / str(number), len(batches), compiled)
         )

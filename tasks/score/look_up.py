@@ -21,7 +21,7 @@ from tallygram.lm.scores import ScoredSentences, Totals, add_up
 from tallygram.lm.sorting import sorting_order
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID
-from tallygram.lm.windows import Ids
+from tallygram.lm.windows import Ids, windows_of
 from tallygram.store.arrays import gathered, load_array, save_arrays
 from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock, windows_of_blocks, word_ids
@@ -92,7 +92,7 @@ def look_up_partition(plan: LookupPlan, work: tuple[range, int]) -> None:
 @dataclass(frozen=True)
 class CollectPlan:
     ensemble: Ensemble
-    lookups: Sequence[LookupPlan]  # one for each of its components
+    lookups: Sequence[LookupPlan]  # one for each of its components, or none if it has lookup tables
     rows: Set[str]  # some of the keys of _ROWS
     top_k: int | None
     scratch: Path
@@ -101,17 +101,19 @@ class CollectPlan:
 def collect_batch(plan: CollectPlan, batch: Batch) -> Totals:
     number, blocks = batch
     ensemble = plan.ensemble
-    prob, matched = _mixed(plan, batch)
+    looked_up, done = _mixed(plan, batch) if plan.lookups else None, 0
     totals = []
     frames: dict[str, list[pl.DataFrame]] = {kind: [] for kind in plan.rows}
     for block, ids in zip(blocks, word_ids(blocks, ensemble.vocabulary.lazy()), strict=True):
         sentences = block.load()
-        unknown = (ids == UNK_ID)[sentences.tokens.ids]
-        size = block.windows
-        scored = ScoredSentences(
-            sentences, unknown, prob[:size], matched[:size], ensemble.normalized
-        )
-        prob, matched = prob[size:], matched[size:]
+        words = ids[sentences.tokens.ids]
+        if looked_up:
+            prob, matched = (each[done : done + block.windows] for each in looked_up)
+            done += block.windows
+        else:
+            windows = windows_of(words, sentences.tokens.lengths, ensemble.order)
+            prob, matched = ensemble.score(windows)
+        scored = ScoredSentences(sentences, words == UNK_ID, prob, matched, ensemble.normalized)
         totals.append(scored.totals())
         if plan.top_k:
             windows = block.windows_in(ids, ensemble.order)

@@ -10,7 +10,16 @@ from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.options import Option, Settings, as_flag
 from tallygram.version import VERSION
 
-_GROUPS = {"eval": "evaluate predictions against gold data"}
+_GROUPS = {"eval": "evaluate labels, text, tags or scores against gold data"}
+_JOBS = {
+    "Start": "init peek info sql",
+    "Make a model": "train smooth mix prune import export check index",
+    "Use a model": "score predict explain generate cloze pairs rescore classify ablate",
+    "Evaluate": "eval compare leaderboard history forget",
+    "Explore a corpus": "count find vectors nearest drift",
+    "Clean a corpus": "filter dedup decontaminate overlap",
+    "Run jobs": "run serve cache",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,17 +38,31 @@ class _Once(argparse.Action):
         setattr(found, self.dest, value)
 
 
+def _commands_by_job() -> str:
+    helps = {name: command.help for name, command in COMMANDS.items()} | _GROUPS
+    lines = ["N-gram language models, NLP evaluation and corpus curation, as Parquet tables."]
+    for job, names in _JOBS.items():
+        lines += ["", f"{job}:", *(f"  {name:15}{helps[name]}" for name in names.split())]
+    return "\n".join(lines)
+
+
 def build_parsers() -> dict[str, argparse.ArgumentParser]:
     """The parser of each command and group, and the top one under the empty name."""
     top = _Parser(
         prog="tallygram",
-        description="N-gram language models and NLP evaluation, as Parquet tables.",
+        usage="tallygram COMMAND [--help] ...",
+        description=_commands_by_job(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="Exit codes: 0 done, 1 failure, 2 bad input or usage, 3 a gate failed.",
         allow_abbrev=False,
     )
     top.add_argument("--version", action="version", version=f"tallygram {VERSION}")
     parsers: dict[str, argparse.ArgumentParser] = {"": top}
-    branches: dict[str, Any] = {"": top.add_subparsers(metavar="COMMAND", required=True)}
+    branches: dict[str, Any] = {
+        "": top.add_subparsers(
+            prog="tallygram", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+        )
+    }
 
     def add(name: str, help: str) -> argparse.ArgumentParser:
         group, _, word = name.rpartition(" ")

@@ -15,14 +15,12 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.lm.levels import Floats
-from tallygram.lm.lookup import Lookup, Orders
+from tallygram.lm.lookup import Orders
+from tallygram.lm.lookup_choice import Lookups
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import UNK_ID, ids_of
 from tallygram.lm.windows import NO_WORD, Ids
 from tallygram.settings.urls import as_named
-
-# A layer takes a few megabytes.
-_KEPT_LAYERS = 512
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Ensemble:
         self.loops = 2 + 3 * self.order
         self.normalized = all(each.model.method.normalized for each in self.components)
         self.weights = np.array([each.weight for each in self.components])
-        self._lookups = [Lookup(each.model, _KEPT_LAYERS) for each in self.components]
+        self.lookups = Lookups([each.model for each in self.components])
 
     @classmethod
     def open(cls, folder: Path) -> "Ensemble":
@@ -109,9 +107,9 @@ class Ensemble:
     def component_scores(self, windows: Ids) -> tuple[Floats, Orders]:
         """By component and window: the probability, and the length of the n-gram that gave it."""
         results = []
-        for number, lookup in enumerate(self._lookups):
+        for number in range(len(self.components)):
             own = self.own_windows(number, windows)
-            prob, matched = lookup.score(own)
+            prob, matched = self.lookups.score(number, own)
             results.append((self.shared_out(number, prob, own[:, -1]), matched))
         probs, orders = zip(*results, strict=True)
         return np.stack(probs), np.stack(orders)
@@ -122,27 +120,18 @@ class Ensemble:
         return np.where(own_ids == UNK_ID, prob * share, prob)
 
     def score(self, windows: Ids) -> tuple[Floats, Orders]:
+        if len(self.components) == 1:
+            return self.lookups.score(0, self.own_windows(0, windows))
         probs, orders = self.component_scores(windows)
         return self.weights @ probs, orders.max(axis=0)
-
-    def sentence_probs(self, ids: Sequence[int]) -> list[float]:
-        """For each id after the first, its probability. Quicker than `score` for a few."""
-        if len(self.components) == 1:
-            return self._lookups[0].sentence_probs(ids)
-        mixed = np.zeros(len(ids) - 1)
-        for number, lookup in enumerate(self._lookups):
-            own = self._own_ids[number][list(ids)]
-            prob = np.array(lookup.sentence_probs(own.tolist()))
-            mixed += self.weights[number] * self.shared_out(number, prob, own[1:])
-        return list(mixed.tolist())
 
     def distribution(self, history: Sequence[int]) -> Floats:
         """The probability of every word after `history`."""
         history = list(history[max(len(history) - self.order + 1, 0) :])
         if len(self.components) == 1:
-            return self._lookups[0].distribution(history)
+            return self.lookups.by_partition[0].distribution(history)
         mixed = np.zeros(self.vocabulary.height)
-        for number, lookup in enumerate(self._lookups):
+        for number, lookup in enumerate(self.lookups.by_partition):
             own = self._own_ids[number][:-1]
             prob = lookup.distribution(own[history].tolist())[own]
             mixed += self.weights[number] * self.shared_out(number, prob, own)

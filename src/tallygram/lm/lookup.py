@@ -46,15 +46,12 @@ class Lookup:
         self.model, self._compiled = model, compiled
         # Through a proxy, so that the cache does not keep the model and its lock alive.
         read = functools.partial(type(self).read_layer, weakref.proxy(self))
-        self._load: Callable[[int, int], Layer] = functools.lru_cache(kept_layers)(read)
-        self._unseen_backoff = model.method.unseen_context_backoff
-        self._backs_off = model.method.backs_off
-        # Without backoff, what any word gets after a context that was never seen.
-        self._after_unseen = float(model.method.unseen(np.zeros(1))[0])
+        self._load = functools.lru_cache(kept_layers)(read)
+        self._backs_off, self._unseen = model.method.backs_off, model.method.unseen_context_weight
 
     @functools.cached_property
     def unigrams(self) -> Floats:
-        return self.model.read(ngrams_file(1, 0), ["prob"])["prob"].to_numpy().astype(np.float64)
+        return self.model.unigrams.astype(np.float64)
 
     def read_layer(self, order: int, partition: int) -> Layer:
         model = self.model
@@ -68,19 +65,15 @@ class Lookup:
         context, word, prob = (ngrams[name].to_numpy() for name in names)
         return replace(layer, ngram_keys=pair(context, word), prob=prob)
 
+    def forget_layers(self) -> None:
+        self._load.cache_clear()
+
     def layer(self, order: int, partition: int) -> Layer:
         return self._load(order, self.model.layout.holder(partition, order))
 
-    def _require_sentence_marks(self) -> None:
-        if not self.model.manifest.get("sentence_marks", True):
-            raise InputError(
-                f"{self.model.folder} came from counts without <s> and </s>, so it gives a "
-                "sentence no probability; use it with `predict` or `sql`, or train on text"
-            )
-
     def score_partition(self, partition: int, windows: Ids) -> tuple[Floats, Orders]:
         """Each window's probability, and the length of the stored n-gram that gave it."""
-        self._require_sentence_marks()
+        self.model.require_sentence_marks()
         # In the order of their contexts, searches run through memory instead of jumping about.
         distances = range(1, min(self.model.order, 4))
         rows = sorting_order(
@@ -100,38 +93,25 @@ class Lookup:
             layer = self.layer(order, partition)
             context = self._find(layer.context_keys, context, column)
             chain.append((order, layer, context))
-        if not self._backs_off:
-            return self._without_backoff(chain, words, _whole_orders(nearest_first, len(words)))
+        return self._longest_matches(chain, words, nearest_first)
 
-        # The longest stored n-gram is looked for first, since shorter ones then need no search.
-        prob, matched = self.unigrams[words], np.ones(len(words), np.uint8)
-        unmatched, backed_off = np.arange(len(words)), []
-        for order, layer, context in reversed(chain):
-            contexts = context[unmatched]
-            rows = self._find(layer.ngram_keys, contexts, words[unmatched])
-            found = rows >= 0
-            hits = unmatched[found]
-            prob[hits], matched[hits] = layer.prob[rows[found]], order
-            unmatched, contexts = unmatched[~found], contexts[~found]
-            backed_off.append((unmatched[contexts >= 0], layer.weights[contexts[contexts >= 0]]))
-        for rows_of_order, weights in reversed(backed_off):
-            prob[rows_of_order] *= weights
-        if self._unseen_backoff != 1:
-            seen = sum((context >= 0 for _, _, context in chain), np.zeros(len(words)))
-            prob *= self._unseen_backoff ** (_whole_orders(nearest_first, len(words)) - 1 - seen)
-        return prob, matched
-
-    def _without_backoff(
-        self, chain: list[tuple[int, Layer, Ids]], words: Ids, whole_orders: NDArray[np.int8]
+    def _longest_matches(
+        self, chain: list[tuple[int, Layer, Ids]], words: Ids, nearest_first: list[Ids]
     ) -> tuple[Floats, Orders]:
-        prob = np.where(whole_orders == 1, self.unigrams[words], self._after_unseen)
-        matched = (whole_orders == 1).astype(np.uint8)
-        for order, layer, context in chain:
-            whole = np.flatnonzero((whole_orders == order) & (context >= 0))
-            prob[whole] = layer.weights[context[whole]]
-            rows = self._find(layer.ngram_keys, context[whole], words[whole])
-            hits = whole[rows >= 0]
-            prob[hits], matched[hits] = layer.prob[rows[rows >= 0]], order
+        """Factors are multiplied in a lookup table's order, so that both give the same bits."""
+        prob, matched = np.ones(len(words)), np.zeros(len(words), np.uint8)
+        unmatched, lengths = np.arange(len(words)), _whole_orders(nearest_first, len(words))
+        for order, layer, context in reversed(chain):
+            rows = self._find(layer.ngram_keys, context[unmatched], words[unmatched])
+            hits, unmatched = unmatched[rows >= 0], unmatched[rows < 0]
+            prob[hits] *= layer.prob[rows[rows >= 0]]
+            matched[hits] = order
+            contexts, reaching = context[unmatched], lengths[unmatched] >= order
+            prob[unmatched[contexts >= 0]] *= layer.weights[contexts[contexts >= 0]]
+            prob[unmatched[reaching & (contexts < 0)]] *= self._unseen
+            unmatched = unmatched if self._backs_off else unmatched[~reaching]
+        prob[unmatched] *= self.unigrams[words[unmatched]]
+        matched[unmatched] = 1
         return prob, matched
 
     def score(self, windows: Ids) -> tuple[Floats, Orders]:
@@ -156,23 +136,6 @@ class Lookup:
             prob[layer.ngram_keys[first:end] & 0xFFFFFFFF] = layer.prob[first:end]
         prob[BOS_ID] = 0
         return prob if last_factor == 1 else prob * last_factor
-
-    def sentence_probs(self, ids: Sequence[int]) -> list[float]:
-        """For each id after the first, its probability given those before."""
-        self._require_sentence_marks()
-        probs = []
-        for place, word in enumerate(ids[1:], 1):
-            chain, start, last_factor = self._recipe(
-                ids[max(place - self.model.order + 1, 0) : place]
-            )
-            prob = self.unigrams.item(word) if start is None else start
-            for layer, context in chain:
-                if (row := _row_of(layer.ngram_keys, context << 32 | word)) is not None:
-                    prob = layer.prob.item(row)
-                elif self._backs_off:
-                    prob *= layer.weights.item(context)
-            probs.append(prob * last_factor)
-        return probs
 
     def context_rows(self, partition: int, contexts: Ids) -> tuple[Ids, Floats]:
         """For each row of words, its row among the stored contexts or -1; and their backoffs."""
@@ -209,9 +172,9 @@ class Lookup:
         nearest_first = tuple(history[: -self.model.order : -1])
         chain = self._chain(nearest_first)
         if self._backs_off or not nearest_first:
-            return chain, None, self._unseen_backoff ** (len(nearest_first) - len(chain))
+            return chain, None, self._unseen ** (len(nearest_first) - len(chain))
         whole = chain[len(nearest_first) - 1 :]
-        return whole, whole[0][0].weights.item(whole[0][1]) if whole else self._after_unseen, 1
+        return whole, whole[0][0].weights.item(whole[0][1]) if whole else self._unseen, 1
 
     def _chain(self, nearest_first: tuple[int, ...]) -> list[tuple[Layer, int]]:
         """The stored ends of a context, shortest first, each as a layer and a row in it."""

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from tallygram.errors import InputError
 from tallygram.lm.foreign import refuse_file_as_model
 from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file
 from tallygram.lm.partitions import Layout
@@ -68,11 +69,23 @@ class StoredModel:
         return self.read(VOCAB_FILE, ["id", "word", "count"])
 
     @cached_property
+    def unigrams(self) -> NDArray[np.floating[Any]]:
+        """Each word's probability, in the precision of all the model's values."""
+        return self.read(ngrams_file(1, 0), ["prob"])["prob"].to_numpy()
+
+    @cached_property
     def spellings(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
         """All words' bytes in a row with eight to spare, and where each begins."""
         words = self.vocabulary["word"]
         bounds = np.cumsum(np.append(0, words.str.len_bytes().to_numpy()), dtype=np.int64)
         return np.frombuffer(words.str.join("").cast(pl.Binary).item() + bytes(8), np.uint8), bounds
+
+    def require_sentence_marks(self) -> None:
+        if not self.manifest.get("sentence_marks", True):
+            raise InputError(
+                f"{self.folder} came from counts without <s> and </s>, so it gives a "
+                "sentence no probability; use it with `predict` or `sql`, or train on text"
+            )
 
     def partitions_with(self, order: int) -> list[int]:
         return [number for number in range(len(self.layout)) if self.layout.holds(number, order)]

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from tallygram.settings.options import Settings
 from tallygram.settings.resources import available_cores, default_memory
 from tallygram.settings.shared import Resources
+from tallygram.threads import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,6 +48,9 @@ class Runner:
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         self.workers = worker_count(settings)
         self._progress = progress
+        memory = (isinstance(settings, Resources) and settings.memory) or default_memory()
+        # What tasks may hold in common, such as a lookup table, while each takes little else.
+        self.shared_memory = memory - _BASE_BYTES - self.workers * _STEP_BYTES // 2
 
     def map(
         self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
@@ -69,43 +73,7 @@ class Runner:
             yield step(items[0])  # on this thread, where Ctrl-C reaches it
             return
         # Threads suffice: NumPy, Polars, Arrow and DuckDB release the interpreter's lock.
-        yield from _in_threads(step, items, self.workers)
-
-
-def _in_threads(
-    step: Callable[[Item], Result], items: Sequence[Item], workers: int
-) -> Iterator[Result]:
-    """Not a ThreadPoolExecutor: Ctrl-C can leave a future's lock held, and its worker stuck."""
-    waiting = deque(enumerate(items))
-    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
-
-    def work() -> None:
-        with suppress(IndexError):  # nothing is left
-            while True:
-                place, item = waiting.popleft()
-                try:
-                    finished.put((place, step(item), None))
-                except BaseException as error:
-                    waiting.clear()  # every earlier item has begun, and later ones are not needed
-                    finished.put((place, None, error))
-
-    threads, early = [], {}
-    try:
-        for _ in range(min(workers, len(items))):
-            (thread := Thread(target=work, daemon=True)).start()
-            threads.append(thread)
-        for wanted in range(len(items)):
-            while wanted not in early:
-                place, result, error = finished.get()
-                early[place] = result, error
-            result, error = early.pop(wanted)
-            if error is not None:
-                raise error
-            yield result
-    finally:
-        waiting.clear()
-        for thread in threads:
-            thread.join()
+        yield from in_threads(step, items, self.workers)
 
 
 def _apply(step: Callable[..., Result], arguments: tuple[object, ...]) -> Result:

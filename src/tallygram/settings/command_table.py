@@ -51,6 +51,7 @@ COMMANDS = {
     "import": _flow("import_arpa", "make a model from an ARPA file", models.ImportSettings),
     "export": _flow("export", "write a model as ARPA or as a table", models.ExportSettings),
     "check": _flow("check", "verify a model's files and distributions", models.CheckSettings),
+    "index": _flow("index", "build a lookup table, for quick scoring", models.IndexSettings),
     "score": _flow("score", "measure a model's perplexity on text", model_use.ScoreSettings),
     "predict": _flow(
         "predict", "list the likeliest next words", model_use.PredictSettings, "output"

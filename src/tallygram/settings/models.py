@@ -224,3 +224,8 @@ class MixSettings(Resources, CorpusReading):
             yield f"give either {spell('held_out')} or {spell('weights')}"
         if self.weights and len(self.weights) != len(self.models):
             yield f"{spell('weights')} must have one number for each of {len(self.models)} models"
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexSettings(Resources):
+    model: Path = model_option()

@@ -16,7 +16,7 @@ from tallygram.store.folders import WORKSHOP
 from tallygram.store.locks import LOCK_FILE, create_locked, remove_unless_in_use
 
 AREAS = {
-    "tokens": "tokens, scores and signatures",
+    "tokens": "tokens, scores, signatures and lookup tables",
     "work": "unfinished training",
     "running": "running commands",
 }

@@ -47,6 +47,11 @@ class Method(ABC):
     normalized: ClassVar[bool] = True
     unseen_context_backoff: ClassVar[float] = 1.0
 
+    @property
+    def unseen_context_weight(self) -> float:
+        """After a context that is not stored: the backoff, or else any word's probability."""
+        return self.unseen_context_backoff if self.backs_off else float(self.unseen(np.zeros(1))[0])
+
     def discounts(self, raw: NDArray[np.int64], adjusted: NDArray[np.int64]) -> Discounts:
         """From one order's counts of counts: `raw[r]` n-grams occur r times."""
         return Discounts()
