@@ -4,7 +4,7 @@ A model that lacks some of the others' words shares its probability of <unk> eve
 and <unk> itself. Otherwise each would get the whole of it, and a small vocabulary would always win.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -124,6 +124,18 @@ class Ensemble:
             return self.lookups.score(0, self.own_windows(0, windows))
         probs, orders = self.component_scores(windows)
         return self.weights @ probs, orders.max(axis=0)
+
+    def sentence_scorer(self) -> Callable[[bytes], float]:
+        """From packed ids, of which the first is <s> or NO_WORD, to the others' log10 probability."""
+        if self.lookups.use_tables() and len(self.components) == 1:
+            return self.lookups.tables[0].score_sentence
+        return self.score_sentence
+
+    def score_sentence(self, packed: bytes) -> float:
+        ids = np.frombuffer(packed, np.int32)
+        places = np.arange(1, len(ids))[:, None] + np.arange(1 - self.order, 1)
+        with np.errstate(divide="ignore"):
+            return float(np.log10(self.score(ids[places.clip(0)])[0]).sum())
 
     def distribution(self, history: Sequence[int]) -> Floats:
         """The probability of every word after `history`."""

@@ -1,7 +1,8 @@
 """Between text and a model's word ids."""
 
+from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import takewhile
 
@@ -13,7 +14,8 @@ from tallygram.inputs.shards import Sentences, split_lines, tokenize_sentences
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.levels import Mask
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
-from tallygram.lm.windows import Ids
+from tallygram.lm.windows import Ids, packed_ids
+from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.subwords import SubwordTokenizer, unmarked
 from tallygram.text.tokens import Tokens
 
@@ -23,23 +25,37 @@ _BROKEN = "\N{REPLACEMENT CHARACTER}"
 _MOST_INDEXED_WORDS = 2_000_000
 
 
+class _PackedChunks(dict[str, bytes]):
+    """The ids of the chunks met lately. Only a new chunk runs any Python."""
+
+    def __init__(self, tokenizer: Tokenizer, index: dict[str, int]) -> None:
+        self._tokenizer, self._index = tokenizer, index
+
+    def __missing__(self, chunk: str) -> bytes:
+        if len(self) >= _KEPT_CHUNKS:
+            self.clear()
+        ids = [self._index.get(word, UNK_ID) for word in self._tokenizer.cut_chunk(chunk)]
+        packed = self[chunk] = packed_ids(ids)
+        return packed
+
+
 class Speller:
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
-        self._chunks: dict[str, list[int]] = {}
 
     def ids(self, text: str) -> list[int]:
-        """The ids of one text's words. Chunks are remembered, as a call to Polars is slow."""
-        tokenizer = self._ensemble.tokenizer
-        chunks = tokenizer.chunks(text)
-        known = self._chunks = self._chunks if len(self._chunks) < _KEPT_CHUNKS else {}
-        if new := [chunk for chunk in chunks if chunk not in known]:
-            cut = tokenizer.cut_each(pl.Series(new, dtype=pl.String))
-            ids = iter(self._ids_of([word for words in cut for word in words]))
-            known.update(
-                {chunk: [next(ids) for _ in words] for chunk, words in zip(new, cut, strict=True)}
-            )
-        return [id for chunk in chunks for id in known[chunk]]
+        """The ids of one text's words."""
+        if self._ensemble.vocabulary.height > _MOST_INDEXED_WORDS:
+            return self._ids_of(self._ensemble.tokenizer.cut_each(pl.Series([text]))[0])
+        return array("i", self.packed(text)).tolist()
+
+    def packed(self, text: str) -> bytes:
+        """The same as `packed_ids` gives them."""
+        return b"".join(map(self._packed_chunk, self._ensemble.tokenizer.chunks(text)))
+
+    @cached_property
+    def _packed_chunk(self) -> Callable[[str], bytes]:
+        return _PackedChunks(self._ensemble.tokenizer, self._index).__getitem__
 
     def history(self, text: str, no_bos: bool) -> list[int]:
         return self.ids(text) if no_bos else [BOS_ID, *self.ids(text)]

@@ -6,6 +6,9 @@ Columns are found from the right, so a row may carry more, such as a weight, on 
 
 from typing import Any
 
+from array import array
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -56,3 +59,8 @@ def weights_of(windows: Ids, order: int) -> NDArray[np.int64] | None:
     if windows.shape[1] == order:
         return None
     return np.ascontiguousarray(windows[:, :2]).view(np.int64)[:, 0]
+
+
+def packed_ids(ids: Iterable[int]) -> bytes:
+    """As 32-bit numbers, the form that is quickest to join and to pass to a compiled loop."""
+    return array("i", ids).tobytes()

@@ -1,8 +1,11 @@
 """The tokenizers of language models and of corpus work."""
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ SPACE_MARK = "▁"
 _SPECIAL = "<unk>|</?s>"
 _ASCII_SPACE = r"[ \t\n\r\x0B\x0C]"
 WHITESPACE_TOKEN = f"[^{_ASCII_SPACE}]+"
+_WHITESPACE_WORD = re.compile(f"[^{_ASCII_SPACE[1:]}+")
 # Joiners are part of Persian and Indic spelling.
 _WORD_END = rf"[{WORD_PART}\u200C\u200D]*"
 _SYMBOL = r"[^\s\u200B](?:\p{M}|\p{Emoji_Modifier}|\u200D\p{Extended_Pictographic})*"
@@ -58,6 +62,10 @@ class Tokenizer(ABC):
         """The same tokens as lists, which is quicker for a few short texts."""
         return [[w for w in words if w not in (BOS, EOS)] for words in self.cut(texts).to_list()]
 
+    def cut_chunk(self, chunk: str) -> list[str]:
+        """The same for one chunk. A subclass may spare the call to Polars, which is slow."""
+        return self.cut_each(pl.Series([chunk]))[0]
+
     def never_gives(self, words: pl.Series) -> pl.Series:
         given = pl.concat([self.encode(words)[0].words, pl.Series([UNK, BOS, EOS])])
         return words.filter(~words.is_in(given.implode()))
@@ -82,13 +90,24 @@ def tokenizer_of(spec: Mapping[str, Any]) -> Tokenizer:
 
 class UnicodeTokenizer(Tokenizer):
     token = f"{_SPECIAL}|{UNSPACED_CHARACTER}|{WORD_PART}{_WORD_END}|{_SYMBOL}"
+    normalizes = True
 
     def cut(self, chunks: pl.Series) -> pl.Series:
         cased = chunks if self.keep_case else chunks.str.to_lowercase()
         return self.normalized(cased).str.extract_all(self.token)
 
     def normalized(self, chunks: pl.Series) -> pl.Series:
+        if not self.normalizes:
+            return chunks
         return chunks.str.replace_all(INVISIBLE, "").str.normalize("NFC")
+
+    def cut_chunk(self, chunk: str) -> list[str]:
+        # That leaves to Polars what is invisible, or newer than Python's Unicode tables.
+        if not chunk.isprintable():
+            return super().cut_chunk(chunk)
+        cased = chunk if self.keep_case else chunk.lower()
+        cased = unicodedata.normalize("NFC", cased) if self.normalizes else cased
+        return [word for word in _in_python(self.token).findall(cased) if word not in (BOS, EOS)]
 
 
 class WordTokenizer(UnicodeTokenizer):
@@ -99,14 +118,15 @@ class WordTokenizer(UnicodeTokenizer):
 class ScikitLearnTokenizer(UnicodeTokenizer):
     # CountVectorizer's \b\w\w+\b, with what Python means by \w.
     token = r"[\p{L}\p{N}_]{2,}"
-
-    def normalized(self, chunks: pl.Series) -> pl.Series:
-        return chunks
+    normalizes = False
 
 
 class WhitespaceTokenizer(Tokenizer):
     def cut(self, chunks: pl.Series) -> pl.Series:
         return chunks.str.extract_all(WHITESPACE_TOKEN)
+
+    def cut_chunk(self, chunk: str) -> list[str]:
+        return [word for word in _WHITESPACE_WORD.findall(chunk) if word not in (BOS, EOS)]
 
 
 class CharacterTokenizer(Tokenizer):
@@ -123,6 +143,13 @@ class CharacterTokenizer(Tokenizer):
         padding = rf"^{_ASCII_SPACE}*<s>{_ASCII_SPACE}*|{_ASCII_SPACE}*</s>{_ASCII_SPACE}*$"
         bare = chunks.str.replace_all(padding, "").str.replace(f"^{_ASCII_SPACE}+$", "")
         return bare.str.replace_all(_ASCII_SPACE, SPACE_MARK).str.extract_all(f"{_SPECIAL}|.")
+
+
+@cache
+def _in_python(pattern: str) -> Any:
+    import regex
+
+    return regex.compile(re.sub(r"\\x\{(\w{4})\}", r"\\u\1", pattern), regex.VERSION1)
 
 
 def _without_markers(tokens: Tokens) -> tuple[Tokens, int]:
