@@ -43,6 +43,7 @@ class Contender:
     cold: Sequence[Path] = ()
     # Whether the last word of its output is the seconds to count, and not the whole process's.
     times_itself: bool = False
+    after: "Contender | None" = None  # run before it each time, and not timed
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def run_race(race: Race, runs: int) -> None:
 
 
 def measure(contender: Contender) -> Cost:
+    if contender.after:
+        measure(contender.after)
     for path in contender.cold:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     os.sync()  # so that nobody pays for the writes of the one before

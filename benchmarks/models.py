@@ -1,6 +1,7 @@
 """Language models, beside KenLM."""
 
 import os
+import random
 import sys
 import time
 from pathlib import Path
@@ -89,20 +90,92 @@ def kenlm_binary(work: Path) -> Path:
     return binary
 
 
+def index(work: Path) -> Race:
+    kenlm_binary(work)
+    peer = [program("build_binary"), work / "lmplz.arpa", work / "kenlm.binary"]
+    contenders = [
+        Contender("tallygram index", [*TALLYGRAM, "index", our_model(work)], [work / "cache"]),
+        Contender("build_binary", peer),
+    ]
+    return Race("Building the order-5 model's lookup table", contenders)
+
+
 def score(work: Path) -> Race:
-    binary = kenlm_binary(work)
-    ours = sum(path.stat().st_size for path in our_model(work).rglob("*.parquet"))
+    """The model has met the first text and not the second, whose words are backed off for."""
+    binary, model = kenlm_binary(work), our_model(work)
+    ours = sum(path.stat().st_size for path in model.rglob("*.parquet"))
     sizes = f"{ours / 1e6:.0f} MB against KenLM's binary of {binary.stat().st_size / 1e6:.0f} MB"
     loop = "import kenlm, sys; sum(map(kenlm.Model(sys.argv[1]).score, open(sys.argv[2])))"
-    contenders = [
-        Contender(
-            "tallygram score",
-            [*TALLYGRAM, "score", our_model(work), novels(work)],
-            [work / "cache"],
-        ),
-        Contender("KenLM's Python module", [sys.executable, "-c", loop, binary, novels(work)]),
+    indexing = Contender("index", [*TALLYGRAM, "index", model], [work / "cache"])
+    contenders = []
+    for name, text in (("training text", novels(work)), ("held-out text", _held_out(work))):
+        command = [*TALLYGRAM, "score", model, text]
+        contenders += [
+            Contender(f"{name}, table built", command, after=indexing),
+            Contender(f"{name}, KenLM", [sys.executable, "-c", loop, binary, text]),
+        ]
+    command = [*TALLYGRAM, "score", model, novels(work)]
+    contenders += [
+        Contender("training text, building it", command, [work / "cache"]),
+        Contender("training text, no room for it", [*command, "--memory", "1GB"], [work / "cache"]),
     ]
     return Race(f"Scoring 17M tokens, load included; the model is {sizes}", contenders)
+
+
+def sentences(work: Path) -> Race:
+    flags = ["-o", unicode := work / "model-unicode", "--order", "5"]
+    if not unicode.exists():
+        measure(Contender("train", [*TALLYGRAM, "train", novels(work), *flags]))
+    contenders = [
+        calling("log10_prob", _each_sentence, our_model(work)),
+        calling("KenLM's Python module", _each_sentence, kenlm_binary(work)),
+        calling("log10_prob, unicode tokenizer", _each_sentence, unicode),
+    ]
+    return Race("Held-out sentences, one a call, once warm; in microseconds each", contenders)
+
+
+def _test_lines() -> list[str]:
+    return pl.read_lines(data_folder() / "novels/test.txt.zst")["line"].to_list()
+
+
+def _held_out(work: Path) -> Path:
+    """The test text, repeated to the size of the training text."""
+    text, path = "".join(f"{line}\n" for line in _test_lines()).encode(), work / "held-out.txt"
+    path.write_bytes(text * round(novels(work).stat().st_size / len(text)))
+    return path
+
+
+def _each_sentence(path: str) -> None:
+    """Warm on half of the test sentences, and timed on the others."""
+    if Path(path).is_dir():
+        import tallygram
+
+        score = tallygram.load(path).log10_prob
+    else:
+        import kenlm
+
+        score = kenlm.Model(path).score
+    lines = _test_lines()
+    sum(map(score, lines[::2]))
+    started = time.perf_counter()
+    sum(map(score, timed := lines[1::2]))
+    print((time.perf_counter() - started) * 1e6 / len(timed))
+
+
+def cloze(work: Path) -> Race:
+    chance, path = random.Random(0), work / "blanks.jsonl"
+    lines = [words for line in _test_lines() if len(words := line.split(" ")) > 5][:20_000]
+    rows = [
+        {
+            "text": " ".join([*words[:3], "____", *words[4:]]),
+            "options": [words[3], *(chance.choice(chance.choice(lines)) for _ in range(3))],
+        }
+        for words in lines
+    ]
+    pl.DataFrame(rows).filter(pl.col("text").str.count_matches("__+") == 1).write_ndjson(path)
+    command = ["cloze", our_model(work), "--inputs", path, "-o", work / "fillings.parquet"]
+    contender = Contender("tallygram cloze", [*TALLYGRAM, *command], [work / "cache"])
+    return Race("20,000 blanks with four options each, cold cache", [contender])
 
 
 def warm_calls(work: Path) -> Race:
@@ -122,7 +195,7 @@ def _warm(folder: str, job: str) -> None:
     import tallygram
 
     model = tallygram.load(folder)
-    lines = pl.read_lines(data_folder() / "novels/test.txt.zst")["line"].to_list()
+    lines = _test_lines()
     model.score(lines[:5000])
     model.predict(lines[0])
     timed = lines[5000:6000]

@@ -2,14 +2,13 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.compiling import is_large_batch
-from tallygram.errors import InputError
 from tallygram.lm.levels import Floats
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.partitions import deal, is_terminal

@@ -1,9 +1,8 @@
 """A model in use from Python."""
 
-import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ from tallygram.inputs.token_lists import checked_tokens, is_token_list, sentence
 from tallygram.lm.derivation import derive
 from tallygram.lm.describe import describe
 from tallygram.lm.explanation import Explanation
-from tallygram.lm.levels import Floats
 from tallygram.lm.predictor import Predictor
 from tallygram.lm.scorer import open_scorer
 from tallygram.lm.scores import ScoredSentences
@@ -26,7 +24,7 @@ from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.token_input import Words, ngram_ids, ngram_tokens, written_marks
 from tallygram.lm.unmarked import line_rows_of, without_bos
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
-from tallygram.lm.windows import Ids, windows_of
+from tallygram.lm.windows import NO_WORD, Ids, packed_ids, windows_of
 from tallygram.perplexity import perplexity
 from tallygram.settings.model_use import Decoding, Filling, WordListing
 from tallygram.settings.options import suggestion
@@ -40,6 +38,7 @@ from tallygram.text.tokens import encode_lists
 
 # Beyond this many characters, scoring as a batch is the quicker way.
 _LONGEST_QUICK_TEXT = 2000
+_BOS, _EOS, _NO_START = (packed_ids([id]) for id in (BOS_ID, EOS_ID, NO_WORD))
 
 
 class Model:
@@ -112,11 +111,10 @@ class Model:
         """P(word | context). The context, a text or tokens, begins a sentence if `bos` is true."""
         ensemble = self._scorer.ensemble
         ids = ngram_ids(self._scorer, word, context, bos)[-ensemble.order :]
-        if len(ids) == 1:
-            return float(self._unigrams[ids[0]])
         if not self._stored.manifest.get("sentence_marks", True):
             return float(ensemble.distribution(ids[:-1])[ids[-1]])
-        return ensemble.sentence_probs(ids)[-1]
+        window = np.array([[NO_WORD] * (ensemble.order - len(ids)) + ids], np.int32)
+        return float(ensemble.score(window)[0][0])
 
     def explain(self, word: str, context: Words = "", *, bos: bool = True) -> Explanation:
         """How the model arrives at `prob(word, context)`. Print it, or take its `summary()`."""
@@ -124,23 +122,23 @@ class Model:
         return derive(self._scorer.ensemble, tokens, word)
 
     def log10_prob(self, text: Words, *, bos: bool = True, eos: bool = True) -> float:
-        """Of one sentence, a text or tokens. `bos` puts <s> before it, and `eos` scores </s>."""
+        """Of one sentence, a text or tokens. `bos` puts <s> before it, and `eos` scores </s>.
+
+        The first call opens the model's lookup table, or builds it, if it fits in memory.
+        """
         speller = self._scorer.speller
         if not isinstance(text, str):
-            ids = speller.token_ids(without_marks(checked_tokens(text)))
-        elif "\n" in text or "\r" in text:
+            words = packed_ids(speller.token_ids(without_marks(checked_tokens(text))))
+        elif "\n" in (text := text.rstrip("\r\n")) or "\r" in text:
             lines = [line for line in re.split("[\r\n]", text) if speller.ids(line)] or [""]
             return sum(self.log10_prob(line, bos=bos, eos=eos) for line in lines)
         else:
-            ids = speller.ids(text)
-        if not (bos and eos):
-            begins, ends = written_marks(text)
-            bos, eos = bos or begins, eos or ends
-        ids = [*ids, EOS_ID] if eos else ids
-        if bos:
-            return _log10_product(self._scorer.ensemble.sentence_probs([BOS_ID, *ids]))
-        later = self._scorer.ensemble.sentence_probs(ids) if ids else []
-        return _log10_product([*self._unigrams[ids[:1]], *later])
+            words = speller.packed(text)
+        if bos and eos:
+            return self._score_sentence(_BOS + words + _EOS)
+        begins, ends = written_marks(text)
+        start = _BOS if bos or begins else _NO_START
+        return self._score_sentence(start + words + _EOS * (eos or ends))
 
     def score(
         self,
@@ -175,8 +173,8 @@ class Model:
         return rows if per_token else line_rows_of(rows, ensemble.normalized)
 
     @cached_property
-    def _unigrams(self) -> Floats:
-        return self._scorer.ensemble.distribution([])
+    def _score_sentence(self) -> Callable[[bytes], float]:
+        return self._scorer.ensemble.sentence_scorer()
 
     def _sentences(self, cells: list[Any]) -> tuple[Sentences, Ids]:
         speller = self._scorer.speller
@@ -189,21 +187,17 @@ class Model:
         return Sentences(tokens, np.flatnonzero(filled) + 1), ids[tokens.ids]
 
     def _sentence_row(self, words: list[int]) -> pl.DataFrame:
-        probs = self._scorer.ensemble.sentence_probs([BOS_ID, *words, EOS_ID])
-        log10_prob = _log10_product(probs)
-        counts = {"line": 1, "tokens": len(probs), "oov": words.count(UNK_ID)}
+        log10_prob = self._scorer.ensemble.score_sentence(_BOS + packed_ids(words) + _EOS)
+        tokens = len(words) + 1
+        counts = {"line": 1, "tokens": tokens, "oov": words.count(UNK_ID)}
         columns = [pl.Series(name, [count], pl.Int64) for name, count in counts.items()]
         figures = {
             "log10_prob": log10_prob,
-            "perplexity": perplexity(log10_prob, len(probs)) if self._scorer.normalized else None,
+            "perplexity": perplexity(log10_prob, tokens) if self._scorer.normalized else None,
         }
         return pl.DataFrame(
             columns + [pl.Series(name, [value], pl.Float64) for name, value in figures.items()]
         )
-
-
-def _log10_product(probs: list[float]) -> float:
-    return sum(map(math.log10, probs), 0.0) if all(probs) else -math.inf
 
 
 def _refuse_written_marks(cells: list[Words], bos: bool, eos: bool) -> None:

@@ -4,10 +4,9 @@ Near a sentence's start the context is padded with `<s>`, so that every row has 
 Columns are found from the right, so a row may carry more, such as a weight, on its left.
 """
 
-from typing import Any
-
 from array import array
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
