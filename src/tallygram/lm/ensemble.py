@@ -126,7 +126,7 @@ class Ensemble:
         return self.weights @ probs, orders.max(axis=0)
 
     def sentence_scorer(self) -> Callable[[bytes], float]:
-        """From packed ids, of which the first is <s> or NO_WORD, to the others' log10 probability."""
+        """From packed ids, the first being <s> or NO_WORD, to the others' log10 probability."""
         if self.lookups.use_tables() and len(self.components) == 1:
             return self.lookups.tables[0].score_sentence
         return self.score_sentence

@@ -46,7 +46,8 @@ class Lookups:
         """Whether they fit in this much memory."""
         with self._opening:
             if not self.tables:
-                if sum(map(table_bytes, self._models)) > (default_memory() if memory is None else memory):
+                memory = default_memory() if memory is None else memory
+                if sum(map(table_bytes, self._models)) > memory:
                     return False
                 for lookup in self.by_partition:
                     lookup.model.require_sentence_marks()

@@ -149,7 +149,8 @@ def _fill(table: LookupTable, order: int) -> bool:
         ids, given = np.stack([rows[word].to_numpy() for word in words]), rows[column].to_numpy()
         given = model.method.unseen(given.astype(np.float64)) if column == "total" else given
         place, given = PROB if column == "prob" else WEIGHT, given.astype(table.values.dtype)
-        if (room := insert(table.slots[own], table.values[own], homes, ids, place, given, room)) < 0:
+        room = insert(table.slots[own], table.values[own], homes, ids, place, given, room)
+        if room < 0:
             return False
     return True
 
