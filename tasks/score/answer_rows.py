@@ -29,9 +29,7 @@ def predictions(predictor: Predictor, how: WordListing, rows: pl.DataFrame) -> p
 def fillings(predictor: Predictor, how: ClozeSettings, rows: pl.DataFrame) -> pl.DataFrame:
     own = rows["options"].to_list() if "options" in rows.columns else [None] * rows.height
     choices = (how.options or options for options in own)
-    return _ranked(
-        rows, [predictor.cloze(*row, how) for row in zip(rows["text"], choices, strict=True)]
-    )
+    return _ranked(rows, predictor.cloze(zip(rows["text"], choices, strict=True), how))
 
 
 def continuations(predictor: Predictor, how: Decoding, rows: pl.DataFrame) -> pl.DataFrame:

@@ -93,7 +93,7 @@ class Model:
         """The best fillings of the blank (`____`) in `text`, as `word, prob`."""
         listed = options if options is None or isinstance(options, str) else list(options)
         how = Filling.parse({"options": listed, **settings})
-        return _ranked(*self._predictor.cloze(_one_text(text), how.options, how))
+        return _ranked(*self._predictor.cloze([(_one_text(text), how.options)], how)[0])
 
     @shows_options(Decoding)
     def generate(self, prompt: str = "", **settings: Any) -> pl.DataFrame:

@@ -13,7 +13,7 @@ import polars as pl
 from tallygram.errors import InputError
 from tallygram.extras import require_extra
 from tallygram.lm.levels import Floats
-from tallygram.lm.scores import TextScores, spelling_bits
+from tallygram.lm.scores import Blank, TextScores, spelling_bits
 from tallygram.settings.neural import NeuralUse
 from tallygram.settings.values import NeuralName
 from tallygram.store.files import key_of
@@ -72,10 +72,9 @@ class NeuralScorer:
             rows["log10_prob"].to_numpy()[None], *(each.cast(int).to_numpy() for each in counts)
         )
 
-    def score_options(
-        self, before: str, options: Sequence[str], after: str, no_bos: bool
-    ) -> Floats:
-        return self.rows(pl.Series([before + o + after for o in options]))["log10_prob"].to_numpy()
+    def score_options(self, blanks: Sequence[Blank], no_bos: bool) -> Floats:
+        texts = [before + each + after for before, options, after in blanks for each in options]
+        return self.rows(pl.Series(texts))["log10_prob"].to_numpy()
 
     def cuts_alike(self, one: str, other: str) -> bool:
         with self._running() as model:

@@ -1,7 +1,7 @@
 """Predicting words, for Python's Model and the commands alike."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tallygram.lm.generation import continue_sentence
 from tallygram.lm.levels import Floats
 from tallygram.lm.ranking import softmax10, top
 from tallygram.lm.scorer import NgramScorer, Scorer
+from tallygram.lm.scores import Blank
 from tallygram.settings.model_use import Decoding, WordListing
 
 BLANK = "_{2,}"
@@ -37,22 +38,29 @@ class Predictor:
         history = self._scorer.speller.history(context, how.no_bos)
         return self._likeliest(self._scorer.ensemble.distribution(history), how.k)
 
-    def cloze(self, text: str, options: Sequence[str] | None, how: WordListing) -> Ranked:
-        """Probabilities are shares among the candidates."""
-        sides = re.split(BLANK, text)
-        if len(sides) != 2:
-            raise InputError(
-                f"{text[:80]!r} has {len(sides) - 1} blanks; write exactly one, as ____"
-            )
-        if not options:
-            ensemble, speller = self._scorer.ensemble, self._scorer.speller
-            before, after, fits = speller.around_blank(sides[0], sides[1], how.no_bos)
-            scores = np.where(fits, vocabulary_scores(ensemble, before, after), -np.inf)
-            words, probs = self._likeliest(softmax10(scores), how.k)
-            return [word.removeprefix(" ") for word in words], probs
-        prob = softmax10(self._any_scorer.score_options(sides[0], options, sides[1], how.no_bos))
-        best = top(prob, how.k)
-        return [options[place] for place in best], prob[best].tolist()
+    def cloze(
+        self, questions: Iterable[tuple[str, Sequence[str] | None]], how: WordListing
+    ) -> list[Ranked]:
+        """For each text and its options, if any. Probabilities are shares among the candidates."""
+        blanks = [_blank(text, options) for text, options in questions]
+        given = [blank for blank in blanks if blank.options]
+        scores = self._any_scorer.score_options(given, how.no_bos) if given else np.empty(0)
+        found, done = [], 0
+        for blank in blanks:
+            if not blank.options:
+                found.append(self._best_words(blank, how))
+                continue
+            prob = softmax10(scores[done : (done := done + len(blank.options))])
+            best = top(prob, how.k)
+            found.append(([blank.options[place] for place in best], prob[best].tolist()))
+        return found
+
+    def _best_words(self, blank: Blank, how: WordListing) -> Ranked:
+        ensemble, speller = self._scorer.ensemble, self._scorer.speller
+        before, after, fits = speller.around_blank(blank.before, blank.after, how.no_bos)
+        scores = np.where(fits, vocabulary_scores(ensemble, before, after), -np.inf)
+        words, probs = self._likeliest(softmax10(scores), how.k)
+        return [word.removeprefix(" ") for word in words], probs
 
     def generate(self, prompt: str, how: Decoding, row: int) -> list[dict[str, Any]]:
         speller = self._scorer.speller
@@ -71,3 +79,10 @@ class Predictor:
     def _likeliest(self, prob: Floats, k: int) -> Ranked:
         best = top(prob, k)
         return self._scorer.speller.shown(best.tolist()), prob[best].tolist()
+
+
+def _blank(text: str, options: Sequence[str] | None) -> Blank:
+    sides = re.split(BLANK, text)
+    if len(sides) != 2:
+        raise InputError(f"{text[:80]!r} has {len(sides) - 1} blanks; write exactly one, as ____")
+    return Blank(sides[0], options or (), sides[1])

@@ -15,7 +15,7 @@ from tallygram.lm.blanks import option_scores
 from tallygram.lm.ensemble import Component, Ensemble, components_of
 from tallygram.lm.levels import Floats
 from tallygram.lm.neural_scorer import NeuralScorer
-from tallygram.lm.scores import TextScores
+from tallygram.lm.scores import Blank, TextScores
 from tallygram.lm.speller import speller_of
 from tallygram.lm.windows import windows_of
 from tallygram.settings.neural import ModelName, NeuralUse
@@ -41,10 +41,8 @@ class Scorer(Protocol):
     def cuts_alike(self, one: str, other: str) -> bool:
         """Whether its tokenizer loses the difference between two texts."""
 
-    def score_options(
-        self, before: str, options: Sequence[str], after: str, no_bos: bool
-    ) -> Floats:
-        """The log10 probability of the text with each option in its blank, up to a constant."""
+    def score_options(self, blanks: Sequence[Blank], no_bos: bool) -> Floats:
+        """The log10 probability of each text with each of its options, up to a constant a text."""
 
 
 class NgramScorer:
@@ -78,16 +76,9 @@ class NgramScorer:
         words, tokens = np.add.reduceat(lengths, firsts), np.add.reduceat(lengths + 1, firsts)
         return TextScores(log10_prob, words, tokens, texts.str.len_bytes().cast(int).to_numpy())
 
-    def score_options(
-        self, before: str, options: Sequence[str], after: str, no_bos: bool
-    ) -> Floats:
-        """The log10 probability of the text with each option in its blank, up to a constant."""
-        around = self.speller.around_options(before, options, after, no_bos)
-        return option_scores(self.ensemble, *around)
-
-    def cuts_alike(self, one: str, other: str) -> bool:
-        first, second = self.ensemble.tokenizer.cut_each(pl.Series([one, other]))
-        return first == second
+    def score_options(self, blanks: Sequence[Blank], no_bos: bool) -> Floats:
+        around = [self.speller.around_options(*blank, no_bos) for blank in blanks]
+        return option_scores(self.ensemble, around)
 
     def expect(self, size: int) -> None:
         """Say that so many bytes of text will be prepared, some 5 for each word."""

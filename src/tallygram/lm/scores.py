@@ -1,10 +1,10 @@
 """From each token's probability to rows for lines and tokens, and to a corpus's perplexity."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,12 @@ from tallygram.text.tokenizers import EOS, UNK
 
 # Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
 Totals = dict[str, float]
+
+
+class Blank(NamedTuple):
+    before: str
+    options: Sequence[str]
+    after: str
 
 
 @dataclass(frozen=True)
