@@ -43,6 +43,7 @@ EXAMPLES = {
     "export table": "export german -o out/counts.parquet",
     "import": "import german.arpa -o stored/imported --tokenizer unicode",
     "check": "check stored/model",
+    "index": "index stored/model",
     "score": "score stored/model demo/held-out.txt -o out/lines.parquet --top-k 2"
     " --report stored/score --gate 'perplexity <= 1000'",
     "score tokens": "score stored/model demo/held-out.txt -o out/tokens.parquet --per-token",

@@ -15,8 +15,8 @@ from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.levels import Mask
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
 from tallygram.lm.windows import Ids, packed_ids
-from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.subwords import SubwordTokenizer, unmarked
+from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
 _KEPT_CHUNKS = 500_000

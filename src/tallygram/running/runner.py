@@ -1,12 +1,9 @@
 """Where a flow's steps run. This runner keeps them in the process; another uses Prefect."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from queue import SimpleQueue
-from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tallygram.settings.options import Settings
 from tallygram.settings.resources import available_cores, default_memory
