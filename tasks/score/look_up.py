@@ -108,8 +108,8 @@ def collect_batch(plan: CollectPlan, batch: Batch) -> Totals:
         sentences = block.load()
         words = ids[sentences.tokens.ids]
         if looked_up:
-            prob, matched = (each[done : done + block.windows] for each in looked_up)
-            done += block.windows
+            own = slice(done, done := done + block.windows)
+            prob, matched = looked_up[0][own], looked_up[1][own]
         else:
             windows = windows_of(words, sentences.tokens.lengths, ensemble.order)
             prob, matched = ensemble.score(windows)

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, write
 
+from tallygram.cli.parser import build_parsers
 from tallygram.flows.orchestration.job_files import checked_job
 from tallygram.running.dispatch import run_command
 from tallygram.running.runner import Runner
+from tallygram.settings.command_table import COMMANDS
 
 
 def examples(page):
@@ -42,3 +44,8 @@ def test_links_lead_somewhere():
 def test_the_command_reference_is_current():
     generator = runpy.run_path(str(ROOT / "docs/generate_commands.py"))
     assert generator["PAGE"].read_text(encoding="utf-8") == generator["reference"]()
+
+
+def test_the_help_lists_every_command_once_under_a_job():
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", build_parsers()[""].format_help())
+    assert sorted(listed) == sorted({name.split()[0] for name in COMMANDS})

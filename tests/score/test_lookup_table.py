@@ -73,7 +73,7 @@ def test_so_do_the_tables_of_a_mixture_and_of_an_arpa_file_that_lacks_contexts()
 
 
 def test_commands_give_the_same_files_with_a_table(cli, tables_at_once):
-    tallygram.train(TRAIN, "model", order=4)
+    tallygram.train(TRAIN[1:], "model", order=4)
     write("test.txt", TEST)
 
     def results(name):
@@ -87,7 +87,8 @@ def test_commands_give_the_same_files_with_a_table(cli, tables_at_once):
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-8], lambda data: data[::-1]])
-def test_a_damaged_table_is_built_again(cli, damage):
+def test_a_damaged_table_is_built_again(cli, damage, monkeypatch, tmp_path):
+    monkeypatch.setenv("TALLYGRAM_CACHE", str(tmp_path / "own-cache"))
     expected = tallygram.train(TRAIN, "model").score(TEST[:1])["log10_prob"].item()
     size = cli.json("index", "model")["ngrams"]
     assert size == sum(tallygram.load("model").info()["ngrams"])

@@ -80,6 +80,10 @@ class NgramScorer:
         around = [self.speller.around_options(*blank, no_bos) for blank in blanks]
         return option_scores(self.ensemble, around)
 
+    def cuts_alike(self, one: str, other: str) -> bool:
+        first, second = self.ensemble.tokenizer.cut_each(pl.Series([one, other]))
+        return first == second
+
     def expect(self, size: int) -> None:
         """Say that so many bytes of text will be prepared, some 5 for each word."""
         compiled = repays_compiling(size // 5 * self.ensemble.loops)

@@ -30,8 +30,7 @@ _ONE, _HALF = np.uint64(1), np.uint64(32)
 _SPREAD, _MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(typing: Any, address: Any) -> Any:
+def _typed_prefetch(typing: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, word = cgutils.voidptr_t, cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
@@ -40,6 +39,9 @@ def _prefetch(typing: Any, address: Any) -> Any:
         builder.call(function, [builder.inttoptr(arguments[0], pointer), word(0), word(3), word(1)])
 
     return types.void(address), generate
+
+
+_prefetch: Any = intrinsic(_typed_prefetch)
 
 
 @compiled
