@@ -12,7 +12,8 @@ from tallygram.errors import InputError, some_of
 from tallygram.metrics.perplexity import VOCABULARY_DEPENDENT
 from tallygram.report.gold import gold_hashes, same_source
 from tallygram.report.leaderboard import Cell, Leaderboard, Ranking, best_first
-from tallygram.report.runs import Run, Warn, declared_metrics, is_trial, signature_of
+from tallygram.report.runs import Run, Warn, declared_metrics, signature_of
+from tallygram.sql.report_views import is_trial
 from tallygram.report.stored_run import Report
 from tallygram.settings.inspection import LeaderboardSettings
 from tallygram.settings.options import suggestion

@@ -22,6 +22,11 @@ from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of, read_manifest
 
 
 def info(settings: InfoSettings, runner: Runner) -> Outcome:
+    # The folder was only read, so it is not shown as an output.
+    return replace(_described(settings), output=None)
+
+
+def _described(settings: InfoSettings) -> Outcome:
     refuse_file_as_model(settings.folder)
     if settings.views:
         views_of_model = model_views(read_manifest(settings.folder, "model"))
@@ -35,7 +40,7 @@ def info(settings: InfoSettings, runner: Runner) -> Outcome:
         write_text(settings.page, model_page(title, model.manifest, model.listing))
         return model_outcome(settings.folder, model.manifest, settings.page)
     if kind_of(settings.folder) == COUNTS:
-        return replace(count_outcome(settings.folder, Counts(settings.folder)), output=None)
+        return count_outcome(settings.folder, Counts(settings.folder))
     if kind_of(settings.folder) == VECTOR_SET:
         return vector_set_outcome(settings.folder, VectorSet(settings.folder).info())
     if kind_of(settings.folder) != "report":

@@ -9,6 +9,7 @@ from typing import Any
 from tallygram.errors import some_of
 from tallygram.metrics.metric import Metric
 from tallygram.settings.shared import CorpusReading
+from tallygram.sql.report_views import is_trial
 
 Run = dict[str, Any]
 Warn = Callable[[str], None]
@@ -57,10 +58,6 @@ def surviving_runs(folder: Path, runs: Sequence[Run], warn: Warn) -> list[Run]:
             f"{some_of(deleted)}; `tallygram forget {folder} --run ID` takes one off the list"
         )
     return [run for run in runs if run["run_id"] not in deleted]
-
-
-def is_trial(run: Run) -> bool:
-    return bool(run["settings"].get("trial"))
 
 
 def tasks_differ(first: Run, second: Run) -> bool:
