@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tallygram.display.outcome import Outcome
-from tallygram.flows.stages.uncounted import delivered, flattened
+from tallygram.flows.stages.uncounted import delivered, flattened, flattening_warnings
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.stored_model import StoredModel
 from tallygram.running.runner import Runner
@@ -25,12 +25,13 @@ from tallygram.tasks.train.spell_ngrams import (
 
 
 def export(settings: ExportSettings, runner: Runner) -> Outcome:
-    ensemble, warnings = Ensemble.open(settings.model), []
+    ensemble = Ensemble.open(settings.model)
+    warnings = flattening_warnings(ensemble)
     with scratch_folder() as scratch:
         model, *others = (component.model for component in ensemble.components)
         model = flattened(ensemble, scratch / "static", runner) if others else model
         if settings.output.name.lower().endswith(ARPA_SUFFIXES):
-            warnings = arpa_warnings(model)
+            warnings += arpa_warnings(model)
             _write_arpa(model, settings.output, scratch, runner)
         else:
             work = [(n, p) for n in range(1, model.order + 1) for p in model.partitions_with(n)]

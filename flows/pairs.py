@@ -30,6 +30,7 @@ def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
         "good": Wanted(settings.text_column, "--text-column", GOOD),
         "bad": Wanted(settings.bad_column, "--bad-column", BAD),
         "group": Wanted(settings.by, "--by", ("group",), ("uid",)),
+        "pair": Wanted(None, "--id", ("pairid",)),
     }
     answer = partial(preferences, open_scorer(settings.model, how=settings))
     work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied)

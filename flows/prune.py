@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from tallygram.display.folder_outcome import model_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
-from tallygram.flows.stages.uncounted import delivered, flattened, with_fitted_backoffs, write_model
+from tallygram.flows.stages.uncounted import (
+    delivered,
+    flattened,
+    flattening_warnings,
+    with_fitted_backoffs,
+    write_model,
+)
 from tallygram.lm.backoffs import require_backoff
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.entropy_pruning import LEVELS, threshold_for
@@ -49,7 +55,8 @@ def prune(settings: PruneSettings, runner: Runner) -> Outcome:
             whole = flattened(ensemble, scratch / "completed", runner)
             model = _pruned(settings, whole, draft.tables, scratch / "second", runner)
         source = {"name": as_named(settings.model), "ngrams": whole.manifest["ngrams"]}
-        facts = {"inputs": [source], "warnings": _warnings(settings, whole, model)}
+        warnings = flattening_warnings(ensemble) + _warnings(settings, whole, model)
+        facts = {"inputs": [source], "warnings": warnings}
         manifest = publish(draft, model.manifest | facts, model.listing.entries)
     outcome = model_outcome(settings.output, manifest)
     outcome.notes.insert(
@@ -107,7 +114,7 @@ def _refuse_impossible(settings: PruneSettings, ensemble: Ensemble) -> None:
     if settings.max_ngrams and settings.max_ngrams < (words := ensemble.vocabulary.height):
         raise InputError(
             f"--max-ngrams counts the model's {words:,} words too, and pruning keeps them all; "
-            "give at least that many, or first shrink the vocabulary with `smooth --max-vocab`"
+            "give at least that many, or begin from models trained with --max-vocab"
         )
 
 

@@ -8,13 +8,13 @@ import polars as pl
 from tallygram.display.outcome import Outcome
 from tallygram.display.score_outcome import with_error_rates
 from tallygram.flows.stages.answering import RowWork, answer_all
-from tallygram.lm.nbest import best_hypotheses, check_choices, with_totals
+from tallygram.lm.nbest import best_hypotheses, check_choices, in_numbered_order, with_totals
 from tallygram.lm.scorer import open_scorer
 from tallygram.running.runner import Runner
 from tallygram.settings.rescoring import RescoreSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.tasks.score.answer_rows import scored_hypotheses
-from tallygram.tasks.score.read_rows import SCORE_COLUMNS, ScoreColumn, checked_hypotheses
+from tallygram.tasks.score.read_hypotheses import checked_hypotheses, score_column
 from tallygram.tasks.score.references import read_references, tuned
 
 
@@ -26,6 +26,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
 
     def choose(rows: pl.LazyFrame) -> pl.LazyFrame:
         warnings.extend(check_choices(rows, settings.numbered_ids))
+        rows = in_numbered_order(rows) if settings.numbered_ids else rows
         weight, bonus = settings.model_weight, settings.length_bonus
         if references is not None:
             figures.update(tuned(settings, rows, references, warnings))
@@ -38,7 +39,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
         partial(scored_hypotheses, open_scorer(settings.model, how=settings)),
         50_000,
         ("hypothesis", "hyp", "candidate"),
-        {"score": ScoreColumn(settings.score_column, "--score-column", SCORE_COLUMNS)},
+        {"score": score_column(settings)},
         partial(checked_hypotheses, settings),
         choose,
     )

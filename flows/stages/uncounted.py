@@ -87,3 +87,13 @@ def flattened(ensemble: Ensemble, scratch: Path, runner: Runner) -> StoredModel:
     return with_fitted_backoffs(
         write_model(model, entries, scratch / "tables", scratch, runner), runner
     )
+
+
+def flattening_warnings(ensemble: Ensemble) -> list[str]:
+    shares = zip(ensemble.components, ensemble.unknown_shares, strict=True)
+    return [
+        f"{part.name} shares its <unk> with the words that it lacks, which one backoff model holds "
+        "only roughly; score the result, or train the parts with one --vocab and mix them again"
+        for part, share in shares
+        if share < 1
+    ]

@@ -13,12 +13,11 @@ from tallygram.metrics.perplexity import VOCABULARY_DEPENDENT
 from tallygram.report.gold import gold_hashes, same_source
 from tallygram.report.leaderboard import Cell, Leaderboard, Ranking, best_first
 from tallygram.report.runs import Run, Warn, declared_metrics, signature_of
-from tallygram.sql.report_views import is_trial
 from tallygram.report.stored_run import Report
 from tallygram.settings.inspection import LeaderboardSettings
 from tallygram.settings.options import suggestion
 from tallygram.sql.browse import connect_with, explained
-from tallygram.sql.report_views import competes, report_views, task_of
+from tallygram.sql.report_views import competes, is_trial, report_views, task_of
 from tallygram.store.folders import kind_of
 from tallygram.tasks.evaluate.paired_tests import with_tests
 

@@ -51,7 +51,7 @@ def classes(scorer: Scorer, labels: Sequence[str], rows: pl.DataFrame) -> pl.Dat
 def scored_hypotheses(scorer: Scorer, rows: pl.DataFrame) -> pl.DataFrame:
     scores = scorer.score(rows["text"])
     figures = pl.DataFrame({"log10_prob": scores.log10_prob[0], "words": scores.words})
-    return rows.select("id", "row", pl.col("text").alias("pred"), "score").hstack(figures)
+    return rows.select("id", "row", "^number$", "score", pred="text").hstack(figures)
 
 
 def _ranked(rows: pl.DataFrame, found: list[Ranked]) -> pl.DataFrame:

@@ -20,7 +20,11 @@ def checked_pairs(batches: Batches) -> Batches:
                 raise no_usual_column(table, f"the {side} sentence", flag)
             for line in batch["line"].filter(~batch[side].str.contains(r"\S").fill_null(False)):
                 raise table.fault(line, f"the {side} sentence is blank; give both of each pair")
-        yield table, batch.drop("text")
+        if "id" not in batch.columns and {"group", "pair"} <= {*batch.columns}:
+            # Unlike a row's number, this pairs two models' rows in any order of the files.
+            batch = batch.with_columns(id=pl.format("{}-{}", "group", "pair"))
+        batch = batch.with_columns(pl.col("good", "bad").str.strip_chars())
+        yield table, batch.drop("text", "pair", strict=False)
 
 
 def preferences(scorer: Scorer, rows: pl.DataFrame) -> pl.DataFrame:

@@ -6,16 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.errors import InputError
-from tallygram.inputs.columns import no_usual_column, numbers
-from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
-from tallygram.inputs.records import Wanted
-from tallygram.lm.nbest import moses_rows, without_numbers
 from tallygram.lm.predictor import BLANK
 from tallygram.settings.model_use import RowSettings
-from tallygram.settings.rescoring import RescoreSettings
-
-SCORE_COLUMNS = ("score", "am_score", "acoustic_score", "decoder_score", "logprob")
 
 Batches = Iterable[tuple[Table, pl.DataFrame]]
 
@@ -54,31 +47,3 @@ def checked_questions(batches: Batches) -> Batches:
                 pl.col("options").str.extract_all(r"[^,|\s](?:[^,|]*[^,|\s])?")
             )
         yield table, batch.with_columns(pl.col("^options$").list.drop_nulls())
-
-
-class ScoreColumn(Wanted):
-    def find(self, table: Table) -> str | None:
-        """In lines of text, a number is the place of a field between `|||`."""
-        in_lines = isinstance(table, PlainText) and (self.chosen or "").isdecimal()
-        return None if in_lines else super().find(table)
-
-
-def checked_hypotheses(settings: RescoreSettings, batches: Batches) -> Batches:
-    place = settings.score_column or ""
-    for table, batch in batches:
-        if isinstance(table, PlainText):
-            batch = moses_rows(table, batch, int(place) if place.isdecimal() else None)
-        if "id" not in batch.columns:
-            raise no_usual_column(table, "the id that groups the hypotheses", "--id")
-        if settings.numbered_ids:
-            batch = without_numbers(table, batch)
-        if "score" not in batch.columns:
-            if len(table.columns) > 2:  # one of the others may be the score
-                raise no_usual_column(table, "the decoder's score", "--score-column")
-            batch = batch.with_columns(score=pl.lit("0"))
-        scores = numbers(table, "score", batch["score"])
-        for row in (~scores.is_finite().fill_null(False)).arg_true():
-            raise table.fault(
-                batch["line"][row], f"the score must be a number, not {batch['score'][row]!r}"
-            )
-        yield table, batch.with_columns(score=scores)

@@ -11,6 +11,7 @@ from tallygram.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.records import Wanted, read_records
 from tallygram.inputs.sources import find_sources
+from tallygram.lm.nbest import without_marks
 from tallygram.lm.nbest_tuning import Hypotheses, tune
 from tallygram.metrics.error_rates import word_errors
 from tallygram.settings.rescoring import RescoreSettings
@@ -42,6 +43,7 @@ def tuned(
     """The weight and bonus, and the word error rates."""
     ids = rows.select(pl.col("id").unique(maintain_order=True)).collect()["id"]
     references = _by_id(references, ids, warnings)
+    references = references.with_columns(without_marks(references["text"]))
     numbered = references.lazy().select("id", reference="text").with_row_index("owner")
     paired = rows.join(numbered, on="id").sort("owner", "row").collect()
     batches = paired.iter_slices(_BATCH)

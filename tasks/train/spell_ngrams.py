@@ -165,7 +165,9 @@ def _ngrams(
 
 
 def _log10(values: pl.Series) -> np.typing.NDArray[np.float32]:
-    logs = values.cast(pl.Float64).log10().clip(_LOG10_ZERO, -_LOG10_ZERO)
+    # An imported file without <unk> gave it -100, which must come back.
+    logs = values.cast(pl.Float64).log10().clip(_LOG10_ZERO - 1, -_LOG10_ZERO)
+    logs = logs.set(values == 0, _LOG10_ZERO)
     return logs.cast(pl.Float32).to_numpy()
 
 

@@ -102,3 +102,44 @@ def test_references_that_do_not_pair_are_refused(lists, tmp_path, text, message)
         tallygram.rescore(
             tmp_path / "m", tmp_path / "nbest", references=write(tmp_path / "r", text)
         )
+
+
+@pytest.fixture
+def small(cli):
+    tallygram.train(["the war is over", "in the city"], "small", order=2)
+    return lambda *arguments: cli.ok("rescore", "small", *arguments, "--json")
+
+
+def test_marks_in_a_hypothesis_are_no_words(small):
+    write("moses", ["0 ||| <s> the war |0-1| is over |2-3| </s> ||| f= 1 ||| -1", "0 ||| a ||| -9"])
+    found = json.loads(small("moses", "--references", write("said", ["the war is over </s>"])).out)
+    assert (found["first_pass_wer"], found["oracle_wer"], found["reference_words"]) == (0, 0, 4)
+
+
+def test_kaldis_first_pass_is_the_first_by_number(small):
+    write("list", ["u-10 the war", "v-2 of a", "u-2 the city", "v-1 in the"])
+    kaldi = ["list", "--input-format", "kaldi", "--numbered-ids", "-o", "best.csv", "-k", 2]
+    found = small(*kaldi, "--references", write("said", ["u the city", "v in the"]))
+    assert json.loads(found.out)["first_pass_wer"] == 0
+    ranks = dict(pl.read_csv("best.csv").select("pred", "original_rank").rows())
+    assert ranks == {"the city": 1, "the war": 2, "in the": 1, "of a": 2}
+
+
+def test_lists_that_are_pooled_and_scores_that_go_unused_are_named(small):
+    lines = [f"{id} ||| {text} ||| -1" for id in (0, 1) for text in ("the war", "a city")]
+    assert "second list" not in small(write("one", lines)).err
+    assert "'0' begins a second list in two" in small("one", write("two", lines[:2])).err
+    assert "'0' begins a second list" in small(write("joined", lines * 2)).err
+    write("parts.csv", ["id,text,am_score,lm_score", "u,the war,-1,-20", "u,the city,-3,-1"])
+    assert "without 'lm_score'" in small("parts.csv").err
+    assert "lm_score" not in small("parts.csv", "--score-column", "am_score").err
+
+
+def test_blimps_pairs_keep_their_ids_in_any_order_of_the_files(small):
+    for name in "ab":
+        row = {"sentence_good": "the war ", "sentence_bad": "the war", "UID": name, "pairID": "0"}
+        write(f"{name}.jsonl", [row])
+    judged = tallygram.pairs("small", ["b.jsonl", "a.jsonl"])
+    assert judged.select("id", "good", "pred").rows() == [
+        (f"{n}-0", "the war", "tie") for n in "ba"
+    ]

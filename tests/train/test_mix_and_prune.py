@@ -144,3 +144,16 @@ def test_an_arpa_file_that_lacks_a_context_is_completed():
 def test_pruning_is_as_good_as_opengrms_at_equal_size(data, size, opengrm):
     pruned = tallygram.prune(tallygram.import_arpa(data / "kenlm/order3.arpa.gz"), max_ngrams=size)
     assert tallygram.score(pruned, data / "kenlm/small-test.txt")["perplexity"] < opengrm * 1.01
+
+
+def test_a_part_that_shares_its_unknown_word_is_named_on_export(cli):
+    parts = [tallygram.train(FIRST, "whole"), tallygram.train(SECOND, "cut", min_count=9)]
+    tallygram.mix(parts, "mix", weights=[1, 1])
+    assert "cut shares its <unk>" in (err := cli.ok("export", "mix", "-o", "m.arpa").err)
+    assert "whole" not in err
+
+
+def test_an_unknown_word_that_an_arpa_file_lacked_is_exported_as_it_is_scored():
+    text = "\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-0.30103 </s>\n-0.30103 a\n\\end\\\n"
+    arpa = exported(tallygram.import_arpa(write("a.arpa", text)))
+    assert arpa["<unk>",][0] == -100

@@ -8,7 +8,15 @@ from tallygram.errors import InputError
 from tallygram.inputs.formats.table import Table
 
 # Kaldi's utt7-2 is the second hypothesis of utt7.
-_NUMBERED_ID = r"^(.+)-[0-9]+$"
+_NUMBERED_ID = r"^(.+)-([0-9]{1,18})$"
+# With -t, Moses writes the source span after each phrase, as in |0-2|.
+_SEGMENTATION = r"\s*\|[0-9]+-[0-9]+(?:,[^|]*)?\|"
+_SENTENCE_MARKS = r"\A\s*<s>\s*|\s*</s>\s*\z"
+
+
+def without_marks(texts: pl.Series) -> pl.Series:
+    """They are no words, to a model or to an error rate."""
+    return texts.str.replace_all(_SENTENCE_MARKS, "")
 
 
 def moses_rows(table: Table, batch: pl.DataFrame, score_field: int | None) -> pl.DataFrame:
@@ -33,14 +41,21 @@ def moses_rows(table: Table, batch: pl.DataFrame, score_field: int | None) -> pl
                 "several fields could be the score; give its place, such as --score-column 4",
             )
         score = numbers.list.first().fill_null(fields.list.head(4).list.last())
-    return batch.select("line", id=fields.list.first(), text=fields.list.get(1), score=score)
+    text = fields.list.get(1).str.replace_all(_SEGMENTATION, "")
+    return batch.select("line", id=fields.list.first(), text=text, score=score)
 
 
 def without_numbers(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     ids = batch["id"].str.extract(_NUMBERED_ID)
     for line, id in batch.filter(ids.is_null()).select("line", "id").iter_rows():
         raise table.fault(line, f"--numbered-ids needs ids such as utt7-1, not {id!r}")
-    return batch.with_columns(id=ids)
+    return batch.with_columns(id=ids, number=batch["id"].str.extract(_NUMBERED_ID, 2).cast(int))
+
+
+def in_numbered_order(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """An id's hypotheses trade their rows, since sorting a file puts utt7-10 before utt7-2."""
+    place = pl.col("number").rank("ordinal") - 1
+    return rows.with_columns(pl.col("row").sort().gather(place).over("id"))
 
 
 def check_choices(rows: pl.LazyFrame, numbered_ids: bool) -> list[str]:
