@@ -1,4 +1,4 @@
-"""Evaluation, beside rouge-score-rs, scikit-learn and sacreBLEU.
+"""Evaluation, beside rouge-score-rs, rouge-rust, werx, bleuscore, scikit-learn and sacreBLEU.
 
 Each side is timed on the Python call alone, from data in memory, after a warm-up on other data.
 Ours includes the join and writing the whole report.
@@ -27,6 +27,27 @@ def rouge(work: Path) -> Race:
     return Race("ROUGE-1, 2, L and Lsum, stemmed, on 120,000 pairs", contenders)
 
 
+def rouge_plain(work: Path) -> Race:
+    path = _distinct_pairs(work / "summaries.parquet", _summaries(), 120_000)
+    contenders = _ours(_text, path, {"rouge_types": "1,2,L", "tokenizer": "rouge-score"})
+    contenders.insert(1, calling("rouge-rust", _rouge_rust, path))
+    return Race("ROUGE-1, 2 and L, unstemmed, on 120,000 pairs", contenders)
+
+
+def wer(work: Path) -> Race:
+    path = _distinct_pairs(work / "transcripts.parquet", _translations(), 50_000)
+    contenders = _ours(_text, path, {"metrics": "wer"})
+    contenders.insert(1, calling("werx", _werx, path))
+    return Race("WER on 50,000 pairs of paragraphs", contenders)
+
+
+def bleu(work: Path) -> Race:
+    path = _distinct_pairs(work / "paragraphs.parquet", _translations(), 50_000)
+    contenders = _ours(_text, path, {"metrics": "bleu"})
+    contenders.insert(1, calling("bleuscore", _bleuscore, path))
+    return Race("BLEU on 50,000 pairs of paragraphs", contenders)
+
+
 def bleu_chrf(work: Path) -> Race:
     path = _distinct_pairs(work / "translations.parquet", _translations(), 100_000)
     contenders = _ours(_text, path, {"metrics": "bleu,chrf"})
@@ -46,6 +67,14 @@ def labels(work: Path) -> Race:
     contenders = _ours(_labels, gold, pred, {})
     contenders.insert(1, calling("scikit-learn, already paired", _scikit_learn, gold, pred))
     return Race("5M text labels of 20 classes, with text ids in different orders", contenders)
+
+
+def slices(work: Path) -> Race:
+    gold, pred = _label_files(work, 100_000)
+    topics = np.random.default_rng(1).integers(1000, size=100_000)
+    pl.read_parquet(gold).with_columns(topic=topics).write_parquet(gold)
+    contenders = _ours(_labels, gold, pred, {"by": "topic"})
+    return Race("100,000 labels of 20 classes, in 1,000 slices", contenders[::-1])
 
 
 def large(work: Path) -> Race:
@@ -161,6 +190,31 @@ def _rouge_score_rs(path: str) -> None:
     scorer = RougeScorer(ROUGE_TYPES, use_stemmer=True)
     scorer.score_batch(WARM_UP, WARM_UP)
     print_seconds(lambda: scorer.score_batch(gold, pred))
+
+
+def _rouge_rust(path: str) -> None:
+    from fast_rouge import score_batch_flat
+
+    gold, pred = (column.to_list() for column in pl.read_parquet(path))
+    score_batch_flat(WARM_UP, WARM_UP)
+    print_seconds(lambda: score_batch_flat(gold, pred))
+
+
+def _werx(path: str) -> None:
+    import werx
+
+    gold, pred = (column.to_list() for column in pl.read_parquet(path))
+    werx.wer(WARM_UP, WARM_UP)
+    print_seconds(lambda: werx.wer(gold, pred))
+
+
+def _bleuscore(path: str) -> None:
+    from bleuscore import compute
+
+    gold, pred = (column.to_list() for column in pl.read_parquet(path))
+    references = [[text] for text in gold]
+    compute(references=[[text] for text in WARM_UP], predictions=WARM_UP)
+    print_seconds(lambda: compute(references=references, predictions=pred))
 
 
 def _sacrebleu(path: str) -> None:
