@@ -15,14 +15,15 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_TABLE_BITS = 17
 # By a chunk's length, the bits of eight bytes that belong to it.
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
+_TAIL_MASKS = _MASKS[np.arange(-8, 8).clip(0)]
 
 
 def number_chunks(texts: pl.Series) -> tuple[pl.Series, Numbers, Places]:
     """The distinct chunks, every chunk's place among them, and how many chunks each text has."""
     _, offsets, content = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1)
-    # So that eight bytes can be read at once from any place.
-    data = np.concatenate([np.frombuffer(content, np.uint8), np.zeros(8, np.uint8)])
+    # So that sixteen bytes can be read at once from any place.
+    data = np.concatenate([np.frombuffer(content, np.uint8), np.zeros(16, np.uint8)])
     starts, sizes, lengths = _cut(data, bounds, int(np.count_nonzero(data == _SPACE)) + len(texts))
     numbers, bits = np.empty(len(starts), np.uint32), _FIRST_TABLE_BITS
     while not len(firsts := _number(octets_of(data), starts, sizes, bits, numbers)):
@@ -51,33 +52,35 @@ def _cut(data: Bytes, bounds: Places, chunks: int) -> tuple[Numbers, Numbers, Pl
 def _number(octets: Octets, starts: Numbers, sizes: Numbers, bits: int, found: Numbers) -> Numbers:
     """Fill `found`, and return each distinct chunk's first place, or none if the table is full."""
     slots, distinct = np.full(1 << bits, -1, np.int32), 0
-    firsts, keys = np.empty(len(slots) // 2, np.uint32), np.empty(len(slots) // 2, np.uint64)
+    firsts, keys = np.empty(len(slots) // 2, np.uint32), np.empty((len(slots) // 2, 2), np.uint64)
     for chunk in range(len(starts)):
         start, size = int(np.int64(starts[chunk])), int(np.int64(sizes[chunk]))
-        # Up to seven bytes and their number are their own key. Longer chunks are compared.
-        key = octets[start] & _MASKS[min(size, 7)] | np.uint64(min(size, 8)) << np.uint64(56)
-        hashed = key * _MIXER
-        for offset in range(7, size, 8):
+        # Up to 15 bytes and their number are their own key. Longer chunks are compared.
+        head = octets[start] & _MASKS[min(size, 8)]
+        tail = octets[start + 8] & _TAIL_MASKS[min(size, 15)] | np.uint64(min(size, 16) << 56)
+        hashed = (head * _MIXER ^ tail) * _MIXER
+        for offset in range(15, size, 8):
             hashed ^= (
                 hashed >> np.uint64(32) ^ octets[start + offset] & _MASKS[min(size - offset, 8)]
             )
             hashed *= _MIXER
-        slot = np.int64(hashed >> np.uint64(64 - bits))
+        slot = hashed >> np.uint64(64 - bits)  # unsigned places need no test for negative ones
         while slots[slot] >= 0:
-            same = keys[slots[slot]] == key
-            if same and size > 7:
-                other = firsts[slots[slot]]
+            known = np.uint32(slots[slot])
+            same = (keys[known, 0] == head) & (keys[known, 1] == tail)
+            if same and size > 15:
+                other = firsts[known]
                 same = sizes[other] == size
-                for offset in range(7, size if same else 0, 8):
+                for offset in range(15, size if same else 0, 8):
                     differing = octets[start + offset] ^ octets[starts[other] + offset]
                     same &= differing & _MASKS[min(size - offset, 8)] == 0
             if same:
                 break
-            slot = (slot + 1) & (len(slots) - 1)
+            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
         if slots[slot] < 0:
             if distinct == len(firsts):
                 return firsts[:0]
-            slots[slot], firsts[distinct], keys[distinct] = distinct, chunk, key
+            slots[slot], firsts[distinct], keys[distinct] = distinct, chunk, (head, tail)
             distinct += 1
         found[chunk] = slots[slot]
     return firsts[:distinct]
