@@ -16,7 +16,9 @@ from benchmarks.data import data_folder
 from benchmarks.harness import TALLYGRAM, Contender, Race, calling, print_seconds
 
 ROUGE_TYPES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
-WARM_UP = ["warming up the kernels"] * 2
+WARM_UP_LABELS = ["warming up the kernels"] * 2
+# A small batch is scored without the compiled loops, and so would not load them.
+WARM_UP_TEXTS = [f"warming up kernel {number}, " * 10 for number in range(3000)]
 
 
 def rouge(work: Path) -> Race:
@@ -171,7 +173,7 @@ def _text(path: str, settings: str) -> None:
     import tallygram
 
     gold, pred = (column.to_list() for column in pl.read_parquet(path))
-    tallygram.evaluate_text(gold=WARM_UP, pred=WARM_UP, **json.loads(settings))
+    tallygram.evaluate_text(gold=WARM_UP_TEXTS, pred=WARM_UP_TEXTS, **json.loads(settings))
     print_seconds(lambda: tallygram.evaluate_text(gold=gold, pred=pred, **json.loads(settings)))
 
 
@@ -179,7 +181,7 @@ def _labels(gold_path: str, pred_path: str, settings: str) -> None:
     import tallygram
 
     gold, pred = pl.read_parquet(gold_path), pl.read_parquet(pred_path)
-    tallygram.evaluate_labels(gold=WARM_UP, pred=WARM_UP)
+    tallygram.evaluate_labels(gold=WARM_UP_LABELS, pred=WARM_UP_LABELS)
     print_seconds(lambda: tallygram.evaluate_labels(gold=gold, pred=pred, **json.loads(settings)))
 
 
@@ -188,7 +190,7 @@ def _rouge_score_rs(path: str) -> None:
 
     gold, pred = (column.to_list() for column in pl.read_parquet(path))
     scorer = RougeScorer(ROUGE_TYPES, use_stemmer=True)
-    scorer.score_batch(WARM_UP, WARM_UP)
+    scorer.score_batch(WARM_UP_TEXTS, WARM_UP_TEXTS)
     print_seconds(lambda: scorer.score_batch(gold, pred))
 
 
@@ -196,7 +198,7 @@ def _rouge_rust(path: str) -> None:
     from fast_rouge import score_batch_flat
 
     gold, pred = (column.to_list() for column in pl.read_parquet(path))
-    score_batch_flat(WARM_UP, WARM_UP)
+    score_batch_flat(WARM_UP_TEXTS, WARM_UP_TEXTS)
     print_seconds(lambda: score_batch_flat(gold, pred))
 
 
@@ -204,7 +206,7 @@ def _werx(path: str) -> None:
     import werx
 
     gold, pred = (column.to_list() for column in pl.read_parquet(path))
-    werx.wer(WARM_UP, WARM_UP)
+    werx.wer(WARM_UP_TEXTS, WARM_UP_TEXTS)
     print_seconds(lambda: werx.wer(gold, pred))
 
 
@@ -213,7 +215,7 @@ def _bleuscore(path: str) -> None:
 
     gold, pred = (column.to_list() for column in pl.read_parquet(path))
     references = [[text] for text in gold]
-    compute(references=[[text] for text in WARM_UP], predictions=WARM_UP)
+    compute(references=[[text] for text in WARM_UP_TEXTS], predictions=WARM_UP_TEXTS)
     print_seconds(lambda: compute(references=references, predictions=pred))
 
 

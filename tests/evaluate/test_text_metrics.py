@@ -1,5 +1,6 @@
 import json
 import random
+from operator import attrgetter
 
 import jiwer
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import paired_cosine_distances
 
 import tallygram
+from tallygram.metrics import error_rates
 
 AWKWARD = [
     *(
@@ -132,6 +134,23 @@ def test_error_rates_equal_jiwer(seed):
         assert report[name] == pytest.approx(getattr(expected, name))
         for edit in ("substitutions", "deletions", "insertions"):
             assert report[f"{name}_{edit}"] == getattr(expected, edit)
+
+
+def test_a_large_batch_has_each_pairs_edits_as_jiwer_counts_them():
+    chance = random.Random(0)
+
+    def text(words):
+        return " ".join(chance.choices(["a", "b", "ab", "é" * 30, "دار"], k=words))
+
+    # Around the compiled loop's blocks of 64, and one pair too long for it.
+    sizes = [chance.choices([0, 1, 5, 63, 64, 65, 128, 200], k=2) for _ in range(600)]
+    gold, pred = ([*map(text, side)] for side in zip(*sizes, (3000, 3000), strict=True))
+    assert len("".join(gold + pred).encode()) > error_rates._COMPILED_BYTES
+    examples = evaluate(gold, pred, "wer,cer", resamples=0).table("examples")
+    edits = "substitutions", "deletions", "insertions"
+    for name, peer in (("wer", jiwer.process_words), ("cer", jiwer.process_characters)):
+        found = examples.select(f"{name}_{edit}" for edit in edits).rows()
+        assert found == [*map(attrgetter(*edits), map(peer, gold, pred))]
 
 
 def test_mgb3_word_errors_on_the_common_ids(cli, data):

@@ -1,9 +1,8 @@
 """Word and character error rates, pooled over the corpus as jiwer does."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -13,12 +12,19 @@ from rapidfuzz.distance import Levenshtein
 from tallygram.metrics.folding import edits_signature
 from tallygram.metrics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.metrics.metric import Metric
-from tallygram.metrics.pairs import Pairs, TextMetric, bounds_of
+from tallygram.metrics.pairs import Pairs, Places, TextMetric, bounds_of
 from tallygram.text.scripts import UNSPACED_CHARACTER
-from tallygram.text.tokens import split_words
+from tallygram.text.tokens import code_points, tokenize_by_chunk, words_in
 
-_EDITS = {"substitutions": "replace", "deletions": "delete", "insertions": "insert"}
+_EDITS = ("substitutions", "deletions", "insertions")
 _COUNTS = (*_EDITS, "reference_length")
+# A batch this large is seldom the only one, so loading the compiled loops repays.
+_COMPILED_BYTES = 1 << 20
+# The compiled loop holds a pair's whole table of distances. RapidFuzz divides a large one.
+_COMPILED_CELLS = 1_000_000
+
+# Every text's tokens in a row, and how many each has.
+Sequences = tuple[NDArray[np.int32], Places]
 
 
 def _declarations(rate: str) -> tuple[Metric, ...]:
@@ -31,15 +37,32 @@ def _declarations(rate: str) -> tuple[Metric, ...]:
 
 def word_errors(references: pl.Series, texts: pl.Series) -> NDArray[np.int64]:
     """The fewest edits of words that turn each reference into its text."""
-    sequences = _word_sequences(pl.concat([references, texts]).str.normalize("NFC"))
+    ids, lengths = _words(pl.concat([references, texts]), compiled=False)
+    flat = ids.tolist()
+    sequences = [flat[start:end] for start, end in pairwise(bounds_of(lengths).tolist())]
     pairs = sequences[: len(texts)], sequences[len(texts) :]
     return np.fromiter(map(Levenshtein.distance, *pairs), np.int64)
 
 
-def _word_sequences(texts: pl.Series) -> list[list[int]]:
-    words = split_words(texts)
-    ids = words.ids.tolist()
-    return [ids[start:end] for start, end in pairwise(bounds_of(words.lengths).tolist())]
+def _words(texts: pl.Series, compiled: bool) -> Sequences:
+    words = tokenize_by_chunk(texts, lambda chunks: words_in(chunks.str.normalize("NFC")), compiled)
+    return words.ids.view(np.int32), words.lengths
+
+
+def _edit_counts(pairs: Pairs, sequences: Sequences, compiled: bool) -> Places:
+    """For each pair, how many edits of each kind it takes."""
+    (ids, lengths), refs, preds = sequences, pairs.refs, pairs.preds
+    bounds, counts = bounds_of(lengths), np.empty((len(refs), len(_EDITS)), np.int64)
+    quick = compiled & (lengths[refs] * lengths[preds] <= _COMPILED_CELLS)
+    if quick.any():
+        from tallygram.metrics.edit_kernels import edit_counts
+
+        counts[quick] = edit_counts(ids, bounds, refs[quick], preds[quick])
+    for pair in np.flatnonzero(~quick):
+        sides = (ids[bounds[text] : bounds[text + 1]].tolist() for text in (pair, preds[pair]))
+        kinds = [edit[0] for edit in Levenshtein.editops(*sides).as_list()]
+        counts[pair] = kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
+    return counts
 
 
 class ErrorRate(TextMetric):
@@ -49,19 +72,14 @@ class ErrorRate(TextMetric):
         return edits_signature(self.settings)
 
     @abstractmethod
-    def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]: ...
+    def sequences(self, texts: pl.Series, compiled: bool) -> Sequences: ...
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         name = self.example_score
-        sequences = self.sequences(pairs.texts.str.normalize("NFC"))
-        lengths = np.fromiter(map(len, sequences), np.int64)
+        compiled = pairs.texts.str.len_bytes().cast(pl.Int64).sum() >= _COMPILED_BYTES
+        _, lengths = sequences = self.sequences(pairs.texts, compiled)
         pairs.refuse_huge(lengths, name, self.unit)
-        rows = []
-        for ref, pred in enumerate(pairs.preds.tolist()):
-            script = Levenshtein.editops(sequences[ref], sequences[pred]).as_list()
-            kinds = list(map(itemgetter(0), script))
-            rows.append([*map(kinds.count, _EDITS.values()), len(sequences[ref])])
-        counts = np.array(rows, np.int64)
+        counts = np.column_stack([_edit_counts(pairs, sequences, compiled), lengths[pairs.refs]])
         errors = counts[:, :3].sum(axis=1)
         best = pairs.best(-errors / np.maximum(counts[:, 3], 1e-9))
         columns = {f"{name}_{count}": counts[best, place] for place, count in enumerate(_COUNTS)}
@@ -83,8 +101,8 @@ class WordErrorRate(ErrorRate):
     declarations = _declarations("wer")
     unit = "words"
 
-    def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]:
-        return _word_sequences(texts)
+    def sequences(self, texts: pl.Series, compiled: bool) -> Sequences:
+        return _words(texts, compiled)
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         if 4 * sample.str.count_matches(UNSPACED_CHARACTER).sum() > sample.str.len_chars().sum():
@@ -96,5 +114,5 @@ class CharacterErrorRate(ErrorRate):
     declarations = _declarations("cer")
     unit = "characters"
 
-    def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]:
-        return [text.strip() for text in texts]
+    def sequences(self, texts: pl.Series, compiled: bool) -> Sequences:
+        return code_points(pl.Series([text.strip() for text in texts.str.normalize("NFC")]))
