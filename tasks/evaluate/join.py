@@ -77,6 +77,34 @@ def match_rows(
     settings: EvalSettings, gold: ReadSide, other: ReadSide
 ) -> tuple[RowNumbers, Mask, Mask]:
     """For each gold row: its partner or -1, and whether that has a value. Then the rows used."""
+    in_step = _are_in_step(gold, other)
+    matches = (
+        np.arange(len(gold.rows), dtype=np.int32) if in_step else _joined(settings, gold, other)
+    )
+    filled, used = matches >= 0, np.ones(len(other.rows), bool)
+    # Most often every row has a partner and a value, and these passes are spared.
+    if np.count_nonzero(filled) < len(used):
+        used[:] = False
+        used[matches[filled]] = True
+    nulls = pl.concat(frame.to_series().is_null() for frame in other.rows.frames([other.side.role]))
+    if nulls.any():
+        filled &= ~nulls.to_numpy()[matches]
+    return matches, filled, used
+
+
+def _are_in_step(gold: ReadSide, other: ReadSide) -> bool:
+    """Sides that pair by position are, unless a row was skipped."""
+    if gold.side.ids or len(gold.rows) != len(other.rows):
+        return False
+    return all(
+        gold.rows.row_range(rows, ["id"]).equals(
+            other.rows.take(np.arange(rows.start, rows.stop), ["id"])
+        )
+        for rows in gold.rows.row_ranges(_BATCH_ROWS)
+    )
+
+
+def _joined(settings: EvalSettings, gold: ReadSide, other: ReadSide) -> RowNumbers:
     matches = np.full(len(gold.rows), -1, np.int32)
     with join_database(settings, "the join") as database:
         # With its small default buffer, a streamed result keeps only one thread busy.
@@ -88,15 +116,7 @@ def match_rows(
         for batch in database.sql(select("evaluate/matches")).to_arrow_reader(_BATCH_ROWS):
             gold_row, pred_row = (column.to_numpy() for column in pl.DataFrame(batch))
             matches[gold_row.astype(np.intp)] = pred_row
-    filled, used = matches >= 0, np.ones(len(other.rows), bool)
-    # Most often every row has a partner and a value, and these passes are spared.
-    if np.count_nonzero(filled) < len(used):
-        used[:] = False
-        used[matches[filled]] = True
-    nulls = pl.concat(frame.to_series().is_null() for frame in other.rows.frames([other.side.role]))
-    if nulls.any():
-        filled &= ~nulls.to_numpy()[matches]
-    return matches, filled, used
+    return matches
 
 
 def merge_references(settings: EvalSettings, golds: Sequence[ReadSide], folder: Path) -> ReadSide:

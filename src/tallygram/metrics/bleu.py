@@ -42,7 +42,7 @@ class Bleu(AsGiven):
         lengths, firsts = tokens.lengths, pairs.first_refs
         preds = pairs.preds[firsts[:-1]]
         matches = kernels.clipped_matches(
-            tokens.ids.astype(np.int32), bounds_of(lengths), preds, firsts[:-1], firsts[1:], 4
+            tokens.ids.view(np.int32), bounds_of(lengths), preds, firsts[:-1], firsts[1:], 4
         )
         # The reference nearest in length, and the shorter of two as near.
         gap = lengths[pairs.refs] - lengths[pairs.preds]

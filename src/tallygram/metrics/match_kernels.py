@@ -17,12 +17,22 @@ _ALL = np.uint64(2**64 - 1)
 
 
 @compiled
-def _slot(keys: Places, mask: int, key: int) -> int:
+def _slot(keys: Places, mask: int, key: int) -> np.uint64:
     """Where `key` is, or would go, in an open-addressing table whose free slots hold -1."""
-    slot = ((key * 0x2545F4914F6CDD1D) >> 36) & mask
-    while keys[slot] != key and keys[slot] != -1:
-        slot = (slot + 1) & mask
+    slot = np.uint64((key * 0x2545F4914F6CDD1D) >> 36 & mask)
+    # One test for "neither free nor this key", since a test for either alone is hard to predict.
+    while min(keys[slot] + 1, keys[slot] ^ key) > 0:
+        slot = (slot + _ONE) & np.uint64(mask)
     return slot
+
+
+@compiled
+def _table_size(tokens: int) -> int:
+    """A short text's table is nearly empty, so that its keys seldom collide."""
+    size = 2048
+    while size < 4 * tokens:
+        size *= 2
+    return size
 
 
 @compiled
@@ -33,60 +43,44 @@ def clipped_matches(
 
     Each counts at most as often as it occurs in one of the texts `first_refs[i]:end_refs[i]`.
     An n-gram is named by the slot of its first n - 1 tokens and its last token, so all is exact.
+    No loop branches on whether an n-gram matches, since that is as hard to predict as a coin.
     """
     matches = np.zeros((len(preds), orders), np.int64)
-    capacity, span = 16, 0
-    for row in range(len(preds)):
-        while capacity < 4 * (bounds[preds[row] + 1] - bounds[preds[row]]):
-            capacity *= 2
-        span = max(span, bounds[end_refs[row]] - bounds[first_refs[row]])
-    keys = np.empty(capacity, np.int64)
+    longest = (bounds[preds + 1] - bounds[preds]).max()
+    keys = np.full(_table_size(longest), -1, np.int64)
     # For each slot: occurrences in the prediction, those matched, and those in this reference.
-    wanted, taken, seen = (
-        np.empty(capacity, np.int32),
-        np.empty(capacity, np.int32),
-        np.zeros(capacity, np.int32),
-    )
-    pred_slots, ref_slots = np.empty(capacity, np.int64), np.empty(span, np.int64)
+    wanted, taken, seen = np.zeros((3, len(keys)), np.int32)
+    pred_slots = np.empty(longest, np.int64)
+    ref_slots = np.empty((bounds[end_refs] - bounds[first_refs]).max(), np.int64)
 
     for row in range(len(preds)):
         pred = ids[bounds[preds[row]] : bounds[preds[row] + 1]]
-        base = bounds[first_refs[row]]
-        mask = 15
-        while mask < 4 * len(pred) - 1:
-            mask = 2 * mask + 1
+        base, mask = bounds[first_refs[row]], _table_size(len(pred)) - 1
         pred_slots[: len(pred)] = 0
         ref_slots[: bounds[end_refs[row]] - base] = 0
         for shift in range(min(orders, len(pred))):
-            keys[: mask + 1] = -1
             for start in range(len(pred) - shift):
-                if pred_slots[start] >= 0:
-                    key = pred_slots[start] << 32 | pred[start + shift]
-                    slot = _slot(keys, mask, key)
-                    if keys[slot] == -1:
-                        keys[slot], wanted[slot], taken[slot] = key, 0, 0
-                    wanted[slot] += 1
-                    pred_slots[start] = slot
+                key = pred_slots[start] << 32 | pred[start + shift]
+                pred_slots[start] = slot = _slot(keys, mask, key)
+                keys[slot] = key
+                wanted[slot] += 1
+            found = 0
             for ref in range(first_refs[row], end_refs[row]):
-                first, end = bounds[ref] - base, bounds[ref + 1] - base - shift
-                for start in range(first, end):
-                    if ref_slots[start] >= 0:
-                        slot = _slot(keys, mask, ref_slots[start] << 32 | ids[base + start + shift])
-                        if keys[slot] == -1:
-                            ref_slots[start] = -1
-                            continue
-                        ref_slots[start] = slot
-                        seen[slot] += 1
-                        if taken[slot] < seen[slot] <= wanted[slot]:
-                            taken[slot] += 1
-                            matches[row, shift] += 1
-                for start in range(first, end):
-                    if ref_slots[start] >= 0:
-                        seen[ref_slots[start]] = 0
-            # An n-gram that no reference has cannot begin a longer match.
+                tokens = ids[bounds[ref] + shift : bounds[ref + 1]]
+                slots = ref_slots[bounds[ref] - base :]
+                for start in range(len(tokens)):
+                    # An absent n-gram gets a free slot, which begins no key of the next order.
+                    slots[start] = slot = _slot(keys, mask, slots[start] << 32 | tokens[start])
+                    seen[slot] += 1
+                    is_new = (taken[slot] < seen[slot]) & (seen[slot] <= wanted[slot])
+                    taken[slot] += is_new
+                    found += is_new
+                for start in range(len(tokens)):
+                    seen[slots[start]] = 0
+            matches[row, shift] = found
             for start in range(len(pred) - shift):
-                if pred_slots[start] >= 0 and taken[pred_slots[start]] == 0:
-                    pred_slots[start] = -1
+                used = pred_slots[start]
+                keys[used], wanted[used], taken[used] = -1, 0, 0
     return matches
 
 

@@ -58,7 +58,7 @@ class Rouge(TextMetric):
         texts = break_sentences(pairs.texts) if self.settings.split == "sentences" else pairs.texts
         lines = texts.str.split("\n")
         tokens = words_of(lines.explode(), self.settings)
-        ids, words = tokens.ids.astype(np.int32), len(tokens.words)
+        ids, words = tokens.ids.view(np.int32), len(tokens.words)
         sentence_bounds = bounds_of(tokens.lengths)
         sentences = bounds_of(lines.list.len().to_numpy())
         bounds = sentence_bounds[sentences]

@@ -57,7 +57,10 @@ class TextEvaluator(Evaluator):
                 raise ValueError("one text for each row, not a list")
             return strip_markup(values) if self.settings.strip_markup else values
         lists = values.reshape((-1, 1)).arr.to_list() if values.dtype == pl.String else values
-        references = pl.col("texts").list.drop_nulls()
+        references = pl.col("texts")
+        # Looking for nulls is far cheaper than dropping them, which copies every text.
+        if lists.explode(empty_as_null=False).has_nulls():
+            references = references.list.drop_nulls()
         if self.settings.strip_markup:
             stripped = pl.element().map_batches(strip_markup, pl.String, is_elementwise=True)
             references = references.list.eval(stripped)

@@ -37,10 +37,13 @@ def words_signature(settings: TextSettings) -> dict[str, str]:
 
 
 def words_hints(sample: pl.Series, settings: TextSettings) -> Iterator[str]:
-    kept = int(_cut(settings, sample).list.join("").str.len_chars().sum())
-    sample = sample.str.normalize("NFC")
-    letters = int(sample.str.count_matches(r"[\p{L}\p{M}\p{N}]").sum())
-    visible = int(sample.str.count_matches(r"\S").sum())
+    # Counting characters is slow, so each distinct chunk is counted once.
+    chunks, times = sample.str.split(" ").explode().alias("chunk").value_counts()
+    kept = int((_cut(settings, chunks).list.join("").str.len_chars() * times).sum())
+    letters, visible = (
+        int((chunks.str.normalize("NFC").str.count_matches(pattern) * times).sum())
+        for pattern in (r"[\p{L}\p{M}\p{N}]", r"\S")
+    )
     if settings.tokenizer == "rouge-score" and kept < 0.98 * letters:
         yield (
             f"the rouge-score tokenizer drops {1 - kept / letters:.0%} of this text's letters, as "
