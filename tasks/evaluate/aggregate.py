@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.errors import InputError
-from tallygram.metrics.bootstrap import estimate, narrowed
+from tallygram.metrics.bootstrap import estimate
 from tallygram.metrics.classes import ClassMeasure
 from tallygram.metrics.evaluator import Evaluator
+from tallygram.metrics.measure import Floats
 from tallygram.metrics.units import slice_name, sum_by_unit
 from tallygram.report.schemas import SCHEMAS, write_run_table
 from tallygram.settings.evaluation import EvalSettings
@@ -49,7 +50,7 @@ def _in_order(classes: pl.DataFrame, listed: Path) -> pl.DataFrame:
         return classes
     names = scan_parquet(listed).collect()["label"].to_list()
     place = pl.col("label").replace_strict(names, range(len(names)), default=len(names))
-    return classes.sort(place, maintain_order=True)
+    return classes.sort("slice", place, maintain_order=True)
 
 
 def _tables(
@@ -60,23 +61,44 @@ def _tables(
         if by is not None:
             _refuse_many_slices(examples, by)
         figures, own = [], dict(evaluator.tables(examples.with_columns(slice_name(by))))
-        cells = own["confusion"].partition_by("slice", as_dict=True) if "confusion" in own else {}
+        tables = {
+            place: _ClassTable(measure, own.get("confusion"))
+            for place, measure in enumerate(measures)
+            if isinstance(measure, ClassMeasure)
+        }
         for part in sum_by_unit([examples], measures, by, settings):
             figures += [
                 (part.name, found.metric, found.value, found.low, found.high, part.examples)
                 for found in estimate(part, measures, settings)
             ]
-            for measure, [sums] in narrowed(part, measures):
-                if isinstance(measure, ClassMeasure):
-                    # Spans and sets of labels have no confusion matrix to count from.
-                    confusion = None if measure.span_mode else cells.get((part.name,))
-                    totals = sums.sum(axis=0) if confusion is None else measure.totals_of(confusion)
-                    table = measure.table(totals, evaluator.beta)
-                    sliced = table.select(pl.lit(part.name, pl.String).alias("slice"), pl.all())
-                    yield "spans" if measure.span_mode else "classes", sliced
-        schema = list(SCHEMAS["metrics"].items())[2:]
-        yield "metrics", pl.DataFrame(figures, schema, orient="row").fill_nan(None)
+            for place, table in tables.items():
+                table.add(part.name, part.sums[place][0])
+        for view in dict.fromkeys(table.view for table in tables.values()):
+            frames = [t.frame(evaluator.beta) for t in tables.values() if t.view == view]
+            yield view, pl.concat(frames).sort("slice", maintain_order=True)
+        rows = pl.DataFrame(figures, list(SCHEMAS["metrics"].items())[2:], orient="row")
+        yield "metrics", rows.fill_nan(None).sort("slice", maintain_order=True)
         yield from own.items()
+
+
+class _ClassTable:
+    """One frame is made for all the slices, since making it costs more than a slice's figures."""
+
+    def __init__(self, measure: ClassMeasure, confusion: pl.DataFrame | None) -> None:
+        self.view = "spans" if measure.span_mode else "classes"
+        self._measure = measure
+        self._rows: dict[str | None, Floats] = {}
+        # Spans and sets of labels have no confusion matrix to count from.
+        self._counted = (
+            None if confusion is None or measure.span_mode else measure.totals_by_slice(confusion)
+        )
+
+    def add(self, name: str | None, sums: Floats) -> None:
+        totals = self._counted(name) if self._counted else sums.sum(axis=0)
+        self._rows[name] = self._measure.class_rows(totals)
+
+    def frame(self, beta: float | None) -> pl.DataFrame:
+        return self._measure.table(self._rows, beta)
 
 
 def _refuse_many_slices(examples: pl.LazyFrame, by: str) -> None:

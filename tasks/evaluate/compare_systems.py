@@ -61,10 +61,12 @@ def compare_systems(
         score, sign = comparison.evaluator.example_score, _sign_of_a_gain(comparison.evaluator)
         for by in (None, *comparison.by):
             counts = _fixed_and_broken(_moved(pair[0], pair[1], score, by), sign)
+            slices = {}
             for part in sum_by_unit(pair, measures, by, comparison.how):
                 found = differences(part, measures, comparison.how)
                 sizes = part.examples, *counts.get(part.name, (0, 0))
-                figures += [(*names, part.name, *astuple(row), *sizes) for row in found]
+                slices[part.name or ""] = [(*names, part.name, *astuple(r), *sizes) for r in found]
+            figures += [row for name in sorted(slices) for row in slices[name]]
         labels = dict(zip(("run_id", "baseline", "system"), map(pl.lit, names), strict=True))
         changes.append(_changes(pair[0], pair[1], score).with_columns(**labels))
     table = pl.DataFrame(figures, SCHEMAS["comparisons"], orient="row")

@@ -10,6 +10,7 @@ from scipy import stats
 
 import tallygram
 from tallygram.metrics import units
+from tallygram.metrics.bootstrap import intervals
 
 KINDS = {
     "labels": (tallygram.evaluate_labels, {}, lambda chance: chance.choice("abc")),
@@ -94,6 +95,36 @@ def test_intervals_and_tests_agree_with_theory(size):
     )
     mcnemar = stats.binomtest(int((second & flips).sum()), int(flips.sum())).pvalue
     assert row["p_value"] == pytest.approx(mcnemar, rel=0.25, abs=0.003)
+
+
+def test_intervals_are_the_quantiles_of_the_defined_samples_less_any_bias():
+    spread = np.random.default_rng(0).normal(5, 1, 200)
+    holed = np.concatenate([spread[:150], [np.nan, np.inf] * 25])
+    lone = np.concatenate([[5], np.full(199, np.nan)])
+    samples = {"plain": spread, "holed": holed, "biased": spread, "lone": lone, "none": spread}
+    values = {"plain": 5, "holed": 5, "biased": 6, "lone": 5, "none": np.nan, "tally": 3}
+    bounds = np.quantile(spread, [0.05, 0.95])
+    expected = [bounds, np.quantile(spread[:150], [0.05, 0.95]), bounds + 6 - spread.mean()]
+    found = intervals(values, samples, 0.9)
+    np.testing.assert_allclose([*found.values()], [*expected, *[[np.nan] * 2] * 3])
+
+
+def test_slices_of_any_sizes_are_listed_by_name_with_their_own_classes():
+    sizes = {"a": 9, "b": 3, "c": 6, "d": 3}
+    parts = [name for name, size in sizes.items() for _ in range(size)]
+    rows = pl.DataFrame({"id": range(21), "gold": parts, "part": parts})
+    systems = {"same": rows.select("id", pred="gold"), "one": rows.select("id", pred=pl.lit("a"))}
+    with pytest.warns(tallygram.TallygramWarning, match="has only 'a'"):
+        report = tallygram.evaluate_labels(gold=rows, systems=systems, by="part")
+    names = [None, *(f"part={name}" for name in sizes)]
+    for view in ("metrics", "comparisons"):
+        assert (
+            report.table(view).filter(system="one", metric="accuracy")["slice"].to_list() == names
+        )
+    classes = report.table("classes").filter(system="same").drop_nulls("slice")
+    assert classes.select("slice", "label", "tp").rows() == [
+        (f"part={name}", name, size) for name, size in sizes.items()
+    ]
 
 
 def test_the_seed_decides_the_interval_and_not_the_value():

@@ -1,18 +1,21 @@
 """Figures with their bootstrap intervals."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from tallygram.metrics.measure import Figures, Floats, Measure
+from tallygram.metrics.measure import Figures, Floats, Measure, ratio
 from tallygram.metrics.units import SliceSums
+from tallygram.metrics.weighted_sums import weighted_sums
 from tallygram.settings.monitoring import Resampling
 
-# Resamples computed at once.
-_CHUNK = 100
+# Resamples computed at once: as many as have this many weights or sums, and at least these.
+_CHUNK_CELLS = 200_000
+_CHUNK_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,11 @@ def estimate(
 ) -> Iterator[FigureWithInterval]:
     others = dict(part.exact[0])
     for measure, [sums] in narrowed(part, measures):
-        samples = resampled(measure, sums, how)
-        for metric, summed in plain_figures(measure, sums).items():
-            value = part.exact[0].get(metric, summed)
-            shifted = samples[metric] + (value - summed) if metric in samples else None
-            low, high = interval(value, shifted, how.confidence)
+        samples, summed = resampled(measure, sums, how), plain_figures(measure, sums)
+        values = {metric: part.exact[0].get(metric, plain) for metric, plain in summed.items()}
+        shifted = {m: samples[m] + (values[m] - summed[m]) for m in samples}
+        for metric, (low, high) in intervals(values, shifted, how.confidence).items():
+            value = values[metric]
             if part.clusters:
                 # A figure that keeps from 0 to 1, or above 0, most likely must.
                 floor, ceiling = 0 if low >= 0 else -np.inf, 1 if high <= 1 else np.inf
@@ -60,12 +63,14 @@ def resampled(measure: Measure, sums: Floats, how: Resampling) -> Figures:
     if len(sums) < 2 or not how.resamples:
         return {}
     weights = _resample_weights(len(sums), how.resamples, how.seed)
-    return joined(measure, [measure.figures(chunk @ sums) for chunk in in_chunks(weights)])
+    totals = (weighted_sums(chunk, sums) for chunk in in_chunks(weights, measure))
+    return joined(measure, [*map(measure.figures, totals)])
 
 
-def in_chunks(weights: np.typing.NDArray[np.uint8]) -> Iterator[Floats]:
-    for start in range(0, len(weights), _CHUNK):
-        yield weights[start : start + _CHUNK].astype(np.float64)
+def in_chunks(weights: np.typing.NDArray[np.uint8], measure: Measure) -> Iterator[Floats]:
+    size = max(_CHUNK_CELLS // max(weights.shape[1], measure.width), _CHUNK_RESAMPLES)
+    for start in range(0, len(weights), size):
+        yield weights[start : start + size].astype(np.float64)
 
 
 def joined(measure: Measure, parts: list[Figures]) -> Figures:
@@ -73,20 +78,38 @@ def joined(measure: Measure, parts: list[Figures]) -> Figures:
     return {metric: np.concatenate([part[metric] for part in parts]) for metric in metrics}
 
 
-def interval(value: float, samples: Floats | None, confidence: float) -> tuple[float, float]:
-    """The percentile interval of the samples in which the figure is defined."""
-    samples = np.empty(0) if samples is None else samples[np.isfinite(samples)]
-    if len(samples) < 2 or not np.isfinite(value):
-        return np.nan, np.nan
-    bounds = np.quantile(samples, [(1 - confidence) / 2, (1 + confidence) / 2])
+def intervals(
+    values: Mapping[str, float], samples: Figures, confidence: float
+) -> dict[str, tuple[float, float]]:
+    """For each figure, the percentile interval of the samples in which it is defined."""
+    found = dict.fromkeys(values, (np.nan, np.nan))
+    samples = {metric: own for metric, own in samples.items() if math.isfinite(values[metric])}
+    if not samples:
+        return found
+    # NumPy's nanquantile, nanmean and nanstd would be most of the cost of a slice.
+    value = np.array([values[metric] for metric in samples])
+    rising = np.array([*samples.values()], np.float64)
+    rising[~np.isfinite(rising)] = np.nan
+    rising.sort(axis=1)
+    undefined = np.isnan(rising)
+    sizes = rising.shape[1] - undefined.sum(axis=1)
+    places = np.outer([0, (1 - confidence) / 2, (1 + confidence) / 2, 1], (sizes - 1).clip(0))
+    neighbours = np.array([np.floor(places), np.ceil(places)], np.intp)
+    below, above = rising[np.arange(len(rising)), neighbours]
+    least, *bounds, most = below + (above - below) * (places % 1)
     # Resamples lose rare classes, which pulls a macro mean so far that the interval can miss the
     # value itself. A bias under a quarter of the spread is noise (Efron and Tibshirani, 1993).
-    bias = samples.mean() - value
-    if abs(bias) > samples.std() / 4:
-        floor = 0 if min(samples.min(), value) >= 0 else -np.inf
-        ceiling = 1 if max(samples.max(), value) <= 1 else np.inf
-        bounds = np.clip(bounds - bias, floor, ceiling)
-    return min(float(bounds[0]), value), max(float(bounds[1]), value)
+    errors = rising - value[:, None]
+    errors[undefined] = 0
+    bias, square = ratio(np.array([errors.sum(axis=1), (errors**2).sum(axis=1)]), sizes)
+    biased = 16 * bias**2 > square - bias**2
+    floor = np.where(np.minimum(least, value) >= 0, 0, -np.inf)
+    ceiling = np.where(np.maximum(most, value) <= 1, 1, np.inf)
+    lows, highs = np.where(biased, np.clip(bounds - bias, floor, ceiling), bounds).tolist()
+    for metric, size, low, high in zip(samples, sizes, lows, highs, strict=True):
+        if size > 1:
+            found[metric] = min(low, values[metric]), max(high, values[metric])
+    return found
 
 
 def widened(
@@ -110,7 +133,8 @@ def widened(
 def _resample_weights(units: int, resamples: int, seed: int) -> np.typing.NDArray[np.uint8]:
     """How often each resample draws each unit."""
     random = np.random.default_rng(seed)
-    draws = (
-        np.bincount(random.integers(units, size=units), minlength=units) for _ in range(resamples)
-    )
-    return np.stack([draw.astype(np.uint8) for draw in draws])
+    weights = np.empty((resamples, units), np.uint8)
+    for chunk in np.split(weights, range(_CHUNK_RESAMPLES, resamples, _CHUNK_RESAMPLES)):
+        draws = random.integers(units, size=chunk.shape) + units * np.arange(len(chunk))[:, None]
+        chunk[:] = np.bincount(draws.ravel(), minlength=chunk.size).reshape(chunk.shape)
+    return weights

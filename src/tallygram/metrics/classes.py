@@ -1,7 +1,7 @@
 """Precision, recall and their relatives, from three counts for each class."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -40,15 +40,15 @@ class ClassCounts:
     pred: Floats
     cases: Floats  # by sample only: what each class was or was not assigned to
 
-    def precision(self) -> Floats:
-        return ratio(self.tp, self.pred)
+    def precision(self, undefined: float = np.nan) -> Floats:
+        return ratio(self.tp, self.pred, undefined)
 
-    def recall(self) -> Floats:
-        return ratio(self.tp, self.gold)
+    def recall(self, undefined: float = np.nan) -> Floats:
+        return ratio(self.tp, self.gold, undefined)
 
-    def f(self, beta: float = 1.0) -> Floats:
+    def f(self, beta: float = 1.0, undefined: float = np.nan) -> Floats:
         """(1 + β²) P R / (β² P + R), in a form that is defined when only P or R is."""
-        return ratio((1 + beta**2) * self.tp, beta**2 * self.gold + self.pred)
+        return ratio((1 + beta**2) * self.tp, beta**2 * self.gold + self.pred, undefined)
 
     def true_negatives(self) -> Floats:
         return np.maximum(self.cases[:, None] - self.gold - self.pred + self.tp, 0)
@@ -57,9 +57,13 @@ class ClassCounts:
         negatives = self.true_negatives()
         return ratio(negatives, negatives + self.pred - self.tp)
 
-    def scores(self, beta: float | None) -> dict[str, Floats]:
-        scores = {"precision": self.precision(), "recall": self.recall(), "f1": self.f()}
-        return scores if beta is None else {**scores, "fbeta": self.f(beta)}
+    def scores(self, beta: float | None, undefined: float = np.nan) -> dict[str, Floats]:
+        scores = {
+            "precision": self.precision(undefined),
+            "recall": self.recall(undefined),
+            "f1": self.f(1.0, undefined),
+        }
+        return scores if beta is None else {**scores, "fbeta": self.f(beta, undefined)}
 
     def only(self, classes: NDArray[np.bool_]) -> "ClassCounts":
         if classes.all():
@@ -76,12 +80,12 @@ class ClassCounts:
         """An undefined score counts as 0, but a class that occurs on neither side is left out."""
         present = np.count_nonzero(self.gold + self.pred, axis=1).astype(np.float64)
         support = self.gold.sum(axis=1)
-        scores = {name: np.nan_to_num(score) for name, score in self.scores(beta).items()}
+        scores = self.scores(beta, undefined=0)
         figures = {f"macro_{name}": ratio(s.sum(axis=1), present) for name, s in scores.items()}
         for name, score in scores.items():
             figures[f"weighted_{name}"] = ratio((score * self.gold).sum(axis=1), support)
-        for name, score in self.pooled().scores(beta).items():
-            figures[f"micro_{name}"] = np.where(present > 0, np.nan_to_num(score[:, 0]), np.nan)
+        for name, score in self.pooled().scores(beta, undefined=0).items():
+            figures[f"micro_{name}"] = np.where(present > 0, score[:, 0], np.nan)
         return figures
 
 
@@ -131,30 +135,47 @@ class ClassMeasure(Measure):
         return table.take(labels.cast(pl.Categorical).to_physical().fill_null(null).to_numpy())
 
     def counts(self, sums: Floats) -> ClassCounts:
-        tp, gold, pred = np.split(sums[:, :-1], 3, axis=1)
+        tp, gold, pred = sums[:, :-1].reshape(len(sums), 3, -1).swapaxes(0, 1)
         return ClassCounts(tp, gold, pred, gold.sum(axis=1) if self.case_per_label else sums[:, -1])
 
     def figures(self, sums: Floats) -> Figures:
         return self.formula(self.counts(sums), self.labels)
 
     def narrowed(self, totals: Floats) -> tuple["ClassMeasure", NDArray[np.intp]]:
+        kept = self._listed(totals)
+        labels = [self.labels[place] for place in kept]
+        statistics = np.arange(3)[:, None] * len(self.labels) + kept
+        return replace(self, labels=labels), np.append(statistics, self.width - 1)
+
+    def _listed(self, totals: Floats) -> NDArray[np.intp]:
+        """The places of the classes that occur in data with these totals, or are always listed."""
         listed = np.array([label in self.always_listed for label in self.labels], bool)
-        kept = listed | totals[:-1].reshape(3, -1).any(axis=0)
-        labels = [label for label, keep in zip(self.labels, kept, strict=True) if keep]
-        return replace(self, labels=labels), np.flatnonzero([*np.tile(kept, 3), True])
+        return np.flatnonzero(listed | totals[:-1].reshape(3, -1).any(axis=0))
 
-    def totals_of(self, cells: pl.DataFrame) -> Floats:
-        """The summed statistics that these cells of a confusion matrix stand for."""
-        size, count = len(self.labels), cells["count"].to_numpy()
-        gold, pred = self._codes(cells["gold"]), self._codes(cells["pred"])
-        sides = ((gold, count * (gold == pred)), (gold, count), (pred, count))
-        return np.hstack([*(np.bincount(c, n, size + 1)[:size] for c, n in sides), [count.sum()]])
+    def totals_by_slice(self, cells: pl.DataFrame) -> Callable[[str | None], Floats]:
+        """The summed statistics that a slice's cells of the confusion matrices stand for."""
+        size, counts = len(self.labels), cells["count"].to_numpy()
+        golds, preds = self._codes(cells["gold"]), self._codes(cells["pred"])
+        rows = cells.with_row_index().group_by("slice").agg(first=pl.first("index"), size=pl.len())
+        stretches = {name: slice(first, first + size) for name, first, size in rows.iter_rows()}
 
-    def table(self, totals: Floats, beta: float | None) -> pl.DataFrame:
-        """A row for each class, as the `classes` or `spans` view has it."""
-        counts = self.counts(totals[None])
-        if self.span_mode:
-            counts = replace(counts, cases=np.array([np.nan]))
+        def totals(name: str | None) -> Floats:
+            gold, pred, count = (c[stretches.get(name, slice(0))] for c in (golds, preds, counts))
+            sides = ((gold, count * (gold == pred)), (gold, count), (pred, count))
+            return np.hstack([*(np.bincount(c, n, size + 1)[:size] for c, n in sides), count.sum()])
+
+        return totals
+
+    def class_rows(self, totals: Floats) -> Floats:
+        """For each listed class: its place in `labels`, and then the fields of ClassCounts."""
+        kept, counts = self._listed(totals), self.counts(totals[None])
+        cases = np.full(len(kept), np.nan if self.span_mode else counts.cases[0])
+        return np.column_stack([kept, *totals[:-1].reshape(3, -1)[:, kept], cases])
+
+    def table(self, slices: Mapping[str | None, Floats], beta: float | None) -> pl.DataFrame:
+        """From each slice's `class_rows`, the rows of the `classes` or `spans` view."""
+        places, tp, gold, pred, cases = np.concatenate([*slices.values()]).T
+        counts = ClassCounts(tp[:, None], gold[:, None], pred[:, None], cases)
         tallies = {
             "support": counts.gold,
             "tp": counts.tp,
@@ -168,18 +189,22 @@ class ClassMeasure(Measure):
             "accuracy": ratio(counts.tp + tallies["tn"], counts.cases[:, None]),
             "fbeta": counts.f(beta or 1.0),
         }
-        columns = {name: values[0] for name, values in (tallies | scores).items()}
-        table = pl.DataFrame({"label": pl.Series(self.labels, dtype=pl.String), **columns})
-        table = table.fill_nan(None)
+        owners = np.repeat(np.arange(len(slices)), [*map(len, slices.values())])
+        names = {
+            "slice": pl.Series([*slices], dtype=pl.String).gather(owners),
+            "label": pl.Series(self.labels, dtype=pl.String).gather(places.astype(np.intp)),
+        }
+        columns = {name: values[:, 0] for name, values in (tallies | scores).items()}
+        table = pl.DataFrame(names | columns).fill_nan(None)
         table = table if self.weighted else table.cast(dict.fromkeys(tallies, pl.Int64))
         if self.span_mode:
-            kept = pl.exclude("tn", "specificity", "accuracy", "fbeta")
-            return table.select(pl.lit(self.span_mode).alias("mode"), kept)
+            kept = pl.exclude("slice", "tn", "specificity", "accuracy", "fbeta")
+            return table.select("slice", pl.lit(self.span_mode).alias("mode"), kept)
         return table
 
 
 def confusion_cells(cases: pl.LazyFrame) -> pl.DataFrame:
-    """From rows with a `slice`, and one `gold` and one `pred` label."""
+    """From rows with a `slice`, and one `gold` and one `pred` label. Sorted by slice."""
     weighted = "weight" in cases.collect_schema()
     rows = cases.select("slice", "gold", "pred", weight=pl.col("weight") if weighted else None)
     with working_database(Resources(), "counting the confusions") as database:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tallygram.metrics.bootstrap import (
     in_chunks,
-    interval,
+    intervals,
     joined,
     narrowed,
     plain_figures,
@@ -16,6 +16,7 @@ from tallygram.metrics.bootstrap import (
 )
 from tallygram.metrics.measure import Figures, Floats, Measure
 from tallygram.metrics.units import SliceSums
+from tallygram.metrics.weighted_sums import weighted_sums
 from tallygram.settings.monitoring import Resampling
 
 
@@ -38,17 +39,15 @@ def differences(
         summed = plain_figures(measure, baseline), plain_figures(measure, system)
         samples = resampled(measure, baseline, how), resampled(measure, system, how)
         by_chance = _swapped_differences(measure, baseline, system, how)
-        for metric in summed[0]:
-            before, after = (part.exact[i].get(metric, summed[i][metric]) for i in (0, 1))
-            observed = summed[1][metric] - summed[0][metric]
-            spread = None
-            if metric in samples[0]:
-                spread = samples[1][metric] - samples[0][metric] + (after - before - observed)
-            bounds = interval(after - before, spread, how.confidence)
+        before, after = ({m: part.exact[i].get(m, summed[i][m]) for m in summed[0]} for i in (0, 1))
+        gaps = {metric: after[metric] - before[metric] for metric in before}
+        observed = {metric: summed[1][metric] - summed[0][metric] for metric in before}
+        spreads = {m: samples[1][m] - samples[0][m] + (gaps[m] - observed[m]) for m in samples[0]}
+        for metric, bounds in intervals(gaps, spreads, how.confidence).items():
             if part.clusters:
-                bounds = widened(after - before, bounds, part.clusters, how.confidence)
-            p_value = _p_value(observed, by_chance.get(metric))
-            yield Difference(metric, before, after, after - before, *bounds, p_value)
+                bounds = widened(gaps[metric], bounds, part.clusters, how.confidence)
+            p_value = _p_value(observed[metric], by_chance.get(metric))
+            yield Difference(metric, before[metric], after[metric], gaps[metric], *bounds, p_value)
 
 
 def _swapped_differences(
@@ -61,8 +60,8 @@ def _swapped_differences(
     swaps = random.integers(2, size=(how.resamples, len(system)), dtype=np.uint8)
     gap, totals = system - baseline, (baseline.sum(axis=0), system.sum(axis=0))
     parts = []
-    for chunk in in_chunks(swaps):
-        moved = chunk @ gap
+    for chunk in in_chunks(swaps, measure):
+        moved = weighted_sums(chunk, gap)
         # With weights, rounding can leave a trace where a sum is really 0.
         before, after = (
             measure.figures(np.round(sums, 9)) for sums in (totals[0] + moved, totals[1] - moved)

@@ -305,7 +305,7 @@ def _agreement(counts: ClassCounts) -> Figures:
     )
     supported = np.count_nonzero(counts.gold, axis=1).astype(np.float64)
     return {
-        "balanced_accuracy": ratio(np.nan_to_num(counts.recall()).sum(axis=1), supported),
+        "balanced_accuracy": ratio(counts.recall(undefined=0).sum(axis=1), supported),
         "mcc": ratio(right * cases - chance, np.sqrt(gold_spread * pred_spread)),
         "kappa": ratio(right * cases - chance, room),
     }

@@ -99,6 +99,7 @@ def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summe
 
 
 def ratio(above: NDArray[Any], below: NDArray[Any], undefined: float = np.nan) -> Floats:
-    result = np.full(np.broadcast_shapes(np.shape(above), np.shape(below)), undefined, np.float64)
-    np.divide(above, below, out=result, where=below != 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        result: Floats = np.asarray(np.divide(above, below, dtype=np.float64))
+    np.copyto(result, undefined, where=below == 0)
     return result

@@ -50,7 +50,11 @@ def slice_name(by: str | None) -> pl.Expr:
 def sum_by_unit(
     systems: Sequence[pl.LazyFrame], measures: Sequence[Measure], by: str | None, how: Resampling
 ) -> Iterator[SliceSums]:
-    """`systems` hold the same ids, and an id falls in the same unit for each of them."""
+    """`systems` hold the same ids, and an id falls in the same unit for each of them.
+
+    Slices come in no order of their names: those with as many units come together, so that they
+    share their resamples' weights.
+    """
     width = sum(measure.width for measure in measures) * len(systems)
     most = min(max(_CELLS // width, _FEWEST_UNITS), MOST_UNITS) if how.resamples else 1
     names = slice_name(by).fill_null("")
@@ -86,7 +90,7 @@ def sum_by_unit(
         counts = [units.height] if by is None else units["slice"].rle().struct["len"].to_list()
         ends = np.cumsum(counts)
         own_sizes = chosen.select("slice", "len", "clusters").rows()
-        for (name, size, clusters), count, end in zip(own_sizes, counts, ends, strict=True):
+        for count, end, (name, size, clusters) in sorted(zip(counts, ends, own_sizes, strict=True)):
             own = [dict(ChainMap(*(found.get(name, {}) for found in each))) for each in exact]
             parts = [part[:, end - count : end] for part in sums]
             yield SliceSums(name or None, size, parts, own, clusters)
