@@ -146,11 +146,10 @@ def test_a_large_batch_has_each_pairs_edits_as_jiwer_counts_them():
     sizes = [chance.choices([0, 1, 5, 63, 64, 65, 128, 200], k=2) for _ in range(600)]
     gold, pred = ([*map(text, side)] for side in zip(*sizes, (3000, 3000), strict=True))
     assert len("".join(gold + pred).encode()) > error_rates._COMPILED_BYTES
-    examples = evaluate(gold, pred, "wer,cer", resamples=0).table("examples")
+    examples = evaluate(gold, pred, "wer", resamples=0).table("examples")
     edits = "substitutions", "deletions", "insertions"
-    for name, peer in (("wer", jiwer.process_words), ("cer", jiwer.process_characters)):
-        found = examples.select(f"{name}_{edit}" for edit in edits).rows()
-        assert found == [*map(attrgetter(*edits), map(peer, gold, pred))]
+    found = examples.select(f"wer_{edit}" for edit in edits).rows()
+    assert found == [*map(attrgetter(*edits), map(jiwer.process_words, gold, pred))]
 
 
 def test_mgb3_word_errors_on_the_common_ids(cli, data):

@@ -1,8 +1,9 @@
 """Word and character error rates, pooled over the corpus as jiwer does."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from tallygram.metrics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.metrics.metric import Metric
 from tallygram.metrics.pairs import Pairs, Places, TextMetric, bounds_of
 from tallygram.text.scripts import UNSPACED_CHARACTER
-from tallygram.text.tokens import code_points, tokenize_by_chunk, words_in
+from tallygram.text.tokens import tokenize_by_chunk, words_in
 
 _EDITS = ("substitutions", "deletions", "insertions")
 _COUNTS = (*_EDITS, "reference_length")
@@ -22,9 +23,6 @@ _COUNTS = (*_EDITS, "reference_length")
 _COMPILED_BYTES = 1 << 20
 # The compiled loop holds a pair's whole table of distances. RapidFuzz divides a large one.
 _COMPILED_CELLS = 1_000_000
-
-# Every text's tokens in a row, and how many each has.
-Sequences = tuple[NDArray[np.int32], Places]
 
 
 def _declarations(rate: str) -> tuple[Metric, ...]:
@@ -44,42 +42,27 @@ def word_errors(references: pl.Series, texts: pl.Series) -> NDArray[np.int64]:
     return np.fromiter(map(Levenshtein.distance, *pairs), np.int64)
 
 
-def _words(texts: pl.Series, compiled: bool) -> Sequences:
+def _words(texts: pl.Series, compiled: bool) -> tuple[NDArray[np.int32], Places]:
+    """Every text's words in a row, and how many each has."""
     words = tokenize_by_chunk(texts, lambda chunks: words_in(chunks.str.normalize("NFC")), compiled)
     return words.ids.view(np.int32), words.lengths
 
 
-def _edit_counts(pairs: Pairs, sequences: Sequences, compiled: bool) -> Places:
-    """For each pair, how many edits of each kind it takes."""
-    (ids, lengths), refs, preds = sequences, pairs.refs, pairs.preds
-    bounds, counts = bounds_of(lengths), np.empty((len(refs), len(_EDITS)), np.int64)
-    quick = compiled & (lengths[refs] * lengths[preds] <= _COMPILED_CELLS)
-    if quick.any():
-        from tallygram.metrics.edit_kernels import edit_counts
-
-        counts[quick] = edit_counts(ids, bounds, refs[quick], preds[quick])
-    for pair in np.flatnonzero(~quick):
-        sides = (ids[bounds[text] : bounds[text + 1]].tolist() for text in (pair, preds[pair]))
-        kinds = [edit[0] for edit in Levenshtein.editops(*sides).as_list()]
-        counts[pair] = kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
-    return counts
+def _edits(ref: Sequence[Hashable], pred: Sequence[Hashable]) -> tuple[int, int, int]:
+    kinds = list(map(itemgetter(0), Levenshtein.editops(ref, pred).as_list()))
+    return kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
 
 
 class ErrorRate(TextMetric):
-    unit: str
-
     def signature(self) -> dict[str, str]:
         return edits_signature(self.settings)
 
     @abstractmethod
-    def sequences(self, texts: pl.Series, compiled: bool) -> Sequences: ...
+    def counts(self, pairs: Pairs) -> Places:
+        """For each pair: its edits of each kind, and its reference's length."""
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
-        name = self.example_score
-        compiled = pairs.texts.str.len_bytes().cast(pl.Int64).sum() >= _COMPILED_BYTES
-        _, lengths = sequences = self.sequences(pairs.texts, compiled)
-        pairs.refuse_huge(lengths, name, self.unit)
-        counts = np.column_stack([_edit_counts(pairs, sequences, compiled), lengths[pairs.refs]])
+        name, counts = self.example_score, self.counts(pairs)
         errors = counts[:, :3].sum(axis=1)
         best = pairs.best(-errors / np.maximum(counts[:, 3], 1e-9))
         columns = {f"{name}_{count}": counts[best, place] for place, count in enumerate(_COUNTS)}
@@ -99,10 +82,22 @@ class ErrorRate(TextMetric):
 class WordErrorRate(ErrorRate):
     example_score = "wer"
     declarations = _declarations("wer")
-    unit = "words"
 
-    def sequences(self, texts: pl.Series, compiled: bool) -> Sequences:
-        return _words(texts, compiled)
+    def counts(self, pairs: Pairs) -> Places:
+        compiled = pairs.texts.str.len_bytes().cast(pl.Int64).sum() >= _COMPILED_BYTES
+        ids, lengths = _words(pairs.texts, compiled)
+        pairs.refuse_huge(lengths, "wer", "words")
+        bounds, refs, preds = bounds_of(lengths), pairs.refs, pairs.preds
+        edits = np.empty((len(refs), len(_EDITS)), np.int64)
+        quick = compiled & (lengths[refs] * lengths[preds] <= _COMPILED_CELLS)
+        if quick.any():
+            from tallygram.metrics.edit_kernels import edit_counts
+
+            edits[quick] = edit_counts(ids, bounds, refs[quick], preds[quick])
+        for pair in np.flatnonzero(~quick):
+            ref, pred = (ids[bounds[i] : bounds[i + 1]].tolist() for i in (pair, preds[pair]))
+            edits[pair] = _edits(ref, pred)
+        return np.column_stack([edits, lengths[refs]])
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         if 4 * sample.str.count_matches(UNSPACED_CHARACTER).sum() > sample.str.len_chars().sum():
@@ -112,7 +107,10 @@ class WordErrorRate(ErrorRate):
 class CharacterErrorRate(ErrorRate):
     example_score = "cer"
     declarations = _declarations("cer")
-    unit = "characters"
 
-    def sequences(self, texts: pl.Series, compiled: bool) -> Sequences:
-        return code_points(pl.Series([text.strip() for text in texts.str.normalize("NFC")]))
+    def counts(self, pairs: Pairs) -> Places:
+        texts = [text.strip() for text in pairs.texts.str.normalize("NFC")]
+        lengths = np.fromiter(map(len, texts), np.int64)
+        pairs.refuse_huge(lengths, "cer", "characters")
+        edits = [_edits(texts[ref], texts[pred]) for ref, pred in enumerate(pairs.preds.tolist())]
+        return np.column_stack([edits, lengths[pairs.refs]])
