@@ -13,12 +13,16 @@ from rapidfuzz.distance import Levenshtein
 from tallygram.metrics.folding import edits_signature
 from tallygram.metrics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.metrics.metric import Metric
-from tallygram.metrics.pairs import Pairs, TextMetric, bounds_of
+from tallygram.metrics.pairs import Pairs, Places, TextMetric, bounds_of
 from tallygram.text.scripts import UNSPACED_CHARACTER
-from tallygram.text.tokens import split_words
+from tallygram.text.tokens import tokenize_by_chunk, words_in
 
-_EDITS = {"substitutions": "replace", "deletions": "delete", "insertions": "insert"}
+_EDITS = ("substitutions", "deletions", "insertions")
 _COUNTS = (*_EDITS, "reference_length")
+# A batch this large is seldom the only one, so loading the compiled loops repays.
+_COMPILED_BYTES = 1 << 20
+# The compiled loop holds a pair's whole table of distances. RapidFuzz divides a large one.
+_COMPILED_CELLS = 1_000_000
 
 
 def _declarations(rate: str) -> tuple[Metric, ...]:
@@ -31,37 +35,34 @@ def _declarations(rate: str) -> tuple[Metric, ...]:
 
 def word_errors(references: pl.Series, texts: pl.Series) -> NDArray[np.int64]:
     """The fewest edits of words that turn each reference into its text."""
-    sequences = _word_sequences(pl.concat([references, texts]).str.normalize("NFC"))
+    ids, lengths = _words(pl.concat([references, texts]), compiled=False)
+    flat = ids.tolist()
+    sequences = [flat[start:end] for start, end in pairwise(bounds_of(lengths).tolist())]
     pairs = sequences[: len(texts)], sequences[len(texts) :]
     return np.fromiter(map(Levenshtein.distance, *pairs), np.int64)
 
 
-def _word_sequences(texts: pl.Series) -> list[list[int]]:
-    words = split_words(texts)
-    ids = words.ids.tolist()
-    return [ids[start:end] for start, end in pairwise(bounds_of(words.lengths).tolist())]
+def _words(texts: pl.Series, compiled: bool) -> tuple[NDArray[np.int32], Places]:
+    """Every text's words in a row, and how many each has."""
+    words = tokenize_by_chunk(texts, lambda chunks: words_in(chunks.str.normalize("NFC")), compiled)
+    return words.ids.view(np.int32), words.lengths
+
+
+def _edits(ref: Sequence[Hashable], pred: Sequence[Hashable]) -> tuple[int, int, int]:
+    kinds = list(map(itemgetter(0), Levenshtein.editops(ref, pred).as_list()))
+    return kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
 
 
 class ErrorRate(TextMetric):
-    unit: str
-
     def signature(self) -> dict[str, str]:
         return edits_signature(self.settings)
 
     @abstractmethod
-    def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]: ...
+    def counts(self, pairs: Pairs) -> Places:
+        """For each pair: its edits of each kind, and its reference's length."""
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
-        name = self.example_score
-        sequences = self.sequences(pairs.texts.str.normalize("NFC"))
-        lengths = np.fromiter(map(len, sequences), np.int64)
-        pairs.refuse_huge(lengths, name, self.unit)
-        rows = []
-        for ref, pred in enumerate(pairs.preds.tolist()):
-            script = Levenshtein.editops(sequences[ref], sequences[pred]).as_list()
-            kinds = list(map(itemgetter(0), script))
-            rows.append([*map(kinds.count, _EDITS.values()), len(sequences[ref])])
-        counts = np.array(rows, np.int64)
+        name, counts = self.example_score, self.counts(pairs)
         errors = counts[:, :3].sum(axis=1)
         best = pairs.best(-errors / np.maximum(counts[:, 3], 1e-9))
         columns = {f"{name}_{count}": counts[best, place] for place, count in enumerate(_COUNTS)}
@@ -81,10 +82,22 @@ class ErrorRate(TextMetric):
 class WordErrorRate(ErrorRate):
     example_score = "wer"
     declarations = _declarations("wer")
-    unit = "words"
 
-    def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]:
-        return _word_sequences(texts)
+    def counts(self, pairs: Pairs) -> Places:
+        compiled = pairs.texts.str.len_bytes().cast(pl.Int64).sum() >= _COMPILED_BYTES
+        ids, lengths = _words(pairs.texts, compiled)
+        pairs.refuse_huge(lengths, "wer", "words")
+        bounds, refs, preds = bounds_of(lengths), pairs.refs, pairs.preds
+        edits = np.empty((len(refs), len(_EDITS)), np.int64)
+        quick = compiled & (lengths[refs] * lengths[preds] <= _COMPILED_CELLS)
+        if quick.any():
+            from tallygram.metrics.edit_kernels import edit_counts
+
+            edits[quick] = edit_counts(ids, bounds, refs[quick], preds[quick])
+        for pair in np.flatnonzero(~quick):
+            ref, pred = (ids[bounds[i] : bounds[i + 1]].tolist() for i in (pair, preds[pair]))
+            edits[pair] = _edits(ref, pred)
+        return np.column_stack([edits, lengths[refs]])
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         if 4 * sample.str.count_matches(UNSPACED_CHARACTER).sum() > sample.str.len_chars().sum():
@@ -94,7 +107,10 @@ class WordErrorRate(ErrorRate):
 class CharacterErrorRate(ErrorRate):
     example_score = "cer"
     declarations = _declarations("cer")
-    unit = "characters"
 
-    def sequences(self, texts: pl.Series) -> Sequence[Sequence[Hashable]]:
-        return [text.strip() for text in texts]
+    def counts(self, pairs: Pairs) -> Places:
+        texts = [text.strip() for text in pairs.texts.str.normalize("NFC")]
+        lengths = np.fromiter(map(len, texts), np.int64)
+        pairs.refuse_huge(lengths, "cer", "characters")
+        edits = [_edits(texts[ref], texts[pred]) for ref, pred in enumerate(pairs.preds.tolist())]
+        return np.column_stack([edits, lengths[pairs.refs]])
