@@ -1,6 +1,7 @@
 """Compiling a loop with Numba, which takes most of a second to load."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -31,6 +32,13 @@ def compiled(function: Kernel) -> Kernel:
         return cast(Kernel, numba.njit(cache=True, nogil=True)(function))
     except RuntimeError:  # nowhere to keep the machine code, so each process compiles it
         return cast(Kernel, numba.njit(nogil=True)(function))
+
+
+def bound(kernel: Any, *first: Any, like: Any) -> Callable[[Any], Any]:
+    """As `partial`, for a last argument of the type of `like`. No call looks at the types again."""
+    import numba
+
+    return partial(kernel.compile(tuple(map(numba.typeof, (*first, like)))), *first)
 
 
 def octets_of(data: NDArray[np.uint8]) -> Octets:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tallygram.compiling import bound
 from tallygram.errors import TallygramError
 from tallygram.lm.levels import Floats
 from tallygram.lm.model_tables import contexts_file, ngrams_file
@@ -52,7 +53,7 @@ class LookupTable:
     def score_sentence(self) -> Callable[[bytes], float]:
         from tallygram.lm.table_kernels import score_sentence
 
-        return partial(score_sentence, *self._arguments)
+        return bound(score_sentence, *self._arguments, like=b"")
 
     @cached_property
     def ranges(self) -> NDArray[np.uint64]:
@@ -176,4 +177,6 @@ def _slot_bytes(model: StoredModel) -> int:
 
 
 def _entry(model: StoredModel) -> Path:
-    return cache_entry("lookup table", model.settings, model.listing.entries)
+    # A table that other code filled, by another hash, would give wrong figures and no error.
+    layout = checksum(Path(__file__).with_name("table_kernels.py").read_bytes()), _HOMES_AN_ENTRY
+    return cache_entry("lookup table", layout, model.settings, model.listing.entries)

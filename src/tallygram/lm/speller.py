@@ -49,13 +49,12 @@ class Speller:
             return self._ids_of(self._ensemble.tokenizer.cut_each(pl.Series([text]))[0])
         return array("i", self.packed(text)).tolist()
 
-    def packed(self, text: str) -> bytes:
-        """The same as `packed_ids` gives them."""
-        return b"".join(map(self._packed_chunk, self._ensemble.tokenizer.chunks(text)))
-
     @cached_property
-    def _packed_chunk(self) -> Callable[[str], bytes]:
-        return _PackedChunks(self._ensemble.tokenizer, self._index).__getitem__
+    def packed(self) -> Callable[[str], bytes]:
+        """The same as `packed_ids` gives them. A closure, since each microsecond shows here."""
+        tokenizer = self._ensemble.tokenizer
+        chunks, spell = tokenizer.chunks, _PackedChunks(tokenizer, self._index).__getitem__
+        return lambda text: b"".join(map(spell, chunks(text)))
 
     def history(self, text: str, no_bos: bool) -> list[int]:
         return self.ids(text) if no_bos else [BOS_ID, *self.ids(text)]

@@ -2,8 +2,10 @@
 
 Nearly every probe misses the processor's cache, so each loop first asks for a block's slots and
 only then reads them. Keys fall along a run of slots, so a search stops early even if it fails.
+An n-gram's hash is a sum with a term for each word, so dropping a word is one subtraction.
 """
 
+import hashlib
 import math
 from typing import Any
 
@@ -27,7 +29,8 @@ PROB, WEIGHT = -2, -1
 _ABSENT = -1.0
 _BLOCK = 64
 _ONE, _HALF = np.uint64(1), np.uint64(32)
-_SPREAD, _MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+# By a word's distance from its n-gram's end.
+_FACTORS = np.frombuffer(hashlib.shake_128(b"factors").digest(8 * 33), "<u8") | _ONE
 
 
 def _typed_prefetch(typing: Any, address: Any) -> Any:
@@ -45,14 +48,26 @@ _prefetch: Any = intrinsic(_typed_prefetch)
 
 
 @compiled
-def _hashed(key: np.uint64, word: np.int32) -> np.uint64:
-    key = (key + np.uint64(word + 1) * _SPREAD) * _MIX
-    return (key ^ key >> _HALF) * _SPREAD | _ONE
+def _term(word: np.int32, distance: int) -> np.uint64:
+    """0 for NO_WORD."""
+    return np.uint64(np.uint64(word + 1) * _FACTORS[np.uint64(distance)])
+
+
+@compiled
+def _key(terms: np.uint64) -> np.uint64:
+    return np.uint64((terms ^ terms >> _HALF) * _FACTORS[0] | _ONE)
 
 
 @compiled
 def _home(key: np.uint64, first: np.uint64, homes: np.uint64) -> np.uint64:
     return first + ((~key >> _HALF) * homes >> _HALF)
+
+
+@compiled
+def _ask(address: np.uint64) -> None:
+    """A search often runs on into the next line of the cache."""
+    _prefetch(address)
+    _prefetch(address + np.uint64(64))
 
 
 @compiled
@@ -65,11 +80,12 @@ def insert(
     for start in range(0, len(given), _BLOCK):
         count = min(_BLOCK, len(given) - start)
         keys[:] = 0
-        for words in columns:
+        for distance, words in enumerate(columns[::-1]):
             for row in range(count):
-                keys[row] = _hashed(keys[row], words[np.uint64(start + row)])
+                keys[row] += _term(words[np.uint64(start + row)], distance)
         for row in range(count):
-            _prefetch(address + _home(keys[row], first, size) * width)
+            keys[row] = _key(keys[row])
+            _ask(address + _home(keys[row], first, size) * width)
         for row in range(count):
             key = keys[row]
             slot = _home(key, first, size)
@@ -93,61 +109,72 @@ def insert(
 
 
 @compiled
+def _slot_of(slots: Slots, key: np.uint64, first: np.uint64, homes: np.uint64) -> np.uint64:
+    """Where the key is, if anywhere. The first steps have no branch to mispredict."""
+    slot = _home(key, first, homes)
+    for _ in range(4):
+        slot += np.uint64(slots[slot, 0] > key)
+    while slots[slot, 0] > key:
+        slot += _ONE
+    return slot
+
+
+@compiled
 def score_windows(
     slots: Slots, values: Values, ranges: Ranges, backs_off: bool, unseen: float, windows: Ids
 ) -> tuple[Floats, NDArray[np.uint8]]:
     """As `Lookup.score`. `unseen` is the weight of a context that is not stored."""
     prob, matched = np.ones(len(windows)), np.zeros(len(windows), np.uint8)
     address, width = slots.ctypes.data, np.uint64(slots.strides[0])
-    top, last = len(ranges), windows.shape[1] - 1
+    top, weight, own = len(ranges), np.uint64(values.shape[1] - 1), np.uint64(values.shape[1] - 2)
     # For the windows that have no match yet. A length leaves out the padding.
-    rows, lengths, keys, context_keys = np.empty((4, _BLOCK), np.uint64)
+    rows, lengths, ngrams, contexts = np.empty((4, _BLOCK), np.uint64)
     for start in range(0, len(windows), _BLOCK):
-        count = min(_BLOCK, len(windows) - start)
+        count = np.uint64(min(_BLOCK, len(windows) - start))
         for place in range(count):
-            length = 1
-            while length < top and windows[start + place, last - length] != NO_WORD:
-                length += 1
-                if windows[start + place, last - length + 1] == BOS_ID:
-                    break
-            rows[place], lengths[place] = start + place, length
+            row = np.uint64(start) + place
+            word = windows[row, np.uint64(top - 1)]
+            ngram, context, length, goes_on = _term(word, 0), np.uint64(0), _ONE, True
+            for distance in range(1, top):
+                word = windows[row, np.uint64(top - 1 - distance)] if goes_on else NO_WORD
+                ngram, context = ngram + _term(word, distance), context + _term(word, distance - 1)
+                length, goes_on = (
+                    length + np.uint64(word != NO_WORD),
+                    (word != NO_WORD) & (word != BOS_ID),
+                )
+            rows[place], lengths[place], ngrams[place], contexts[place] = (
+                row,
+                length,
+                ngram,
+                context,
+            )
         for order in range(top, 0, -1):
-            first, homes = ranges[order - 1, 0], ranges[order - 1, 1]
+            first, homes, size = ranges[order - 1, 0], ranges[order - 1, 1], np.uint64(order)
             for place in range(count):
-                key = np.uint64(0)
-                if lengths[place] > order:
-                    for column in range(last - order, last):
-                        key = _hashed(key, windows[rows[place], np.uint64(column)])
-                    _prefetch(address + _home(key, first, homes) * width)
-                    context_keys[place], key = key, np.uint64(0)
-                if lengths[place] >= order:
-                    for column in range(last - order + 1, last + 1):
-                        key = _hashed(key, windows[rows[place], np.uint64(column)])
-                    _prefetch(address + _home(key, first, homes) * width)
-                    keys[place] = key
-            waiting = 0
+                if lengths[place] > size:  # the n-gram that is one word longer was not found
+                    word = windows[rows[place], np.uint64(top - 1 - order)]
+                    ngrams[place] -= _term(word, order)
+                    _ask(address + _home(_key(contexts[place]), first, homes) * width)
+                _ask(address + _home(_key(ngrams[place]), first, homes) * width)
+            waiting = np.uint64(0)
             for place in range(count):
-                row = rows[place]
-                if lengths[place] > order:  # the n-gram that is one word longer was not found
-                    key = context_keys[place]
-                    slot = _home(key, first, homes)
-                    while slots[slot, 0] > key:
-                        slot += _ONE
-                    stored = slots[slot, 0] == key and values[slot, WEIGHT] != _ABSENT
-                    prob[row] *= values[slot, WEIGHT] if stored else unseen
+                row, length, context = rows[place], lengths[place], contexts[place]
+                if length > size:
+                    slot = _slot_of(slots, _key(context), first, homes)
+                    stored = (slots[slot, 0] == _key(context)) & (values[slot, weight] != _ABSENT)
+                    prob[row] *= values[slot, weight] if stored else unseen
                     if not backs_off:
                         continue
-                if lengths[place] >= order:
-                    key = keys[place]
-                    slot = _home(key, first, homes)
-                    while slots[slot, 0] > key:
-                        slot += _ONE
-                    if slots[slot, 0] == key and values[slot, PROB] != _ABSENT:
-                        prob[row] *= values[slot, PROB]
-                        matched[row] = order
-                        continue
-                rows[waiting], lengths[waiting] = row, lengths[place]
-                waiting += 1
+                    context -= _term(windows[row, np.uint64(top - 1 - order)], order - 1)
+                key = _key(ngrams[place])
+                slot = _slot_of(slots, key, first, homes)
+                found = (length >= size) & (slots[slot, 0] == key) & (values[slot, own] != _ABSENT)
+                # Without a branch, since a match is as hard to predict as a coin.
+                prob[row] *= found * values[slot, own] + (not found)
+                matched[row] = found * order
+                rows[waiting], lengths[waiting] = row, length
+                ngrams[waiting], contexts[waiting] = ngrams[place], context
+                waiting += np.uint64(not found)
             count = waiting
     return prob, matched
 
@@ -161,8 +188,11 @@ def score_sentence(
     windows = np.empty((len(ids) - 1, top), np.int32)
     for row in range(len(windows)):
         for column in range(top):
-            windows[row, column] = ids[max(row + column + 2 - top, 0)]
-    total = 0.0
+            windows[row, column] = ids[np.uint64(max(row + column + 2 - top, 0))]
+    total, product = 0.0, 1.0
     for prob in score_windows(slots, values, ranges, backs_off, unseen, windows)[0]:
-        total += math.log10(prob)
-    return total
+        # A logarithm is slow, so one is taken only before the product could underflow.
+        if min(product, prob) < 1e-140:
+            total, product = total + math.log10(product), 1.0
+        product *= prob
+    return total + math.log10(product)
