@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import polars as pl
+
 from tallygram.display.outcome import Outcome
 from tallygram.flows.stages.answering import RowWork, ranked_outcome
 from tallygram.inputs.records import Wanted
@@ -16,5 +18,10 @@ from tallygram.tasks.score.read_rows import checked_questions
 def cloze(settings: ClozeSettings, runner: Runner) -> Outcome:
     answer = partial(fillings, Predictor(open_scorer(settings.model, how=settings)), settings)
     extras = {"options": Wanted(None, "a column name", ("options", "choices", "candidates"))}
-    work = RowWork("cloze", answer, 200, ("question",), extras, checked_questions)
+
+    def rows_a_task(columns: pl.Schema) -> int:
+        """Options are scored together. Without them, each row tries every word."""
+        return 5_000 if settings.options or "options" in columns else 200
+
+    work = RowWork("cloze", answer, rows_a_task, ("question",), extras, checked_questions)
     return ranked_outcome(settings, work, runner)

@@ -25,7 +25,7 @@ from tallygram.tasks.score.read_rows import Batches, one_text, with_ids
 class RowWork:
     name: str
     answer: Answer
-    rows_a_task: int
+    rows_a_task: int | Callable[[pl.Schema], int]  # which may depend on the columns found
     text_names: tuple[str, ...] = ()
     extras: Mapping[str, Wanted] = field(default_factory=dict)
     # Checks and completes the batches as they are read.
@@ -53,11 +53,9 @@ def answer_all(
             rows = RowFiles.write(
                 None, [pl.DataFrame({"id": "1", "row": 0, "text": one_text(settings)})]
             )
-        files = runner.map(
-            work.name,
-            partial(answer_rows, work.answer, rows, scratch),
-            rows.row_ranges(work.rows_a_task),
-        )
+        size = work.rows_a_task(rows.schema) if callable(work.rows_a_task) else work.rows_a_task
+        task = partial(answer_rows, work.answer, rows, scratch)
+        files = runner.map(work.name, task, rows.row_ranges(size))
         answers = work.finish(scan_parquet(*files))
         total, unanswered = answers.select(pl.len(), pl.col("pred").null_count()).collect().row(0)
         if settings.output:

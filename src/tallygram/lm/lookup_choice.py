@@ -14,7 +14,7 @@ from tallygram.settings.resources import available_cores, default_memory
 _KEPT_LAYERS = 512
 # Costs, as the number of windows that partitions score in the same time.
 _LOADING_NUMBA = 2_000_000
-_A_CALL = 20_000
+_VISITING_A_PARTITION = 3_000
 _BUILDING_AN_NGRAM, _LOADING_AN_NGRAM, _WALKING_AN_NGRAM = 0.35, 0.04, 0.15
 
 
@@ -28,7 +28,8 @@ class Lookups:
 
     def score(self, component: int, windows: Ids) -> tuple[Floats, Orders]:
         if not self.tables:
-            self._spent += len(windows) + _A_CALL
+            visits = min(len(windows), len(self._models[component].layout))
+            self._spent += len(windows) + visits * _VISITING_A_PARTITION
             if self.tables_repay(self._spent):
                 self.use_tables()
         return (self.tables or self.by_partition)[component].score(windows)
