@@ -11,7 +11,6 @@ from tallygram.report.runs import (
     Run,
     Warn,
     history_of,
-    is_trial,
     passing_runs,
     signature_of,
     surviving_runs,
@@ -19,6 +18,7 @@ from tallygram.report.runs import (
 )
 from tallygram.report.stored_run import Report
 from tallygram.settings.monitoring import Gate, Monitoring
+from tallygram.sql.report_views import is_trial
 from tallygram.store.folders import kind_of, read_manifest
 
 

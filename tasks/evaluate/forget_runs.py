@@ -9,13 +9,12 @@ from tallygram.report.page import PAGE
 from tallygram.report.runs import (
     Run,
     history_of,
-    is_trial,
     passing_runs,
     signature_of,
     surviving_runs,
 )
 from tallygram.settings.inspection import ForgetSettings
-from tallygram.sql.report_views import report_script
+from tallygram.sql.report_views import is_trial, report_script
 from tallygram.store.files import write_text
 from tallygram.store.folders import drafting, read_manifest, seal
 

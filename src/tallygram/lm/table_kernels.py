@@ -48,7 +48,7 @@ _prefetch: Any = intrinsic(_typed_prefetch)
 
 
 @compiled
-def _term(word: np.int32, distance: int) -> np.uint64:
+def _term(word: int, distance: int) -> np.uint64:
     """0 for NO_WORD."""
     return np.uint64(np.uint64(word + 1) * _FACTORS[np.uint64(distance)])
 
