@@ -5,12 +5,14 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from helpers import peer
 from releases import RELEASED, SURFACE, VERSIONS, archives, as_json, public_surface, run_examples
 
 import tallygram
 
 
 def test_the_public_surface_is_the_pinned_one():
+    peer("gensim")
     pinned, present = set(SURFACE.read_text().splitlines()), public_surface(run_examples())
     assert not pinned - present, "these were released, and must keep working"
     assert not present - pinned, "these are new; settle their names, and run tests/releases.py"

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, write
+from helpers import ROOT, peer, write
 
 from tallygram.cli.parser import build_parsers
 from tallygram.flows.orchestration.job_files import checked_job
@@ -25,6 +25,8 @@ def examples(page):
 def test_examples_run(cli, page):
     cli.ok("init")
     for language, code in examples(page):
+        if "cbow" in code:
+            peer("gensim")
         if language == "python":
             exec(code, {})
         elif language == "toml":
