@@ -12,5 +12,5 @@ from tallygram.tasks.score.answer_rows import classes
 
 def classify(settings: ClassifySettings, runner: Runner) -> Outcome:
     labels, folders = zip(*settings.model, strict=True)
-    answer = partial(classes, open_scorer(*folders), labels)
+    answer = partial(classes, open_scorer(*folders, memory=runner.shared_memory), labels)
     return answer_all(settings, RowWork("classify", answer, 10_000), runner)[0]

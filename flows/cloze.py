@@ -16,7 +16,11 @@ from tallygram.tasks.score.read_rows import checked_questions
 
 
 def cloze(settings: ClozeSettings, runner: Runner) -> Outcome:
-    answer = partial(fillings, Predictor(open_scorer(settings.model, how=settings)), settings)
+    answer = partial(
+        fillings,
+        Predictor(open_scorer(settings.model, how=settings, memory=runner.shared_memory)),
+        settings,
+    )
     extras = {"options": Wanted(None, "a column name", ("options", "choices", "candidates"))}
 
     def rows_a_task(columns: pl.Schema) -> int:

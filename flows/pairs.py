@@ -32,7 +32,9 @@ def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
         "group": Wanted(settings.by, "--by", ("group",), ("uid",)),
         "pair": Wanted(None, "--id", ("pairid",)),
     }
-    answer = partial(preferences, open_scorer(settings.model, how=settings))
+    answer = partial(
+        preferences, open_scorer(settings.model, how=settings, memory=runner.shared_memory)
+    )
     work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied)
     outcome, _ = answer_all(settings, work, runner)
     figures = {"rows": outcome.summary["rows"], **figures}

@@ -36,7 +36,10 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
 
     work = RowWork(
         "rescore",
-        partial(scored_hypotheses, open_scorer(settings.model, how=settings)),
+        partial(
+            scored_hypotheses,
+            open_scorer(settings.model, how=settings, memory=runner.shared_memory),
+        ),
         50_000,
         ("hypothesis", "hyp", "candidate"),
         {"score": score_column(settings)},

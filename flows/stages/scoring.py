@@ -93,9 +93,9 @@ def score_blocks(
     """Also saves a row for each `line` or `token`, as `rows` asks."""
     batches = block_batches(blocks, ensemble.order)
     windows, lookups = sum(block.windows for block in blocks), []
-    in_memory = ensemble.lookups.tables_repay(windows) and ensemble.lookups.use_tables(
-        runner.shared_memory, runner.workers
-    )
+    choice = ensemble.lookups
+    choice.memory = runner.shared_memory
+    in_memory = choice.tables_repay(windows) and choice.use_tables(runner.workers)
     compiled = repays_compiling(windows * ensemble.loops)
     for number, component in enumerate([] if in_memory else ensemble.components):
         lookups.append(

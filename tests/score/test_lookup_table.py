@@ -34,7 +34,9 @@ def assert_same_bits(model):
     sentences = [packed_ids([first, *ids[:n]]) for first in (BOS_ID, NO_WORD) for n in (0, 1, 150)]
     prob, matched = ensemble.score(windows)
     totals = [*map(ensemble.score_sentence, sentences)]
-    assert not ensemble.lookups.tables and ensemble.lookups.use_tables()
+    assert not ensemble.lookups.use_tables()
+    ensemble.lookups.memory = 10**9
+    assert ensemble.lookups.use_tables()
     assert [each.tolist() for each in ensemble.score(windows)] == [prob.tolist(), matched.tolist()]
     assert [*map(ensemble.sentence_scorer(), sentences)] == pytest.approx(totals, rel=1e-12)
     return matched
@@ -104,9 +106,14 @@ def test_a_model_that_is_trained_again_gets_a_new_table():
     assert first != model.log10_prob(TEST[0]) == pytest.approx(model.score(TEST)["log10_prob"][0])
 
 
-def test_a_table_is_kept_within_the_memory_limit(cli):
-    tallygram.train(TRAIN, "model")
+def test_a_table_is_kept_within_the_memory_limit(cli, tables_at_once):
+    stored = tallygram.train(TRAIN[2:], "model")._stored
     assert "raise that" in cli.refused("index", "model", "--memory", "300MB")
+    tables_at_once()
+    cloze = ["cloze", "model", "w0 ____ w1", "--options", "w0,w1"]
+    expected = cli.json(*cloze, "--memory", "300MB")
+    assert not is_cached(stored)
+    assert cli.json(*cloze) == expected and is_cached(stored)
 
 
 @pytest.mark.parametrize("name", ["unicode", "words", "scikit-learn", "whitespace"])

@@ -8,7 +8,7 @@ from tallygram.lm.lookup import Lookup, Orders
 from tallygram.lm.lookup_table import LookupTable, is_cached, open_table, table_bytes
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.windows import Ids
-from tallygram.settings.resources import available_cores, default_memory
+from tallygram.settings.resources import available_cores
 
 # A layer takes a few megabytes.
 _KEPT_LAYERS = 512
@@ -25,12 +25,13 @@ class Lookups:
         self._models, self._spent, self._opening = models, 0, Lock()
         self.by_partition = [Lookup(model, _KEPT_LAYERS) for model in models]
         self.tables: list[LookupTable] = []
+        self.memory = 0  # what tables may take; a copy that is sent to a worker has none
 
     def score(self, component: int, windows: Ids) -> tuple[Floats, Orders]:
         if not self.tables:
             visits = min(len(windows), len(self._models[component].layout))
             self._spent += len(windows) + visits * _VISITING_A_PARTITION
-            if self.tables_repay(self._spent):
+            if self._fit() and self.tables_repay(self._spent):
                 self.use_tables()
         return (self.tables or self.by_partition)[component].score(windows)
 
@@ -43,15 +44,15 @@ class Lookups:
             for size, model in zip(ngrams, self._models, strict=True)
         )
 
-    def use_tables(self, memory: int | None = None, workers: int | None = None) -> bool:
-        """Whether they fit in this much memory."""
+    def use_tables(self, workers: int | None = None) -> bool:
+        """Whether they fit."""
         with self._opening:
-            if not self.tables:
-                memory = default_memory() if memory is None else memory
-                if sum(map(table_bytes, self._models)) > memory:
-                    return False
+            if not self.tables and self._fit():
                 for lookup in self.by_partition:
                     lookup.model.require_sentence_marks()
                     lookup.forget_layers()
                 self.tables = [open_table(m, workers or available_cores()) for m in self._models]
-        return True
+        return bool(self.tables)
+
+    def _fit(self) -> bool:
+        return sum(map(table_bytes, self._models)) <= self.memory

@@ -28,6 +28,7 @@ from tallygram.lm.windows import NO_WORD, Ids, packed_ids, windows_of
 from tallygram.perplexity import perplexity
 from tallygram.settings.model_use import Decoding, Filling, WordListing
 from tallygram.settings.options import suggestion
+from tallygram.settings.resources import default_memory
 from tallygram.settings.signatures import shows_options
 from tallygram.settings.urls import as_named
 from tallygram.sql.browse import connect_with, explained
@@ -46,7 +47,7 @@ class Model:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = Path(folder).absolute()
-        self._scorer = open_scorer(Path(folder))
+        self._scorer = open_scorer(Path(folder), memory=default_memory())
         self._predictor = Predictor(self._scorer)
         self._stored = StoredModel.open(Path(folder))
 

@@ -95,17 +95,26 @@ class NgramScorer:
 
 
 @overload
-def open_scorer(*models: Path, needs_perplexity: bool = False) -> NgramScorer: ...
+def open_scorer(*models: Path, needs_perplexity: bool = False, memory: int = 0) -> NgramScorer: ...
 @overload
-def open_scorer(*models: ModelName, how: NeuralUse, needs_perplexity: bool = False) -> Scorer: ...
 def open_scorer(
-    *models: ModelName, how: NeuralUse | None = None, needs_perplexity: bool = False
+    *models: ModelName, how: NeuralUse, needs_perplexity: bool = False, memory: int = 0
+) -> Scorer: ...
+def open_scorer(
+    *models: ModelName,
+    how: NeuralUse | None = None,
+    needs_perplexity: bool = False,
+    memory: int = 0,
 ) -> Scorer:
-    """One neural model, or n-gram models. Refuses several whose probabilities do not compare."""
+    """One neural model, or n-gram models. Refuses several whose probabilities do not compare.
+
+    `memory` is what lookup tables may take.
+    """
     folders = [model for model in models if isinstance(model, Path)]
     if isinstance(models[0], NeuralName):
         return NeuralScorer.open(models[0], how or NeuralUse())
     scorer = NgramScorer([components_of(folder) for folder in folders])
+    scorer.ensemble.lookups.memory = memory
     if needs_perplexity and not scorer.normalized:
         raise InputError(
             f"{folders[0]} uses stupid-backoff, which has no perplexity; "
