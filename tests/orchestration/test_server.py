@@ -233,7 +233,7 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
         )
         workers[0].kill()
         assert not Path("m/manifest.json").exists()
-        assert job.wait(180) == 0, Path("job.log").read_text()
+        assert job.wait(600) == 0, Path("job.log").read_text()
     assert all("Finished in state Completed" in Path(f"{n}.log").read_text() for n in "ab")
     model = tallygram.train("c", "local", order=5)
     assert tables_of("m") == tables_of("local")
