@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from helpers import ROOT
+from helpers import ROOT, write
 
 import tallygram
 from tallygram.display.markup import latex_text, markdown_text
@@ -75,3 +75,13 @@ def test_released_reports_have_tasks_and_a_leaderboard(cli):
     assert [tasks[name]["metric"] for name in ("score", "tags")] == ["perplexity", "span_f1"]
     assert tasks["systems"]["pairs"][0]["p_holm"] > 0
     assert cli.sql("stored/labels", "select task from runs") == [("labels",)]
+
+
+def test_small_error_rates_keep_their_digits(cli):
+    write("gold.txt", ["a b c d e f g h i j", "k l m n o p q r s t"] * 50)
+    for name, wrong in (("one", 26), ("two", 34)):
+        write(name, Path("gold.txt").read_text().replace("a", "x", wrong))
+    systems = ["--pred", "one", "--pred", "two"]
+    cli.ok("eval", "text", "--gold", "gold.txt", *systems, "--metrics", "wer", "-o", "board/asr")
+    printed = cli.ok("leaderboard", "board", "--format", "latex").out
+    assert "0.0260" in printed and "0.0340" in printed

@@ -7,7 +7,8 @@ from tallygram.report.trends import Trend
 
 
 def history_outcome(found: list[Trend], warnings: list[str], page: Path) -> Outcome:
-    columns = ["system", "metric", "runs", "first", "last", "last change", "trend", "failed runs"]
+    columns = ["system", "metric", "runs", "first", "last", "last change", "trend"]
+    columns += ["runs that any system failed"]
     printed: dict[str, PrintedTable] = {}
     for t in found:
         values = t.points[0]["value"], t.points[-1]["value"], t.change

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from tallygram.errors import some_of
 from tallygram.metrics.metric import Metric
+from tallygram.report.digits import column_decimals
 from tallygram.report.templating import render
 
 # With more tasks than this side by side, a table no longer fits a page.
@@ -50,7 +51,11 @@ class Ranking:
         return bool(self.metric.direction and values[1:] and self.cells[system].value == values[0])
 
     def figure(self, value: float) -> str:
-        return f"{value:.{3 if self.metric.scale in ('fraction', 'correlation') else 2}f}"
+        decimals = {"fraction": 3, "correlation": 3, "0-100": 2}.get(self.metric.scale)
+        if decimals is None:  # an error rate or a score may be of any size
+            small = [cell.value for cell in self.cells.values() if 0 < abs(cell.value) < 1]
+            decimals = column_decimals(small) if small else 2
+        return f"{value:.{decimals}f}"
 
     def interval(self, cell: Cell) -> str:
         if cell.ci_low is None or cell.ci_high is None:
