@@ -2,6 +2,7 @@
 
 import random
 import sys
+import unicodedata
 
 import numpy as np
 import polars as pl
@@ -121,6 +122,8 @@ def test_python_cuts_a_chunk_as_polars_does(name):
     tokenizer, chance = tokenizer_of({"tokenizer": name, "keep_case": False}), random.Random(0)
     letters = [c for c in map(chr, range(sys.maxunicode)) if c.isprintable() and c != " "]
     letters = letters if name == "unicode" else letters[:4000]
+    # Old ones are together, so that no chunk of them goes to Polars for a new one's sake.
+    letters.sort(key=lambda c: unicodedata.ucd_3_2_0.category(c) == "Cn")
     tricky = [*"aΣσİßǅé\u0301中ー👍🏽'_1²\t\u200d\xad\xa0", "<s>", "</s>", "<unk>", "<UNK>"]
     chunks = ["".join(f"a{c}." for c in letters[at : at + 50]) for at in range(0, len(letters), 50)]
     chunks += ["".join(chance.choices(tricky, k=chance.randint(0, 4))) for _ in range(600)]

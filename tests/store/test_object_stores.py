@@ -284,7 +284,7 @@ def test_what_cannot_be_served_is_refused(s3, store, cli, monkeypatch):
         message = cli.refused(*arguments)
         assert words in message and "SECRET" not in message
     assert not any(Path().iterdir())
-    assert values.path("hf:org/name") == Path("hf:org/name")
+    assert values.path("run:2/name") == Path("run:2/name")
     monkeypatch.setitem(sys.modules, "obstore", None)
     assert "pip install 'tallygram[remote]'" in cli.refused("peek", f"{s3}/labels.csv")
 

@@ -102,8 +102,9 @@ class UnicodeTokenizer(Tokenizer):
         return chunks.str.replace_all(INVISIBLE, "").str.normalize("NFC")
 
     def cut_chunk(self, chunk: str) -> list[str]:
-        # That leaves to Polars what is invisible, or newer than Python's Unicode tables.
-        if not chunk.isprintable():
+        # Polars and Python may know different versions of Unicode, but agree on old characters.
+        is_old = chunk.isascii() or "Cn" not in map(unicodedata.ucd_3_2_0.category, chunk)
+        if not (is_old and chunk.isprintable()):
             return super().cut_chunk(chunk)
         cased = chunk if self.keep_case else chunk.lower()
         cased = unicodedata.normalize("NFC", cased) if self.normalizes else cased
