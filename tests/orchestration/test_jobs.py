@@ -10,7 +10,8 @@ import psutil
 import pytest
 from helpers import random_corpus, run_process, write
 
-from tallygram.flows.orchestration.job_files import checked_job, reads_a_pipe
+from tallygram.flows.orchestration.job_files import checked_job
+from tallygram.running.dispatch import reads_a_pipe
 from tallygram.settings.models import TrainSettings
 
 TRAINING = '[[step]]\nrun = "train"\ninputs = "c.txt"\noutput = "m"'

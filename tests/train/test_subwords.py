@@ -125,9 +125,9 @@ def test_single_questions_agree_with_the_sentence(cli, cutter):
         assert model.log10_prob(given) == pytest.approx(rows["log10_prob"].sum())
     *context, last = cut(text)
     assert context == cut("the wind")
-    for word, before in (("wind", "the wind"), (" wind", "<s> the wind "), (last, context)):
+    for word, before in ((" wind", "the wind"), ("wind", "<s> the wind "), (last, context)):
         assert model.prob(word, before) == pytest.approx(rows["prob"][-2])
-    assert cli.json("explain", "model", "the wind", "wind")["prob"] == pytest.approx(
+    assert cli.json("explain", "model", "the wind", " wind")["prob"] == pytest.approx(
         rows["prob"][-2]
     )
     assert model.prob("<unk>", "the wind") == model.prob("<unk>", context)
@@ -136,7 +136,7 @@ def test_single_questions_agree_with_the_sentence(cli, cutter):
 def test_a_word_is_not_taken_for_the_piece_that_looks_like_it():
     model = trained(hugging_face("byte-level").to_str(), lines=["the wind", "a"])
     assert model.tokenize("the the a") == ["the", "Ġthe", "Ġ", "a"]
-    assert model.explain("the", "a").summary()["prob"] == pytest.approx(model.prob("<unk>", "a"))
+    assert model.explain(" the", "a").summary()["prob"] == pytest.approx(model.prob("<unk>", "a"))
     with pytest.raises(tallygram.InputError, match="as a new word, 'a' is the pieces"):
         model.prob("a", "the")
 
@@ -146,7 +146,9 @@ def test_a_long_unknown_piece_pays_for_all_its_bytes(kind):
     model = trained(
         sentencepiece_model() if kind == "sentencepiece" else hugging_face(kind).to_str()
     )
-    short, long = (tallygram.score(model, ["the wind", "a " + "ж" * size]) for size in (10, 40))
+    other = tallygram.train(["the wind"], "other", order=1)
+    texts = (["the wind", "a " + "ж" * size] for size in (10, 40))
+    short, long = (tallygram.score(model, text, beside=other) for text in texts)
     assert short["log10_prob"] == long["log10_prob"]
     bits = [each["bits_per_byte"] * each["bytes"] for each in (short, long)]
     assert bits[1] - bits[0] == pytest.approx(8 * 60)
