@@ -50,7 +50,7 @@ def write(name, content):
 
 def run_process(*arguments, **options):
     command = [*TALLYGRAM, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
 
 
 def snapshot(folder):

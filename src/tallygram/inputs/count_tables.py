@@ -1,6 +1,5 @@
 """Reading n-gram counts: the columns `ngram` and `count`, or lines of words<TAB>count."""
 
-import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -46,8 +45,3 @@ def checked_counts(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     for line in batch["line"].filter(blank):
         raise table.fault(line, "no words before a tab and a count; write words<TAB>count")
     return with_whole_numbers(table, batch, "count", "the count")
-
-
-def looks_like_counts(source: Source, reading: Reading) -> bool:
-    block = next(PlainText(source, reading).blocks(1 << 12), None)
-    return bool(block and re.fullmatch(rb"(?:[^\t\n]++\t[0-9]++\n){2,}", block.data))
