@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -126,3 +127,12 @@ def test_ad_hoc_commands_never_import_prefect_and_help_imports_no_engine(model):
 
     assert not imported("train", "--help") & {"polars", "duckdb", "numpy", "prefect", "pyarrow"}
     assert imported("score", model, "c.txt") & {"polars", "prefect"} == {"polars"}
+
+
+def test_results_are_utf8_in_any_locale():
+    tallygram.train(["un café"], "cafe", order=2)
+    command = [sys.executable, "-m", "tallygram", "predict", "cafe", "un"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert done.returncode == 0 and "café" in done.stdout.decode()

@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import os
 import signal
 import sys
@@ -41,6 +42,9 @@ def _stop(number: int, frame: FrameType | None) -> None:
 def main(arguments: list[str] | None = None) -> int:
     if arguments is not None:
         return _run(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results are in any script, which the locale's encoding may not hold.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     codes: list[int] = []
     atexit.register(_leave, codes)  # first, so that it runs after every other clean-up
     codes.append(_run(sys.argv[1:]))
