@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tallygram.display.outcome import Outcome
-from tallygram.flows.stages.uncounted import delivered, flattened, flattening_warnings
+from tallygram.flows.stages.uncounted import as_one_model, delivered, flattening_warnings
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.stored_model import StoredModel
 from tallygram.running.runner import Runner
@@ -28,8 +28,7 @@ def export(settings: ExportSettings, runner: Runner) -> Outcome:
     ensemble = Ensemble.open(settings.model)
     warnings = flattening_warnings(ensemble)
     with scratch_folder() as scratch:
-        model, *others = (component.model for component in ensemble.components)
-        model = flattened(ensemble, scratch / "static", runner) if others else model
+        model = as_one_model(ensemble, scratch, runner)
         if settings.output.name.lower().endswith(ARPA_SUFFIXES):
             warnings += arpa_warnings(model)
             _write_arpa(model, settings.output, scratch, runner)

@@ -12,9 +12,7 @@ from tallygram.running.runner import Runner
 from tallygram.settings.models import ImportSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import drafting
-from tallygram.tasks.train.parse_arpa import (
-    parse_arpa,
-)
+from tallygram.tasks.train.parse_arpa import parse_arpa
 from tallygram.tasks.train.publish_model import publish
 from tallygram.text.tokenizers import tokenizer_of
 

@@ -12,6 +12,7 @@ from tallygram.display.folder_outcome import model_outcome
 from tallygram.display.outcome import Outcome
 from tallygram.errors import InputError
 from tallygram.flows.stages.uncounted import (
+    as_one_model,
     delivered,
     flattened,
     flattening_warnings,
@@ -44,10 +45,9 @@ from tallygram.tasks.train.write_entries import Uncounted
 
 def prune(settings: PruneSettings, runner: Runner) -> Outcome:
     ensemble = Ensemble.open(settings.model)
-    whole, *others = (component.model for component in ensemble.components)
     _refuse_impossible(settings, ensemble)
     with drafting(settings.output, "model") as draft, scratch_folder() as scratch:
-        whole = flattened(ensemble, scratch / "static", runner) if others else whole
+        whole = as_one_model(ensemble, scratch, runner)
         require_backoff(whole, "cannot prune")
         try:
             model = _pruned(settings, whole, draft.tables, scratch / "first", runner)

@@ -65,6 +65,12 @@ def delivered(exchange: Exchange, sizes: list[Sizes], runner: Runner) -> list[Pa
     return finish_shuffle(exchange.dealing, sizes, model.order, model.manifest["ngrams"][0], runner)
 
 
+def as_one_model(ensemble: Ensemble, scratch: Path, runner: Runner) -> StoredModel:
+    """A mixture is flattened, and any other model is itself."""
+    first, *others = ensemble.components
+    return flattened(ensemble, scratch / "static", runner) if others else first.model
+
+
 def flattened(ensemble: Ensemble, scratch: Path, runner: Runner) -> StoredModel:
     """Static interpolation: every n-gram of any part, with the mixture's probability of it."""
     parts = [component.model for component in ensemble.components]

@@ -14,7 +14,7 @@ from tallygram.inputs.shards import Sentences
 from tallygram.lm.levels import Floats, Mask
 from tallygram.lm.lookup import Orders
 from tallygram.perplexity import perplexity
-from tallygram.text.tokenizers import EOS, UNK
+from tallygram.text.tokenizers import EOS
 
 # Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
 Totals = dict[str, float]
@@ -93,11 +93,9 @@ class ScoredSentences:
 
     def totals(self) -> Totals:
         tokens = self.sentences.tokens
-        unknown = tokens.ids[self.unknown]
-        sizes = tokens.words.str.len_bytes().to_numpy()[unknown]
+        sizes = tokens.words.str.len_bytes().to_numpy()[tokens.ids[self.unknown]]
         return {
             "spelling_bits": spelling_bits(int(sizes.sum()), len(sizes)),
-            "given_as_unknown": int(np.count_nonzero((tokens.words == UNK).to_numpy()[unknown])),
             "tokens": len(self.prob),
             "oov": int(np.count_nonzero(self.oov)),
             "zeros": int(np.count_nonzero(self.prob == 0)),

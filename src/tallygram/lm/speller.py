@@ -46,7 +46,7 @@ class Speller:
     def ids(self, text: str) -> list[int]:
         """The ids of one text's words."""
         if self._ensemble.vocabulary.height > _MOST_INDEXED_WORDS:
-            return self._ids_of(self._ensemble.tokenizer.cut_each(pl.Series([text]))[0])
+            return self.token_ids(self._ensemble.tokenizer.cut_each(pl.Series([text]))[0])
         return array("i", self.packed(text)).tolist()
 
     @cached_property
@@ -97,18 +97,15 @@ class Speller:
         words = self._ensemble.vocabulary["word"]
         return [words[id] for id in ids]
 
-    def token_ids(self, tokens: list[str]) -> list[int]:
-        """Of tokens that are cut already."""
-        return self._ids_of(tokens)
-
     def named_id(self, token: str) -> int:
         """Of a token that is given by its spelling where a text is expected."""
-        return self._ids_of([token])[0]
+        return self.token_ids([token])[0]
 
     def text(self, ids: list[int], prompt: str = "") -> str:
         return self._ensemble.tokenizer.decode(self.words(ids), prompt)
 
-    def _ids_of(self, words: list[str]) -> list[int]:
+    def token_ids(self, words: list[str]) -> list[int]:
+        """Of tokens that are cut already."""
         vocabulary = self._ensemble.vocabulary
         if vocabulary.height > _MOST_INDEXED_WORDS:
             return list(ids_of(pl.Series(words, dtype=pl.String), vocabulary.lazy()).tolist())
@@ -173,7 +170,7 @@ class SubwordSpeller(Speller):
         if not text.strip():
             return []
         if (pieces := self._tokenizer.cut_continuation(text)) is not None:
-            return self._ids_of(pieces)
+            return self.token_ids(pieces)
         if not text.startswith(" "):
             raise InputError(
                 f"how {text[:40]!r} is cut into pieces depends on what fills the blank before it; "

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tallygram.errors import InputError, TallygramError
+from tallygram.errors import TallygramError
+from tallygram.extras import require_extra
 from tallygram.settings.options import Settings
 from tallygram.settings.urls import NOWHERE, URL_FOLDER, as_named, url_of
 from tallygram.settings.values import Input
@@ -114,11 +114,7 @@ def _until_settled(attempt: Callable[[], Result], urls: list[Path]) -> Result:
 
 
 def _require_extra(url: Path) -> None:
-    if not (find_spec("obstore") and find_spec("botocore")):
-        raise InputError(
-            f"{as_named(url)} needs the extra `remote`; install it with: "
-            "pip install 'tallygram[remote]'"
-        )
+    require_extra("remote", as_named(url), "obstore", "botocore")
 
 
 def _read(settings: Settings) -> list[Path]:
