@@ -10,7 +10,6 @@ from tallygram.flows.stages.corpus import read_corpus
 from tallygram.inputs.skips import by_reason, skips_table
 from tallygram.running.runner import Runner, in_batches
 from tallygram.settings.counting import CountSettings
-from tallygram.settings.shared import CorpusReading
 from tallygram.sql.count_views import count_views
 from tallygram.sql.views import views_script
 from tallygram.store.cache import scratch_folder
@@ -27,10 +26,10 @@ _TASK_WORDS = 1_000_000
 
 
 def count(settings: CountSettings, runner: Runner) -> Outcome:
-    reading, tokenizer = CorpusReading.taken_from(settings), tokenizer_of(vars(settings))
+    tokenizer = tokenizer_of(vars(settings))
     with scratch_folder() as scratch:
         grouped = not settings.column and settings.documents != "files"
-        corpus = read_corpus(settings.inputs, reading, tokenizer, scratch, runner, grouped)
+        corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner, grouped)
         files = corpus.corpus_files
         pieces = [
             piece

@@ -20,6 +20,7 @@ from tallygram.store.table_files import draft_table, scan_parquet
 from tallygram.tasks.curate.match_documents import (
     FATES,
     Matching,
+    blank_warnings,
     count_found,
     decide_matches,
     find_hits,
@@ -45,13 +46,14 @@ def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
         figures = partial(item_figures, len(lengths), too_short=int(sum(lengths < settings.order)))
         warnings = skip_warnings(skips) + shared_file_warnings(tests, sources)
         warnings += unchecked_warnings(figures(0), settings)
-        settings.refuse_if_strict(warnings)
 
         reader = DocumentReader(settings, with_records=settings.output is not None)
         reducer = partial(find_hits, items, tokenizer)
-        key = ["hits", items_key, tokenizer.spec, settings.order]
+        key = ["item hits", items_key, tokenizer.spec, settings.order]
         documents = cached_documents(sources, reader, reducer, key, scratch, runner)
         shards = input_shards(names, documents)
+        warnings += blank_warnings(shards)
+        settings.refuse_if_strict(warnings)
         plan = Matching(items, scratch / "seams", Fates(scratch / "fates", FATES), scratch)
         long_texts = [each.blocks for each in shards if each.format == "txt" and each.blocks[1:]]
         runner.call("seams", find_seams, items, long_texts, plan.seams)

@@ -41,6 +41,8 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
         owned = zip((corpus_of_file[n] for n in documents.owners), documents.blocks, strict=True)
         runner.map("label", partial(label_block, scores), [*owned])
         found = runner.call("compare", compare_corpora, settings, [*corpora], documents.blocks)
+        warnings = documents.warnings() + drift_warnings(found["corpora"])
+        settings.refuse_if_strict(warnings)
         for view, rows in (found | {"metrics": metric_rows(settings, found)}).items():
             tables.write(view, rows)
 
@@ -55,7 +57,7 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
                 recorded_input("corpus", name, [next(corpus_files) for _ in corpora[name]], size)
                 for name, size in found["corpora"].select("corpus", "documents").rows()
             ],
-            warnings=documents.warnings() + drift_warnings(found["corpora"]),
+            warnings=warnings,
             skips=documents.skips,
             metrics=DRIFT_METRICS,
         )

@@ -60,14 +60,16 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         tallies = pl.concat(runner.map("divide", partial(divide_block, plan), [*enumerate(blocks)]))
         groups, bins = group_table(tallies, cuts), histogram(tallies, cuts, settings)
         refuse_nothing_kept(settings, tallies, cuts)
+        warnings = filter_warnings(settings, groups, tallies)
+        settings.refuse_if_strict(warnings)
         reasons = [dropped_by_reason(tallies)]
         with writing_documents(settings, names, documents, fates, reasons, runner) as (division, _):
-            division.warnings.extend(filter_warnings(settings, groups, tallies))
+            division.warnings.extend(warnings)
             if settings.report:
                 for view, rows in (("cuts", groups), ("histogram", bins)):
                     tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
                 runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
-                run = _run(
+                run = _new_run(
                     settings, [*scorers.values(), general], tables, documents, division.warnings
                 )
                 conclude(run, settings.report, runner)
@@ -94,7 +96,7 @@ def _scored(
     return cached_documents(sources, reader, reducer, key, scratch, runner, score)
 
 
-def _run(
+def _new_run(
     settings: FilterSettings,
     scorers: list[Scorer | None],
     tables: RunTables,

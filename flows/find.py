@@ -38,6 +38,8 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
         phrases, trie = pl.Series([*patterns]), PhraseTrie.of([*patterns.values()])
         grouped = settings.by == "file"
         corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner, grouped)
+        warnings = [*corpus.warnings(), *other_apostrophes(patterns, corpus.blocks)]
+        settings.refuse_if_strict(warnings)
 
         shards = [*shards_to_search(corpus.corpus_files, corpus.blocks_by_file, scratch / "found")]
         batches = in_batches(shards, lambda shard: shard.windows, _TASK_WORDS)
@@ -53,5 +55,4 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
     words = words_by_source(settings, corpus.corpus_files, found)
     outcome = find_outcome(phrases, words, pl.concat(each.counts for each in found), shown)
     summary = outcome.summary | {"skipped": by_reason(corpus.skips)}
-    warnings = [*corpus.warnings(), *other_apostrophes(patterns, corpus.blocks)]
     return replace(outcome, summary=summary, warnings=warnings, output=settings.output)

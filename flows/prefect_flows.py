@@ -62,7 +62,7 @@ def step_flow(command: str) -> Flow[..., dict[str, Any]]:
     return flow(name=name, description=COMMANDS[command].help, persist_result=False)(run)
 
 
-# Apart from the flow, which Dask pickles by value, and could not with the observer in it.
+# Dask pickles the flow by value, and cannot pickle `observer`, so the flow must not name it.
 def _run_step(command: str, settings: dict[str, Any], folder: str, name: str) -> Any:
     watching = observer.get(Observer())
     try:

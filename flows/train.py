@@ -10,7 +10,7 @@ from tallygram.inputs.tokenizer_files import read_tokenizer
 from tallygram.running.resuming import retry_if_cache_damaged
 from tallygram.running.runner import Runner, memory_warnings
 from tallygram.settings.models import TrainSettings
-from tallygram.store.cache import forget_unused, scratch_folder
+from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import Draft, Manifest, drafting
 from tallygram.tasks.train.publish_model import publish_trained
 from tallygram.tasks.train.reuse import resumable, training_key, unchanged_model
@@ -20,7 +20,6 @@ from tallygram.tasks.train.training_data import fixed_vocabulary
 def train(settings: TrainSettings, runner: Runner) -> Outcome:
     with drafting(settings.output, "model") as draft, scratch_folder() as scratch:
         manifest = _train(settings, draft, scratch, runner)
-    forget_unused()
     outcome = model_outcome(settings.output, manifest)
     outcome.warnings.extend(memory_warnings(settings, manifest["ngrams"][0]))
     return outcome

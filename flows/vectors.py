@@ -74,6 +74,8 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
                 from tallygram.tasks.curate.low_rank import reduce_rank
 
                 values = runner.call("svd", reduce_rank, plan, blocks, cells, settings.rank)
+            warnings = documents.warnings() + vector_warnings(empty, values)
+            settings.refuse_if_strict(warnings)
             if documents.skips:
                 save_parquet(skips_table(documents.skips), plan.file("skipped"))
             facts = {
@@ -85,7 +87,7 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
                 "cells": cells,
                 "singular_values": values,
                 "skipped": by_reason(documents.skips),
-                "warnings": documents.warnings() + vector_warnings(empty, values),
+                "warnings": warnings,
             }
             manifest = seal(VECTOR_SET, facts | listed_tables(list_files(draft.tables)))
             publish_tables(draft, manifest, views_script(vector_views(manifest)))

@@ -8,7 +8,7 @@ Views = dict[str, str]
 
 
 class Macro(str):
-    """Such a name. A user's file may give a view any name, so its form cannot tell."""
+    """A macro's name. It is a type, since a view of a user's file may have parentheses too."""
 
 
 def create_view(name: str, query: str, schema: str = "main") -> str:

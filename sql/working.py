@@ -1,4 +1,4 @@
-"""A database for one step's own queries, over scratch files and within the memory budget."""
+"""A database for one task's own queries, over scratch files and within the memory budget."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager

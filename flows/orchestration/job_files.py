@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def needs(step: Step, earlier: Step) -> bool:
     read = [_normal(i.path if isinstance(i, Input) else i) for i in step.settings.inputs_named()]
     return any(
         path.is_relative_to(_normal(output))
-        or (kind != "report" and _takes_in(path, _normal(output)))
+        or (kind != "report" and _takes_in(path, output))
         for kind, output in earlier.settings.outputs()
         for path in read
     )
@@ -61,14 +62,14 @@ def _file_problems(command: str, values: dict[str, Any], promised: list[Path]) -
             elif (kind := options[name].writes) and kind != "file":
                 check_writable(value, kind)
             for item in paths_in(value) if options[name].reads else ():
-                _check_readable(item, list(map(_normal, promised)))
+                _check_readable(item, promised)
         except InputError as error:
             yield f"{name}: {error}"
 
 
 def _check_readable(item: Input | Path, promised: list[Path]) -> None:
     path = _normal(item.path if isinstance(item, Input) else item)
-    if any(path.is_relative_to(output) or _takes_in(path, output) for output in promised):
+    if any(path.is_relative_to(_normal(each)) or _takes_in(path, each) for each in promised):
         return
     if url := url_of(path):
         if not objects_at(path):
@@ -87,8 +88,12 @@ def _check_readable(item: Input | Path, promised: list[Path]) -> None:
 
 
 def _takes_in(path: Path, output: Path) -> bool:
-    """Whether a folder or a glob includes the output."""
-    return output.is_relative_to(path) or fnmatchcase(str(output), str(path))
+    """Whether a folder or a glob includes the output, or may reach into its shards."""
+    place = _normal(output)
+    if place.is_relative_to(path) or fnmatchcase(str(place), str(path)):
+        return True
+    pairs = zip(place.parts, takewhile(lambda part: part != "**", path.parts), strict=False)
+    return isinstance(output, ShardFolder) and all(a == b or fnmatchcase(a, b) for a, b in pairs)
 
 
 def _normal(path: Path) -> Path:

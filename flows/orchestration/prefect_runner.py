@@ -1,4 +1,4 @@
-"""The runner that makes every step a Prefect task run."""
+"""The runner that gives a flow's tasks to Prefect, as task runs."""
 
 import math
 import threading
@@ -22,7 +22,7 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
 _CLUSTER_BACKLOG = 1000
-# A task run costs Prefect a third of what a partition's step takes, so a long stage's steps share.
+# A task run costs Prefect a third of a partition's work, so a long stage's tasks share runs.
 _RUNS_A_WORKER = 4
 
 

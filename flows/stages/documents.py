@@ -42,7 +42,7 @@ class Documents:
     blocks: list[DocumentBlock]
     owners: list[int]  # for each block, its file's place in `corpus_files`
     skips: list[Skip]
-    files_read: int = 0  # as against those found in the cache
+    files_read: int = 0  # the others were in the cache
 
     def blocks_by_file(self) -> list[list[DocumentBlock]]:
         own: list[list[DocumentBlock]] = [[] for _ in self.corpus_files]

@@ -11,7 +11,6 @@ from tallygram.display.division import Division
 from tallygram.flows.stages.documents import Documents
 from tallygram.running.runner import Runner
 from tallygram.settings.document_outputs import DocumentOutputs
-from tallygram.store.cache import forget_unused
 from tallygram.store.outputs import drafting_files, remove_dead_drafts
 from tallygram.store.shard_folders import check_shard_folder, claim_shards, shard_names
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
@@ -81,7 +80,6 @@ def writing_documents(
             claim_shards(folder, own)
     for folder, own in folders.items():
         claim_shards(folder, own, only=True)
-    forget_unused()
 
 
 def _with_types(files: list[OutputFile], runner: Runner) -> list[OutputFile]:

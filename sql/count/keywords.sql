@@ -2,7 +2,11 @@ table
 -- One row is an n-gram, with its count in one source and in the rest, and Dunning's log-likelihood
 -- ratio (G squared) of that 2 by 2 table. The source's own come first. Key: ngram.
 with named as (
-    select source, words, source = target or suffix(source, '/' || target) as is_own
+    -- A whole name outranks the end of a path.
+    select
+        source,
+        words,
+        if(bool_or(source = target) over (), source = target, suffix(source, '/' || target)) as is_own
     from main.sources
 ),
 

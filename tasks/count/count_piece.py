@@ -1,6 +1,5 @@
 """Counting the n-grams of one piece, in integers, and then spelling them out."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from tallygram.settings.counting import CountSettings
-from tallygram.store.files import file_checksum, key_of, replacing
+from tallygram.store.files import replacing
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.count.pieces import Piece
 
@@ -60,10 +59,7 @@ def _count(settings: CountSettings, piece: Piece) -> dict[str, Any]:
         assert writer is not None  # no piece is empty
         writer.close()
     facts = {"rows": rows, "sources": sources.to_dict(as_series=False)}
-    with replacing(piece.facts_file) as draft:
-        draft.write_text(
-            json.dumps(facts | {"checksum": key_of([file_checksum(piece.counts), facts])})
-        )
+    piece.save_facts(facts)
     return facts
 
 

@@ -1,6 +1,5 @@
 """Pieces: stretches of one file, or groups of small ones, whose counts stay in the cache."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,17 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.inputs.columns import group_names, named_column
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.running.runner import in_batches
 from tallygram.settings.counting import CountSettings
-from tallygram.settings.shared import CorpusReading
+from tallygram.store.cache_entries import read_note, write_note
 from tallygram.store.files import file_checksum, key_of
 from tallygram.store.table_files import save_parquet
+from tallygram.tasks.corpus.record_sources import record_sources
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
 
-# Counting a piece takes about 100 bytes for each.
+# Counting a piece takes about 100 bytes for each window.
 _PIECE_WINDOWS = 2_300_000
 
 
@@ -37,18 +36,14 @@ class Piece:
     def windows(self) -> int:
         return sum(block.windows for block in self.blocks)
 
-    @property
-    def facts_file(self) -> Path:
-        return self.counts.with_suffix(".json")
-
     def facts(self) -> dict[str, Any] | None:
         """Its `rows` of each order and its `sources`, unless it is uncounted or damaged."""
-        try:
-            facts: dict[str, Any] = json.loads(self.facts_file.read_bytes())
-            whole = facts.pop("checksum") == key_of([file_checksum(self.counts), facts])
-        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        if not self.counts.exists():
             return None
-        return facts if whole else None
+        return read_note(self.counts.with_suffix(".json"), file_checksum(self.counts))
+
+    def save_facts(self, facts: dict[str, Any]) -> None:
+        write_note(self.counts.with_suffix(".json"), file_checksum(self.counts), facts)
 
 
 def pieces_of(
@@ -57,12 +52,8 @@ def pieces_of(
     name = corpus_file.source.name
     source = None if settings.column else name if settings.by else "all"
     plain = corpus_file.shards[0].format == PlainText.__name__
-    how: list[Any] = [
-        source,
-        settings.order,
-        settings.column,
-        settings.documents == "files" and name,
-    ]
+    how: list[Any] = [source, settings.order, settings.column]
+    how.append(settings.documents == "files" and name)
     # The names of a file's folders may give the column.
     how.append(corpus_file.source.partitions if settings.column else None)
     by_file = bool(settings.by and blocks and blocks[0].group)
@@ -83,11 +74,9 @@ def pieces_of(
 def read_sources(settings: CountSettings, work: tuple[CorpusFile, Path]) -> None:
     """Save each record's value of the --by column."""
     corpus_file, target = work
-    parts = []
-    for shard in corpus_file.shards:
-        table = shard.open(CorpusReading.taken_from(settings))
-        column = named_column(table, str(settings.column), "--by")
-        for batch in table.batches({"source": column}):
-            values = group_names(table, column, batch["source"])
-            parts.append(batch.select("line", source=values.cast(pl.Categorical)))
+    parts = [
+        rows.cast({"source": pl.Categorical})
+        for shard in corpus_file.shards
+        for rows in record_sources(settings, shard)
+    ]
     save_parquet(pl.concat(parts).cast({"source": pl.String, "line": pl.Int64}), target)

@@ -1,1 +1,1 @@
-"""Filtering, searching and comparing corpora."""
+"""Cleaning, searching, comparing and vectorizing corpora."""

@@ -16,9 +16,7 @@ from tallygram.settings.curation import FilterSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.frames import load_frame, save_frame
-from tallygram.store.table_files import (
-    save_parquet,
-)
+from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.document_blocks import DocumentBlock, Prepared, block_to_score
 from tallygram.tasks.curate.dropped_texts import save_dropped, save_openings
 from tallygram.tasks.curate.write_outputs import Fates

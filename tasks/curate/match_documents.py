@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 
 from tallygram.curation.ngram_index import NgramIndex, ngram_starts
-from tallygram.store.arrays import Array, load_arrays, save_arrays
+from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.files import checksum
 from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.corpus.token_blocks import TokenBlock
+from tallygram.tasks.curate.plan_outputs import InputShard
 from tallygram.tasks.curate.search_items import Items
 from tallygram.tasks.curate.write_outputs import Fates
 from tallygram.text.tokenizers import Tokenizer
@@ -64,7 +65,16 @@ def find_hits(
     firsts = np.full(items.words().height + 1, _NO_WORD)
     firsts[index.ids[::-1]] = np.arange(len(index.ids))[::-1]
     save_arrays(folder / "ends.bin", [firsts[ids[ends]], places[ends]])
+    save_arrays(folder / "blank.bin", [np.array([(batch["text"].str.strip_chars() == "").sum()])])
     return {}
+
+
+def blank_warnings(shards: Sequence[InputShard]) -> list[str]:
+    """A blank line of plain text is usual, but a record may have its text under another name."""
+    blocks = (block for shard in shards if shard.format != "txt" for block in shard.blocks)
+    blank = sum(int(load_array(block.folder / "blank.bin", 0)[0]) for block in blocks)
+    warning = f"{blank:,} record(s) have no text, and are kept unchecked; check --text-column"
+    return [warning] if blank else []
 
 
 def find_seams(items: Items, files: Sequence[Sequence[DocumentBlock]], folder: Path) -> None:

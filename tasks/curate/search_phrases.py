@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.curation.phrase_trie import PhraseTrie
-from tallygram.inputs.columns import group_names, named_column
 from tallygram.inputs.shards import Shard
 from tallygram.inputs.small_files import LINE_BITS
 from tallygram.settings.finding import FindSettings
 from tallygram.store.table_files import save_parquet
+from tallygram.tasks.corpus.record_sources import record_sources
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
 
@@ -138,12 +138,7 @@ def _with_sources(
     if settings.by == "file":
         source = pl.lit(shard.source.name).alias("source")
         return sizes.select(source, pl.sum("words")), matches.with_columns(source)
-    table = shard.open(settings)
-    column = named_column(table, settings.by, "--by")
-    sources = pl.concat(
-        batch.select("line", source=group_names(table, column, batch["source"]))
-        for batch in table.batches({"source": column})
-    )
+    sources = pl.concat(record_sources(settings, shard))
     words = sizes.join(sources, on="line", how="full").group_by("source").agg(pl.sum("words"))
     return words, matches.join(sources, on="line", how="left")
 

@@ -1,4 +1,4 @@
-"""Writing the kept or the dropped documents of some shards to one file, unless it has them.
+"""Writing the kept or the dropped documents of some shards to a file that lacks them.
 
 A block's *fates* have a row for each of its documents. `dropped` is the reason, or null for one
 that is kept. All rows gain the columns before it, and dropped rows gain the rest too.
@@ -118,7 +118,7 @@ def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
                 pl.col(name).fill_null(gains[name].cast(rows[name].dtype, strict=False))
                 for name in sourced
             )
-            if file.original:  # which had no way to tell an empty text from none
+            if file.original:  # so that an empty cell stays empty, and is not written as ""
                 rows = rows.with_columns(pl.col(pl.String).replace("", None))
             rows = pl.concat([empty, rows], how="diagonal_relaxed")
             yield rows.select(pl.nth(range(empty.width))).rename(header)

@@ -119,6 +119,7 @@ def _show_step(job: Job, result: StepResult, verbose: bool, as_json: bool) -> No
     status = result.status.upper() if result.status in ("failed", "error") else result.status
     width = min(max(len(step.name) for step in job.steps), 40)
     line = f"{status:<7}  {result.name:<{width}}  {result.result}".rstrip()
+    line += f"  ({result.page})" if result.status == "ok" and result.page else ""
     if as_json:
         say(line)
     else:

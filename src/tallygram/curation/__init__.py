@@ -1,1 +1,1 @@
-"""The arithmetic of corpus work: cuts, n-gram matches, bags of terms and their SVD."""
+"""The arithmetic of corpus work: cuts, matches, near duplicates, bags of terms and their SVD."""

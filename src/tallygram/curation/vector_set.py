@@ -81,11 +81,12 @@ class VectorSet:
         if self._manifest["settings"]["hash_size"]:
             raise InputError(f"{self._folder} is hashed, and has no words; use a vocabulary")
         [words] = tokenizer_of(self._manifest["settings"]).cut_each(pl.Series([word]))
-        for term_id in frame_of(database, select("curate/term_by_spelling"), term=" ".join(words))[
-            "term_id"
-        ]:
-            return int(term_id)
-        raise InputError(f"{word!r} is not a term of {self._folder}; its view `terms` lists them")
+        found = frame_of(database, select("curate/term_by_spelling"), term=" ".join(words))
+        if found.is_empty():
+            raise InputError(
+                f"{word!r} is not a term of {self._folder}; its view `terms` lists them"
+            )
+        return int(found.item())
 
     def _ask_for_documents(self, database: Connection, how: Likeness) -> int:
         """Make the table `asked` of `term_id, weight`. Returns the document's number, or 0."""

@@ -33,7 +33,11 @@ class StepResult:
 
     @property
     def page(self) -> str | None:
-        return page_of(self.outcome) if self.outcome else None
+        if self.outcome is None:
+            return None
+        # A model's outcome names its page in a note.
+        noted = (n.removeprefix("Page: ") for n in self.outcome.notes if n.startswith("Page: "))
+        return page_of(self.outcome) or next(noted, None)
 
     @property
     def message(self) -> str:
@@ -75,8 +79,8 @@ def as_markdown(job: str, results: Sequence[StepResult], notes: Sequence[str] = 
         parts.append(
             "\n".join(f"- {_MARKS[f.status]} {markdown_text(f.message)}" for f in failures)
         )
-    rows = [(f"{_MARKS[each.status]} {each.status}", each.name, each.result) for each in results]
-    parts.append(markdown_table(["status", "step", "result"], rows))
+    rows = [(f"{_MARKS[r.status]} {r.status}", r.name, r.result, r.page) for r in results]
+    parts.append(markdown_table(["status", "step", "result", "page"], rows))
     for table in closing_tables(results):
         parts += [f"### {markdown_text(table.title)}", markdown_table(table.columns, table.rows)]
     parts += map(markdown_text, closing_notes(results))

@@ -42,6 +42,7 @@ def read_records(
     for source in sources:
         table = open_corpus(source, reading)
         if (column := text_column(table, reading, text_names)) is None:
+            skips.extend(table.skips)
             continue
         found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
         for batch in table.batches({"text": column, **found}):

@@ -67,6 +67,8 @@ def plan_shards(source: Source, reading: TextReading, weights: str | None = None
     format = type(table).__name__
     weights = named_column(table, weights, "--weight-column") if weights and table.columns else None
     if isinstance(table, JsonLines):
+        # A file without a valid record has no fields, and must still be read for its bad lines.
+        table.fields = table.fields or {n: (n,) for n in ("text", *reading.named_columns())}
         column = text_column(table, reading)
         ranges = cut_into_ranges(source, reading.encoding, 2 * BLOCK_BYTES)
         return [

@@ -22,6 +22,7 @@ from tallygram.passing_faults import retried
 from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import cache_entry, finished_note, install
 from tallygram.store.files import file_checksum
+from tallygram.store.outputs import link_or_copy
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -122,7 +123,7 @@ class Bucket:
         file.unlink(missing_ok=True)
         entry, checksum = self._entry(item), self.known_checksum(item)
         with suppress(FileNotFoundError):
-            _link(entry / "object", file)
+            link_or_copy(entry / "object", file)
         if not (checksum and file.exists() and file_checksum(file) == checksum):
             file.unlink(missing_ok=True)
             shutil.rmtree(entry, ignore_errors=True)
@@ -139,7 +140,7 @@ class Bucket:
         checksum, entry = file_checksum(file), self._entry(item)
         if item.etag:
             with tempfile.TemporaryDirectory(dir=entry.parent) as draft:
-                _link(file, Path(draft, "object"))
+                link_or_copy(file, Path(draft, "object"))
                 install(Path(draft), entry, {"checksum_of_object": checksum})
         return checksum
 
@@ -222,10 +223,3 @@ def _s3_options(url: str) -> dict[str, Any]:
 def _object(meta: Any) -> Object:
     time = meta["last_modified"].timestamp()
     return Object(meta["path"], meta["size"], meta["e_tag"], time, meta["version"])
-
-
-def _link(file: Path, link: Path) -> None:
-    try:
-        link.hardlink_to(file)
-    except OSError:
-        shutil.copyfile(file, link)

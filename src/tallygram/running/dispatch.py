@@ -14,8 +14,10 @@ from tallygram.running.runner import Runner
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.options import Settings
 from tallygram.settings.registry import load
+from tallygram.settings.shared import TextReading
 from tallygram.settings.urls import NOWHERE, as_named, url_of
 from tallygram.settings.values import Input
+from tallygram.store.cache import forget_unused
 from tallygram.store.files import prepare_output_file
 from tallygram.store.folders import check_writable
 from tallygram.store.shard_folders import check_shard_folder
@@ -30,6 +32,8 @@ def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
     def run(local: Settings) -> Outcome:
         check_outputs(local)
         outcome: Outcome = load(str(COMMANDS[command].runs))(local, runner)
+        if isinstance(local, TextReading) or urls_in(local):  # these fill the cache
+            forget_unused()
         return _naming_urls(outcome) if urls_in(local) else outcome
 
     folder = vars(settings)["folder"] if command in _WRITE_IN_THEIR_FOLDER else None

@@ -1,4 +1,4 @@
-"""Where a flow's steps run. This runner keeps them in the process; another uses Prefect."""
+"""Where a flow's tasks run. This runner keeps them in the process; another uses Prefect."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -13,10 +13,10 @@ from tallygram.threads import in_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Given a stage's name and number of steps, a block that yields a function to call after each step.
+# Given a stage's name and number of tasks, a block that yields a function to call after each task.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
-# What the interpreter with its libraries takes, and what one step takes at most.
+# What the interpreter with its libraries takes, and what one task takes at most.
 _BASE_BYTES = 250_000_000
 _STEP_BYTES = 250_000_000
 # The vocabulary and the unigrams are held whole.

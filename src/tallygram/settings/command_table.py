@@ -110,7 +110,7 @@ COMMANDS = {
         "output",
     ),
     "info": Command(
-        "describe a model, a vector set or a report",
+        "describe a model, counts, vectors or a report",
         inspection.InfoSettings,
         "cli.info_command:info",
     ),

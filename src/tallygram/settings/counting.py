@@ -1,4 +1,4 @@
-"""Settings of `count`."""
+"""Settings of `count`, and the sources that it shares with `find`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,21 @@ from tallygram.settings.values import Input
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountSettings(Resources, CorpusReading):
+class BySource(CorpusReading):
+    """A source is a file, or a value of a column."""
+
+    by: str | None
+
+    @property
+    def column(self) -> str | None:
+        return None if self.by == "file" else self.by
+
+    def named_columns(self) -> list[str]:
+        return super().named_columns() + ([self.column] if self.column else [])
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings(Resources, BySource):
     inputs: tuple[Input, ...] = inputs_option("the corpus")
     output: Path = writes("count-table", "the folder to write", short="-o", metavar="COUNTS")
     order: int = option(
@@ -33,7 +47,3 @@ class CountSettings(Resources, CorpusReading):
     documents: str = DocumentReading.declared("documents")
     tokenizer: str = choice(Wording.declarations()["tokenizer"].help, TOKENIZERS, "unicode")
     keep_case: bool = Wording.declared("keep_case")
-
-    @property
-    def column(self) -> str | None:
-        return None if self.by == "file" else self.by

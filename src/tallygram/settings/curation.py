@@ -96,7 +96,7 @@ class FilterSettings(NeuralUse, DocumentOutputs):
 
     @property
     def names_sources(self) -> bool:
-        """Not from one file to another, where programs rely on the released columns."""
+        """From one file to another, rows gain no source columns: released files had none."""
         one_file = len(self.inputs) == 1 and self.inputs[0].path.is_file()
         return not one_file or isinstance(self.output, values.ShardFolder)
 

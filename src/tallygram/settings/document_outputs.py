@@ -1,4 +1,4 @@
-"""Settings that the commands share which divide documents into kept and dropped."""
+"""Settings of every command that divides documents into kept and dropped."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

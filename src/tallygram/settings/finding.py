@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallygram.settings import values
+from tallygram.settings.counting import BySource
 from tallygram.settings.curation import Wording
 from tallygram.settings.models import inputs_option
 from tallygram.settings.options import choice, option, reads, writes
 from tallygram.settings.registry import TOKENIZERS
-from tallygram.settings.shared import CorpusReading, Resources
+from tallygram.settings.shared import Resources
 from tallygram.settings.values import Input
 
 
 @dataclass(frozen=True, kw_only=True)
-class FindSettings(Resources, CorpusReading, Wording):
+class FindSettings(Resources, BySource, Wording):
     inputs: tuple[Input, ...] = inputs_option("the corpus")
     phrase: tuple[str, ...] = option(
         r"what to find, with * for any one token and \* for an asterisk; may be repeated",
@@ -37,9 +38,6 @@ class FindSettings(Resources, CorpusReading, Wording):
         "characters to give on each side of a match", values.whole_number(0), 40, metavar="N"
     )
     tokenizer: str = choice("how the text and the phrases are cut", TOKENIZERS, "unicode")
-
-    def named_columns(self) -> list[str]:
-        return super().named_columns() + ([] if self.by == "file" else [self.by])
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         if not self.phrase and not self.phrases:

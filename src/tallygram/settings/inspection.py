@@ -13,8 +13,8 @@ from tallygram.settings.options import Settings, choice, flag, option, reads, wr
 _LEADERBOARD_ENDINGS = {".html": "table", ".md": "markdown", ".tex": "latex"}
 
 
-def _folder() -> Any:
-    return reads("a model or report folder", values.path, positional=True, metavar="FOLDER")
+def _folder(help: str) -> Any:
+    return reads(help, values.path, positional=True, metavar="FOLDER")
 
 
 def _instant(value: Any) -> str:
@@ -28,7 +28,7 @@ def _instant(value: Any) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class InfoSettings(Settings):
-    folder: Path = _folder()
+    folder: Path = _folder("a model, a count table, a vector set or a report")
     page: Path | None = writes(
         "file",
         "also write a model's page to this file",
@@ -53,7 +53,7 @@ class InfoSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SqlSettings(Settings):
-    folder: Path = _folder()
+    folder: Path = _folder("a folder that tallygram wrote, a folder of reports, or a table's file")
     query: str | None = option(
         "DuckDB SQL (default: read it at a prompt, or from standard input)",
         values.text,
@@ -90,7 +90,7 @@ class ServeSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class HistorySettings(Settings):
-    folder: Path = reads("a folder of reports", values.path, positional=True, metavar="FOLDER")
+    folder: Path = _folder("a folder of reports")
     output: Path | None = writes(
         "file",
         "the page to write (default: history.html in the folder)",

@@ -31,7 +31,7 @@ class Resources(Settings):
         recorded=False,
     )
     workers: int | None = option(
-        "steps to run at once (default: one a core)",
+        "tasks to run at once (default: one a core)",
         values.whole_number(1, 1024),
         None,
         recorded=False,

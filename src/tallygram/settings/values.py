@@ -124,7 +124,7 @@ def format_in_name(name: str) -> str | None:
 
 
 def documents_output(value: Any) -> Path:
-    """A file, or a folder. Python's own paths drop a final /, so there no suffix says folder."""
+    """A file, or a folder. A Path drops its final /, so one without a suffix is a folder."""
     target = path(value)
     if str(value).endswith("/") or not (isinstance(value, str) or target.suffix):
         return ShardFolder(target)

@@ -1,1 +1,1 @@
-"""Files on disk: atomic writes, the cache, and the folders that hold models and reports."""
+"""Files on disk: atomic writes, the cache, and the folders that hold published tables."""

@@ -30,9 +30,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tallygram"
 
 
-def cache_area(name: str) -> Path:
+def _area(name: str) -> Path:
     # The prefix keeps clean-ups away from a user's own files in a shared TALLYGRAM_CACHE.
-    area = cache_folder() / f"tallygram-{name}"
+    return cache_folder() / f"tallygram-{name}"
+
+
+def cache_area(name: str) -> Path:
+    area = _area(name)
     try:
         area.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -92,7 +96,7 @@ def explaining_full_disk(need: str | None = None) -> Iterator[None]:
 def full_disk_message(error: OSError, need: str | None = None) -> str:
     cache = cache_folder()
     path = Path(error.filename or cache).absolute()
-    if path == cache or any(path.is_relative_to(cache / f"tallygram-{name}") for name in AREAS):
+    if path == cache or any(path.is_relative_to(_area(name)) for name in AREAS):
         folder, cure = cache, "set TALLYGRAM_CACHE to a larger disk"
     else:
         workshops = (place.parent for place in path.parents if place.name == WORKSHOP)
@@ -127,4 +131,4 @@ def clear_cache() -> bool:
 
 
 def _entries(area: str) -> list[Path]:
-    return [path for path in cache_area(area).iterdir() if path.name != LOCK_FILE]
+    return [path for path in _area(area).glob("*") if path.name != LOCK_FILE]

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.store.cache import cache_area
-from tallygram.store.files import key_of
+from tallygram.store.files import key_of, replacing
 from tallygram.store.folders import FORMAT_VERSION
 from tallygram.version import VERSION
 
@@ -25,21 +25,31 @@ def cache_entry(*deciding: Any) -> Path:
     return cache_area("tokens") / entry_name(*deciding)
 
 
-def finished_note(entry: Path) -> dict[str, Any] | None:
-    """None if it is missing or damaged. Finding it keeps the entry from expiring."""
+def write_note(path: Path, subject: str, note: dict[str, Any]) -> None:
+    """The checksum covers `subject` too, so the note vouches for nothing else."""
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(note | {"checksum": key_of([subject, note])}))
+
+
+def read_note(path: Path, subject: str) -> dict[str, Any] | None:
+    """None if it is missing, damaged, or about another subject."""
     try:
-        note: dict[str, Any] = json.loads((entry / _NOTE).read_bytes())
-        if note.pop("checksum") != key_of([entry.name, note]):
-            return None
+        note: dict[str, Any] = json.loads(path.read_bytes())
+        return note if note.pop("checksum") == key_of([subject, note]) else None
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
-    os.utime(entry)
+
+
+def finished_note(entry: Path) -> dict[str, Any] | None:
+    """Finding it keeps the entry from expiring."""
+    if (note := read_note(entry / _NOTE, entry.name)) is not None:
+        os.utime(entry)
     return note
 
 
 def install(draft: Path, entry: Path, note: dict[str, Any]) -> None:
     """The first writer wins, since another may number the same words differently."""
-    (draft / _NOTE).write_text(json.dumps(note | {"checksum": key_of([entry.name, note])}))
+    write_note(draft / _NOTE, entry.name, note)
     draft.chmod(entry.parent.stat().st_mode)
     try:
         draft.rename(entry)

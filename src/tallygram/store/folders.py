@@ -1,4 +1,4 @@
-"""Model and report folders: opening them, and publishing into them atomically.
+"""Models, reports and other stored folders: opening them, and publishing into them atomically.
 
 Tables lie in subfolders that never change, and manifest.json names the current ones. Replacing
 that one file is the publication, so a reader gets the old tables or the new, never a mixture.

@@ -1,4 +1,4 @@
-"""The tables of a model or a vector set: published, held by readers, and removed once replaced."""
+"""The tables of a model, counts or vectors: published, held by readers, removed once replaced."""
 
 import re
 from collections.abc import Mapping
