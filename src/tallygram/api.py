@@ -20,10 +20,10 @@ from tallygram.connecting import connect as connect_to
 from tallygram.curation.counts import Counts
 from tallygram.curation.vector_set import VectorSet
 from tallygram.display.outcome import Outcome
-from tallygram.errors import InputError, TallygramWarning
+from tallygram.errors import TallygramWarning
 from tallygram.inputs.memory import as_inputs, example_inputs
 from tallygram.inputs.metric_functions import take_functions
-from tallygram.inputs.token_lists import as_texts, find_token_lists
+from tallygram.inputs.token_lists import scoring_inputs, training_inputs
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.model import Model
 from tallygram.remote.staging import with_stand_ins
@@ -35,12 +35,10 @@ from tallygram.settings.evaluation import AnswerSettings
 from tallygram.settings.inspection import InfoSettings, SqlSettings
 from tallygram.settings.model_use import RowSettings
 from tallygram.settings.signatures import shows_options
-from tallygram.settings.values import names_neural_model
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of
 from tallygram.store.table_files import scan_parquet, write_table
-from tallygram.text.tokenizers import Tokenizer, WhitespaceTokenizer
 
 __all__ = ["Counts", "Model", "Report", "VectorSet"]
 
@@ -55,17 +53,7 @@ def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model
     A sentence is a text, or a list of tokens. Without `output`, the model lies in a temporary
     folder for as long as it is in use.
     """
-    inputs, sentences = find_token_lists(inputs)
-    if sentences is not None:
-        if settings.get("tokenizer") not in (None, "whitespace") or settings.get("tokenizer_file"):
-            raise InputError("lists of tokens are cut already; drop the tokenizer, or give texts")
-        tokenizer, settings["tokenizer"] = WhitespaceTokenizer("whitespace"), "whitespace"
-        cure = "give texts"
-        inputs = _uncut(sentences, tokenizer, settings, cure)
-        settings["held_out"], held_out = find_token_lists(settings.get("held_out"))
-        if held_out is not None:
-            settings["held_out"] = _uncut(held_out, tokenizer, settings, cure)
-    return _model("train", output, settings, inputs=inputs)
+    return _model("train", output, settings | training_inputs(inputs, settings))
 
 
 def smooth(model: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
@@ -158,12 +146,9 @@ def score(
     model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
 ) -> dict[str, Any]:
     """A model's perplexity on paths, a list of sentences or a data frame of any size."""
-    inputs, sentences = find_token_lists(inputs)
-    if sentences is not None:
-        if settings.get("beside") or names_neural_model(model):
-            raise InputError("lists of tokens suit one n-gram model alone; give texts")
-        cure = "give texts, or use Model.score, which takes any tokens as they are"
-        inputs = _uncut(sentences, _opened(Ensemble.open, model).tokenizer, settings, cure)
+    inputs = scoring_inputs(
+        inputs, settings, model, lambda: _opened(Ensemble.open, model).tokenizer
+    )
     return _run("score", settings, model=model, inputs=inputs, output=output).summary
 
 
@@ -269,22 +254,12 @@ def find(inputs: Any, output: PathLike | None = None, **settings: Any) -> pl.Dat
 
 def vectors(inputs: Any, output: PathLike | None = None, **settings: Any) -> VectorSet:
     """Documents as bags of terms. With `rank`, also as document and word vectors."""
-
-    def make(folder: PathLike) -> VectorSet:
-        _run("vectors", settings, inputs=inputs, output=folder)
-        return _opened(VectorSet, folder)
-
-    return _stored(make, output)
+    return _folder(VectorSet, "vectors", output, settings, inputs=inputs)
 
 
 def count(inputs: Any, output: PathLike | None = None, **settings: Any) -> Counts:
     """Plain counts of n-grams, in all or `by` file or column."""
-
-    def make(folder: PathLike) -> Counts:
-        _run("count", settings, inputs=inputs, output=folder)
-        return _opened(Counts, folder)
-
-    return _stored(make, output)
+    return _folder(Counts, "count", output, settings, inputs=inputs)
 
 
 def drift(corpora: Any, output: PathLike | None = None, **settings: Any) -> Report:
@@ -319,18 +294,20 @@ def _opened(open_folder: Callable[..., Opened], folder: PathLike, *more: str) ->
     return opened
 
 
-def _uncut(
-    sentences: list[list[str]], tokenizer: Tokenizer, settings: dict[str, Any], cure: str
-) -> pl.DataFrame:
-    if settings.get("split") == "sentences":
-        raise InputError("each list of tokens is one sentence already; drop split")
-    return as_texts(sentences, tokenizer, cure)
-
-
 def _model(command: str, output: PathLike | None, settings: dict[str, Any], **given: Any) -> Model:
-    def make(folder: PathLike) -> Model:
+    return _folder(Model, command, output, settings, **given)
+
+
+def _folder(
+    kind: type[Stored],
+    command: str,
+    output: PathLike | None,
+    settings: dict[str, Any],
+    **given: Any,
+) -> Stored:
+    def make(folder: PathLike) -> Stored:
         _run(command, settings, **given, output=folder)
-        return _opened(Model, folder)
+        return _opened(kind, folder)
 
     return _stored(make, output)
 

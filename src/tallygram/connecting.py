@@ -76,6 +76,8 @@ def reports_under(top: Path, warn: Warn) -> list[tuple[Path, Manifest]]:
     """Each report folder with its manifest, less the runs that were deleted by hand."""
     if not top.exists():
         raise InputError(f"{top} does not exist; give a folder of reports")
+    if top.is_file() or kind_of(top) not in ("report", None):
+        raise InputError(f"{top} has no runs; give a folder of reports")
     return _reports(dict(_folders_with_manifests(top)), top, warn)
 
 

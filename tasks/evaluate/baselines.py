@@ -35,22 +35,23 @@ class Baselines:
         """The runs and systems that it must match.
 
         That is its namesake in the last run. Without one, it is every system there, and its own
-        last run too, so that neither a new name nor a pause lets a loss through. A run that
-        dropped rows cannot vouch for them, so the fullest run on its gold data counts as well.
+        last run too, so that neither a new name nor a pause lets a loss through.
         """
         last = self.runs[-1]
-        runs = [run for run in self.runs if system in run["rows"]]
-        own = [(run, system) for run in runs[-1:]]
-        if runs and runs[-1]["settings"].get("missing") == "drop":
-            alike = [
-                run
-                for run in runs[::-1]
-                if "examples_key" in run or gold_hashes(run) == gold_hashes(runs[-1])
-            ]
-            fullest = max(alike, key=lambda run: run["rows"][system]["matched"])
-            own += [] if fullest is runs[-1] else [(fullest, system)]
+        own = [(run, system) for run in own_baselines(self.runs, system)]
         others = [] if system in last["rows"] else [(last, name) for name in last["rows"]]
         return [(Report(self.folder, run["run_id"]), name) for run, name in own + others]
+
+
+def own_baselines(passing: list[Run], system: str) -> list[Run]:
+    """Its last run. One that dropped rows cannot vouch for them, so the fullest counts as well."""
+    runs = [run for run in passing if system in run["rows"]]
+    if not runs or runs[-1]["settings"].get("missing") != "drop":
+        return runs[-1:]
+    last = runs[-1]
+    alike = (r for r in runs[::-1] if "examples_key" in r or gold_hashes(r) == gold_hashes(last))
+    fullest = max(alike, key=lambda run: run["rows"][system]["matched"])
+    return [last] if fullest is last else [last, fullest]
 
 
 def find_baselines(

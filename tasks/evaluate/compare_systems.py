@@ -9,7 +9,7 @@ import polars as pl
 from tallygram.errors import InputError
 from tallygram.metrics.comparison import differences
 from tallygram.metrics.evaluator import Evaluator
-from tallygram.metrics.units import slice_name, sum_by_unit
+from tallygram.metrics.units import slice_column, slice_name, sum_by_unit
 from tallygram.report.cells import spelled_out
 from tallygram.report.new_run import RunTables
 from tallygram.report.schemas import SCHEMAS, write_run_table
@@ -33,15 +33,17 @@ class Comparison:
     evaluator: Evaluator
     how: Resampling
     by: Sequence[str]
-    # Whether every contestant has the same ids, which saves looking for the common ones.
-    same_ids: bool
+    # Whether every contestant has the same ids in the same slices, which saves joining them.
+    aligned: bool
 
 
 def compare_with_first(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) -> None:
     settings = evaluation.settings
     first, *others = (Contestant(name, scan_parquet(*files)) for name, files in examples.items())
-    how = evaluation.tables, evaluation.evaluator, settings, settings.by, settings.missing != "drop"
-    compare_systems(Comparison(*how), first, others)
+    sliced_by_gold = {*map(slice_column, settings.by)} <= {*evaluation.gold.columns}
+    aligned = sliced_by_gold and settings.missing != "drop"
+    comparison = Comparison(evaluation.tables, evaluation.evaluator, settings, settings.by, aligned)
+    compare_systems(comparison, first, others)
 
 
 def compare_systems(
@@ -51,10 +53,8 @@ def compare_systems(
     for system in systems:
         names = comparison.tables.run_id, baseline.name, system.name
         pair = [baseline.examples, system.examples]
-        if not comparison.same_ids:
-            pair = [
-                a.join(b, on="id", how="semi", maintain_order="left") for a, b in (pair, pair[::-1])
-            ]
+        if not comparison.aligned:
+            pair = _aligned(baseline.examples, system.examples, comparison.by)
             if pair[0].head(1).collect().is_empty():
                 raise InputError(f"{baseline.name} and {system.name} have no example in common")
         measures = comparison.evaluator.measures(pair)
@@ -75,6 +75,15 @@ def compare_systems(
     changed = changed.select(*SCHEMAS["changes"], *shown_columns(changed.columns))
     changed = changed.cast(pl.Schema(SCHEMAS["changes"])).fill_nan(None)
     write_run_table(comparison.tables.folder, "changes", changed)
+
+
+def _aligned(baseline: pl.LazyFrame, system: pl.LazyFrame, by: Sequence[str]) -> list[pl.LazyFrame]:
+    """The examples that both have, each in the slices that the baseline puts it in."""
+    slices = [*dict.fromkeys(map(slice_column, by))]
+    return [
+        baseline.join(system, on="id", how="semi", maintain_order="left"),
+        system.drop(slices).join(baseline.select("id", *slices), on="id", maintain_order="left"),
+    ]
 
 
 def _sign_of_a_gain(evaluator: Evaluator) -> int:

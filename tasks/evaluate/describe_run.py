@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from tallygram.errors import some_of
 from tallygram.inputs.skips import skip_warnings
 from tallygram.metrics.units import slice_column, slice_name
 from tallygram.report.new_run import NewRun, RunInput
@@ -81,9 +82,16 @@ def _coverage_warnings(
     for gold in (each for each in sides if each.side.role == "gold"):
         if absent := len(evaluation.gold.rows) - len(gold.rows):
             yield f"{gold.side.shown} lacks {absent:,} ids, which have fewer references"
+    own_slices = [
+        f"{by}=(missing)"
+        for by in evaluation.settings.by
+        if slice_column(by) not in evaluation.gold.columns
+    ]
     for system, counts in coverage.items():
         if missing := counts["missing"]:
             fate = _FATES[evaluation.settings.missing]
+            if own_slices and evaluation.settings.missing != "drop":
+                fate += f"; those that it has no row for are in the slice {some_of(own_slices)}"
             yield f"{system}: {missing:,} rows without a prediction {fate}"
         if extra := counts["extra"]:
             yield f"{system}: {extra:,} predictions have no gold row, and are not scored"

@@ -17,6 +17,7 @@ from tallygram.settings.inspection import ForgetSettings
 from tallygram.sql.report_views import is_trial, report_script
 from tallygram.store.files import write_text
 from tallygram.store.folders import drafting, read_manifest, seal
+from tallygram.tasks.evaluate.baselines import own_baselines
 
 
 def forget_runs(settings: ForgetSettings) -> tuple[list[str], list[str]]:
@@ -64,7 +65,7 @@ def _series(run: Run) -> tuple[object, ...]:
 
 
 def _baselines(runs: list[Run]) -> set[str]:
-    """For each task and signature: its last passing run, and that of each of its gates.
+    """For each task and signature: its last passing run, and its gates' baselines.
 
     Where all failed it is the last run, because an empty history would pass the next gate.
     """
@@ -78,8 +79,11 @@ def _baselines(runs: list[Run]) -> set[str]:
                 break
         else:
             groups.append([run])
-    return {
-        (passing_runs(group, gate) or group)[-1]["run_id"]
-        for group in groups
-        for gate in {"", *(verdict["gate"] for run in group for verdict in run["gates"])}
-    }
+    kept = []
+    for group in groups:
+        for gate in {"", *(verdict["gate"] for run in group for verdict in run["gates"])}:
+            passing = passing_runs(group, gate) or group
+            kept.append(passing[-1])
+            for system in passing[-1]["rows"] if "not worse" in gate else ():
+                kept += own_baselines(passing, system)
+    return {run["run_id"] for run in kept}

@@ -67,6 +67,7 @@ def join_system(join: SystemJoin) -> dict[str, int]:
     matches, filled, used = match_rows(join.evaluation.settings, join.evaluation.gold, join.system)
     missing, extra = np.flatnonzero(~filled), np.flatnonzero(~used)
     _refuse_missing(join, missing, extra)
+    _refuse_unweighted(join, matches, missing)
     _save_unmatched(join, matches, missing, extra)
     with replacing(join.matches) as draft:
         np.save(draft, matches)
@@ -93,7 +94,7 @@ def match_rows(
 
 
 def _are_in_step(gold: ReadSide, other: ReadSide) -> bool:
-    """Sides that pair by position are, unless a row was skipped."""
+    """Whether each row pairs with the one in its place, as it does by position without skips."""
     if gold.side.ids or len(gold.rows) != len(other.rows):
         return False
     return all(
@@ -200,17 +201,13 @@ def _keys(rows: RowFiles) -> Iterator[pl.DataFrame]:
 
 
 def _refuse_missing(join: SystemJoin, missing: RowNumbers, extra: RowNumbers) -> None:
-    gold, system, policy = (
-        join.evaluation.gold,
-        join.system,
-        join.evaluation.settings.missing,
-    )
+    gold, system, policy = join.evaluation.gold, join.system, join.evaluation.settings.missing
     if len(extra) == len(system.rows):
         advice = "No id matches; check --id, and how the ids are written"
     elif len(missing) and policy == "error":
         advice = "Add them, or say what they mean with --missing wrong or drop"
     elif len(missing) == len(gold.rows) and policy == "drop":
-        advice = "That leaves nothing to score; check --pred-column"
+        advice = f"That leaves nothing to score; check {system.side.to_check}"
     else:
         return
 
@@ -223,6 +220,20 @@ def _refuse_missing(join: SystemJoin, missing: RowNumbers, extra: RowNumbers) ->
         f"{system.side.called} is missing a prediction for {len(missing):,} of {len(gold.rows):,} "
         f"gold rows: {called} {first_ids(gold, missing)}.{others} {advice}"
     )
+
+
+def _refuse_unweighted(join: SystemJoin, matches: RowNumbers, missing: RowNumbers) -> None:
+    """Where the weights lie beside the predictions, a missing row may lack its weight too."""
+    system, policy = join.system, join.evaluation.settings.missing
+    if "weight" not in system.columns or policy == "drop" or not len(missing):
+        return
+    weights = system.rows.take(matches[missing], ["weight"]).to_series()
+    if lacking := len(weights) - (weights.is_finite() & (weights >= 0)).sum():
+        raise InputError(
+            f"{system.side.called} has neither a prediction nor a weight for {lacking:,} rows, "
+            f"which --missing {policy} would count; put {system.side.extras['weight']!r} in the "
+            "gold data, or pass --missing drop"
+        )
 
 
 def _save_unmatched(

@@ -8,13 +8,14 @@ import polars as pl
 
 from tallygram.errors import InputError, some_of
 from tallygram.inputs import names
+from tallygram.inputs.columns import named_column
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.probability_cells import are_distributions, distribution_problem
 from tallygram.metrics.class_probabilities import KEY_COLUMN
 from tallygram.settings.label_evaluation import LabelSettings
 from tallygram.store.table_files import save_parquet
-from tallygram.tasks.evaluate.misreads import LABEL_SIGNS, _Sample
+from tallygram.tasks.evaluate.misreads import LABEL_SIGNS, Sample
 from tallygram.tasks.evaluate.probability_column import ProbabilityColumn, probability_column
 from tallygram.tasks.evaluate.side import Side
 from tallygram.tasks.evaluate.side_formats import first_lines_of
@@ -38,7 +39,7 @@ _LABEL_HEADERS = {
 _ENOUGH_ROWS = 20
 
 
-def _ranked_guesses(sample: _Sample) -> Iterator[str]:
+def _ranked_guesses(sample: Sample) -> Iterator[str]:
     settings, gold, pred = sample.join.evaluation.settings, sample.rows["gold"], sample.rows["pred"]
     if pred.dtype != pl.List or getattr(settings, "top_k", None):
         return
@@ -81,14 +82,8 @@ class LabelReader(SideReader[LabelSettings]):
         self._names, settings = class_names(self.settings, self.scratch), self.settings
         self._settle_indicators([side for side in sides if not self._is_ranked(side)])
         if self._names:
-            listed = pl.DataFrame({"number": [*self._names], "label": [*self._names.values()]})
-            listed = listed.sort(
-                pl.col("number").cast(pl.Float64, strict=False), maintain_order=True
-            )
-            save_parquet(
-                listed.select(pl.col("label").unique(maintain_order=True)),
-                self.scratch / CLASS_ORDER,
-            )
+            listed = [self._names[number] for number in self._named_numbers()]
+            save_parquet(pl.DataFrame({"label": listed}), self.scratch / CLASS_ORDER)
 
         def named(label: str) -> str:
             return self._names.get(label, label)
@@ -139,8 +134,14 @@ class LabelReader(SideReader[LabelSettings]):
             lambda row: f"{found.name!r} {distribution_problem(matrix[row], classes)}",
         )
 
+    def _named_numbers(self) -> tuple[str, ...]:
+        """The numbers of --label-names in rising order, one for each name."""
+        listed = pl.DataFrame({"number": [*self._names], "label": [*self._names.values()]})
+        listed = listed.sort(pl.col("number").cast(pl.Float64, strict=False), maintain_order=True)
+        return tuple(listed.unique("label", keep="first", maintain_order=True)["number"])
+
     def _find_probabilities(self, sides: Sequence[Side]) -> None:
-        """Those for every class. They are looked for beside the predictions first."""
+        """The columns with a probability for every class. They are looked for beside the predictions first."""
         systems = [side for side in sides if side.role == "pred"]
         if not self.settings.prob_column and all(map(_is_probability_array, systems)):
             self.settings = replace(self.settings, prob_column="pred")
@@ -159,6 +160,9 @@ class LabelReader(SideReader[LabelSettings]):
                         "system has; give them all alike, or evaluate them apart"
                     )
                 return
+        # Reported now, or a mistyped name would show as a lack of predictions.
+        if not sides[0].table.has_column(name):
+            named_column(systems[0].table, name, "--prob-column")
 
     def _settle_probabilities(self, sides: Sequence[Side]) -> tuple[str, ...] | None:
         """Returns the class of each place."""
@@ -176,8 +180,7 @@ class LabelReader(SideReader[LabelSettings]):
         if widths and not given:
             given, flag = settings.labels, "--labels"
             if not given and self._names:
-                listed = pl.read_parquet(self.scratch / CLASS_ORDER)
-                given, flag = tuple(listed["label"]), "--label-names"
+                given, flag = self._named_numbers(), "--label-names"
             if not given:
                 given, flag = tuple(map(str, range(widths[0]))), "the first system"
         classes = tuple(self._names.get(c, c) for c in given) if given else (*dict.fromkeys(keys),)

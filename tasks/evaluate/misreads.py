@@ -30,7 +30,7 @@ _NAMED_AS_PREDICTED = r"pred|hat\b|hyp|output|guess|generat|respons|completion|s
 
 
 @dataclass(frozen=True)
-class _Sample:
+class Sample:
     """The first pairs. `gold` and `pred` are as the metrics will see them."""
 
     join: SystemJoin
@@ -47,7 +47,7 @@ class _Sample:
         return _labels(self.rows[role])
 
 
-Sign = Callable[[_Sample], Iterator[str]]
+Sign = Callable[[Sample], Iterator[str]]
 
 
 def check_pairs(join: SystemJoin, signs: Sequence[Sign]) -> list[str]:
@@ -59,13 +59,13 @@ def check_pairs(join: SystemJoin, signs: Sequence[Sign]) -> list[str]:
     places = places[places < first.stop]
     own = [column for column in system.schema if column.startswith("pred")]
     rows = gold.row_range(first, [c for c in gold.schema if c.startswith("gold")])[places]
-    sample = _Sample(join, rows.hstack(system.take(matches[places], own)).drop_nulls("pred"))
+    sample = Sample(join, rows.hstack(system.take(matches[places], own)).drop_nulls("pred"))
     if sample.rows.is_empty():
         return []
     return [warning for sign in signs for warning in sign(sample)]
 
 
-def _lists_written_as_text(sample: _Sample, may_be_json: bool = False) -> Iterator[str]:
+def _lists_written_as_text(sample: Sample, may_be_json: bool = False) -> Iterator[str]:
     settings = sample.join.evaluation.settings
     listed = {role: are_lists(sample.texts(role)) for role in ("gold", "pred")}
     for read in () if settings.list_cells else sample.sides:
@@ -82,7 +82,7 @@ def _lists_written_as_text(sample: _Sample, may_be_json: bool = False) -> Iterat
             yield message
 
 
-def _copy_of_the_gold(sample: _Sample, shared_words: float = 0.5) -> Iterator[str]:
+def _copy_of_the_gold(sample: Sample, shared_words: float = 0.5) -> Iterator[str]:
     """Systems often write their input's columns beside their own."""
     (gold, system), side = sample.sides, sample.join.system.side
     chosen = side.named_column or names.folded(side.value) in names.PRED
@@ -120,7 +120,7 @@ def _copy_of_the_gold(sample: _Sample, shared_words: float = 0.5) -> Iterator[st
             yield message
 
 
-def _no_label_in_common(sample: _Sample, is_tags: bool = False) -> Iterator[str]:
+def _no_label_in_common(sample: Sample, is_tags: bool = False) -> Iterator[str]:
     settings = sample.join.evaluation.settings
     neutral = {"O", IGNORED} if is_tags else set()
     if (sample.labels("gold") & sample.labels("pred")) - neutral or getattr(
@@ -138,16 +138,18 @@ def _no_label_in_common(sample: _Sample, is_tags: bool = False) -> Iterator[str]
         if respelled and not is_tags:
             mend = "--fold spelling (they differ only in form, as 1 and 1.0 do)"
         mend += "" if is_tags else " or --map-label FROM=TO, or declare the classes with --labels"
+        flags = [read.side.to_check for read in sample.sides if read.side.table.columns[1:]]
+        check = f"check {' and '.join(flags)}, or " if flags else ""
         raise InputError(
             f"the gold labels ({some_of(natural_order(gold))}) and those of "
             f"{sample.sides[1].side.shown} ({some_of(natural_order(pred))}) have none in common; "
-            f"check --gold-column and --pred-column, or pass {mend}"
+            f"{check}pass {mend}"
         )
     if is_tags:
         yield f"the gold tags and those of {sample.sides[1].side.shown} have none in common"
 
 
-def _constant_side(sample: _Sample) -> Iterator[str]:
+def _constant_side(sample: Sample) -> Iterator[str]:
     for read in sample.sides:
         side = read.side
         labels = sample.labels(side.role)
@@ -157,10 +159,10 @@ def _constant_side(sample: _Sample) -> Iterator[str]:
                 f"choose with --{side.role}-column"
             )
         if len(labels) == 1 and len(read.rows) >= _ENOUGH_ROWS and _all_labels(read) == labels:
-            yield f"{side.shown} has only {labels.pop()[:60]!r}; check --{side.role}-column"
+            yield f"{side.shown} has only {labels.pop()[:60]!r}; check {side.to_check}"
 
 
-def _padded_rows(sample: _Sample) -> Iterator[str]:
+def _padded_rows(sample: Sample) -> Iterator[str]:
     if IGNORED in sample.labels("gold") and IGNORED not in sample.labels("pred"):
         yield (
             f"the gold label {IGNORED} is how PyTorch marks a row to ignore, and here it is a "
@@ -168,7 +170,7 @@ def _padded_rows(sample: _Sample) -> Iterator[str]:
         )
 
 
-def _sets_written_as_text(sample: _Sample) -> Iterator[str]:
+def _sets_written_as_text(sample: Sample) -> Iterator[str]:
     labels = sample.labels("gold") | sample.labels("pred")
     for label in natural_order(label for label in labels if re.search("[|;,]", label)):
         parts = [part.strip() for part in re.split("[|;,]", label)]
@@ -178,7 +180,7 @@ def _sets_written_as_text(sample: _Sample) -> Iterator[str]:
             return
 
 
-def _sentences_out_of_order(sample: _Sample) -> Iterator[str]:
+def _sentences_out_of_order(sample: Sample) -> Iterator[str]:
     by_position = not (sample.sides[1].side.ids or sample.join.evaluation.settings.pair_by_row)
     if by_position and {"gold_tokens", "pred_tokens"} <= {*sample.rows.columns}:
         gold, pred = sample.texts("gold_tokens"), sample.texts("pred_tokens")
@@ -191,7 +193,7 @@ def _sentences_out_of_order(sample: _Sample) -> Iterator[str]:
     yield from ()
 
 
-def _token_on_each_row(sample: _Sample) -> Iterator[str]:
+def _token_on_each_row(sample: Sample) -> Iterator[str]:
     alone = (sample.rows["gold"].list.len() == 1).all()
     spanned = alone and any(re.match("[IEML]-", tag) for tag in sample.labels("gold"))
     if spanned and getattr(sample.join.evaluation.settings, "scheme", None) is None:
@@ -202,19 +204,20 @@ def _token_on_each_row(sample: _Sample) -> Iterator[str]:
     yield from ()
 
 
-def _markup(sample: _Sample) -> Iterator[str]:
+def _markup(sample: Sample) -> Iterator[str]:
     stripped = getattr(sample.join.evaluation.settings, "strip_markup", False)
     for read in () if stripped else sample.sides:
         texts = sample.texts(read.side.role).str.replace_all("(?i)<unk>", "")
         marks = texts.str.extract(_MARKUP, 0).drop_nulls()
         if 4 * len(marks) > len(texts):
+            column = f", column {read.side.value!r}," if read.side.table.columns[1:] else ""
             yield (
-                f"{read.side.shown}, column {read.side.value!r}, holds markup such as "
-                f"{marks[0]!r}, which is scored as text; --strip-markup removes it"
+                f"{read.side.shown}{column} holds markup such as {marks[0]!r}, which is scored "
+                "as text; --strip-markup removes it"
             )
 
 
-def _references_on_one_line(sample: _Sample) -> Iterator[str]:
+def _references_on_one_line(sample: Sample) -> Iterator[str]:
     tabbed = sample.texts("gold").str.contains(r"\S\t+\S")
     if 2 * tabbed.sum() >= len(tabbed):
         yield (

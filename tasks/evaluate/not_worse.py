@@ -21,7 +21,7 @@ Figure = dict[str, Any]  # a row of the metrics view
 
 @dataclass(frozen=True)
 class SystemResult:
-    """One system's, in one run."""
+    """One system's figures and examples, in one run."""
 
     called: str
     figures: dict[str, Figure]
@@ -105,8 +105,9 @@ def compare(
 
     fewest = min(fewest, *(each.figures[metric.name]["n"] for each in (before, after)))
     noun = "examples"
-    if CLUSTER in after.examples.collect_schema():
-        clusters = after.examples.select(pl.n_unique(CLUSTER)).collect().item()
+    # Where only the baseline has clusters, the test takes those.
+    if clustered := [e.examples for e in (before, after) if CLUSTER in e.examples.collect_schema()]:
+        clusters = clustered[-1].select(pl.n_unique(CLUSTER)).collect().item()
         fewest, noun = min((fewest, noun), (clusters, "clusters"))
     # With n examples, not even a loss on every one of them has a p-value below 2 / 2^n.
     if 2.0 ** (1 - fewest) >= 1 - how.confidence:

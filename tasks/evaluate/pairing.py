@@ -76,7 +76,7 @@ def in_one_file(sides: Sequence[Side]) -> bool:
 
 
 def _holds_only_values(side: Side) -> bool:
-    """pandas writes an index to JSON and Parquet unasked, and every object of its own has one."""
+    """An index counts as no column, except in a CSV file or a sheet: pandas adds it unasked."""
     unasked = _holds_values_and_index(side) and not isinstance(side.table, Grid)
     return side.table.positional or side.table.own_columns == [side.value] or unasked
 

@@ -10,15 +10,12 @@ from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.engine import select
 from tallygram.sql.report_views import is_trial, report_views
 from tallygram.sql.working import frame_of
-from tallygram.store.folders import kind_of
 
 _VIEWS = ("runs", "metrics", "classes")
 
 
 def read_trends(settings: HistorySettings) -> tuple[list[Trend], list[str]]:
-    """With warnings."""
-    if settings.folder.is_file() or kind_of(settings.folder) not in ("report", None):
-        raise InputError(f"{settings.folder} has no runs; give a folder of reports")
+    """The trends, and warnings."""
     top = settings.folder.absolute()
     warnings: list[str] = []
     runs, parts = [], []

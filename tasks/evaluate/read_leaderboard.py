@@ -18,7 +18,6 @@ from tallygram.settings.inspection import LeaderboardSettings
 from tallygram.settings.options import suggestion
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.report_views import competes, is_trial, report_views, task_of
-from tallygram.store.folders import kind_of
 from tallygram.tasks.evaluate.paired_tests import with_tests
 
 
@@ -49,8 +48,6 @@ class _Entrant:
 
 
 def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
-    if settings.folder.is_file() or kind_of(settings.folder) not in ("report", None):
-        raise InputError(f"{settings.folder} has no runs; give a folder of reports")
     warnings: list[str] = []
     since = settings.since or ""
     reports = [

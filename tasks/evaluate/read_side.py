@@ -18,6 +18,7 @@ from tallygram.inputs.columns import (
 )
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.list_cells import as_list
+from tallygram.inputs.probability_cells import OVERSHOOT
 from tallygram.metrics.additions import NO_MATCH
 from tallygram.metrics.evaluator import Evaluator
 from tallygram.metrics.kinds import evaluator_for
@@ -33,10 +34,10 @@ from tallygram.tasks.evaluate.long_tables import once_for_each_id, split_by_syst
 from tallygram.tasks.evaluate.plan_sides import Plan
 from tallygram.tasks.evaluate.side import SYSTEM, ReadSide, Side
 
-# For each column of numbers: its bounds, and those in words. A 32-bit softmax can overshoot 1.
+# For each column of numbers: its bounds, and those in words.
 _NUMBERS = {
     "weight": (0, 1e100, "0 or more"),
-    "prob": (-1e-4, 1 + 1e-4, "from 0 to 1"),
+    "prob": (-OVERSHOOT, 1 + OVERSHOOT, "from 0 to 1"),
     "human": (-1e100, 1e100, "of finite size"),
 }
 
@@ -64,7 +65,7 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
     wanted = {"value": side.value, **id_columns, **side.extras}
     schema, evaluator = None, evaluator_for(plan.settings)
     for table in side.tables:
-        own = {name: named_column(table, c, f"--{side.role}-column") for name, c in wanted.items()}
+        own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
         read: set[int] = set()  # the skipped records that were read, and so are counted
         for batch in table.batches(own):
             if side.ids:
@@ -77,17 +78,27 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
                     side.records + 1 + np.arange(batch.height) + unread.searchsorted(batch["line"])
                 )
                 side.records += batch.height
-                batch, lines = (
-                    batch.with_columns(id=pl.Series(places).cast(pl.String)),
-                    batch["line"],
-                )
+                batch = batch.with_columns(id=pl.Series(places).cast(pl.String))
             frame = _checked(plan, evaluator, side, table, batch)
             if not side.ids and frame.height < batch.height:
-                read |= {*lines} - {*frame["line"]}
+                read |= {*batch["line"]} - {*frame["line"]}
             if frame.height:
                 schema = schema or frame.schema
                 yield _conformed(frame, schema, side, table)
         side.records += len(table.skipped.keys() - read)
+
+
+def _column_of_part(side: Side, table: Table, column: str) -> str:
+    """The columns were chosen in the side's first file, and the others must have them too."""
+    try:
+        return named_column(table, column, f"--{side.role}-column")
+    except InputError:
+        if table is side.table or table.has_column(column):
+            raise
+        raise InputError(
+            f"{table.source.name} has no column {column!r}, which {side.table.source.name} has; "
+            "give all the files of one input the same columns"
+        ) from None
 
 
 def _checked(
@@ -181,6 +192,5 @@ def _refuse_duplicates(settings: EvalSettings, side: Side, rows: RowFiles) -> No
         cases = ", ".join(f"{id!r} ({side.table.unit}s {some_of(lines)})" for id, lines, _ in found)
         raise InputError(
             f"{side.called} has {found[0][2]:,} duplicate id(s): {cases}; "
-            "give each row its own id, "
-            "or repeat --id for an id of several columns"
+            "give each row its own id, or repeat --id for an id of several columns"
         )

@@ -58,9 +58,11 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
         for side in sides:
             side.tables = [as_score_log(table) for table in side.tables]
             # The harness writes its own summary beside the logs.
-            logs = [t for t in side.tables if not t.source.path.match("results*.json")]
-            if logs and all(isinstance(table, ScoreLog) for table in logs):
-                side.tables = logs
+            logs = [table for table in side.tables if isinstance(table, ScoreLog)]
+            others = [table.source.path for table in side.tables if table not in logs]
+            if logs and others and all(path.match("results*.json") for path in others):
+                side.tables = [*logs]
+                side.table.notes[f"{some_of([path.name for path in others])} left out"] = None
         super().settle_formats(sides)
 
     def value_column(self, side: Side) -> str:
@@ -89,6 +91,9 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             shared = [s for s in layout.scores if all(s in each.columns for each in side.tables)]
             if not shared:
                 raise InputError(f"{side.shown} has no score for every row; give a scored log")
+            logs = (each for each in side.tables if isinstance(each, ScoreLog))
+            if rest := sorted({name for log in logs for name in log.layout.scores} - {*shared}):
+                table.notes[f"scores that only some files have left out: {some_of(rest)}"] = None
             return {name: name for name in shared}
         keys = {"id", *names.ID, *names.INDEXES, *side.ids, *self.settings.named_columns()}
         keys -= {*self.settings.lower_is_better}

@@ -27,7 +27,7 @@ class Side:
     extras: dict[str, str] = field(default_factory=dict)  # further columns, by our name for them
     indicators: list[str] | None = None  # where rows are 0s and 1s, the label of each place
     system: str | None = None  # whose rows it has, of a long table
-    lists_examples: bool = False  # whether it does no more, so that `value` is not read as one
+    lists_examples: bool = False  # a gold side that only lists the ids; `value` is not read
     records: int = 0  # of a side without ids, once it is read; the skipped ones too
 
     @property
@@ -42,6 +42,12 @@ class Side:
     @property
     def called(self) -> str:
         return f"{self.shown}, system {self.system!r}," if self.system else self.shown
+
+    @property
+    def to_check(self) -> str:
+        """What a message advises checking, if the values look wrong."""
+        choosable = len(self.table.columns) > 1
+        return f"--{self.role}-column" if choosable else "that it is the right input"
 
     @property
     def warnings(self) -> list[str]:

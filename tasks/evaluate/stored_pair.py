@@ -1,7 +1,6 @@
 """Choosing two stored runs to compare, and telling whether they do compare."""
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -41,28 +40,28 @@ def plan_comparison(
         warnings=[*dict.fromkeys(warnings), *objections],
         metrics=[*declared_metrics(second.info()).values()],
     )
-    return (
-        run,
-        Comparison(run.tables, evaluator, settings, shared.by, same_ids=False),
-        baseline,
-        system,
-    )
+    comparison = Comparison(run.tables, evaluator, settings, shared.by, aligned=False)
+    return run, comparison, baseline, system
 
 
 def _chosen_runs(settings: CompareSettings, warn: Warn) -> tuple[Report, Report]:
-    def evaluations(folder: Any) -> list[str]:
+    def evaluations(folder: Path) -> list[str]:
         runs = surviving_runs(folder, read_manifest(folder, "report")["runs"], warn)
         if not (ids := [run["run_id"] for run in runs if run["kind"] in EVAL_SETTINGS]):
             raise InputError(f"{folder} holds no run of `tallygram eval` to compare")
         return ids
 
-    later = settings.report_run or evaluations(settings.report)[-1]
+    later = Report(settings.report, settings.report_run or evaluations(settings.report)[-1])
     candidates = evaluations(settings.baseline)
-    if settings.baseline.samefile(settings.report) and not settings.baseline_system:
-        candidates = [run_id for run_id in candidates if run_id < later] or candidates
-    return Report(settings.baseline, settings.baseline_run or candidates[-1]), Report(
-        settings.report, later
-    )
+    # Two different systems may be those of one run, but a system's baseline is an earlier run.
+    system = settings.report_system or next(iter(later.info()["rows"]), None)
+    one_system = settings.baseline_system in (None, system)
+    if one_system and settings.baseline.samefile(settings.report):
+        candidates = [run_id for run_id in candidates if run_id < later.run_id] or candidates
+    earlier = Report(settings.baseline, settings.baseline_run or candidates[-1])
+    if one_system and earlier.run_id == later.run_id:
+        warn(f"run {later.run_id} is compared with itself, so nothing can differ")
+    return earlier, later
 
 
 def _contestant(report: Report, system: str | None, letter: str, flag: str) -> Contestant:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -115,3 +116,11 @@ def test_digits_follow_the_interval(value, width, shown):
 
 def test_p_values_keep_their_side_of_the_threshold():
     assert [*map(p_value, (1 / 1001, 0.04996, 0.3333, 1))] == ["< 0.001", "0.04996", "0.33", "1.00"]
+
+
+def test_counts_are_shown_without_decimals(cli):
+    sides = ["--gold", write("g.txt", ["a b c d"]), "--pred", write("p.txt", ["a b c e"])]
+    printed = cli.ok("eval", "text", *sides, "--pred", "g.txt", "--metrics", "wer", "-o", "r").out
+    assert re.search(r"\nwer +0.2500\nwer_substitutions +1\nwer_deletions +0\n", printed)
+    assert re.search(r"\nwer_substitutions +1 +0 +-1 ", printed)
+    assert '<td data-value="4">4</td>' in Path("r/report.html").read_text(encoding="utf-8")

@@ -25,7 +25,7 @@ def with_gates(outcome: Outcome, report: Report) -> Outcome:
 
 def _broken_rows(report: Report, verdicts: list[dict[str, Any]]) -> list[PrintedTable]:
     """Those of the first failed gate that has any."""
-    # A verdict without a metric is from a run that stored no such rows.
+    # Older runs have no table of such rows, and their verdicts name no metric.
     if all(v["passed"] or "metric" not in v for v in verdicts):
         return []
     groups = report.table("broken").partition_by("system", "gate", "part")

@@ -10,13 +10,13 @@ from tallygram.display.headline import headline_of
 from tallygram.display.outcome import MOST_ROWS, Outcome, PrintedTable
 from tallygram.metrics.metric import headlines
 from tallygram.report.agreement_note import agreement_note
-from tallygram.report.confusion import confusion_matrix, most_confused
+from tallygram.report.confusion import WIDEST_GRID, confusion_grid, most_confused
+from tallygram.report.digits import with_whole_counts
 from tallygram.report.moved_rows import moved_rows
 from tallygram.report.runs import declared_metrics
 from tallygram.report.shown_columns import shown_columns
 from tallygram.report.stored_run import Report
 
-_WIDEST_MATRIX = 12
 _WHOLE = pl.col("slice").is_null()
 
 
@@ -25,9 +25,9 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
     printed: list[PrintedTable] = []
     notes = [f"{side['role'].capitalize()}: {side['read_as']}" for side in run["inputs"]]
     for system, rows in run["rows"].items():
-        coverage = rows["matched"] / (rows["matched"] + rows["missing"])
+        coverage = _percent(rows["matched"], rows["matched"] + rows["missing"])
         counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
-        notes.append(f"Coverage of {system}: {_percent(coverage)} ({counts})")
+        notes.append(f"Coverage of {system}: {coverage} ({counts})")
         printed += _printed_tables(report, system, run["settings"])
     printed += _comparisons(report)
     if human := run["settings"].get("human"):
@@ -48,9 +48,9 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
     return with_gates(outcome, report)
 
 
-def _percent(share: float) -> str:
+def _percent(part: int, whole: int) -> str:
     """Rounded down, so that only full coverage reads 100%."""
-    return f"{int(share * 1000) / 10:g}%"
+    return f"{1000 * part // whole / 10:g}%"
 
 
 def _printed_tables(
@@ -81,7 +81,7 @@ def _printed_tables(
         wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
         yield PrintedTable.of_frame("Slices", wide)
     shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
-    yield PrintedTable(f"Metrics of {system}", shown, metrics.filter(_WHOLE).select(shown).rows())
+    yield _figures(f"Metrics of {system}", metrics.filter(_WHOLE).select(shown), report)
 
 
 def _comparisons(report: Report) -> Iterator[PrintedTable]:
@@ -94,7 +94,7 @@ def _comparisons(report: Report) -> Iterator[PrintedTable]:
         title = f"{system} against {baseline}, on {rows['n'][0]:,} examples"
         if moved := moved_rows(rows, changes):
             title += f": {moved}"
-        yield PrintedTable(title, shown.columns, shown.rows())
+        yield _figures(title, shown, report)
         if (own := changes.filter(system=system)).height:
             inputs = shown_columns(own.columns)
             texts = pl.col(*inputs, "gold", "baseline_pred", "pred").str.head(30)
@@ -103,11 +103,13 @@ def _comparisons(report: Report) -> Iterator[PrintedTable]:
             )
 
 
+def _figures(title: str, rows: pl.DataFrame, report: Report) -> PrintedTable:
+    declared = declared_metrics(report.info())
+    shown = [(*with_whole_counts(row, declared).values(),) for row in rows.to_dicts()]
+    return PrintedTable(title, rows.columns, shown)
+
+
 def _confusion(cells: pl.DataFrame, labels: list[str]) -> PrintedTable:
-    if len(labels) > _WIDEST_MATRIX:
+    if len(labels) > WIDEST_GRID:
         return PrintedTable.of_frame("Most confused", most_confused(cells), 10)
-    matrix = confusion_matrix(cells, labels)
-    columns = ["gold \\ pred", *(label or "(missing)" for label in matrix[labels[0]])]
-    return PrintedTable(
-        "Confusion", columns, [(gold, *row.values()) for gold, row in matrix.items()]
-    )
+    return PrintedTable("Confusion", *confusion_grid(cells, labels))

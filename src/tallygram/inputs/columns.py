@@ -11,11 +11,14 @@ from tallygram.inputs.formats.grid import Grid
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.names import folded
 
+_MAY_BE_THOUSANDS = "[-+]?[1-9][0-9]{0,2},[0-9]{3}"
+
 
 def named_column(table: Table, name: str, flag: str) -> str:
     """The column that the user named with `flag`."""
     found = [column for column in table.columns if column == name] or _alike(table, [name])
-    if not found and isinstance(table, Grid) and name.isdigit():
+    # Without a header the numbers are the names, and one that is absent is an empty column's.
+    if not found and isinstance(table, Grid) and table.header.given and name.isdecimal():
         found = table.columns[int(name) - 1 : int(name)]
     if len(found) != 1:
         problem = "has several columns called" if found else "has no column"
@@ -108,15 +111,15 @@ def numbers(table: Table, column: str, cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64)
     texts = scalars(table, column, cells).str.strip_chars().str.replace("\u2212", "-", literal=True)
-    thousands = texts.str.contains("^-?[1-9][0-9]{0,2},[0-9]{3}$").fill_null(False)
+    decimal = texts.str.contains("^[-+]?[0-9]*,[0-9]*([eE][-+]?[0-9]+)?$")
     # Other cells with decimal commas settle what such a comma means.
-    if not (texts.str.contains(",", literal=True) & ~thousands).any():
+    if not (decimal & ~texts.str.contains(f"^{_MAY_BE_THOUSANDS}$")).any():
         return texts.cast(pl.Float64, strict=False)
     return texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
 def number_problem(what: str, cell: object) -> str:
-    unclear = re.fullmatch("-?[1-9][0-9]{0,2},[0-9]{3}", str(cell).strip())
+    unclear = re.fullmatch(_MAY_BE_THOUSANDS, str(cell).strip())
     mend = (
         "write it without a comma, which could mark thousands or decimals" if unclear else "mend it"
     )

@@ -13,6 +13,7 @@ from tallygram.errors import InputError
 from tallygram.inputs.sources import Source
 
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+ZIP_MARK = b"PK\x03\x04"
 _SMALLEST_ARCHIVE = 9  # an empty zstd frame
 _MARKS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 

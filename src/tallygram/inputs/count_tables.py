@@ -22,14 +22,15 @@ def read_counts(
     source: Source, reading: Reading, note_column: str
 ) -> Iterator[tuple[Table, pl.DataFrame]]:
     """Batches of `line`, `ngram`, `count` as yet unchecked, and `note` if the table has that."""
-    table = open_table(source, reading)
+    table, lines = open_table(source, reading), PlainText(source, reading)
+    table.skip_advice = lines.skip_advice = ""
     if isinstance(table, ParquetTable) or has_count_columns(source, reading):
-        wanted = {name: named_column(table, name, "a column name") for name in ("ngram", "count")}
-        note = {"note": note_column} if table.has_column(note_column) else {}
-        yield from ((table, batch) for batch in table.batches(wanted | note))
+        columns = {"ngram": "ngram", "count": "count"}
+        columns |= {"note": note_column} if table.has_column(note_column) else {}
+        wanted = {name: named_column(table, own, "a column name") for name, own in columns.items()}
+        yield from ((table, batch) for batch in table.batches(wanted))
         return
     # A quote is a word here, so these lines are not read as TSV.
-    lines = PlainText(source, reading)
     for batch in lines.batches({"text": "text"}):
         header = (pl.col("line") == 1) & pl.col("text").str.contains(r"(?i)^(words|ngram)\tcount$")
         parts = pl.col("text").str.extract_groups(r"^(?<ngram>.*)\t(?<count>[^\t]*)$")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 # Enough for 16-bit floats, and for ten classes rounded to two decimals.
 SUM_TOLERANCE = 0.05
 # A 32-bit softmax can overshoot 1.
-_OVERSHOOT = 1e-4
+OVERSHOOT = 1e-4
 _NUMPY_TYPE = r"np\.\w+\(([^()]*)\)"
 
 Matrix = NDArray[np.float64]
@@ -85,7 +85,7 @@ def mapping_matrix(cells: pl.Series, places: dict[str, int], width: int) -> Matr
 
 
 def are_distributions(matrix: Matrix) -> NDArray[np.bool_]:
-    in_range = ((matrix >= -_OVERSHOOT) & (matrix <= 1 + _OVERSHOOT)).all(axis=1)
+    in_range = ((matrix >= -OVERSHOOT) & (matrix <= 1 + OVERSHOOT)).all(axis=1)
     sums = matrix.clip(0, 1).sum(axis=1)
     return np.asarray(in_range & (np.abs(sums - 1) <= SUM_TOLERANCE + 1e-9))
 
@@ -100,7 +100,7 @@ def distribution_problem(row: Matrix, classes: Sequence[str]) -> str:
         return "holds log probabilities; take their exponentials first"
     if row.min() >= 0 and abs(row.sum() - 100) <= 100 * SUM_TOLERANCE:
         return "holds percentages; divide them by 100 first"
-    if row.min() < -_OVERSHOOT or row.max() > 1 + _OVERSHOOT:
+    if row.min() < -OVERSHOOT or row.max() > 1 + OVERSHOOT:
         return (
             f"holds numbers from {row.min():.4g} to {row.max():.4g}, which look like logits or "
             "scores; apply a softmax first"

@@ -158,7 +158,7 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
 
 def open_corpus(source: Source, reading: TextReading) -> Table:
     table = open_table(source, reading)
-    # Plain shards may lie beside tables, so a named column only tips the scale towards JSON.
+    # Plain shards may lie beside tables, so --text-column makes a file CSV only if it has that.
     if isinstance(table, PlainText) and reading.text_column and not reading.input_format:
         tabular = open_table(source, reading, CsvTable)
         if reading.no_header or tabular.has_column(reading.text_column):

@@ -1,7 +1,7 @@
 """Sentences that are given from Python as lists of tokens, and must not be cut again."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
-from tallygram.text.tokenizers import BOS, EOS, Tokenizer
+from tallygram.settings.values import names_neural_model
+from tallygram.text.tokenizers import BOS, EOS, Tokenizer, WhitespaceTokenizer
 
 _SPACE = re.compile(r"\s", re.ASCII)
 
@@ -58,7 +59,35 @@ def sentences_of(rows: Iterable[Any]) -> list[list[str]]:
     return sentences
 
 
-def find_token_lists(data: Any) -> tuple[Any, list[list[str]] | None]:
+def training_inputs(inputs: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The setting `inputs` and, for lists of tokens, the others that keep those as they are."""
+    inputs, sentences = _find_token_lists(inputs)
+    if sentences is None:
+        return {"inputs": inputs}
+    if settings.get("tokenizer") not in (None, "whitespace") or settings.get("tokenizer_file"):
+        raise InputError("lists of tokens are cut already; drop the tokenizer, or give texts")
+    tokenizer, cure = WhitespaceTokenizer("whitespace"), "give texts"
+    inputs = _as_texts(sentences, tokenizer, settings, cure)
+    held_out, sentences = _find_token_lists(settings.get("held_out"))
+    if sentences is not None:
+        held_out = _as_texts(sentences, tokenizer, settings, cure)
+    return {"inputs": inputs, "held_out": held_out, "tokenizer": "whitespace"}
+
+
+def scoring_inputs(
+    inputs: Any, settings: Mapping[str, Any], model: Any, its_tokenizer: Callable[[], Tokenizer]
+) -> Any:
+    """The model is opened for its tokenizer only if the inputs are lists of tokens."""
+    inputs, sentences = _find_token_lists(inputs)
+    if sentences is None:
+        return inputs
+    if settings.get("beside") or names_neural_model(model):
+        raise InputError("lists of tokens suit one n-gram model alone; give texts")
+    cure = "give texts, or use Model.score, which takes any tokens as they are"
+    return _as_texts(sentences, its_tokenizer(), settings, cure)
+
+
+def _find_token_lists(data: Any) -> tuple[Any, list[list[str]] | None]:
     """The data, with an iterator made a list; and its sentences, if they are lists of tokens."""
     is_series = type(data).__name__ == "Series"
     is_table = hasattr(data, "__arrow_c_stream__") or isinstance(data, pl.LazyFrame)
@@ -71,8 +100,12 @@ def find_token_lists(data: Any) -> tuple[Any, list[list[str]] | None]:
     return data, sentences_of(data) if several else None
 
 
-def as_texts(sentences: list[list[str]], tokenizer: Tokenizer, cure: str) -> pl.DataFrame:
+def _as_texts(
+    sentences: list[list[str]], tokenizer: Tokenizer, settings: Mapping[str, Any], cure: str
+) -> pl.DataFrame:
     """Texts that `tokenizer` cuts into exactly these tokens."""
+    if settings.get("split") == "sentences":
+        raise InputError("each list of tokens is one sentence already; drop split")
     texts = pl.Series("text", [tokenizer.decode(tokens) for tokens in sentences], pl.String)
     for start in range(0, len(texts), 10_000):
         for row, cut in enumerate(tokenizer.cut_each(texts[start : start + 10_000]), start):

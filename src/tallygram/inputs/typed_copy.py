@@ -22,7 +22,7 @@ _FORMS: dict[str, type[pl.DataType]] = {
 
 
 class TypedCopy:
-    """Its file lasts as long as it does."""
+    """The Parquet `file` is deleted once nothing refers to this object."""
 
     def __init__(self, path: Path) -> None:
         folder = Path(tempfile.mkdtemp(prefix="tallygram-"))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from tallygram.errors import InputError
-from tallygram.inputs.columns import as_text
+from tallygram.inputs.columns import as_text, named_column
 from tallygram.inputs.formats import open_table
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.sources import Source
@@ -27,8 +27,10 @@ def read_terms(source: Source, reading: Reading) -> pl.Series:
 def _entries(source: Source, reading: Reading, name: str) -> pl.Series:
     """The words of each line or cell that is not blank."""
     table = open_table(source, reading)
-    column = name if table.has_column(name) else "text"
-    table = table if column == name else PlainText(source, reading)
+    if table.has_column(name):
+        column = named_column(table, name, "a column name")
+    else:
+        table, column = PlainText(source, reading), "text"
     cells = [as_text(table, column, batch[name]) for batch in table.batches({name: column})]
     lines = pl.concat([pl.Series(name, [], pl.String), *cells]).str.extract_all(WHITESPACE_TOKEN)
     lines = lines.filter(lines.list.len() > 0)

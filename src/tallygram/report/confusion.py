@@ -1,6 +1,11 @@
 """Confusion cells laid out as a matrix, or as a list where that would be too wide."""
 
+from typing import Any
+
 import polars as pl
+
+# The most classes whose matrix fits a terminal or a notebook's cell.
+WIDEST_GRID = 12
 
 
 def confusion_matrix(cells: pl.DataFrame, labels: list[str]) -> dict[str, dict[str | None, float]]:
@@ -8,6 +13,15 @@ def confusion_matrix(cells: pl.DataFrame, labels: list[str]) -> dict[str, dict[s
     counts = {(gold, pred): n for gold, pred, n in cells.select("gold", "pred", "count").rows()}
     columns: list[str | None] = [*labels, *([None] if cells["pred"].has_nulls() else [])]
     return {gold: {pred: counts.get((gold, pred), 0) for pred in columns} for gold in labels}
+
+
+def confusion_grid(
+    cells: pl.DataFrame, labels: list[str]
+) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The matrix as a header and rows."""
+    matrix = confusion_matrix(cells, labels)
+    columns = ["gold \\ pred", *(label or "(missing)" for label in matrix[labels[0]])]
+    return columns, [(gold, *row.values()) for gold, row in matrix.items()]
 
 
 def most_confused(cells: pl.DataFrame) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import polars as pl
 
 from tallygram.report.runs import Run
 from tallygram.report.schemas import scan_run_table
+from tallygram.report.shown_columns import shown_columns
 
 _MOST_EXPLAINED = 10
 _MOST_BROKEN = 10
@@ -15,7 +16,7 @@ _MOST_BROKEN = 10
 def gate_section(run: Run, tables: Path) -> dict[str, Any]:
     """The `failed` verdicts, the first with their comparison and broken rows, and the `passed`."""
     failed = [
-        verdict | {"comparison": None, "broken": [], "shown": []}
+        verdict | {"comparison": None, "broken": [], "shown": {}}
         for verdict in run["gates"]
         if not verdict["passed"]
     ]
@@ -27,5 +28,5 @@ def gate_section(run: Run, tables: Path) -> dict[str, Any]:
         )
         verdict["comparison"] = next(compared.iter_rows(named=True), None)
         verdict["broken"] = broken.select(pl.all().cast(pl.String).str.head(600)).to_dicts()
-        verdict["shown"] = [name for name in broken.columns if name.startswith("show_")]
+        verdict["shown"] = shown_columns(broken.columns)
     return {"failed": failed, "passed": [each for each in run["gates"] if each["passed"]]}

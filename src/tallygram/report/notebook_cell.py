@@ -6,9 +6,8 @@ from typing import Any
 import polars as pl
 
 from tallygram import notebook
-from tallygram.report.confusion import confusion_matrix
+from tallygram.report.confusion import WIDEST_GRID, confusion_grid
 
-_WIDEST_MATRIX = 12
 _MOST_ROWS = 60
 
 
@@ -42,8 +41,5 @@ def _first_rows(title: str, rows: pl.DataFrame) -> str:
 def _matrices(confusion: pl.DataFrame, classes: pl.DataFrame) -> Iterator[str]:
     for (system,), cells in confusion.group_by("system", maintain_order=True):
         labels = classes.filter(system=system)["label"].to_list()
-        if 0 < len(labels) <= _WIDEST_MATRIX:
-            matrix = confusion_matrix(cells, labels)
-            columns = ["gold \\ pred", *(label or "(missing)" for label in matrix[labels[0]])]
-            rows = [(gold, *row.values()) for gold, row in matrix.items()]
-            yield notebook.table(f"Confusion of {system}", columns, rows)
+        if 0 < len(labels) <= WIDEST_GRID:
+            yield notebook.table(f"Confusion of {system}", *confusion_grid(cells, labels))

@@ -10,7 +10,7 @@ import polars as pl
 from tallygram.metrics.metric import Metric, headlines
 from tallygram.report.agreement_note import agreement_note
 from tallygram.report.confusion import confusion_matrix, most_confused
-from tallygram.report.digits import interval_decimals
+from tallygram.report.digits import interval_decimals, with_whole_counts
 from tallygram.report.gate_section import gate_section
 from tallygram.report.mistakes import mistakes_of
 from tallygram.report.moved_rows import moved_rows
@@ -27,7 +27,7 @@ _WIDEST_MATRIX = 20
 _MOST_ROWS = 2000
 
 
-def render_page(run: dict[str, Any], tables: Path, folder: Path | None = None) -> str:
+def render_page(run: dict[str, Any], tables: Path, folder: Path) -> str:
     """The report's `folder` titles a run that names no task."""
     scan = partial(scan_run_table, tables)
     declared = declared_metrics(run)
@@ -58,9 +58,9 @@ def render_page(run: dict[str, Any], tables: Path, folder: Path | None = None) -
     )
 
 
-def _lasting_name(folder: Path | None, tables: Path) -> str | None:
+def _lasting_name(folder: Path, tables: Path) -> str | None:
     """A run without an output lies in scratch space, or in Python in a temporary folder."""
-    if folder is None or folder.parent == tables.parent:
+    if folder.parent == tables.parent:
         return None
     folder = folder.resolve()
     in_temp = folder.parent == Path(tempfile.gettempdir()).resolve()
@@ -89,7 +89,9 @@ def _system(
     name: str, views: dict[str, pl.DataFrame], declared: dict[str, Metric]
 ) -> dict[str, Any]:
     whole = {view: rows.filter(_WHOLE) for view, rows in views.items()}
-    figures = {row["metric"]: row for row in whole["metrics"].to_dicts()}
+    figures = {
+        row["metric"]: with_whole_counts(row, declared) for row in whole["metrics"].to_dicts()
+    }
     shown = headlines(declared.values(), figures)
     slices: dict[str, dict[str, Any]] = {}
     for row in views["metrics"].filter(~_WHOLE, pl.col("metric").is_in(shown)).to_dicts():

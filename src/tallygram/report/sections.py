@@ -68,8 +68,7 @@ def _drift(tables: Path) -> dict[str, Any]:
 
 
 def _rows(tables: Path, name: str) -> list[dict[str, Any]]:
-    """Empty for a run that was stored before there was such a table."""
-    return scan_run_table(tables, name).collect().to_dicts() if (tables / name).exists() else []
+    return scan_run_table(tables, name).collect().to_dicts()
 
 
 def _place(bins: pl.DataFrame, value: float) -> float:

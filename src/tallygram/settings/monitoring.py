@@ -1,5 +1,6 @@
 """Settings for runs that nobody watches: quality gates, and guards against stale files."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterator
@@ -27,7 +28,11 @@ class Gate:
 
     def admits(self, value: float) -> bool:
         tests = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-        return self.limit is None or bool(tests[self.test](value, self.limit))
+        if self.limit is None:
+            return True
+        # Rounding must not decide: the mean of ten scores of 0.1 comes out just below 0.1.
+        at_limit = math.isclose(value, self.limit, rel_tol=1e-12)
+        return bool(tests[self.test](self.limit if at_limit else value, self.limit))
 
     def allowed_loss(self, baseline: float) -> float:
         return self.tolerance * (abs(baseline) / 100 if self.relative else 1)

@@ -3,7 +3,7 @@
 import re
 
 from tallygram.errors import InputError
-from tallygram.inputs.compression import COMPRESSED_SUFFIXES, open_bytes
+from tallygram.inputs.compression import COMPRESSED_SUFFIXES, ZIP_MARK, open_bytes
 from tallygram.inputs.formats.columnar import ArrowTable, FrameTable, ParquetTable
 from tallygram.inputs.formats.conll import ConllTable, ConlluTable, looks_like_conllu
 from tallygram.inputs.formats.delimited import CsvTable
@@ -31,7 +31,7 @@ _BY_CONTENT: dict[bytes, type[Table]] = {
     b"PAR1\0": ParquetTable,
     b"ARROW1\0\0": ArrowTable,
     b"\xff\xff\xff\xff": ArrowTable,
-    b"PK\x03\x04": Workbook,
+    ZIP_MARK: Workbook,
 }
 
 
@@ -42,7 +42,7 @@ def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainT
     with open_bytes(source) as stream:
         head = stream.read(8)
     suffix = format_suffix(source)
-    if head.startswith(b"PK\x03\x04") and (suffix == "eval" or reading.input_format == "inspect"):
+    if head.startswith(ZIP_MARK) and (suffix == "eval" or reading.input_format == "inspect"):
         log: type[Table] = load(FORMATS["inspect"])
         return log(source, reading)
     for mark, marked in _BY_CONTENT.items():

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.errors import InputError
-from tallygram.inputs.compression import open_bytes
+from tallygram.inputs.compression import ZIP_MARK, open_bytes
 from tallygram.inputs.formats.score_log import (
     LogRow,
     ScoreLayout,
@@ -28,7 +28,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
-ZIP_MARK = b"PK\x03\x04"
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "no": 0.0}
 

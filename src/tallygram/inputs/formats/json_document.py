@@ -25,7 +25,7 @@ class _Object(dict[str, Any]):
 
 
 class _Number(str):
-    """As it was spelled."""
+    """A JSON number as it was spelled, to be written back without quotes."""
 
 
 class JsonDocument(JsonLines):

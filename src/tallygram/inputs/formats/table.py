@@ -22,6 +22,8 @@ class Table(ABC):
     positional = False
     # False where the first row might be data, so that only known names prove it a header.
     has_certain_header = True
+    # The end of the message about a bad record. Empty where none may be skipped.
+    skip_advice = ", or pass --on-error skip"
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.source = source
@@ -106,9 +108,8 @@ class Table(ABC):
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[TextBlock]:
         """The file's text, in which a line that is skipped for its bytes is blank."""
         skipped = self.skipped if self.reading.on_error == "skip" else None
-        advice = ", or pass --on-error skip"
         return read_blocks(
-            self.source, self.reading.encoding, self.byte_range, size, skipped, advice
+            self.source, self.reading.encoding, self.byte_range, size, skipped, self.skip_advice
         )
 
     def warn(self, warning: str) -> None:
@@ -120,7 +121,7 @@ class Table(ABC):
     def reject(self, line: int, reason: str, problem: str) -> None:
         """Stop at a bad record, or note that it is skipped."""
         if self.reading.on_error != "skip":
-            raise self.fault(line, f"{problem}, or pass --on-error skip")
+            raise self.fault(line, problem + self.skip_advice)
         self.skipped.setdefault(line, reason)
 
     def without(

@@ -97,18 +97,20 @@ class Workbook(Grid):
     def _sheet(self, book: Any) -> Any:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some writers state a smaller size than the sheet has
+        if self.reading.sheet in (sheet.title for sheet in book.worksheets):
+            return book[self.reading.sheet]
+        # --sheet covers all of a command's files, so one with a single sheet need not have it.
         sheets = [
             sheet
             for sheet in book.worksheets
             if any(value is not None for row in sheet.iter_rows(values_only=True) for value in row)
         ]
-        chosen = [sheet for sheet in sheets if self.reading.sheet in (None, sheet.title)]
-        if len(chosen) != 1 and len(sheets) > 1:
+        if len(sheets) > 1:
             titles = some_of([sheet.title for sheet in sheets], shown=20)
             raise InputError(
                 f"{self.source.name} has several sheets; choose with --sheet from {titles}"
             )
-        return (chosen or sheets or book.worksheets)[0]
+        return (sheets or book.worksheets)[0]
 
 
 def _shown(cell: Any) -> str:
