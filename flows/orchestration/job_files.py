@@ -38,8 +38,7 @@ def needs(step: Step, earlier: Step) -> bool:
     """Whether it reads the other's output. A folder of reports does without any one of them."""
     read = [_normal(i.path if isinstance(i, Input) else i) for i in step.settings.inputs_named()]
     return any(
-        path.is_relative_to(_normal(output))
-        or (kind != "report" and _takes_in(path, output))
+        path.is_relative_to(_normal(output)) or (kind != "report" and _takes_in(path, output))
         for kind, output in earlier.settings.outputs()
         for path in read
     )
