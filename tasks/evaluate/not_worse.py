@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from tallygram.metrics.bootstrap import estimate
+from tallygram.metrics.bootstrap import estimate, plain_figures
 from tallygram.metrics.comparison import Difference, differences
 from tallygram.metrics.measure import Measured
 from tallygram.metrics.metric import Metric
@@ -209,7 +210,14 @@ def _paired(
     how: Resampling,
 ) -> Difference:
     pair = [before.examples, after.examples]
-    measures = measured.measures(pair)
+    # Each gate makes its own test, so the statistics of other metrics are not summed.
+    measures = [
+        measure
+        for measure in measured.measures(pair)
+        if found.metric in plain_figures(measure, np.zeros((1, measure.width)))
+    ]
+    if not measures:
+        return found
     [whole] = sum_by_unit(pair, measures, None, how)
     tested = differences(whole, measures, how)
     return next((each for each in tested if each.metric == found.metric), found)

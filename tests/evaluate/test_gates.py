@@ -125,22 +125,24 @@ def test_dropping_hard_examples_does_not_beat_another_system():
         )
 
 
-def scoring(metric="perplexity"):
-    return ["score", "m", "held.txt", "--report", "r", "--gate", f"{metric} not worse"]
+def scoring():
+    return ["score", "m", "held.txt", "--report", "r", "--gate", "perplexity not worse"]
 
 
-@pytest.mark.parametrize(
-    "metric", ["perplexity", "cross_entropy", "bits_per_byte", "perplexity_without_oov"]
-)
-def test_unknown_words_never_win_and_a_grown_corpus_passes(cli, metric):
+def test_unknown_words_never_win_and_a_grown_corpus_passes(cli):
     write("held.txt", random_corpus(2, lines=200, words=300))
     corpus = random_corpus(1, lines=1500, words=300)
-    steps = [(150, {"max_vocab": 1}), (150, {}), (150, {"max_vocab": 1}), (150, {"min_count": 2})]
-    codes = []
-    for lines, settings in [*steps, (150, {}), (1500, {}), (150, {})]:
-        tallygram.train(corpus[:lines], "m", order=2, **settings)
-        codes.append(cli(*scoring(metric)).code)
-    assert codes == [0, 0, 3, 3, 0, 0, 3]
+    tallygram.train(corpus[:150], "one-word", order=2, max_vocab=1)
+    tallygram.train(corpus[:150], "no-rare-words", order=2, min_count=2)
+    tallygram.train(corpus[:150], "plain", order=2)
+    tallygram.train(corpus, "grown", order=2)
+    metrics = ["perplexity", "cross_entropy", "bits_per_byte", "perplexity_without_oov"]
+    gates = [flag for metric in metrics for flag in ("--gate", f"{metric} not worse")]
+    steps = ["one-word", "plain", "one-word", "no-rare-words", "plain", "grown", "plain"]
+    for model, code in zip(steps, [0, 0, 3, 3, 0, 0, 3], strict=True):
+        assert cli("score", model, "held.txt", "--report", "r", *gates).code == code
+        verdicts = tallygram.load("r").info()["gates"]
+        assert [verdict["passed"] for verdict in verdicts] == [code == 0] * len(metrics)
 
 
 def test_an_infinite_perplexity_neither_passes_nor_serves(cli):
