@@ -1,1 +1,2 @@
-VERSION = "0.1.0"
+# Keys in the cache include it, so a release must raise it if it reads or counts differently.
+VERSION = "0.2.0"

@@ -141,7 +141,7 @@ class LabelReader(SideReader[LabelSettings]):
         return tuple(listed.unique("label", keep="first", maintain_order=True)["number"])
 
     def _find_probabilities(self, sides: Sequence[Side]) -> None:
-        """The columns with a probability for every class. They are looked for beside the predictions first."""
+        """The columns with a probability for every class, sought first beside the predictions."""
         systems = [side for side in sides if side.role == "pred"]
         if not self.settings.prob_column and all(map(_is_probability_array, systems)):
             self.settings = replace(self.settings, prob_column="pred")
