@@ -75,6 +75,31 @@ def test_so_do_the_tables_of_a_mixture_and_of_an_arpa_file_that_lacks_contexts()
     assert_same_bits(tallygram.mix([imported, other], weights=[1, 2]))
 
 
+def test_a_line_that_is_cut_in_the_compiled_loop_scores_as_in_a_batch():
+    chance = random.Random(0)
+    words = [
+        "a",
+        "A",
+        "ab",
+        "ba",
+        "é",
+        "e\u0301",
+        "中",
+        "a\xa0b",
+        "\x00",
+        "a\x1cb",
+        "<unk>",
+        "x" * 99,
+    ]
+    lines = [" ".join(chance.choices(words, k=6)) for _ in range(60)]
+    model = tallygram.train(lines, tokenizer="whitespace")
+    pieces = [*words, *"    \t\v\f\u2003\x85", " <s> ", " </s> ", "<UNK>"]
+    texts = ["".join(chance.choices(pieces, k=n % 30)) + " a\t"[: 2 + n % 2] for n in range(300)]
+    expected = model.score(texts)["log10_prob"].to_list()
+    assert [*map(model.log10_prob, texts)] == pytest.approx(expected, rel=1e-12)
+    assert model._score_line and model.log10_prob("a \ud800") == model.log10_prob("a unknown")
+
+
 def test_commands_give_the_same_files_with_a_table(cli, tables_at_once):
     tallygram.train(TRAIN[1:], "model", order=4)
     write("test.txt", TEST)

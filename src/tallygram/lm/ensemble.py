@@ -21,6 +21,7 @@ from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import UNK_ID, ids_of
 from tallygram.lm.windows import NO_WORD, Ids
 from tallygram.settings.urls import as_named
+from tallygram.text.tokenizers import WhitespaceTokenizer
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,11 @@ class Ensemble:
         if self.lookups.use_tables() and len(self.components) == 1:
             return self.lookups.tables[0].score_sentence
         return self.score_sentence
+
+    def line_scorer(self) -> Callable[[bytes], float] | None:
+        """From a whole sentence in UTF-8, where a compiled loop can also cut and number it."""
+        plain = len(self.components) == 1 and isinstance(self.tokenizer, WhitespaceTokenizer)
+        return self.lookups.tables[0].line_scorer() if plain and self.lookups.use_tables() else None
 
     def score_sentence(self, packed: bytes) -> float:
         ids = np.frombuffer(packed, np.int32)

@@ -24,6 +24,7 @@ from tallygram.lm.windows import Ids
 from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
 from tallygram.store.files import checksum
+from tallygram.text.tokenizers import WHITESPACE_TOKEN
 from tallygram.threads import in_threads
 
 _HOMES_AN_ENTRY = 1.3
@@ -54,6 +55,18 @@ class LookupTable:
         from tallygram.lm.table_kernels import score_sentence
 
         return bound(score_sentence, *self._arguments, like=b"")
+
+    def line_scorer(self) -> Callable[[bytes], float] | None:
+        """For a model with the `whitespace` tokenizer. None unless each word has a key alone."""
+        from tallygram.lm.table_kernels import index_words, score_line
+
+        spellings = self.model.vocabulary["word"]
+        words = np.zeros((2 << len(spellings).bit_length(), 2), np.uint64)
+        if not spellings.str.contains(f"^{WHITESPACE_TOKEN}$").all():
+            return None
+        if index_words(words, spellings.str.join(" ").item().encode()) != len(spellings):
+            return None
+        return bound(score_line, *self._arguments, words, like=b"")
 
     @cached_property
     def ranges(self) -> NDArray[np.uint64]:

@@ -127,14 +127,14 @@ class Model:
 
         The first call opens the model's lookup table, or builds it, if it fits in memory.
         """
-        speller = self._scorer.speller
         if not isinstance(text, str):
-            words = packed_ids(speller.token_ids(without_marks(checked_tokens(text))))
+            words = packed_ids(self._scorer.speller.token_ids(without_marks(checked_tokens(text))))
         elif "\n" in (text := text.rstrip("\r\n")) or "\r" in text:
-            lines = [line for line in re.split("[\r\n]", text) if speller.ids(line)] or [""]
-            return sum(self.log10_prob(line, bos=bos, eos=eos) for line in lines)
+            return self._log10_prob_of_lines(text, bos, eos)
+        elif bos and eos and (score_line := self._score_line):
+            return score_line(text.encode("utf-8", "surrogatepass"))
         else:
-            words = speller.packed(text)
+            words = self._scorer.speller.packed(text)
         if bos and eos:
             return self._score_sentence(_BOS + words + _EOS)
         begins, ends = written_marks(text)
@@ -176,6 +176,14 @@ class Model:
     @cached_property
     def _score_sentence(self) -> Callable[[bytes], float]:
         return self._scorer.ensemble.sentence_scorer()
+
+    @cached_property
+    def _score_line(self) -> Callable[[bytes], float] | None:
+        return self._scorer.ensemble.line_scorer()
+
+    def _log10_prob_of_lines(self, text: str, bos: bool, eos: bool) -> float:
+        lines = [line for line in re.split("[\r\n]", text) if self._scorer.speller.ids(line)]
+        return sum(self.log10_prob(line, bos=bos, eos=eos) for line in lines or [""])
 
     def _sentences(self, cells: list[Any]) -> tuple[Sentences, Ids]:
         speller = self._scorer.speller

@@ -3,6 +3,7 @@
 Nearly every probe misses the processor's cache, so each loop first asks for a block's slots and
 only then reads them. Keys fall along a run of slots, so a search stops early even if it fails.
 An n-gram's hash is a sum with a term for each word, so dropping a word is one subtraction.
+Loops that call each other stay in this file, since Numba compiles again only a file that changed.
 """
 
 import hashlib
@@ -18,17 +19,18 @@ from numpy.typing import NDArray
 
 from tallygram.compiling import compiled
 from tallygram.lm.levels import Floats
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID
 from tallygram.lm.windows import NO_WORD, Ids
 
 Slots = NDArray[np.uint64]  # a row for each slot, which begins with its key, or with 0
 Values = NDArray[np.floating[Any]]  # the same rows, which end in a probability and a weight
 Ranges = NDArray[np.uint64]  # for each order from 1, its first slot and how many are homes
+WordSlots = NDArray[np.uint64]  # a power of two of rows, each a word's key and its id, or 0 and 0
 
 PROB, WEIGHT = -2, -1
 _ABSENT = -1.0
 _BLOCK = 64
-_ONE, _HALF = np.uint64(1), np.uint64(32)
+_ONE, _HALF, _TOP = np.uint64(1), np.uint64(32), np.uint64(1 << 63)
 # By a word's distance from its n-gram's end.
 _FACTORS = np.frombuffer(hashlib.shake_128(b"factors").digest(8 * 33), "<u8") | _ONE
 
@@ -184,7 +186,69 @@ def score_sentence(
     slots: Slots, values: Values, ranges: Ranges, backs_off: bool, unseen: float, packed: bytes
 ) -> float:
     """The log10 probability of these 32-bit ids, given a first one that is <s> or NO_WORD."""
-    ids, top = np.frombuffer(packed, np.int32), len(ranges)
+    return _score_ids(slots, values, ranges, backs_off, unseen, np.frombuffer(packed, np.int32))
+
+
+@compiled
+def score_line(
+    slots: Slots,
+    values: Values,
+    ranges: Ranges,
+    backs_off: bool,
+    unseen: float,
+    words: WordSlots,
+    line: bytes,
+) -> float:
+    """The log10 probability of a sentence in UTF-8, cut as the `whitespace` tokenizer cuts it."""
+    keys = _word_keys(line)
+    for key in keys:
+        _prefetch(words.ctypes.data + np.uint64(16) * (key & np.uint64(len(words) - 1)))
+    ids, count = np.full(len(keys) + 2, BOS_ID, np.int32), 1
+    for key in keys:
+        ids[count] = id = words[_word_slot(words, key), 1]
+        count += int(id != BOS_ID and id != EOS_ID)
+    ids[count] = EOS_ID
+    return _score_ids(slots, values, ranges, backs_off, unseen, ids[: count + 1])
+
+
+@compiled
+def index_words(words: WordSlots, spellings: bytes) -> int:
+    """Number the words of `spellings` into empty slots. Returns how many different keys it has."""
+    distinct = 0
+    for id, key in enumerate(_word_keys(spellings)):
+        slot = _word_slot(words, key)
+        distinct += int(words[slot, 0] == 0)
+        words[slot, 0], words[slot, 1] = key, id
+    return distinct
+
+
+@compiled
+def _word_keys(text: bytes) -> NDArray[np.uint64]:
+    """A hash of each run of bytes between ASCII spaces."""
+    keys, count, key, inside = np.empty(len(text) // 2 + 2, np.uint64), 0, _ONE, False
+    for byte in text:
+        is_space = (byte == 32) | ((byte >= 9) & (byte <= 13))
+        count += int(is_space & inside)
+        key = _ONE if is_space else (key ^ key >> _HALF ^ np.uint64(byte) << _ONE) * _FACTORS[0]
+        keys[np.uint64(count)], inside = key ^ key >> _HALF | _TOP, not is_space
+    return keys[: count + int(inside)]
+
+
+@compiled
+def _word_slot(words: WordSlots, key: np.uint64) -> np.uint64:
+    """The key's own slot, or else an empty one, whose id is that of <unk>."""
+    last = np.uint64(len(words) - 1)
+    slot = key & last
+    while words[slot, 0] != key and words[slot, 0]:
+        slot = (slot + _ONE) & last
+    return slot
+
+
+@compiled
+def _score_ids(
+    slots: Slots, values: Values, ranges: Ranges, backs_off: bool, unseen: float, ids: Ids
+) -> float:
+    top = len(ranges)
     windows = np.empty((len(ids) - 1, top), np.int32)
     for row in range(len(windows)):
         for column in range(top):
