@@ -70,7 +70,7 @@ def _variants(
     def counts_of(training: TrainSettings, without: str | None, fixed: Path | None) -> Counted:
         vocabulary = number_words(training, data(without), fixed, folder, runner)
         partitions = shuffle(training, data(without), vocabulary, folder, runner)
-        return count(training, partitions, vocabulary, folder, runner)
+        return count(training, data(without), partitions, vocabulary, folder, runner)
 
     reading = {name: getattr(settings, name) for name in CorpusReading.declarations()}
     plain = TrainSettings(inputs=(), output=settings.output, memory=settings.memory, **reading)

@@ -39,6 +39,6 @@ def _train(settings: TrainSettings, draft: Draft, scratch: Path, runner: Runner)
     with resumable(settings, data, key, runner) as (work, runner):
         vocabulary = number_words(settings, data, fixed_words, work, runner)
         partitions = shuffle(settings, data, vocabulary, work, runner)
-        counted = count(settings, partitions, vocabulary, work, runner)
+        counted = count(settings, data, partitions, vocabulary, work, runner)
         model = smooth(settings, data, counted, held_out, work, runner)
         return publish_trained(draft, settings, model, inputs.fingerprints, key, warnings)

@@ -36,7 +36,7 @@ def shuffle(
 ) -> list[Partition]:
     """Send each window to the partition of its context, so that partitions are counted apart."""
     order, dealing = settings.order, Dealing(work / "shuffled", (), words.firsts, words.crowded)
-    compiled = repays_compiling(TRAINING_LOOPS * sum(block.windows for block in data.blocks))
+    compiled = _compiled(data)
     # Every partition reads from every batch, so these are as large as a task can hold.
     batches = block_batches(data.blocks, order, partitions=8)
     task = partial(shuffle_blocks, words.path, order, dealing, compiled)
@@ -46,6 +46,7 @@ def shuffle(
 
 def count(
     settings: TrainSettings,
+    data: TrainingData,
     partitions: list[Partition],
     words: Vocabulary,
     work: Path,
@@ -53,7 +54,7 @@ def count(
 ) -> Counted:
     layout = Layout(partition.start for partition in partitions)
     counts = Counts(work / "counts", settings.order, words.size, layout)
-    histograms = runner.map("count", partial(count_partition, counts), partitions)
+    histograms = runner.map("count", partial(count_partition, counts, _compiled(data)), partitions)
     shutil.rmtree(work / "shuffled", ignore_errors=True)
     return Counted(words, counts, np.sum(histograms, axis=0))
 
@@ -79,3 +80,7 @@ def smooth(
     for written in runner.map("smooth", task, range(len(plan.counts.layout))):
         files |= written
     return trained_model(settings, data, counted.vocabulary, plan, discounts, files)
+
+
+def _compiled(data: TrainingData) -> bool:
+    return repays_compiling(TRAINING_LOOPS * sum(block.windows for block in data.blocks))

@@ -33,12 +33,13 @@ class Counts:
         return from_arrays(load_arrays(self.folder / kind / f"{partition}.bin"))
 
 
-def count_partition(counts: Counts, partition: Partition) -> CountsOfCounts:
+def count_partition(counts: Counts, compiled: bool, partition: Partition) -> CountsOfCounts:
     """Save the partition's own levels, and its share of the highest order that it shares."""
     if is_terminal(partition.start, counts.order):
         share, own = _count_words(counts, partition), []
     else:
-        share, *own = count_levels(next(partition.batches()), counts.order, len(partition.start))
+        windows = next(partition.batches())
+        share, *own = count_levels(windows, counts.order, len(partition.start), compiled)
     number = counts.layout.find(partition.start)
     counts.save("share", number, [share])
     counts.save("own", number, own)

@@ -1,59 +1,78 @@
 """Counting every order in one partition's windows."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Level
-from tallygram.lm.sorting import (
-    Integers,
-    count_runs,
-    pair,
-    run_numbers,
-    sorting_order,
-    sum_runs,
-    unpair,
-)
+from tallygram.lm.levels import Level, Mask
+from tallygram.lm.sorting import Integers, pair, run_numbers, sorting_order, unpair
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import Ids, context_column, weights_of
+from tallygram.lm.windows import Ids, columns_in_order, context_column, weights_of
 
 
-def count_levels(windows: Ids, top: int, shared_orders: int) -> list[Level]:
+class _Merged(NamedTuple):
+    """Distinct n-grams, sorted by word and then context."""
+
+    context: Ids
+    word: Ids
+    counts: NDArray[np.int64]
+    extensions: Ids  # how many rows were merged into each
+    of_row: Ids  # which of them each of those rows became
+
+
+def count_levels(windows: Ids, top: int, shared_orders: int, compiled: bool) -> list[Level]:
     """The levels from order `shared_orders` to `top`, the first only in part.
 
-    One sort puts equal contexts together, of every length at once. Each lower order is then a
-    grouping of the one above, and a group's size is Kneser-Ney's continuation count.
+    One sort numbers the contexts, of every length at once. A second, by word and context, puts
+    together the n-grams that end alike. Each lower order is then the runs of the one above, and a
+    run's length is Kneser-Ney's continuation count.
     """
-    distances = [*range(shared_orders, top), 0]
-    columns = [np.ascontiguousarray(context_column(windows, distance)) for distance in distances]
-    order = sorting_order(columns)
-    *nearest_first, word = (column[order] for column in columns)
-
+    order = sorting_order([context_column(windows, each) for each in range(shared_orders, top)])
+    columns = columns_in_order(windows, order, compiled)
+    word, *nearest_first = columns[-1], *columns[-1 - shared_orders : -1 - top : -1]
     common = _common_prefix_lengths(nearest_first)
     opens = common < len(nearest_first)
     first_rows = np.flatnonzero(opens)  # a window that shows each context
-    keys, count = count_runs(pair(run_numbers(opens), word))
-    if (weights := weights_of(windows, top)) is not None:
-        count = sum_runs(weights[order], count)
-    context, word = unpair(keys)
-    adjusted = count
 
+    keys, weights = pair(word, run_numbers(opens)), weights_of(windows, top)
+    weights = np.ones(len(keys), np.int64) if weights is None else weights[order][keys.argsort()]
+    keys.sort()
+    word, context = unpair(keys)
+    ngrams = _merge(context, word, weights, compiled)
+    adjusted: Integers = ngrams.counts
+
+    real = _are_real(nearest_first, first_rows)
+    context, stored, _ = _arrange(ngrams.context, real, compiled)
     levels = []
     while nearest_first:
-        earliest = nearest_first.pop()[first_rows]
+        earliest = nearest_first.pop()[first_rows[real]]
         opens = common[first_rows] < len(nearest_first)
-        parent = run_numbers(opens)
-        # Only padding can stand before <s>.
-        real = nearest_first[-1][first_rows] != BOS_ID if nearest_first else np.ones_like(opens)
-        lower_context, lower_word, lower_count, extensions, lower = _group(
-            parent[context], word, count
+        first_rows, parent = first_rows[opens], run_numbers(opens)
+        lower = _merge(parent.take(ngrams.context), ngrams.word, ngrams.counts, compiled)
+        lower_real = _are_real(nearest_first, first_rows)
+        lower_context, lower_stored, lower_rows = _arrange(lower.context, lower_real, compiled)
+        level = Level(
+            parent=run_numbers(lower_real).take(parent[real]),
+            earliest=earliest,
+            context=context,
+            word=ngrams.word[stored],
+            count=_small(ngrams.counts)[stored],
+            adjusted=_small(adjusted)[stored],
+            lower=lower_rows.take(lower.of_row[stored]),
         )
-        levels.append(
-            Level(parent, earliest, real, context, word, _small(count), _small(adjusted), lower)
-        )
-        context, word, count = lower_context, lower_word, lower_count
-        adjusted = np.where(real[opens][context], extensions, count)
-        first_rows = first_rows[opens]
-    return [Level.of_one_context(word, count, adjusted), *reversed(levels)]
+        levels.append(level)
+        adjusted = np.where(real[opens].take(lower.context), lower.extensions, lower.counts)
+        ngrams, real, context, stored = lower, lower_real, lower_context, lower_stored
+    return [Level.of_one_context(ngrams.word, ngrams.counts, adjusted), *reversed(levels)]
+
+
+def _are_real(nearest_first: list[Ids], rows: NDArray[np.intp]) -> Mask:
+    """Whether these rows' contexts are more than padding, which alone can stand before <s>."""
+    if len(nearest_first) < 2:
+        return np.ones(len(rows), bool)
+    real: Mask = nearest_first[-2][rows] != BOS_ID
+    return real
 
 
 def _common_prefix_lengths(columns: list[Ids]) -> NDArray[np.int8]:
@@ -67,18 +86,34 @@ def _common_prefix_lengths(columns: list[Ids]) -> NDArray[np.int8]:
     return common
 
 
-def _group(
-    context: Ids, word: Ids, count: Integers
-) -> tuple[Ids, Ids, NDArray[np.int64], NDArray[np.int64], Ids]:
-    """The distinct (context, word) pairs with summed counts and sizes, and each row's pair."""
-    order = sorting_order([context, word])
-    sorted_keys = pair(context, word)[order]
-    keys, sizes = count_runs(sorted_keys)
-    opens = np.ones(len(order), bool)
-    np.not_equal(sorted_keys[1:], sorted_keys[:-1], out=opens[1:])
-    group = np.empty(len(order), np.int32)
-    group[order] = run_numbers(opens)
-    return *unpair(keys), sum_runs(count[order], sizes), sizes, group
+def _merge(context: Ids, word: Ids, count: NDArray[np.int64], compiled: bool) -> _Merged:
+    """Make one n-gram of each run of equal ones."""
+    if compiled:
+        from tallygram.lm.window_kernels import merge_runs
+
+        return _Merged(*merge_runs(context, word, count))
+    opens = np.ones(len(word), bool)
+    opens[1:] = (context[1:] != context[:-1]) | (word[1:] != word[:-1])
+    firsts = np.flatnonzero(opens)
+    sizes = np.diff(firsts, append=len(word)).astype(np.int32)
+    sums = np.diff(np.cumsum(count)[firsts + sizes - 1], prepend=0)
+    return _Merged(context[firsts], word[firsts], sums, sizes, run_numbers(opens))
+
+
+def _arrange(context: Ids, real: Mask, compiled: bool) -> tuple[Ids, NDArray[np.intp], Ids]:
+    """The n-grams of real contexts, sorted by context and otherwise as they are.
+
+    Returns their contexts, counting only real ones, where each came from, and where each went.
+    """
+    if compiled:
+        from tallygram.lm.window_kernels import arrange_by_context
+
+        return arrange_by_context(context, real)
+    origins = np.flatnonzero(real.take(context))
+    origins = origins[sorting_order([context[origins]])]
+    rows = np.zeros(len(context), np.int32)
+    rows[origins] = np.arange(len(origins), dtype=np.int32)
+    return run_numbers(real).take(context[origins]), origins, rows
 
 
 def _small(counts: Integers) -> Integers:

@@ -66,7 +66,5 @@ def imported_levels(
         for repeat in np.flatnonzero(np.diff(np.sort(ngram_keys)) == 0):
             raise RepeatedEntry(int(own[ngrams[repeat : repeat + 2], 2].max()))
         none = np.zeros(len(ngrams), np.uint8)
-        level = Level(
-            *unpair(keys), np.ones(len(keys), bool), context[ngrams], word[ngrams], none, none, none
-        )
+        level = Level(*unpair(keys), context[ngrams], word[ngrams], none, none, none)
         yield level, values[ngrams], backoff

@@ -22,20 +22,17 @@ class Level:
     # For each context:
     parent: Integers  # the context without its earliest word, as a row of the level below
     earliest: Integers
-    real: Mask  # false for a context that is only padding, with <s> twice
     # For each n-gram, sorted by context and then word:
     context: Integers
     word: Integers
     count: Integers
-    adjusted: (
-        Integers  # Kneser-Ney's: the distinct words seen before it, or its count if none can be
-    )
+    adjusted: Integers  # Kneser-Ney's: the distinct words before it, or its count if none can be
     lower: Integers  # the n-gram without its first word, as a row of the level below
 
     @classmethod
     def of_one_context(cls, word: Integers, count: Integers, adjusted: Integers) -> "Level":
         one, zeros = np.zeros(1, np.int32), np.zeros(len(word), np.int32)
-        return cls(one, one, np.ones(1, bool), zeros, word, count, adjusted, zeros)
+        return cls(one, one, zeros, word, count, adjusted, zeros)
 
     def sum_by_context(self, values: NDArray[Any]) -> Floats:
         sums = np.bincount(self.context_index, values, len(self.parent))
@@ -51,16 +48,11 @@ class Level:
         """For each context, the sum of the raw counts that follow it."""
         return self.sum_by_context(self.count)
 
-    @cached_property
-    def real_ngrams(self) -> Mask:
-        return self.real[self.context_index]
-
     def counts_of_counts(self) -> NDArray[np.int64]:
         """How many n-grams have each raw count (first row) and each adjusted count (second)."""
         histograms = []
         for counts in (self.count, self.adjusted):
-            capped = np.minimum(counts, HIGHEST_COUNT).astype(np.uint8)
-            capped *= self.real_ngrams
+            capped = counts.clip(0, HIGHEST_COUNT).astype(np.uint8)
             histograms.append([np.count_nonzero(capped == r) for r in range(1, HIGHEST_COUNT + 1)])
         return np.pad(np.array(histograms), ((0, 0), (1, 0)))
 

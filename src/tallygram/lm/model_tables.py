@@ -67,17 +67,17 @@ class PartitionWriter:
         self, level: Level, parent: Integers, estimate: LevelProbs, pruned: Mask | None
     ) -> None:
         order, (prob, backoff) = len(self._words) + 1, estimate
-        stored, used = level.real_ngrams, level.real
+        stored = used = None
+        self._rows = np.arange(len(parent), dtype=np.int32)
         if pruned is not None:
-            stored = stored & ~pruned
-            used = level.sum_by_context(stored) > 0
-        self._rows = run_numbers(used)
+            used = level.sum_by_context(stored := ~pruned) > 0
+            self._rows = run_numbers(used)
         context = _kept(level.context_index, stored)
         ngrams = {f"w{i}": column[context] for i, column in enumerate(self._words, 1)}
         ngrams |= {
             f"w{order}": _kept(level.word, stored),
             "prob": _kept(prob.astype(self.precision), stored),
-            "context": self._rows[context],
+            "context": level.context if used is None else self._rows[context],
         }
         contexts: dict[str, NDArray[Any]] = {f"w{i}": c for i, c in enumerate(self._words, 1)}
         contexts["parent"] = parent
@@ -151,5 +151,5 @@ def _arrow_table(columns: dict[str, NDArray[Any]]) -> pa.Table:
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
-def _kept(column: NDArray[Any], keep: Mask) -> NDArray[Any]:
-    return column if keep.all() else column[keep]
+def _kept(column: NDArray[Any], keep: Mask | None) -> NDArray[Any]:
+    return column if keep is None else column[keep]

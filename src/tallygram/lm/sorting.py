@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 Integers = NDArray[np.integer[Any]]
@@ -54,18 +53,6 @@ def pair(high: Integers, low: Integers) -> Keys:
 
 def unpair(keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
-
-
-def count_runs(sorted_keys: Keys) -> tuple[Keys, NDArray[np.int64]]:
-    """The distinct keys, and how often each occurs."""
-    runs = pl.Series(sorted_keys).rle().struct.unnest()
-    return runs["value"].to_numpy(), runs["len"].cast(pl.Int64).to_numpy()
-
-
-def sum_runs(values: Integers, sizes: Integers) -> NDArray[np.int64]:
-    """The sums of consecutive runs of `values`."""
-    running = pl.Series(values).cast(pl.Int64).cum_sum().to_numpy()
-    return np.diff(running[np.cumsum(sizes) - 1], prepend=0)
 
 
 def run_numbers(opens: NDArray[np.bool_]) -> NDArray[np.int32]:

@@ -38,6 +38,47 @@ def gather_columns(rows: Ids, order: Places) -> Ids:
 
 
 @compiled
+def merge_runs(
+    context: Ids, word: Ids, count: NDArray[np.int64]
+) -> tuple[Ids, Ids, NDArray[np.int64], Ids, Ids]:
+    """As `counting._merge`. A run's row is rewritten at each step, to spare a branch."""
+    contexts, words, sizes, runs = np.empty((4, len(word)), np.int32)
+    sums, run, total, size, last = np.empty(len(word), np.int64), -1, 0, 0, -1
+    for row in range(len(word)):
+        key = int(np.int64(word[row])) << 32 | context[row]
+        goes_on, last = int(key == last), key
+        run, total, size = run + 1 - goes_on, total * goes_on + count[row], size * goes_on + 1
+        place = np.uint64(run)
+        contexts[place], words[place] = context[row], word[row]
+        sums[place], sizes[place], runs[row] = total, size, run
+    return contexts[: run + 1], words[: run + 1], sums[: run + 1], sizes[: run + 1], runs
+
+
+@compiled
+def arrange_by_context(context: Ids, real: NDArray[np.bool_]) -> tuple[Ids, Places, Ids]:
+    """As `counting._arrange`, by a counting sort that puts the others' n-grams last."""
+    starts = np.zeros(len(real), np.int32)
+    for each in context:
+        starts[np.uint32(each)] += 1
+    contexts, kept, others = np.zeros(len(context) + 1, np.int32), 0, len(context)
+    for each in range(len(real)):
+        size = starts[each]
+        if real[each]:
+            starts[each], kept = kept, kept + size
+            contexts[np.uint64(kept)] = 1
+        else:
+            starts[each] = others = others - size
+    for row in range(kept):
+        contexts[row + 1] += contexts[row]
+    origins, rows = np.empty(len(context), np.intp), np.empty(len(context), np.int32)
+    for row in range(len(context)):
+        rows[row] = place = starts[np.uint32(context[row])]
+        starts[np.uint32(context[row])] = place + 1
+        origins[np.uint32(place)] = row
+    return contexts[:kept], origins[:kept], rows
+
+
+@compiled
 def find_rows(keys: NDArray[np.int64], parents: Ids, words: Ids) -> Ids:
     """The row of each (parent, word) among the sorted keys, or -1, as also for a parent of -1.
 
