@@ -35,7 +35,7 @@ class WordBlock(ABC):
         return pl.DataFrame({"word": self.words(), "count": count, "mass": mass})
 
     @abstractmethod
-    def windows_in(self, ids: Ids, order: int) -> Ids:
+    def windows_in(self, ids: Ids, order: int, compiled: bool = False) -> Ids:
         """Its windows, given an id for each of its words."""
 
 
@@ -82,9 +82,9 @@ class TokenBlock(WordBlock):
             Tokens(_words(spellings), ids, lengths), lines + self.lines_before, *weights
         )
 
-    def windows_in(self, ids: Ids, order: int) -> Ids:
+    def windows_in(self, ids: Ids, order: int, compiled: bool = False) -> Ids:
         _, _, _, own_ids, lengths, _, *weights = load_arrays(self.path)
-        windows = windows_of(ids[own_ids], lengths, order)
+        windows = windows_of(ids.take(own_ids), lengths, order, compiled)
         return with_payload(windows, np.repeat(weights[0], lengths + 1)) if weights else windows
 
 
@@ -97,7 +97,7 @@ class CountBlock(WordBlock):
         save_arrays(path, [_spellings(words), count, mass, windows, weights])
         return cls(path, len(windows))
 
-    def windows_in(self, ids: Ids, order: int) -> Ids:
+    def windows_in(self, ids: Ids, order: int, compiled: bool = False) -> Ids:
         return with_payload(ids[load_array(self.path, 3)], load_array(self.path, 4))
 
 
@@ -107,9 +107,11 @@ def word_ids(blocks: Sequence[WordBlock], vocabulary: pl.LazyFrame) -> list[Ids]
     return np.split(ids_of(pl.concat(words), vocabulary), np.cumsum([*map(len, words)])[:-1])
 
 
-def windows_of_blocks(blocks: Sequence[WordBlock], vocabulary: pl.LazyFrame, order: int) -> Ids:
+def windows_of_blocks(
+    blocks: Sequence[WordBlock], vocabulary: pl.LazyFrame, order: int, compiled: bool = False
+) -> Ids:
     ids = word_ids(blocks, vocabulary)
-    windows = [block.windows_in(own, order) for block, own in zip(blocks, ids, strict=True)]
+    windows = [each.windows_in(own, order, compiled) for each, own in zip(blocks, ids, strict=True)]
     return windows[0] if len(windows) == 1 else np.concatenate(windows)
 
 

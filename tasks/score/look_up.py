@@ -63,7 +63,7 @@ def deal_batch(plan: LookupPlan, batch: Batch) -> list[tuple[range, int]]:
     """Returns the rounds and partitions that now have work."""
     number, blocks = batch
     model = plan.model
-    windows = windows_of_blocks(blocks, model.vocabulary.lazy(), model.order)
+    windows = windows_of_blocks(blocks, model.vocabulary.lazy(), model.order, plan.compiled)
     segments, origins = deal(windows, model.layout.route(windows), len(model.layout), plan.compiled)
     busy = np.flatnonzero([len(segment) for segment in segments])
     save_arrays(plan.dealt_file(number), [*segments, origins.astype(np.uint32), busy])
@@ -106,12 +106,12 @@ def collect_batch(plan: CollectPlan, batch: Batch) -> Totals:
     frames: dict[str, list[pl.DataFrame]] = {kind: [] for kind in plan.rows}
     for block, ids in zip(blocks, word_ids(blocks, ensemble.vocabulary.lazy()), strict=True):
         sentences = block.load()
-        words = ids[sentences.tokens.ids]
+        words = ids.take(sentences.tokens.ids)
         if looked_up:
             own = slice(done, done := done + block.windows)
             prob, matched = looked_up[0][own], looked_up[1][own]
         else:
-            windows = windows_of(words, sentences.tokens.lengths, ensemble.order)
+            windows = windows_of(words, sentences.tokens.lengths, ensemble.order, compiled=True)
             prob, matched = ensemble.score(windows)
         scored = ScoredSentences(sentences, words == UNK_ID, prob, matched, ensemble.normalized)
         totals.append(scored.totals())

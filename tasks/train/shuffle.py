@@ -105,7 +105,7 @@ def shuffle_blocks(
     batch: tuple[int, Sequence[WordBlock]],
 ) -> Sizes:
     number, blocks = batch
-    windows = windows_of_blocks(blocks, scan_parquet(vocabulary), order)
+    windows = windows_of_blocks(blocks, scan_parquet(vocabulary), order, compiled)
     return dealing.save(number, windows, compiled)
 
 

@@ -4,7 +4,7 @@ Both hold word ids `w1..`, sorted by context, nearest word first. `context` and 
 numbers that link the files into a tree, so a lookup reads one word column however high the order.
 """
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,6 @@ from tallygram.store.files import checksum, replacing, start_flushing
 from tallygram.store.listing import FileEntries
 
 VOCAB_FILE = "vocab.parquet"
-# Columns whose neighbouring values are close.
-_SMOOTH = {"id", "count", "total", "context", "parent"}
 
 
 def ngrams_file(order: int, partition: int) -> str:
@@ -106,21 +104,17 @@ def change_columns(
 def _write_columns(
     folder: Path, name: str, order: int, columns: dict[str, NDArray[Any]]
 ) -> FileEntries:
-    return write_file(folder, name, _arrow_table(columns), f"w{order - 1}", {"w1", f"w{order}"})
+    return write_file(folder, name, _arrow_table(columns), f"w{order - 1}")
 
 
-def write_file(
-    folder: Path,
-    name: str,
-    table: pa.Table,
-    sorted_by: str = "word",
-    scattered: Set[str] = frozenset(),
-) -> FileEntries:
-    """Queries skip files by `sorted_by`. `scattered` columns are quicker packed than compressed."""
-    names, packed = table.column_names, scattered - {sorted_by}
-    codecs = {n: "none" if n in packed else "lz4" if n == "prob" else "zstd" for n in names}
+def write_file(folder: Path, name: str, table: pa.Table, sorted_by: str = "word") -> FileEntries:
+    """Queries skip files by `sorted_by`."""
+    # Packing whole numbers is quicker than compressing them. 32-bit probabilities barely shrink.
     # BYTE_STREAM_SPLIT would be smaller and quicker still, but DuckDB 1 cannot read it.
-    encodings = {n: "DELTA_BINARY_PACKED" if n in _SMOOTH | packed else "PLAIN" for n in names}
+    packed = {c.name for c in table.schema if pa.types.is_integer(c.type)} - {sorted_by}
+    dense = {c.name for c in table.schema if c.name == "prob" and c.type == pa.float32()}
+    codecs = {n: "none" if n in packed | dense else "lz4" for n in table.column_names}
+    encodings = {n: "DELTA_BINARY_PACKED" if n in packed else "PLAIN" for n in table.column_names}
     sink = pa.BufferOutputStream()
     pq.write_table(
         table,

@@ -89,11 +89,15 @@ class ScoredSentences:
 
     @cached_property
     def oov(self) -> Mask:
-        return np.insert(self.unknown, np.cumsum(self.sentences.tokens.lengths), False)
+        oov, words = np.zeros(len(self.prob), bool), np.flatnonzero(self.unknown)
+        # A word comes later among the tokens by one </s> for each sentence before its own.
+        oov[words + np.cumsum(self.sentences.tokens.lengths).searchsorted(words, "right")] = True
+        return oov
 
     def totals(self) -> Totals:
         tokens = self.sentences.tokens
         sizes = tokens.words.str.len_bytes().to_numpy()[tokens.ids[self.unknown]]
+        orders = range(int(self.matched.max(initial=0)) + 1)
         return {
             "spelling_bits": spelling_bits(int(sizes.sum()), len(sizes)),
             "tokens": len(self.prob),
@@ -101,7 +105,7 @@ class ScoredSentences:
             "zeros": int(np.count_nonzero(self.prob == 0)),
             "log10_prob": float(self.log10_prob.sum()),
             "known_log10_prob": float(self.log10_prob.sum(where=~self.oov)),
-            **{str(n): count for n, count in enumerate(np.bincount(self.matched).tolist())},
+            **{str(n): int(np.count_nonzero(self.matched == n)) for n in orders},
         }
 
     def token_rows(self) -> pl.DataFrame:

@@ -4,9 +4,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.compiling import compiled
+from tallygram.lm.vocabulary import EOS_ID
 from tallygram.lm.windows import Ids
 
 Places = NDArray[np.intp]
+
+
+@compiled
+def slide_windows(ids: Ids, lengths: NDArray[np.int64], padding: tuple[int, ...]) -> Ids:
+    """As `windows_of`. A tuple's length is known to the compiler, which then unrolls a row."""
+    order = len(padding)
+    windows = np.empty((len(ids) + len(lengths), order), np.int32)
+    window, row, done = np.empty(order, np.int32), np.uint64(0), 0
+    for length in lengths:
+        for column in range(order):
+            window[column] = padding[column]
+        for place in range(length + 1):
+            for column in range(order - 1):
+                windows[row, column] = window[column] = window[column + 1]
+            word = ids[np.uint64(done + place)] if place < length else EOS_ID
+            windows[row, order - 1] = window[order - 1] = word
+            row += np.uint64(1)
+        done += length
+    return windows
 
 
 @compiled

@@ -20,8 +20,12 @@ Ids = NDArray[np.int32]
 NO_WORD = -1
 
 
-def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int) -> Ids:
+def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int, compiled: bool = False) -> Ids:
     """A window for each word and each `</s>` of sentences with these `lengths`."""
+    if compiled:
+        from tallygram.lm.window_kernels import slide_windows
+
+        return slide_windows(ids, lengths, (BOS_ID,) * order)
     if len(lengths) == 0:
         return np.empty((0, order), np.int32)
     padding = order - 1
