@@ -117,7 +117,7 @@ def test_marks_in_a_hypothesis_are_no_words(small):
 
 
 def test_kaldis_first_pass_is_the_first_by_number(small):
-    write("list", ["u-10 the war", "v-2 of a", "u-2 the city", "v-1 in the"])
+    write("list", ["u-10 the war", f"v-{10**40} of a", "u-2 the city", "v-09 in the"])
     kaldi = ["list", "--input-format", "kaldi", "--numbered-ids", "-o", "best.csv", "-k", 2]
     found = small(*kaldi, "--references", write("said", ["u the city", "v in the"]))
     assert json.loads(found.out)["first_pass_wer"] == 0

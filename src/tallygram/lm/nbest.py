@@ -8,7 +8,7 @@ from tallygram.errors import InputError
 from tallygram.inputs.formats.table import Table
 
 # Kaldi's utt7-2 is the second hypothesis of utt7.
-_NUMBERED_ID = r"^(.+)-([0-9]{1,18})$"
+_NUMBERED_ID = r"^(.+)-([0-9]+)$"
 # With -t, Moses writes the source span after each phrase, as in |0-2|.
 _SEGMENTATION = r"\s*\|[0-9]+-[0-9]+(?:,[^|]*)?\|"
 _SENTENCE_MARKS = r"\A\s*<s>\s*|\s*</s>\s*\z"
@@ -49,12 +49,13 @@ def without_numbers(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     ids = batch["id"].str.extract(_NUMBERED_ID)
     for line, id in batch.filter(ids.is_null()).select("line", "id").iter_rows():
         raise table.fault(line, f"--numbered-ids needs ids such as utt7-1, not {id!r}")
-    return batch.with_columns(id=ids, number=batch["id"].str.extract(_NUMBERED_ID, 2).cast(int))
+    return batch.with_columns(id=ids, number=batch["id"].str.extract(_NUMBERED_ID, 2))
 
 
 def in_numbered_order(rows: pl.LazyFrame) -> pl.LazyFrame:
     """An id's hypotheses trade their rows, since sorting a file puts utt7-10 before utt7-2."""
-    place = pl.col("number").rank("ordinal") - 1
+    digits = pl.col("number").str
+    place = digits.zfill(digits.len_bytes().max()).rank("ordinal") - 1
     return rows.with_columns(pl.col("row").sort().gather(place).over("id"))
 
 
