@@ -104,7 +104,9 @@ def score_blocks(
         work = runner.map("shuffle", partial(deal_batch, plan), batches)
         runner.map("look up", partial(look_up_partition, plan), [*dict.fromkeys(chain(*work))])
     collect_plan = CollectPlan(ensemble, lookups, rows, top_k, scratch)
-    return add_up(runner.map("collect", partial(collect_batch, collect_plan), batches))
+    totals = runner.map("collect", partial(collect_batch, collect_plan), batches)
+    choice.tables.clear()  # the flow's next model may need the same memory
+    return add_up(totals)
 
 
 def score_documents(

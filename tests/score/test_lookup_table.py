@@ -1,8 +1,10 @@
 """A lookup table gives what the partitions give, whatever the model and the state of the cache."""
 
+import gc
 import random
 import sys
 import unicodedata
+import weakref
 
 import numpy as np
 import polars as pl
@@ -140,6 +142,23 @@ def test_a_table_is_kept_within_the_memory_limit(cli, tables_at_once):
     expected = cli.json(*cloze, "--memory", "300MB")
     assert not is_cached(stored)
     assert cli.json(*cloze) == expected and is_cached(stored)
+
+
+def test_models_side_by_side_hold_one_table_at_a_time(cli, tables_at_once, monkeypatch):
+    opened, held, open_table = [], [], lookup_choice.open_table
+
+    def watched(model, workers):
+        gc.collect()
+        held.append(sum(slots() is not None for slots in opened))
+        opened.append(weakref.ref((table := open_table(model, workers)).slots))
+        return table
+
+    monkeypatch.setattr(lookup_choice, "open_table", watched)
+    tables_at_once()
+    tallygram.train(TRAIN, "one")
+    tallygram.train(TRAIN, "two", order=2)
+    cli.json("score", "one", write("test.txt", TEST), "--beside", "two")
+    assert held == [0, 0]
 
 
 @pytest.mark.parametrize("name", ["unicode", "words", "scikit-learn", "whitespace"])
