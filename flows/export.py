@@ -50,6 +50,6 @@ def _write_arpa(model: StoredModel, output: Path, scratch: Path, runner: Runner)
             if order < model.order:
                 task = partial(deal_by_own_words, section)
                 sizes = runner.map(f"shuffle {order}-grams", task, [*enumerate(partitions)])
-                work = delivered(section.exchange, sizes, runner)
+                work = delivered(section.exchange, sizes, runner, compiled=True)
             files = runner.map(f"spell {order}-grams", partial(spell_arpa, section), work)
             append_section(section, files, output, drafts[output])

@@ -59,10 +59,12 @@ def with_fitted_backoffs(model: StoredModel, runner: Runner) -> StoredModel:
     return model
 
 
-def delivered(exchange: Exchange, sizes: list[Sizes], runner: Runner) -> list[Partition]:
+def delivered(
+    exchange: Exchange, sizes: list[Sizes], runner: Runner, compiled: bool = False
+) -> list[Partition]:
     """An inbox for each of the model's partitions."""
-    model = exchange.model
-    return finish_shuffle(exchange.dealing, sizes, model.order, model.manifest["ngrams"][0], runner)
+    order, words = exchange.model.order, exchange.model.manifest["ngrams"][0]
+    return finish_shuffle(exchange.dealing, sizes, order, words, runner, compiled)
 
 
 def as_one_model(ensemble: Ensemble, scratch: Path, runner: Runner) -> StoredModel:
