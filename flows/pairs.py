@@ -35,7 +35,7 @@ def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
     answer = partial(
         preferences, open_scorer(settings.model, how=settings, memory=runner.shared_memory)
     )
-    work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied)
+    work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied, keeps_keys=False)
     outcome, _ = answer_all(settings, work, runner)
     figures = {"rows": outcome.summary["rows"], **figures}
     if figures["ties"] > _MANY_TIES * figures["rows"]:

@@ -9,7 +9,7 @@ import polars as pl
 from tallygram.display.outcome import Outcome
 from tallygram.display.score_outcome import rows_outcome, words_outcome
 from tallygram.errors import InputError
-from tallygram.inputs.records import Wanted, read_records
+from tallygram.inputs.records import Wanted, key_columns, read_records
 from tallygram.inputs.skips import Skip, skip_warnings
 from tallygram.inputs.sources import find_sources
 from tallygram.running.runner import Runner
@@ -17,7 +17,7 @@ from tallygram.settings.model_use import RowSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.row_files import RowFiles
 from tallygram.store.table_files import scan_parquet, write_table
-from tallygram.tasks.score.answer_rows import Answer, answer_rows
+from tallygram.tasks.score.answer_rows import Answer, answer_rows, with_keys
 from tallygram.tasks.score.read_rows import Batches, one_text, with_ids
 
 
@@ -31,6 +31,8 @@ class RowWork:
     # Checks and completes the batches as they are read.
     prepare: Callable[[Batches], Batches] = iter
     finish: Callable[[pl.LazyFrame], pl.LazyFrame] = pl.LazyFrame.lazy
+    # Whether the answers repeat the columns by which `eval` would know the input's rows.
+    keeps_keys: bool = True
 
 
 def answer_all(
@@ -39,10 +41,13 @@ def answer_all(
     """The outcome, and the rows: all of them, unless they went to a file."""
     skips: list[Skip] = []
     warnings: list[str] = []
+    keys: list[str] = []
     with scratch_folder() as scratch:
         if settings.inputs:
             sources = find_sources(settings.inputs, scratch)
             extras = {"id": Wanted(settings.id, "--id", ("id",)), **work.extras}
+            keys = key_columns(sources, settings) if work.keeps_keys and not settings.id else []
+            extras |= {name: Wanted(name, "--id", ()) for name in keys}
             batches = work.prepare(read_records(sources, settings, work.text_names, extras, skips))
             rows = RowFiles.write(scratch / "rows", with_ids(batches, warnings))
             warnings = [*dict.fromkeys(warnings), *skip_warnings(skips)]
@@ -54,7 +59,7 @@ def answer_all(
                 None, [pl.DataFrame({"id": "1", "row": 0, "text": one_text(settings)})]
             )
         size = work.rows_a_task(rows.schema) if callable(work.rows_a_task) else work.rows_a_task
-        task = partial(answer_rows, work.answer, rows, scratch)
+        task = partial(answer_rows, partial(with_keys, work.answer, keys), rows, scratch)
         files = runner.map(work.name, task, rows.row_ranges(size))
         answers = work.finish(scan_parquet(*files))
         total, unanswered = answers.select(pl.len(), pl.col("pred").null_count()).collect().row(0)

@@ -49,6 +49,8 @@ def settle_pairing(sides: Sequence[Side], settings: EvalSettings) -> None:
     if settings.id and all(side.ids and side.ids[0] in names.INDEXES for side in sides):
         return
     if not settings.pair_by_row:
+        if not settings.id:
+            _prefer_shared_keys(sides)
         bare = any(map(_holds_only_values, sides)) or all(map(_holds_values_and_index, sides))
         if not bare and all(side.ids or _usual_ids(side) for side in sides):
             _pair_by_usual_ids(sides)
@@ -73,6 +75,23 @@ def settle_pairing(sides: Sequence[Side], settings: EvalSettings) -> None:
 
 def in_one_file(sides: Sequence[Side]) -> bool:
     return len({tuple(table.source.path for table in side.tables) for side in sides}) == 1
+
+
+def _prefer_shared_keys(sides: Sequence[Side]) -> None:
+    """A side's `id` may only number its rows, beside the very column that another is known by."""
+    others = [(side, name) for side in sides if not side.ids for name in _key_columns(side)]
+    for other, name in others[:1]:
+        for side in (each for each in sides if len(each.ids) == 1 and name in each.table.columns):
+            keys, own = _keys(other), _keys(side, [name])
+            if keys is None or own is None or _counts_rows(keys) or _counts_rows(own):
+                continue
+            if keys.is_in(own.implode()).all() and keys.is_unique().all():
+                side.ids = [name]
+            elif name in names.INDEXES or name in _usual_ids(other):
+                side.table.warn(
+                    f"its {side.ids[0]!r} is taken for another side's {name!r}, though it has "
+                    f"that column too; pass --id {name!r} to pair by that"
+                )
 
 
 def _holds_only_values(side: Side) -> bool:
@@ -141,11 +160,15 @@ def _refuse_discarding(telling: Keyed, keyed: Keyed) -> None:
         )
 
 
-def _keys(side: Side) -> pl.Series | None:
-    """The side's ids or index as text, named for their column."""
+def _key_columns(side: Side) -> list[str]:
     columns = [column for column in side.table.columns if column != side.value]
     suffixed = [column for column in columns if re.search(r"(?i:[_. ]id)$|[a-z]I[Dd]$", column)]
-    if not (chosen := side.ids or (_usual_ids(side) + suffixed + _index(side)[::-1])[:1]):
+    return side.ids or (_usual_ids(side) + suffixed + _index(side)[::-1])[:1]
+
+
+def _keys(side: Side, named: Sequence[str] = ()) -> pl.Series | None:
+    """The `named` columns, or else the side's ids or index, as text, named for their column."""
+    if not (chosen := named or _key_columns(side)):
         return None
     parts = []
     for table in side.tables:

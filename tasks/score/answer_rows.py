@@ -16,6 +16,12 @@ from tallygram.store.table_files import save_parquet
 Answer = Callable[[pl.DataFrame], pl.DataFrame]
 
 
+def with_keys(answer: Answer, keys: Sequence[str], rows: pl.DataFrame) -> pl.DataFrame:
+    if not keys:
+        return answer(rows)
+    return answer(rows).join(rows.select("id", *keys), "id", "left", maintain_order="left")
+
+
 def answer_rows(answer: Answer, rows: RowFiles, folder: Path, row_range: range) -> Path:
     path = folder / f"answers-{row_range.start}.parquet"
     save_parquet(answer(rows.row_range(row_range, rows.schema.names())), path, fast=True)

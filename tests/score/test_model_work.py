@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 import pytest
-from helpers import random_corpus, write
+from helpers import peer, random_corpus, write
 from oracle_lm import Oracle
 
 import tallygram
@@ -172,6 +172,30 @@ def test_classify_gives_softmax_posteriors():
         rows.select("prob_a", "prob_b"), probs / probs.sum(axis=1, keepdims=True), rtol=1e-5
     )
     assert rows["pred"].to_list() == ["ab"[best] for best in probs.argmax(axis=1)]
+
+
+@pytest.mark.parametrize("key", [None, "idx", "QID"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_answers_pair_by_the_inputs_own_keys_and_not_by_row_numbers(cli, key, first):
+    models = {"a": tallygram.train(["a a"], "a"), "b": tallygram.train(["b b"], "b")}
+    labels, keys = [*"aaabbb"], np.array([5, 3, 4, 0, 2, 1]) + first
+    frame = peer("pandas").DataFrame({"text": [f"{x} {x}" for x in labels], "label": labels}, keys)
+    frame.rename_axis(key).to_csv("gold.csv")
+    frame.rename_axis(key)[::-2].to_csv("some.csv")
+    cli.ok("classify", "--model", "a=a", "--model", "b=b", "-i", "gold.csv", "-o", "pred.csv")
+    for gold in ("gold.csv", "some.csv"):
+        assert tallygram.evaluate_labels(gold=gold, pred="pred.csv")["accuracy"] == 1
+    answers = tallygram.classify(models, frame["text"])
+    assert answers["id"].to_list() == [*"123456"]
+    for gold in (frame, frame["label"], labels):
+        assert tallygram.evaluate_labels(gold=gold, pred=answers)["accuracy"] == 1
+
+
+def test_options_may_be_a_list_as_pandas_writes_it(cli, model):
+    write("in.csv", ["text,options", "w0 ____,\"['w1', 'w2']\"", 'w0 ____,"w1, w2"'])
+    cli.ok("cloze", "m", "-i", "in.csv", "-o", "out.parquet")
+    listed, plain = pl.read_parquet("out.parquet").drop("id").rows()
+    assert listed == plain
 
 
 def test_character_models_identify_languages(data):

@@ -41,8 +41,11 @@ def _corpus(data: Any, label: str, spool: Path, words_are_texts: bool) -> Any:
         raise InputError(f"{label} must be paths, a list of sentences or a data frame, not a dict")
     # As a file, because the cache knows a corpus by its bytes.
     path = spool / f"{len([*spool.iterdir()])}.arrow"
+    frame = _checked_frame(data, label, "text")
+    # A prompt's index goes into its answer, unless it only counts the rows.
+    if INDEX in frame and (not words_are_texts or frame[INDEX].to_list() == [*range(len(frame))]):
+        frame = frame.drop(INDEX)
     with path.open("wb") as file:
-        frame = _checked_frame(data, label, "text").drop(INDEX, strict=False)
         frame.write_ipc(file, record_batch_size=1 << 14)
     return Input(str(path), label=label)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, named_column, usual_column, with_ids
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.shards import checked_texts, open_corpus, text_column
@@ -29,6 +30,18 @@ class Wanted:
         return usual_column(table, self.usual, what, self.flag) or usual_column(
             table, self.less_usual, what, self.flag
         )
+
+
+_ID = Wanted(None, "--id", ("id",))
+
+
+def key_columns(sources: Sequence[Source], reading: TextReading) -> list[str]:
+    """In files without an `id`, the columns of them all that `eval` may take for one."""
+    tables = [table for source in sources if (table := open_corpus(source, reading)).columns]
+    if not tables or any(_ID.find(table) for table in tables):
+        return []
+    shared = (name for name in tables[0].columns if all(name in t.columns for t in tables))
+    return [name for name in shared if names.folded(name) in names.ID or name in names.INDEXES]
 
 
 def read_records(
