@@ -104,7 +104,8 @@ def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
     empty = as_table(pl.Series([], dtype=pl.String), file.types)
     empty = empty.with_columns(_no_gains(writing, file).drop(empty.columns, strict=False))
     # pandas leaves the cell above its index empty.
-    header = {INDEX: ""} if file.original and INDEX in file.types else {}
+    is_grid = not file.format.startswith("parquet")
+    header = {INDEX: ""} if is_grid and [*file.types][:1] == [INDEX] else {}
     if file.is_table:
         yield empty.rename(header)
     for shard, block, chosen, gains in _gains(writing, file):

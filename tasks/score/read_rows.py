@@ -7,6 +7,7 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.list_cells import are_lists, parsed_lists
 from tallygram.lm.predictor import BLANK
 from tallygram.settings.model_use import RowSettings
 
@@ -43,7 +44,7 @@ def checked_questions(batches: Batches) -> Batches:
         for line in batch["line"].filter(batch["text"].str.count_matches(BLANK) != 1):
             raise table.fault(line, "the text must have exactly one blank, written as ____")
         if batch.schema.get("options") == pl.String:
-            batch = batch.with_columns(
-                pl.col("options").str.extract_all(r"[^,|\s](?:[^,|]*[^,|\s])?")
-            )
+            cells = batch["options"]
+            written = cells.str.extract_all(r"[^,|\s](?:[^,|]*[^,|\s])?")
+            batch = batch.with_columns(parsed_lists(cells).zip_with(are_lists(cells), written))
         yield table, batch.with_columns(pl.col("^options$").list.drop_nulls())

@@ -187,6 +187,8 @@ def test_csv_keeps_its_empty_cells_and_its_header_and_every_row_gets_a_source(cl
     write("in/c.jsonl", [{"text": "c", "source_file": "z", "source_line": 9}, {"text": "d"}])
     cli.ok("dedup", "in", "-o", "out/")
     assert Path("out/a.csv").read_text().splitlines()[1] == "0,a,,a.csv,2"
+    cli.ok("dedup", "in/a.csv", "-o", "one.csv")
+    assert Path("one.csv").read_text().startswith('"",text,n')
     assert Path("out/b.csv").read_text() == "text,source_file,source_line\n"
     assert pl.read_ndjson("out/c.jsonl").rows() == [("c", "z", 9), ("d", "c.jsonl", 2)]
     assert cli.json("dedup", "out")["kept"] == 4

@@ -61,6 +61,19 @@ def test_written_marks_and_lines(model):
         model.score(["<s> w0"], bos=False)
 
 
+def test_between_spaces_a_mark_that_touches_a_word_is_part_of_it():
+    model, bare = tallygram.train(CORPUS, tokenizer="whitespace"), {"bos": False, "eos": False}
+    expected = model.log10_prob("unknown unknown", **bare)
+    assert model.log10_prob("<s>w0 w1</s>", **bare) == expected
+    assert model.score(["<s>w0 w1</s>"], **bare)["log10_prob"][0] == pytest.approx(expected)
+
+
+def test_a_lone_surrogate_is_named(model):
+    for call in (model.score, model.log10_prob, model.predict, lambda text: model.score([text])):
+        with pytest.raises(InputError, match="lone surrogate"):
+            call("w0 \udc80")
+
+
 def test_tokens_are_not_cut_again(model):
     sentences = [["Don't", "go", "U.S."], [], ["<s>", "go", "a/b.txt", "</s>"]]
     trained = tallygram.train(iter(sentences), "lists", order=2, smoothing="mle")

@@ -134,10 +134,10 @@ class Model:
         elif bos and eos and (score_line := self._score_line):
             return score_line(text.encode("utf-8", "surrogatepass"))
         else:
-            words = self._scorer.speller.packed(text)
+            words = self._scorer.speller.packed(text if text.isascii() else _one_text(text))
         if bos and eos:
             return self._score_sentence(_BOS + words + _EOS)
-        begins, ends = written_marks(text)
+        begins, ends = written_marks(text, self._scorer.ensemble.tokenizer)
         start = _BOS if bos or begins else _NO_START
         return self._score_sentence(start + words + _EOS * (eos or ends))
 
@@ -157,13 +157,17 @@ class Model:
         ensemble, speller = self._scorer.ensemble, self._scorer.speller
         plain = bos and eos and not per_token
         quick = isinstance(texts, str) and plain and len(texts) < _LONGEST_QUICK_TEXT
-        if quick and not re.search("[\r\n]", str(texts)) and (words := speller.ids(str(texts))):
+        if (
+            quick
+            and not re.search("[\r\n]", str(texts))
+            and (words := speller.ids(_one_text(texts)))
+        ):
             return self._sentence_row(words)
         is_one = isinstance(texts, str) or not isinstance(texts, Iterable)
         cells: list[Any] = [texts] if is_one else list(texts)
         sentences, ids = self._sentences(cells)
         if not (bos and eos):
-            _refuse_written_marks(cells, bos, eos)
+            _refuse_written_marks((written_marks(c, ensemble.tokenizer) for c in cells), bos, eos)
         windows = windows_of(ids, sentences.tokens.lengths, ensemble.order)
         prob, matched = ensemble.score(windows if bos else without_bos(windows))
         scored = ScoredSentences(sentences, ids == UNK_ID, prob, matched, ensemble.normalized)
@@ -209,8 +213,8 @@ class Model:
         )
 
 
-def _refuse_written_marks(cells: list[Words], bos: bool, eos: bool) -> None:
-    for number, (begins, ends) in enumerate(map(written_marks, cells), 1):
+def _refuse_written_marks(marks: Iterable[tuple[bool, bool]], bos: bool, eos: bool) -> None:
+    for number, (begins, ends) in enumerate(marks, 1):
         if (begins and not bos) or (ends and not eos):
             raise InputError(
                 f"text {number} has a sentence mark that bos=False or eos=False would leave out; "
@@ -227,4 +231,6 @@ def _one_text(text: Any) -> str:
         raise InputError(
             f"a model's methods take texts, not {text!r}; files go to tallygram's functions"
         )
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise InputError(f"{text!r:.80} holds a lone surrogate; decode it with its own encoding")
     return text

@@ -10,14 +10,24 @@ from tallygram.inputs.token_lists import checked_tokens, without_marks
 from tallygram.lm.scorer import NgramScorer
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
 from tallygram.text.subwords import SubwordTokenizer
-from tallygram.text.tokenizers import BOS, EOS, SPACE_MARK, UNK, CharacterTokenizer
+from tallygram.text.tokenizers import (
+    BOS,
+    EOS,
+    SPACE_MARK,
+    UNK,
+    CharacterTokenizer,
+    Tokenizer,
+    WhitespaceTokenizer,
+)
 
 # A text, which the model's tokenizer cuts, or tokens, which are taken as they are.
 Words = str | Sequence[str]
 
 
-def written_marks(words: Words) -> tuple[bool, bool]:
+def written_marks(words: Words, tokenizer: Tokenizer) -> tuple[bool, bool]:
     """Whether they begin with <s>, and whether they end with </s>."""
+    if isinstance(words, str) and isinstance(tokenizer, WhitespaceTokenizer):
+        words = re.findall(r"\S+", words, re.ASCII)  # a mark that touches a word is part of it
     if isinstance(words, str):
         return words.lstrip().startswith(BOS), words.rstrip().endswith(EOS)
     tokens = checked_tokens(words)
@@ -26,7 +36,7 @@ def written_marks(words: Words) -> tuple[bool, bool]:
 
 def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list[int]:
     """The context's ids and then the word's. After a list of tokens, the word is a token too."""
-    speller, bos = scorer.speller, written_marks(context)[0] or bos
+    speller, bos = scorer.speller, written_marks(context, scorer.ensemble.tokenizer)[0] or bos
     if not isinstance(word, str):
         raise InputError(f"the word must be a text, not {word!r:.80}")
     if word == BOS:
