@@ -84,7 +84,7 @@ def smooth_partition(
     prob = smoothing.prob_after(start[:-1], share)
     writer = smoothing.writer(partition, start[:-1])
     for order, level in enumerate(smoothing.counts.load("own", partition), len(start) + 1):
-        estimate, pruned = smoothing.smooth(order, level, prob[level.lower], discounts)
+        estimate, pruned = smoothing.smooth(order, level, prob.take(level.lower), discounts)
         writer.write_next(level, estimate, pruned)
         prob = estimate[0]
     return writer.files

@@ -26,7 +26,7 @@ def count_levels(windows: Ids, top: int, shared_orders: int, compiled: bool) -> 
 
     One sort numbers the contexts, of every length at once. A second, by word and context, puts
     together the n-grams that end alike. Each lower order is then the runs of the one above, and a
-    run's length is Kneser-Ney's continuation count.
+    run's length is Kneser-Ney's continuation count. `take` and `compress` are quicker than indexing.
     """
     order = sorting_order([context_column(windows, each) for each in range(shared_orders, top)])
     columns = columns_in_order(windows, order, compiled)
@@ -46,23 +46,25 @@ def count_levels(windows: Ids, top: int, shared_orders: int, compiled: bool) -> 
     context, stored, _ = _arrange(ngrams.context, real, compiled)
     levels = []
     while nearest_first:
-        earliest = nearest_first.pop()[first_rows[real]]
-        opens = common[first_rows] < len(nearest_first)
-        first_rows, parent = first_rows[opens], run_numbers(opens)
+        earliest = nearest_first.pop().take(first_rows.compress(real))
+        opens = common.take(first_rows) < len(nearest_first)
+        first_rows, parent = first_rows.compress(opens), run_numbers(opens)
         lower = _merge(parent.take(ngrams.context), ngrams.word, ngrams.counts, compiled)
         lower_real = _are_real(nearest_first, first_rows)
         lower_context, lower_stored, lower_rows = _arrange(lower.context, lower_real, compiled)
         level = Level(
-            parent=run_numbers(lower_real).take(parent[real]),
+            parent=run_numbers(lower_real).take(parent.compress(real)),
             earliest=earliest,
             context=context,
-            word=ngrams.word[stored],
-            count=_small(ngrams.counts)[stored],
-            adjusted=_small(adjusted)[stored],
-            lower=lower_rows.take(lower.of_row[stored]),
+            word=ngrams.word.take(stored),
+            count=_small(ngrams.counts).take(stored),
+            adjusted=_small(adjusted).take(stored),
+            lower=lower_rows.take(lower.of_row.take(stored)),
         )
         levels.append(level)
-        adjusted = np.where(real[opens].take(lower.context), lower.extensions, lower.counts)
+        adjusted = np.where(
+            real.compress(opens).take(lower.context), lower.extensions, lower.counts
+        )
         ngrams, real, context, stored = lower, lower_real, lower_context, lower_stored
     return [Level.of_one_context(ngrams.word, ngrams.counts, adjusted), *reversed(levels)]
 
@@ -71,7 +73,7 @@ def _are_real(nearest_first: list[Ids], rows: NDArray[np.intp]) -> Mask:
     """Whether these rows' contexts are more than padding, which alone can stand before <s>."""
     if len(nearest_first) < 2:
         return np.ones(len(rows), bool)
-    real: Mask = nearest_first[-2][rows] != BOS_ID
+    real: Mask = nearest_first[-2].take(rows) != BOS_ID
     return real
 
 

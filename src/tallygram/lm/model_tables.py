@@ -58,8 +58,8 @@ class PartitionWriter:
 
     def write_next(self, level: Level, estimate: LevelProbs, pruned: Mask | None = None) -> None:
         parent = level.parent.astype(np.intp)
-        self._words = [level.earliest, *(column[parent] for column in self._words)]
-        self._write(level, self._rows[parent], estimate, pruned)
+        self._words = [level.earliest, *(column.take(parent) for column in self._words)]
+        self._write(level, self._rows.take(parent), estimate, pruned)
 
     def _write(
         self, level: Level, parent: Integers, estimate: LevelProbs, pruned: Mask | None
@@ -71,7 +71,7 @@ class PartitionWriter:
             used = level.sum_by_context(stored := ~pruned) > 0
             self._rows = run_numbers(used)
         context = _kept(level.context_index, stored)
-        ngrams = {f"w{i}": column[context] for i, column in enumerate(self._words, 1)}
+        ngrams = {f"w{i}": column.take(context) for i, column in enumerate(self._words, 1)}
         ngrams |= {
             f"w{order}": _kept(level.word, stored),
             "prob": _kept(prob.astype(self.precision), stored),
@@ -146,4 +146,4 @@ def _arrow_table(columns: dict[str, NDArray[Any]]) -> pa.Table:
 
 
 def _kept(column: NDArray[Any], keep: Mask | None) -> NDArray[Any]:
-    return column if keep is None else column[keep]
+    return column if keep is None else column.compress(keep)

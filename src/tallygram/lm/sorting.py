@@ -21,7 +21,7 @@ def sorting_order(columns: Sequence[Integers]) -> NDArray[np.intp]:
     if rows < 2:
         return numbers
     row_bits = (rows - 1).bit_length()
-    pending = [(column, int(column.min()), int(column.max())) for column in columns]
+    pending = [(c, int(c.min()), int(c.max())) for c in map(np.ascontiguousarray, columns)]
     order = None
     while pending:
         keys, used = np.zeros(rows, np.int64), row_bits
@@ -32,14 +32,16 @@ def sorting_order(columns: Sequence[Integers]) -> NDArray[np.intp]:
                 break
             pending.pop()
             if bits:
-                keys |= np.left_shift(column - low, used, dtype=np.int64)
+                digit = np.subtract(column, low, dtype=np.int64)
+                digit <<= used
+                keys |= digit
                 used += bits
         if order is not None:
-            keys = keys[order]
+            keys = keys.take(order)
         keys |= numbers
         keys.sort()
         keys &= (1 << row_bits) - 1
-        order = keys if order is None else order[keys]
+        order = keys if order is None else order.take(keys)
     assert order is not None
     return order
 
