@@ -26,7 +26,7 @@ def count_levels(windows: Ids, top: int, shared_orders: int, compiled: bool) -> 
 
     One sort numbers the contexts, of every length at once. A second, by word and context, puts
     together the n-grams that end alike. Each lower order is then the runs of the one above, and a
-    run's length is Kneser-Ney's continuation count. `take` and `compress` are quicker than indexing.
+    run's length is Kneser-Ney's continuation count. `take` and `compress` outrun indexing.
     """
     order = sorting_order([context_column(windows, each) for each in range(shared_orders, top)])
     columns = columns_in_order(windows, order, compiled)
