@@ -14,7 +14,7 @@ from helpers import random_corpus, write
 import tallygram
 from tallygram.lm import lookup_choice
 from tallygram.lm.ensemble import Ensemble
-from tallygram.lm.lookup_table import is_cached
+from tallygram.lm.lookup_table import is_cached, table_bytes
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import NO_WORD, packed_ids, windows_of
 from tallygram.store.cache import cache_folder
@@ -142,6 +142,15 @@ def test_a_table_is_kept_within_the_memory_limit(cli, tables_at_once):
     expected = cli.json(*cloze, "--memory", "300MB")
     assert not is_cached(stored)
     assert cli.json(*cloze) == expected and is_cached(stored)
+
+
+def test_a_table_leaves_room_for_the_vocabulary():
+    model = tallygram.train([f"w{number}" for number in range(1000)], "model", order=2)
+    lookups = Ensemble.open(model._folder).lookups
+    lookups.memory = table_bytes(model._stored) + 100_000
+    assert not lookups.use_tables()
+    lookups.memory += 20_000
+    assert lookups.use_tables()
 
 
 def test_models_side_by_side_hold_one_table_at_a_time(cli, tables_at_once, monkeypatch):

@@ -8,7 +8,7 @@ from tallygram.lm.lookup import Lookup, Orders
 from tallygram.lm.lookup_table import LookupTable, is_cached, open_table, table_bytes
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.windows import Ids
-from tallygram.settings.resources import available_cores
+from tallygram.settings.resources import VOCABULARY_BYTES_A_WORD, available_cores
 
 # A layer takes a few megabytes.
 _KEPT_LAYERS = 512
@@ -25,7 +25,7 @@ class Lookups:
         self._models, self._spent, self._opening = models, 0, Lock()
         self.by_partition = [Lookup(model, _KEPT_LAYERS) for model in models]
         self.tables: list[LookupTable] = []
-        self.memory = 0  # what tables may take; a copy that is sent to a worker has none
+        self.memory = 0  # for tables and vocabularies; a copy that is sent to a worker has none
 
     def score(self, component: int, windows: Ids) -> tuple[Floats, Orders]:
         if not self.tables:
@@ -55,4 +55,6 @@ class Lookups:
         return bool(self.tables)
 
     def _fit(self) -> bool:
-        return sum(map(table_bytes, self._models)) <= self.memory
+        words = sum(model.manifest["ngrams"][0] for model in self._models)
+        tables = sum(map(table_bytes, self._models))
+        return bool(tables + words * VOCABULARY_BYTES_A_WORD <= self.memory)

@@ -108,7 +108,7 @@ def open_scorer(
 ) -> Scorer:
     """One neural model, or n-gram models. Refuses several whose probabilities do not compare.
 
-    `memory` is what lookup tables may take.
+    `memory` is what lookup tables and the models' vocabularies may take together.
     """
     folders = [model for model in models if isinstance(model, Path)]
     if isinstance(models[0], NeuralName):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from tallygram.settings.options import Settings
-from tallygram.settings.resources import available_cores, default_memory
+from tallygram.settings.resources import VOCABULARY_BYTES_A_WORD, available_cores, default_memory
 from tallygram.settings.shared import Resources
 from tallygram.threads import in_threads
 
@@ -19,8 +19,6 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 # What the interpreter with its libraries takes, and what one task takes at most.
 _BASE_BYTES = 250_000_000
 _STEP_BYTES = 250_000_000
-# The vocabulary and the unigrams are held whole.
-_BYTES_A_WORD = 110
 
 
 @contextmanager
@@ -35,7 +33,7 @@ def worker_count(settings: Settings) -> int:
 
 
 def memory_warnings(settings: Resources, words: int) -> list[str]:
-    least = _BASE_BYTES + max(_STEP_BYTES // 2, words * _BYTES_A_WORD)
+    least = _BASE_BYTES + max(_STEP_BYTES // 2, words * VOCABULARY_BYTES_A_WORD)
     if not settings.memory or settings.memory * 1.25 >= least:
         return []
     return [f"--memory cannot hold: {words:,} distinct words take about {least / 1e6:,.0f} MB"]

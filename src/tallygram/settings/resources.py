@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+# A model's vocabulary and unigrams are held whole, whatever the budget.
+VOCABULARY_BYTES_A_WORD = 110
+
 
 def available_cores(root: Path = Path("/")) -> int:
     has_affinity = hasattr(os, "sched_getaffinity")
