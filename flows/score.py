@@ -1,6 +1,6 @@
 """A model's perplexity on text, or several models side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,14 +11,13 @@ import polars as pl
 from tallygram.display.outcome import Outcome
 from tallygram.display.score_outcome import (
     comparison_outcome,
-    lossy_warnings,
     score_outcome,
     score_warnings,
 )
 from tallygram.flows.stages.neural_scoring import score_whole_texts
 from tallygram.flows.stages.scoring import ScoredCorpus, score_corpus
-from tallygram.inputs.sources import find_sources, fresh_sources
-from tallygram.lm.scorer import NgramScorer, Scorer, open_scorer
+from tallygram.inputs.sources import Source, find_sources, fresh_sources
+from tallygram.lm.scorer import NgramScorer, Scorer, open_scorer, share_memory
 from tallygram.running.runner import Runner
 from tallygram.settings.model_use import ScoreSettings
 from tallygram.settings.neural import ModelName, short_name
@@ -27,6 +26,7 @@ from tallygram.store.cache import scratch_folder
 from tallygram.store.outputs import drafting_files
 from tallygram.store.table_files import draft_table, scan_parquet
 from tallygram.tasks.score.look_up import rows_files
+from tallygram.tasks.score.lossy_tokenizers import check_fair_ranking
 
 
 def score(settings: ScoreSettings, runner: Runner) -> Outcome:
@@ -35,6 +35,7 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         name: open_scorer(model, how=settings, needs_perplexity=monitored or bool(settings.beside))
         for name, model in _named_models(settings).items()
     }
+    share_memory(scorers.values())
     with scratch_folder() as scratch:
         found = (find_sources([item], scratch) for item in settings.inputs)
         sources = [*chain(*(fresh_sources(f, settings.newest, settings.max_age) for f in found))]
@@ -48,7 +49,7 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
                 scored[name] = score_corpus(scorer, sources, settings, rows, folder, runner)
             else:
                 scored[name] = score_whole_texts(scorer, sources, settings, folder, runner)
-        summaries, outcome = _summarized(settings, scorers, scored)
+        summaries, outcome = _summarized(settings, scorers, scored, sources)
         # The output is a draft until the report has its run, so a failure leaves neither.
         with drafting_files(*filter(None, [settings.output])) as drafts:
             for target, draft in drafts.items():
@@ -65,15 +66,15 @@ def _named_models(settings: ScoreSettings) -> dict[str, ModelName]:
 
 
 def _summarized(
-    settings: ScoreSettings, scorers: Mapping[str, Scorer], scored: Mapping[str, ScoredCorpus]
+    settings: ScoreSettings,
+    scorers: Mapping[str, Scorer],
+    scored: Mapping[str, ScoredCorpus],
+    sources: Sequence[Source],
 ) -> tuple[dict[str, dict[str, Any]], Outcome]:
     """All models' bits are divided by the same bytes: a neural model's, if there is one."""
     neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
     text_bytes = max(each.read["bytes"] for each in neural or scored.values())
-    summaries = {
-        name: each.summary(text_bytes, settings.spells_unknown_words)
-        for name, each in scored.items()
-    }
+    summaries = {name: each.summary(text_bytes) for name, each in scored.items()}
     doubts = [
         f"{name}: {warning}" if settings.beside else warning
         for name, summary in summaries.items()
@@ -82,7 +83,7 @@ def _summarized(
     warnings = [*dict.fromkeys(chain(*(each.warnings for each in scored.values())))]
     settings.refuse_if_strict(doubts)
     if settings.beside:
-        warnings += doubts + lossy_warnings(scorers)
+        warnings += doubts + check_fair_ranking(settings, scorers, summaries, sources)
         return summaries, comparison_outcome(settings, summaries, warnings)
     return summaries, score_outcome(settings, next(iter(summaries.values())), warnings + doubts)
 
@@ -95,8 +96,9 @@ def _rows(scored: Mapping[str, ScoredCorpus], kind: str) -> pl.LazyFrame:
 
 def _signature(settings: ScoreSettings, scorers: Mapping[str, Scorer]) -> str:
     models = "|beside|".join(scorer.signature for scorer in scorers.values())
+    # Runs that were stored without `unknown:spelled` have other bits per byte.
     divisor = "text" if settings.has_neural_model else "text+newlines"
-    return f"score|{models}" + f"|bytes:{divisor}|unknown:spelled" * settings.spells_unknown_words
+    return f"score|{models}|bytes:{divisor}|unknown:spelled"
 
 
 def _record(

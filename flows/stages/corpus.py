@@ -67,10 +67,7 @@ class Corpus:
         return recorded_input(role, name, self.corpus_files, self.read["lines"])
 
     def warnings(self) -> list[str]:
-        warnings = reading_warnings(self.corpus_files, self.skips)
-        if stray := self.read["stray_markers"]:
-            warnings.append(f"dropped {stray:,} <s> or </s> that stood inside a line")
-        return warnings
+        return reading_warnings(self.corpus_files, self.skips)
 
 
 def reading_warnings(corpus_files: Sequence[CorpusFile], skips: Sequence[Skip]) -> list[str]:

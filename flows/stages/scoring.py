@@ -47,8 +47,8 @@ class ScoredCorpus:
     order: int = 0  # of an n-gram model
     normalized: bool = True
 
-    def summary(self, text_bytes: int, spelled: bool) -> dict[str, Any]:
-        summary = summarize(self.totals, self.order, text_bytes, self.normalized, spelled)
+    def summary(self, text_bytes: int) -> dict[str, Any]:
+        summary = summarize(self.totals, self.order, text_bytes, self.normalized)
         summary |= {key: self.read[key] for key in ("sentences", "blank_lines")}
         return summary | {"skipped": by_reason(self.skips)}
 
@@ -105,7 +105,7 @@ def score_blocks(
         runner.map("look up", partial(look_up_partition, plan), [*dict.fromkeys(chain(*work))])
     collect_plan = CollectPlan(ensemble, lookups, rows, top_k, scratch)
     totals = runner.map("collect", partial(collect_batch, collect_plan), batches)
-    choice.tables.clear()  # the flow's next model may need the same memory
+    choice.release()
     return add_up(totals)
 
 

@@ -80,7 +80,7 @@ def _tokenize(
         for file, own in group
     ]
     shards = [shard for _, shard in group]
-    entry = cache / entry_name(how, what, tokenizer.spec)
+    entry = cache / entry_name(how, what, tokenizer.key)
     if not (note := finished_note(entry)):
         draft = Path(tempfile.mkdtemp(dir=scratch))
         install(draft, entry, note := _save_blocks(reading, tokenizer, shards, draft))

@@ -22,7 +22,7 @@ from tallygram.store.folders import (
 )
 from tallygram.store.table_sets import hold_tables, remove_replaced_tables
 from tallygram.tasks.train.training_data import TrainingData
-from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.tokenizers import CUTTING_VERSION, Tokenizer
 from tallygram.version import VERSION
 
 # Scratch and tables, for each word of a window, on text with few repeats.
@@ -42,7 +42,7 @@ def training_key(
         else [source.fingerprint() for source in find_sources([item], scratch)]
         for item in [*(settings.vocab or ()), *settings.held_out]
     ]
-    versions = [FORMAT_VERSION, VERSION, partitions.PARTITION_CELLS]
+    versions = [FORMAT_VERSION, VERSION, CUTTING_VERSION, partitions.PARTITION_CELLS]
     return key_of([versions, chosen, inputs, [*side_files, len(settings.vocab or ())]])
 
 

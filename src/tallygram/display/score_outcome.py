@@ -7,7 +7,6 @@ from typing import Any
 import polars as pl
 
 from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.lm.scorer import Scorer
 from tallygram.report.digits import figure
 from tallygram.settings.model_use import RowSettings, ScoreSettings
 from tallygram.settings.rescoring import RescoreSettings
@@ -16,14 +15,6 @@ _SHOWN_ROWS = 1000
 
 # Above this share of unknown words, the perplexity says more about <unk> than about the text.
 _HIGH_OOV_RATE = 0.2
-
-# Two texts that differ in nothing else.
-_DISTINCTIONS = {
-    "case": ("The sea", "the sea"),
-    "punctuation": ("the sea.", "the sea"),
-    "the spaces beside punctuation": ("the sea.", "the sea ."),
-    "characters that it lacks": ("the sea", "the sea\N{RUNIC LETTER FEHU FEOH FE F}"),
-}
 
 
 def score_warnings(summary: dict[str, Any]) -> list[str]:
@@ -51,8 +42,8 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
     printed = [PrintedTable.of_figures("Score", figures)]
     if matches:
         printed.append(PrintedTable("Longest match", ["order", "tokens", "share"], matches))
-    flattered = summary["oov"] and summary["perplexity"] and not settings.spells_unknown_words
-    unfair = "Unknown words flatter these figures; compare models with --beside."
+    flattered = summary["oov"] and summary["perplexity"]
+    unfair = "Unknown words flatter the perplexity; compare vocabularies by bits_per_byte."
     output = settings.output or settings.report
     headline = (
         f"perplexity {figure(summary['perplexity'])}, {summary['oov_rate']:.1%} unknown words"
@@ -66,23 +57,6 @@ def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: li
         page_folder=settings.report,
         headline=headline,
     )
-
-
-def lossy_warnings(scorers: Mapping[str, Scorer]) -> list[str]:
-    """For models that pay nothing for a part of the text that another beside them predicts."""
-    lost = {name: _lost_by(scorer) for name, scorer in scorers.items()}
-    return [
-        f"{name} pays no bits for {' or '.join(own)}, which its tokenizer drops, so its bits per "
-        "byte are too few; --tokenizer whitespace and char drop none of that"
-        for name, parts in lost.items()
-        if (own := [part for part in parts if not all(part in each for each in lost.values())])
-    ]
-
-
-def _lost_by(scorer: Scorer) -> list[str]:
-    """Found by trial, since a tokenizer from a file may do anything."""
-    lost = [part for part, texts in _DISTINCTIONS.items() if scorer.cuts_alike(*texts)]
-    return [part for part in lost if not ("punctuation" in lost and "beside" in part)]
 
 
 def comparison_outcome(

@@ -26,6 +26,7 @@ class Lookups:
         self.by_partition = [Lookup(model, _KEPT_LAYERS) for model in models]
         self.tables: list[LookupTable] = []
         self.memory = 0  # for tables and vocabularies; a copy that is sent to a worker has none
+        self.neighbours: Sequence[Lookups] = ()  # of the other models that share that memory
 
     def score(self, component: int, windows: Ids) -> tuple[Floats, Orders]:
         if not self.tables:
@@ -54,7 +55,16 @@ class Lookups:
                 self.tables = [open_table(m, workers or available_cores()) for m in self._models]
         return bool(self.tables)
 
+    def release(self) -> None:
+        """Free the tables and the partitions that were read, for another model's sake."""
+        self.tables.clear()
+        for lookup in self.by_partition:
+            lookup.forget_layers()
+
     def _fit(self) -> bool:
-        words = sum(model.manifest["ngrams"][0] for model in self._models)
-        tables = sum(map(table_bytes, self._models))
+        """Whether its tables fit beside all the vocabularies and the neighbours' open tables."""
+        everyone = [self, *self.neighbours]
+        words = sum(model.manifest["ngrams"][0] for each in everyone for model in each._models)
+        holders = [self, *(each for each in self.neighbours if each.tables)]
+        tables = sum(table_bytes(model) for each in holders for model in each._models)
         return bool(tables + words * VOCABULARY_BYTES_A_WORD <= self.memory)

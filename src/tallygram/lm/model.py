@@ -131,6 +131,8 @@ class Model:
             words = packed_ids(self._scorer.speller.token_ids(without_marks(checked_tokens(text))))
         elif "\n" in (text := text.rstrip("\r\n")) or "\r" in text:
             return self._log10_prob_of_lines(text, bos, eos)
+        elif "s>" in text and len(self._sentences_in(text)) > 1:
+            return sum(self.log10_prob(each, bos=bos, eos=eos) for each in self._sentences_in(text))
         elif bos and eos and (score_line := self._score_line):
             return score_line(text.encode("utf-8", "surrogatepass"))
         else:
@@ -159,7 +161,7 @@ class Model:
         quick = isinstance(texts, str) and plain and len(texts) < _LONGEST_QUICK_TEXT
         if (
             quick
-            and not re.search("[\r\n]", str(texts))
+            and not re.search("[\r\n]|s>", str(texts))
             and (words := speller.ids(_one_text(texts)))
         ):
             return self._sentence_row(words)
@@ -188,6 +190,9 @@ class Model:
     def _log10_prob_of_lines(self, text: str, bos: bool, eos: bool) -> float:
         lines = [line for line in re.split("[\r\n]", text) if self._scorer.speller.ids(line)]
         return sum(self.log10_prob(line, bos=bos, eos=eos) for line in lines or [""])
+
+    def _sentences_in(self, text: str) -> list[str]:
+        return self._scorer.ensemble.tokenizer.sentences_in(_one_text(text))
 
     def _sentences(self, cells: list[Any]) -> tuple[Sentences, Ids]:
         speller = self._scorer.speller

@@ -1,6 +1,6 @@
 """Scoring texts with a model, for callers that need not know what kind of model it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, overload
@@ -21,6 +21,7 @@ from tallygram.lm.windows import windows_of
 from tallygram.settings.neural import ModelName, NeuralUse
 from tallygram.settings.values import NeuralName
 from tallygram.store.files import key_of
+from tallygram.text.tokenizers import CUTTING_VERSION
 
 
 class Scorer(Protocol):
@@ -62,7 +63,8 @@ class NgramScorer:
     @property
     def key(self) -> str:
         parts = self.ensemble.components
-        return key_of([[p.weight, p.model.settings, p.model.listing.entries] for p in parts])
+        models = [[p.weight, p.model.settings, p.model.listing.entries] for p in parts]
+        return key_of([CUTTING_VERSION, models])
 
     def score(self, texts: pl.Series) -> TextScores:
         """A blank text is a sentence without words."""
@@ -121,6 +123,13 @@ def open_scorer(
             "make another from it with `tallygram smooth`"
         )
     return scorer
+
+
+def share_memory(scorers: Iterable[Scorer | None]) -> None:
+    """Make the scorers of one command count each other's tables and words against --memory."""
+    lookups = [each.ensemble.lookups for each in scorers if isinstance(each, NgramScorer)]
+    for own in lookups:
+        own.neighbours = [other for other in lookups if other is not own]
 
 
 def refuse_other_tokens(first: Scorer, second: Scorer, names: Sequence[ModelName]) -> None:

@@ -48,17 +48,15 @@ def add_up(totals: Iterable[Totals]) -> Totals:
     return {name: math.fsum(each.get(name, 0) for each in totals) for name in names}
 
 
-def summarize(
-    totals: Totals, order: int, text_bytes: int, normalized: bool, spelled: bool
-) -> dict[str, Any]:
-    """If `spelled`, bits per byte include the spelling of unknown words."""
+def summarize(totals: Totals, order: int, text_bytes: int, normalized: bool) -> dict[str, Any]:
+    """A corpus's figures. Of these, only bits per byte pay for spelling unknown words."""
     tokens, oov = int(totals["tokens"]), int(totals["oov"])
     bits = -totals["log10_prob"] * math.log2(10)
     figures = {
         "perplexity": perplexity(totals["log10_prob"], tokens),
         "perplexity_without_oov": perplexity(totals["known_log10_prob"], tokens - oov),
         "cross_entropy": bits / tokens,
-        "bits_per_byte": (bits + (totals["spelling_bits"] if spelled else 0)) / text_bytes,
+        "bits_per_byte": (bits + totals["spelling_bits"]) / text_bytes,
     }
     return {
         **(figures if normalized else dict.fromkeys(figures)),

@@ -57,6 +57,14 @@ class Speller:
         return lambda text: b"".join(map(spell, chunks(text)))
 
     def history(self, text: str, no_bos: bool) -> list[int]:
+        """The ids of a context. A sentence mark inside it begins a new sentence."""
+        if "s>" in text:
+            *earlier, last = self._ensemble.tokenizer.sentences_in(text)
+            if earlier:
+                return self._history(last, no_bos=False)
+        return self._history(text, no_bos)
+
+    def _history(self, text: str, no_bos: bool) -> list[int]:
         return self.ids(text) if no_bos else [BOS_ID, *self.ids(text)]
 
     def around_options(
@@ -123,7 +131,7 @@ class SubwordSpeller(Speller):
         super().__init__(ensemble)
         self._tokenizer = tokenizer
 
-    def history(self, text: str, no_bos: bool) -> list[int]:
+    def _history(self, text: str, no_bos: bool) -> list[int]:
         # A space at the end belongs to the piece that is yet to come.
         text = unmarked(text).rstrip(" ")
         return self._continuing(f" {text.lstrip(' ')}") if no_bos else [BOS_ID, *self.ids(text)]

@@ -15,18 +15,16 @@ VOCABULARY_DEPENDENT = (
     Metric("perplexity", "lower", "unbounded", headline=True),
     Metric("cross_entropy", "lower", "unbounded"),
     Metric("perplexity_without_oov", "lower", "unbounded"),
-    Metric("bits_per_byte", "lower", "unbounded"),
 )
-SCORE_METRICS = (
-    *VOCABULARY_DEPENDENT,
-    Metric("oov_rate", "lower", "fraction", headline=True),
-    Metric("top_k_accuracy", "higher", "fraction"),
-)
-# What is kept of models that may have different tokenizers. These bits include the spelling of
-# unknown words, so this is not the metric of that name above, and a gate takes it as it is.
+# These compare across vocabularies, since the bits include the spelling of unknown words.
 SIDE_BY_SIDE = (
     Metric("bits_per_byte", "lower", "unbounded", headline=True),
     Metric("oov_rate", "lower", "fraction", headline=True),
+)
+SCORE_METRICS = (
+    *VOCABULARY_DEPENDENT,
+    *SIDE_BY_SIDE,
+    Metric("top_k_accuracy", "higher", "fraction"),
 )
 
 # In -log10 probability: an unknown word is at best a guess among ten million.

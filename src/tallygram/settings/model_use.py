@@ -42,11 +42,7 @@ class ScoreSettings(NeuralUse, Resources, CorpusReading, Monitoring):
         None,
         metavar="K",
     )
-
-    @property
-    def spells_unknown_words(self) -> bool:
-        """In bits per byte. An n-gram model alone pays only for <unk>, as its perplexity does."""
-        return bool(self.beside) or self.has_neural_model
+    force: bool = flag("rank the models although one's tokenizer drops what another predicts")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
@@ -57,6 +53,8 @@ class ScoreSettings(NeuralUse, Resources, CorpusReading, Monitoring):
                 yield f"{spell(name)} is for n-gram models only"
         if len({self.model, *self.beside}) <= len(self.beside):
             yield f"{spell('beside')} names a model a second time"
+        if self.force and not self.beside:
+            yield f"{spell('force')} is for {spell('beside')}"
 
 
 @dataclass(frozen=True, kw_only=True)

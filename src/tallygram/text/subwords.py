@@ -53,7 +53,9 @@ class SubwordTokenizer(Tokenizer):
             lengths += map(len, lists)
         used, places = np.unique(np.concatenate(ids), return_inverse=True)
         words = pl.Series("word", self._spelled(used.tolist()), pl.String)
-        return Tokens(words, places.astype(np.uint32), np.array(lengths, np.int64)), 0
+        return Tokens(words, places.astype(np.uint32), np.array(lengths, np.int64)), _inner_marks(
+            sentences
+        )
 
     def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
         unknown = np.flatnonzero((tokens.words == UNK).to_numpy()[tokens.ids])
@@ -128,6 +130,11 @@ class SubwordTokenizer(Tokenizer):
     def _spelled(self, ids: list[int]) -> list[str]:
         spellings = _loaded(self).spellings
         return [spellings[id] for id in ids]
+
+
+def _inner_marks(sentences: pl.Series) -> int:
+    marked = sentences.filter(sentences.str.contains("s>", literal=True))
+    return sum(bare.count(BOS) + bare.count(EOS) for bare in map(unmarked, marked))
 
 
 def unmarked(text: str) -> str:

@@ -17,6 +17,8 @@ from tallygram.text.tokens import Tokens, encode_lists, tokenize_by_chunk
 
 UNK, BOS, EOS = "<unk>", "<s>", "</s>"
 SPACE_MARK = "▁"
+# Part of the keys of cached work. Raise it when the same text and settings give other tokens.
+CUTTING_VERSION = 2
 
 _SPECIAL = "<unk>|</?s>"
 _ASCII_SPACE = r"[ \t\n\r\x0B\x0C]"
@@ -38,12 +40,32 @@ class Tokenizer(ABC):
         """What a model stores, and `tokenizer_of` reads."""
         return {"tokenizer": self.name, "keep_case": self.keep_case}
 
+    @property
+    def key(self) -> list[Any]:
+        """What decides its tokens, for the cache."""
+        return [CUTTING_VERSION, self.spec]
+
+    @property
+    def marks(self) -> str:
+        """A pattern for <s> or </s>, with the space around it."""
+        return f"{_ASCII_SPACE}*</?s>{_ASCII_SPACE}*"
+
+    def split_at_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A row for each stretch of `text` between sentence marks. Some may be blank."""
+        parts = pl.col("text").str.replace_all(self.marks, "\n").str.split("\n")
+        return rows.with_columns(parts).explode("text")
+
+    def sentences_in(self, text: str) -> list[str]:
+        """The same for one text, without the blank stretches. A blank text is one sentence."""
+        parts = self.split_at_marks(pl.DataFrame({"text": [text]}))["text"]
+        return [part for part in parts if part.strip()] or [""]
+
     def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
         """Where the tokenizer itself wrote <unk>, the text's bytes less those of <unk>."""
         return 0
 
     def encode(self, sentences: pl.Series) -> tuple[Tokens, int]:
-        """The tokens without sentence markers, and how many markers stood inside a sentence."""
+        """The tokens without sentence marks, and how many marks call for `split_at_marks`."""
         return _without_markers(tokenize_by_chunk(sentences, self.cut, self.compiled))
 
     def encode_documents(self, texts: pl.Series) -> Tokens:
@@ -92,6 +114,10 @@ class UnicodeTokenizer(Tokenizer):
     token = f"{_SPECIAL}|{UNSPACED_CHARACTER}|{WORD_PART}{_WORD_END}|{_SYMBOL}"
     normalizes = True
 
+    @property
+    def marks(self) -> str:
+        return super().marks if self.keep_case else f"(?i){super().marks}"
+
     def cut(self, chunks: pl.Series) -> pl.Series:
         cased = chunks if self.keep_case else chunks.str.to_lowercase()
         return self.normalized(cased).str.extract_all(self.token)
@@ -123,6 +149,11 @@ class ScikitLearnTokenizer(UnicodeTokenizer):
 
 
 class WhitespaceTokenizer(Tokenizer):
+    @property
+    def marks(self) -> str:
+        # A mark that touches a word is part of it.
+        return f"(?:^|{_ASCII_SPACE})(?:</?s>(?:{_ASCII_SPACE}+|$))+"
+
     def cut(self, chunks: pl.Series) -> pl.Series:
         return chunks.str.extract_all(WHITESPACE_TOKEN)
 
