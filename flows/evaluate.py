@@ -23,6 +23,7 @@ from tallygram.tasks.evaluate.misreads import check_pairs
 from tallygram.tasks.evaluate.plan_sides import plan_sides
 from tallygram.tasks.evaluate.read_side import read_side
 from tallygram.tasks.evaluate.score_examples import example_ranges, score_examples
+from tallygram.tasks.evaluate.settle_sides import settle_sides
 from tallygram.tasks.evaluate.slices import with_slices
 
 
@@ -37,7 +38,8 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
             gold = runner.call("references", merge_references, settings, golds, scratch / "gold")
         if slices:
             gold = runner.call("slices", with_slices, settings, gold, slices[0], scratch / "sliced")
-        evaluation = evaluation_of(plan.settings, gold, scratch)
+        settled, [gold, *systems] = runner.call("settle", settle_sides, plan, [gold, *systems])
+        evaluation = evaluation_of(settled, gold, scratch)
 
         coverage, examples, warnings = {}, {}, []
         for number, system in enumerate(systems):

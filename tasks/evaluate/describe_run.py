@@ -80,7 +80,8 @@ def _coverage_warnings(
     evaluation: Evaluation, sides: Sequence[ReadSide], coverage: Coverage
 ) -> Iterator[str]:
     for gold in (each for each in sides if each.side.role == "gold"):
-        if absent := len(evaluation.gold.rows) - len(gold.rows):
+        absent = len(evaluation.gold.rows) - len(gold.rows)
+        if absent > 0:
             yield f"{gold.side.shown} lacks {absent:,} ids, which have fewer references"
     own_slices = [
         f"{by}=(missing)"

@@ -1,6 +1,6 @@
 """Reading labels: lines of them, indicator rows, numbered classes, and their probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,13 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.probability_cells import are_distributions, distribution_problem
 from tallygram.metrics.class_probabilities import KEY_COLUMN
+from tallygram.metrics.spelling import plain_spelling
 from tallygram.settings.label_evaluation import LabelSettings
 from tallygram.store.table_files import save_parquet
-from tallygram.tasks.evaluate.misreads import LABEL_SIGNS, Sample
+from tallygram.tasks.evaluate.label_misreads import LABEL_SIGNS
 from tallygram.tasks.evaluate.probability_column import ProbabilityColumn, probability_column
-from tallygram.tasks.evaluate.side import Side
+from tallygram.tasks.evaluate.settle_labels import settle_labels
+from tallygram.tasks.evaluate.side import ReadSide, Side
 from tallygram.tasks.evaluate.side_formats import first_lines_of
 from tallygram.tasks.evaluate.side_reader import SideReader, class_names
 
@@ -35,30 +37,11 @@ _LABEL_HEADERS = {
     "y_true",
     "y_pred",
 }
-# With fewer rows, sets can be of one size by chance.
-_ENOUGH_ROWS = 20
-
-
-def _ranked_guesses(sample: Sample) -> Iterator[str]:
-    settings, gold, pred = sample.join.evaluation.settings, sample.rows["gold"], sample.rows["pred"]
-    if pred.dtype != pl.List or getattr(settings, "top_k", None):
-        return
-    sizes = pred.list.len().unique()
-    single = gold.dtype != pl.List
-    if len(sizes) == 1 and sizes[0] > 1 and (single or (gold.list.len() == 1).all()):
-        message = (
-            f"each gold row has one label and {sample.sides[1].side.shown} has {sizes[0]}, so "
-            f"accuracy is 0; pass --top-k {sizes[0]} if they are ranked guesses, or --prob-column "
-            "if they are probabilities"
-        )
-        if single and len(pred) >= _ENOUGH_ROWS:
-            raise InputError(f"{message}, or --list-cells list if they are sets")
-        yield message
 
 
 class LabelReader(SideReader[LabelSettings]):
     usual_columns = names.LABEL
-    signs = (_ranked_guesses, *LABEL_SIGNS)
+    signs = LABEL_SIGNS
 
     def settle_formats(self, sides: Sequence[Side]) -> None:
         super().settle_formats(sides)
@@ -105,6 +88,9 @@ class LabelReader(SideReader[LabelSettings]):
             matrix, blank = found.read(table, batch, classes, self._names)
             return pl.Series(classes).gather(matrix.argmax(axis=1)).set(blank, None)
         values = super().values(side, table, batch)
+        if self.settings.label_separator and values.dtype == pl.String:
+            values = values.str.split(self.settings.label_separator)
+            values = values.list.eval(pl.element().str.strip_chars())
         if side.indicators:
             values = _labels_switched_on(side.indicators, table, batch["line"], values)
         if self._names and values.dtype == pl.String:
@@ -133,6 +119,13 @@ class LabelReader(SideReader[LabelSettings]):
             "bad probabilities",
             lambda row: f"{found.name!r} {distribution_problem(matrix[row], classes)}",
         )
+
+    def settle_rows(self, sides: Sequence[ReadSide]) -> list[ReadSide]:
+        self.settings, sides = settle_labels(self.settings, sides, self.scratch)
+        if self._places_are_guessed:
+            for read in sides[1:]:
+                _refuse_misplaced_classes(read, self.settings.prob_classes or ())
+        return sides
 
     def _named_numbers(self) -> tuple[str, ...]:
         """The numbers of --label-names in rising order, one for each name."""
@@ -167,6 +160,7 @@ class LabelReader(SideReader[LabelSettings]):
     def _settle_probabilities(self, sides: Sequence[Side]) -> tuple[str, ...] | None:
         """Returns the class of each place."""
         settings, columns = self.settings, self._probabilities.values()
+        self._places_are_guessed = not settings.prob_classes and any(not c.keys for c in columns)
         if not columns:
             if settings.prob_classes or (settings.top_k and settings.prob_column):
                 raise InputError(
@@ -238,6 +232,24 @@ class LabelReader(SideReader[LabelSettings]):
         places = list(declared if len(declared) == found[0] else map(str, range(found[0])))
         for side, width in zip(sides, widths, strict=True):
             side.indicators = places if width else None
+
+
+def _refuse_misplaced_classes(read: ReadSide, classes: Sequence[str]) -> None:
+    """Refuse lists whose largest probability is often not at the predicted class's place."""
+    if "prob" not in read.columns or read.rows.schema["pred"] == pl.List:
+        return
+    places = {plain_spelling(label): place for place, label in enumerate(classes)}
+    place_of = {label: places.get(plain_spelling(label)) for label in read.label_counts}
+    place = pl.col("pred").cast(pl.String).replace_strict(place_of, return_dtype=pl.Int64)
+    below_top = pl.col("prob").list.get(place) < pl.col("prob").list.max()
+    frames = read.rows.frames(["pred", "prob"])
+    others = sum(rows.drop_nulls().select(below_top.sum()).item() for rows in frames)
+    if 10 * others > len(read.rows):
+        raise InputError(
+            f"{read.side.shown}: in {others:,} of {len(read.rows):,} rows the prediction is not "
+            f"the most probable class, if the places are {some_of(classes)}; name them in order "
+            "with --prob-classes"
+        )
 
 
 def _is_probability_array(side: Side) -> bool:

@@ -1,8 +1,14 @@
 """One side of an evaluation: its files, and which of their columns hold what."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
@@ -80,3 +86,24 @@ class ReadSide:
     @property
     def columns(self) -> list[str]:
         return self.rows.schema.names()
+
+    def values(self) -> Iterator[pl.Series]:
+        """The gold values or predictions of all rows, in batches."""
+        return (frame.to_series() for frame in self.rows.frames([self.side.role]))
+
+    @cached_property
+    def label_counts(self) -> Counter[str]:
+        """How often each value occurs, alone or in a list."""
+        counts: Counter[str] = Counter()
+        for values in self.values():
+            flat = values.explode() if values.dtype == pl.List else values
+            counts.update(dict(flat.drop_nulls().value_counts().iter_rows()))
+        return counts
+
+    def rewritten(
+        self, scratch: Path, change: Callable[[pl.DataFrame], pl.DataFrame]
+    ) -> "ReadSide":
+        """A copy in which `change` has been applied to each batch of rows."""
+        folder = Path(tempfile.mkdtemp(prefix="rewritten-", dir=scratch))
+        frames = map(change, self.rows.frames(self.columns))
+        return replace(self, rows=RowFiles.write(folder, frames))

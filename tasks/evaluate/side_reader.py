@@ -16,7 +16,7 @@ from tallygram.inputs.list_cells import parsed_lists
 from tallygram.inputs.sources import find_sources
 from tallygram.settings.evaluation import ClassSettings, EvalSettings
 from tallygram.tasks.evaluate.misreads import Sign
-from tallygram.tasks.evaluate.side import Side
+from tallygram.tasks.evaluate.side import ReadSide, Side
 from tallygram.tasks.evaluate.side_formats import settle_plain_files
 
 OwnSettings = TypeVar("OwnSettings", bound=EvalSettings)
@@ -54,14 +54,22 @@ class SideReader(Generic[OwnSettings]):
     def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
         """The batch's `value` as text, or as lists of text."""
         values = as_text(table, side.value, batch["value"])
-        written_as_text = self.settings.list_cells == "list" and values.dtype == pl.String
-        return parsed_lists(values) if written_as_text else values
+        if self.settings.list_cells in ("list", "set") and values.dtype == pl.String:
+            return parsed_lists(values)
+        return values
 
     def with_extra(
         self, side: Side, table: Table, batch: pl.DataFrame, name: str
     ) -> pl.DataFrame | None:
         """The batch with this one of the side's `extras` read, unless it is read as usual."""
         return None
+
+    def settle_rows(self, sides: Sequence[ReadSide]) -> list[ReadSide]:
+        """Decide what only all the rows can tell. `sides` are the gold and then the systems.
+
+        It may replace `settings`, and return sides that are `rewritten`.
+        """
+        return list(sides)
 
 
 def class_names(settings: ClassSettings, scratch: Path) -> dict[str, str]:

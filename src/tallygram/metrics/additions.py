@@ -119,6 +119,4 @@ class WithAdditions(Evaluator):
                     f"{system}: --extract finds no answer in {lost:,} of {rows:,} predictions, "
                     f"which count as wrong: id {some_of(ids, lost)}"
                 )
-        # Wrong numbers and free answers are seldom among the gold ones.
-        hints = self.plain.hints(examples)
-        yield from (h for h in hints if not (self.settings.extract and "--map-label" in h))
+        yield from self.plain.hints(examples)

@@ -36,8 +36,9 @@ from tallygram.metrics.probabilities import (
     calibration_table,
     probability_measures,
 )
-from tallygram.metrics.spelling import plain_number, plain_spelling, spelling_warnings, tidy
+from tallygram.metrics.spelling import plain_number, plain_spelling, tidy
 from tallygram.settings.label_evaluation import LabelSettings
+from tallygram.text.spellings import spelling_key
 
 LABEL_METRICS = (
     ACCURACY,
@@ -85,6 +86,8 @@ class LabelEvaluator(Evaluator):
             "labels": ",".join(sorted(self.declared)),
             "positive": self.positive,
             "fold": self.settings.fold,
+            "ignored": self.settings.ignore_label,
+            "separator": self.settings.label_separator,
             "mapped": ",".join(sorted(map("=".join, self._renamed.items()))),
             "beta": self.beta and f"{self.beta:g}",
             "weights": self.settings.weight_column,
@@ -120,7 +123,8 @@ class LabelEvaluator(Evaluator):
         return lists if self.top_k and side == "pred" else lists.list.unique().list.sort()
 
     def _folded(self, label: str) -> str:
-        return _FOLDS[self.settings.fold](tidy(label)) if self.settings.fold else tidy(label)
+        fold = _FOLDS.get(self.settings.fold or "none")
+        return fold(tidy(label)) if fold else tidy(label)
 
     def _meaning(self, label: str) -> str:
         return self._renamed.get(folded := self._folded(label), folded)
@@ -200,18 +204,24 @@ class LabelEvaluator(Evaluator):
         """The class whose probability the column holds."""
         if self.positive is not None:
             return self.positive
-        for no, yes in (("0", "1"), ("false", "true"), ("False", "True")):
-            if set(labels) <= {no, yes}:
-                return yes
+        spelled = {spelling_key(label): label for label in labels}
+        for no, yes in (("0", "1"), ("false", "true")):
+            if len(spelled) == len(labels) and spelled.keys() <= {no, yes}:
+                return spelled.get(yes, yes)
         raise InputError(
             "say with --positive whose probability --prob-column holds: "
             + some_of(natural_order(labels))
         )
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
-        yield from spelling_warnings(
-            self._labels_in(examples, "gold") | {*self.declared}, self._labels_in(examples, "pred")
-        )
+        gold = self._labels_in(examples, "gold") | {*self.declared}
+        foreign = self._labels_in(examples, "pred") - gold
+        # Wrong numbers and free answers are seldom among the gold ones.
+        if foreign and not self.settings.extract:
+            yield (
+                f"the predicted labels {some_of(natural_order(foreign))} are none of the gold ones "
+                f"({some_of(natural_order(gold))}); if they mean the same, pass --map-label FROM=TO"
+            )
         if self.places:
             yield from class_probability_hints(examples)
         if self.declared and (others := self._labels_in(examples) - set(self.declared)):

@@ -2,12 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
 from decimal import Context, Decimal
 from fractions import Fraction
-
-from tallygram.errors import some_of
-from tallygram.metrics.classes import natural_order
 
 # A comma before exactly three digits groups thousands, in the Western or the Indian way.
 _GROUPED_BY_COMMAS = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?"
@@ -53,25 +49,3 @@ def plain_number(text: str) -> str:
         return str(value)
     exact = Context(prec=4000)
     return f"{exact.divide(value.numerator, value.denominator).normalize(exact):f}"
-
-
-def spelling_warnings(gold: Collection[str], pred: Collection[str]) -> Iterator[str]:
-    spellings: dict[str, list[str]] = {}
-    for label in natural_order(gold):
-        spellings.setdefault(plain_spelling(label), []).append(label)
-    twins = [
-        f"{twin!r} and {label!r}"
-        for label in natural_order(pred)
-        for twin in spellings.get(plain_spelling(label), ())[:2]
-        if twin != label
-    ]
-    if twins:
-        yield (
-            "gold and predicted labels differ only in spelling, and count as wrong: "
-            f"{'; '.join(twins[:5])}. Pass --fold spelling to treat them as one"
-        )
-    elif foreign := set(pred) - set(gold):
-        yield (
-            f"the predicted labels {some_of(natural_order(foreign))} are none of the gold ones "
-            f"({some_of(natural_order(gold))}); if they mean the same, pass --map-label FROM=TO"
-        )

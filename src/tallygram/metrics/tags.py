@@ -1,6 +1,7 @@
 """Sequence tagging. An example is a sentence, with a tag for each token."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
@@ -36,20 +37,24 @@ TAG_METRICS = (
 _SPAN = pl.element().struct
 # The gold tag that PyTorch and transformers give padding and the later parts of a word.
 IGNORED = "-100"
-# O, or a mark for a span's beginning or inside at either end of a tag, as in b_per or PER-I.
-_SPAN_LIKE = r"O$|(?i:(b|i|begin|inside)[\W_].|.+[\W_](b|i|begin|inside)$)"
 
 
 class TagEvaluator(Evaluator):
     kind = "tags"
     example_score = "token_errors"
 
-    def __init__(self, settings: TagSettings, found: str | None = None) -> None:
-        """`found` is the scheme that the gold tags show."""
+    def __init__(self, settings: TagSettings, found: str | None = None, iob1: bool = False) -> None:
+        """`found` is the scheme that the gold tags show. In `iob1`, most spans begin with I."""
         self.settings, self.scheme = settings, settings.scheme or found
+        self._iob1 = iob1
 
     def signature(self) -> dict[str, str]:
-        return {"scheme": str(self.scheme)}
+        chosen = {
+            "scheme": str(self.scheme),
+            "fold": self.settings.fold,
+            "mapped": ",".join(sorted(map("=".join, self.settings.map_label))),
+        }
+        return {name: value for name, value in chosen.items() if value}
 
     def declarations(self) -> Sequence[Metric]:
         return TAG_METRICS
@@ -60,14 +65,18 @@ class TagEvaluator(Evaluator):
         return values.list.eval(pl.element().str.strip_chars().str.normalize("NFC"))
 
     def fitted(self, gold: Iterable[pl.LazyFrame]) -> Evaluator:
-        tags = set().union(*(labels_in(part, "gold") for part in gold)) - {IGNORED}
+        tags: set[str] = set()
+        openings: Counter[str] = Counter()
+        for part in gold:
+            tags |= labels_in(part, "gold") - {IGNORED}
+            openings.update(_opening_marks(part))
         others = natural_order(tag for tag in tags if not re.match(SPAN_TAG, tag))
         if others and self.scheme in ("bio", "bioes"):
             raise InputError(
                 f"gold tags {some_of(others)} are not of the {self.scheme} scheme; mend them"
             )
         found = "none" if others else "bioes" if any(tag[0] in "MESLU" for tag in tags) else "bio"
-        return TagEvaluator(self.settings, found)
+        return TagEvaluator(self.settings, found, 2 * openings["I"] > openings.total())
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         examples = _without_ignored(examples)
@@ -91,7 +100,11 @@ class TagEvaluator(Evaluator):
         ]
         if self.scheme != "none":
             types = {tag[2:] or "span" for tag in tags if tag != "O" and re.match(SPAN_TAG, tag)}
-            for mode, name in (("conlleval", "span"), ("strict", "strict_span")):
+            modes = {"conlleval": "span"}
+            # Strict scores would leave out nearly every gold span.
+            if not self._iob1:
+                modes["strict"] = "strict_span"
+            for mode, name in modes.items():
                 cases, figures = partial(_span_cases, mode), partial(_span_figures, name)
                 read = ["gold_spans", "pred_spans"]
                 measures.append(
@@ -117,27 +130,30 @@ class TagEvaluator(Evaluator):
             yield "span_confusion", cells.sort(pl.all()).collect()
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
-        gold, pred = labels_in(examples, "gold"), labels_in(examples, "pred")
         if self.scheme == "none":
-            odd = natural_order(tag for tag in gold if not re.match(SPAN_TAG, tag))
-            like_spans = {"B", "I"} <= gold or any(re.match(_SPAN_LIKE, tag) for tag in gold)
-            if self.settings.scheme is None and like_spans:
+            gold = labels_in(examples, "gold")
+            unmarked = natural_order(tag for tag in gold if not re.match(SPAN_TAG, tag))
+            if self.settings.scheme is None and any(re.match("O$|[BI]-", tag) for tag in gold):
                 yield (
-                    f"spans are not scored, because the gold tags {some_of(odd)} are not BIO; "
+                    f"spans are not scored, because the gold tags {some_of(unmarked)} are not BIO; "
                     "spell them as B-PER, I-PER and O, or pass --scheme none if they mark no spans"
                 )
-        else:
-            if odd := natural_order(tag for tag in pred if not re.match(SPAN_TAG, tag)):
-                yield f"the predicted tags {some_of(odd)} are not BIO, and count as O"
-            broken = _all_spans(examples, "gold").select((~pl.col("valid")).sum()).collect().item()
-            if broken:
-                yield f"{broken:,} gold spans are not valid {self.scheme}; strict scores omit them"
-        both = "gold_tokens", "pred_tokens"
-        if {*both} <= {*examples.collect_schema()}:
-            words = examples.select(both)
-            words = words.filter(pl.nth(0).list.len() == pl.nth(1).list.len()).explode(*both)
-            if differing := words.select((pl.nth(0) != pl.nth(1)).sum()).collect().item():
-                yield f"{differing:,} tokens differ between the files; tags pair by position"
+            return
+        odd = natural_order(t for t in labels_in(examples, "pred") if not re.match(SPAN_TAG, t))
+        if odd:
+            yield f"the predicted tags {some_of(odd)} are not BIO, and count as O"
+        broken = _all_spans(examples, "gold").select((~pl.col("valid")).sum()).collect().item()
+        if broken and not self._iob1:
+            yield f"{broken:,} gold spans are not valid {self.scheme}; strict scores omit them"
+
+
+def _opening_marks(gold: pl.LazyFrame) -> dict[str, int]:
+    """How often each mark, such as B, begins a run of one type."""
+    tag = pl.col("gold").explode(empty_as_null=False)
+    tags = gold.select(tag.filter(tag != IGNORED))
+    kind, mark = pl.col("gold").str.slice(1), pl.col("gold").str.head(1)
+    opening = tags.filter(kind.ne_missing(kind.shift()) | (mark == "B") | (mark.shift() == "O"))
+    return dict(opening.filter(mark != "O").group_by(mark).len().collect().iter_rows())
 
 
 def _without_ignored(examples: pl.DataFrame) -> pl.DataFrame:

@@ -55,8 +55,9 @@ class EvalSettings(Resources, Reading, Monitoring):
     gold_format: str | None = choice("the format of the gold files alone", FORMATS, None)
     pred_format: str | None = choice("the format of the predictions alone", FORMATS, None)
     list_cells: str | None = choice(
-        "whether a cell such as ['a', 'b'] is a list or a text (default: ask)",
-        ("list", "text"),
+        "whether a cell such as ['a', 'b'] is a list or a text; set is a list of labels that "
+        "ranks nothing (default: ask)",
+        ("list", "set", "text"),
         None,
     )
     missing: str = choice(
@@ -89,6 +90,11 @@ class EvalSettings(Resources, Reading, Monitoring):
         in_memory="corpus",
         metavar="FILE",
     )
+
+    @property
+    def keeps_spellings_apart(self) -> bool:
+        """Whether --fold none is given. Each kind declares its own --fold."""
+        return getattr(self, "fold", None) in ("none", ("none",))
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
@@ -137,6 +143,19 @@ class AnswerSettings(EvalSettings):
         return super().recorded() | (own if self.functions else {})
 
 
+def label(value: Any) -> str:
+    if isinstance(value, bool | int | float):
+        return str(value).lower()
+    return values.text(value)
+
+
+def _renaming(value: Any) -> tuple[str, str]:
+    old, new = value if isinstance(value, tuple) else values.text(value).partition("=")[::2]
+    if "" in (old, new):
+        raise ValueError(f"must be FROM=TO, not {value!r}")
+    return label(old), label(new)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ClassSettings(EvalSettings):
     label_names: Input | None = reads(
@@ -144,6 +163,13 @@ class ClassSettings(EvalSettings):
         values.source,
         None,
         metavar="FILE",
+    )
+    map_label: tuple[tuple[str, str], ...] = option(
+        "read one label, tag or type of span as another, on both sides; may be repeated",
+        _renaming,
+        (),
+        repeated=True,
+        metavar="FROM=TO",
     )
 
 
@@ -154,6 +180,12 @@ class TagSettings(ClassSettings):
 
     scheme: str | None = choice(
         "how tags mark spans (default: known from the gold tags)", ("bio", "bioes", "none"), None
+    )
+    fold: str | None = choice(
+        "whether tags that differ in case or layout are one, even in the gold (spelling), or never "
+        "(none) (default: they are one, unless the gold has both)",
+        ("spelling", "none"),
+        None,
     )
 
 

@@ -2,25 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from tallygram.settings import values
-from tallygram.settings.evaluation import AnswerSettings, ClassSettings
+from tallygram.settings.evaluation import AnswerSettings, ClassSettings, label
 from tallygram.settings.options import choice, option
 from tallygram.settings.shared import column_option
-
-
-def _label(value: Any) -> str:
-    if isinstance(value, bool | int | float):
-        return str(value).lower()
-    return values.text(value)
-
-
-def _renaming(value: Any) -> tuple[str, str]:
-    old, new = value if isinstance(value, tuple) else values.text(value).partition("=")[::2]
-    if "" in (old, new):
-        raise ValueError(f"must be FROM=TO, not {value!r}")
-    return _label(old), _label(new)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +17,12 @@ class LabelSettings(ClassSettings, AnswerSettings):
 
     labels: tuple[str, ...] | None = option(
         "the classes, in order, that the means cover (default: all that occur)",
-        values.comma_list(_label),
+        values.comma_list(label),
         None,
         metavar="A,B,...",
     )
     positive: str | None = option(
-        "also report this class against the rest", _label, None, metavar="LABEL"
+        "also report this class against the rest", label, None, metavar="LABEL"
     )
     beta: float | None = option(
         "also report F-beta, in which recall weighs this many times precision",
@@ -44,17 +30,21 @@ class LabelSettings(ClassSettings, AnswerSettings):
         None,
     )
     fold: str | None = choice(
-        "treat as one the labels that differ only in case, separators or a number's form "
-        "(spelling), or that are numbers of one value, such as $1,000 and 1000.0 (number)",
-        ("spelling", "number"),
+        "which labels are one: also those that differ in separators or leading zeros (spelling), "
+        "numbers of one value, such as $1,000 and 1000 (number), or only equal ones (none) "
+        "(default: those that differ in case or in a number's form)",
+        ("spelling", "number", "none"),
         None,
     )
-    map_label: tuple[tuple[str, str], ...] = option(
-        "read one label as another, on both sides; may be repeated",
-        _renaming,
-        (),
-        repeated=True,
-        metavar="FROM=TO",
+    label_separator: str | None = option(
+        "what separates several labels in one cell, such as ;", values.text, None, metavar="TEXT"
+    )
+    ignore_label: str | None = option(
+        "leave out the rows with this gold label, such as PyTorch's padding of -100, or none "
+        "(default: ask if -100 occurs)",
+        label,
+        None,
+        metavar="LABEL",
     )
     weight_column: str | None = column_option("the column of row weights")
     prob_column: str | None = column_option(
@@ -64,7 +54,7 @@ class LabelSettings(ClassSettings, AnswerSettings):
     prob_classes: tuple[str, ...] | None = option(
         "the classes of --prob-column's lists, in order (default: those of --labels or "
         "--label-names, or else 0, 1, ...)",
-        values.comma_list(_label),
+        values.comma_list(label),
         None,
         metavar="A,B,...",
     )
