@@ -3,18 +3,19 @@
 import polars as pl
 
 from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.errors import InputError
 from tallygram.inputs import names
-from tallygram.inputs.corpus_signs import corpus_warnings
+from tallygram.inputs.corpus_signs import layout_doubt
 from tallygram.inputs.formats import open_table
 from tallygram.inputs.formats.conll import ConllTable
 from tallygram.inputs.formats.delimited import CsvTable
+from tallygram.inputs.formats.json_lines import NestedValue
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.score_log import ScoreLog
 from tallygram.inputs.formats.score_logs import as_score_log
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.line_keys import line_keys
 from tallygram.inputs.sources import find_sources
+from tallygram.inputs.wrapping import Wrapping, wrapping_of
 from tallygram.running.runner import Runner
 from tallygram.settings.peeking import PeekSettings
 from tallygram.store.cache import scratch_folder
@@ -36,10 +37,9 @@ def peek(settings: PeekSettings, runner: Runner) -> Outcome:
         table = _as_eval_reads(as_score_log(open_table(source, settings)))
         columns = [*dict.fromkeys(c for c in table.columns if not _counts_from_the_right(table, c))]
         cells = {name: _first_cells(table, name, settings.rows) for name in columns[:_MOST_COLUMNS]}
-        warnings = [
-            *table.warnings,
-            *(corpus_warnings(table) if isinstance(table, PlainText) else ()),
-        ]
+        warnings = [*table.warnings]
+        if isinstance(table, PlainText) and not settings.input_format:
+            _note_corpus_signs(table)
     settings.refuse_if_strict(warnings)
     roles = {name: _role(table, name) for name in columns}
     rows = [*zip(*cells.values(), strict=False)]
@@ -75,6 +75,13 @@ def _as_eval_reads(table: Table) -> Table:
     return table
 
 
+def _note_corpus_signs(table: PlainText) -> None:
+    if doubt := layout_doubt(table.opening):
+        table.notes[f"as a corpus it stops, since {doubt}"] = None
+    elif wrapping_of(table.opening) is not Wrapping.NONE:
+        table.notes["it looks like prose with wrapped lines"] = None
+
+
 def _counts_from_the_right(table: Table, column: str) -> bool:
     return isinstance(table, ConllTable) and column.startswith("-")
 
@@ -82,9 +89,7 @@ def _counts_from_the_right(table: Table, column: str) -> bool:
 def _first_cells(table: Table, column: str, rows: int) -> list[object]:
     try:
         cells = table.sample_of(column, rows)
-    except InputError as error:
-        if "nested value" not in str(error):
-            raise
+    except NestedValue:
         return ["(nested)"] * rows
     return (cells.bin.encode("hex") if cells.dtype == pl.Binary else cells).to_list()
 

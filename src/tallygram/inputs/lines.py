@@ -2,6 +2,7 @@
 
 import io
 import json
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ MOST_LINE_BYTES = 256 << 20
 _MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 # Bytes that do not decode arrive as lone surrogates, and so are found with their line.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_LINE_END = re.compile("\r\n?|\n")
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,20 @@ class ByteRange:
 class TextBlock:
     first_line: int
     data: bytes
+    # The text with its own line ends, if those were asked for and are not all LF.
+    as_written: str | None = None
 
     def lines(self) -> pl.Series:
         # Polars would inflate text that begins as a compressed file does, such as "x^2".
         return pl.read_lines(b"\n" + self.data, name="").to_series()[1:]
+
+    def ended_lines(self) -> Iterator[str]:
+        """Each line with its end."""
+        # Not splitlines(), which also breaks at U+2028 and form feeds.
+        lines = self.data[:-1].decode().split("\n")
+        if self.as_written is None:
+            return (line + "\n" for line in lines)
+        return map(operator.add, lines, _LINE_END.findall(self.as_written))
 
 
 def cut_into_ranges(
@@ -66,6 +78,7 @@ def read_blocks(
     size: int = BLOCK_BYTES,
     skipped: dict[int, str] | None = None,
     advice: str = "",
+    keep_ends: bool = False,
 ) -> Iterator[TextBlock]:
     """Given `skipped`, a line with bad bytes is blanked and listed there instead of refused."""
     byte_range = byte_range or ByteRange()
@@ -75,11 +88,14 @@ def read_blocks(
         if byte_range.end is not None:
             stream = io.BufferedReader(_Window(stream, byte_range.start, byte_range.end))
         errors = "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-        reader = io.TextIOWrapper(stream, encoding, errors)
+        reader = io.TextIOWrapper(stream, encoding, errors, newline="" if keep_ends else None)
         try:
             while text := _whole_lines(source, reader, size, line):
-                data = _as_utf8(source, text, line, encoding, skipped, advice)
-                yield TextBlock(line, data)
+                as_written = text if keep_ends and "\r" in text else None
+                if as_written:
+                    text = text.replace("\r\n", "\n").replace("\r", "\n")
+                data = _as_utf8(source, _without_marks(text), line, encoding, skipped, advice)
+                yield TextBlock(line, data, as_written)
                 line += _count_line_ends(data)
         except UnicodeError:  # such as UTF-16 that ends in half a character
             problem = _problem("", encoding, "")
@@ -105,8 +121,12 @@ def _whole_lines(source: Source, reader: io.TextIOWrapper, size: int, line: int)
                 f"{source.name}, line {line}: longer than the limit of {MOST_LINE_BYTES >> 20} "
                 "MiB; break it into lines"
             )
-        text += rest if rest.endswith("\n") else rest + "\n"
-    # Files joined with `cat` keep their byte order marks at the start of a line.
+        text += rest if rest.endswith(("\n", "\r")) else rest + "\n"
+    return text
+
+
+def _without_marks(text: str) -> str:
+    """Drop the byte order marks that files joined with `cat` have at the start of a line."""
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in text else text
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from uuid import UUID
 import numpy as np
 import polars as pl
 
-from tallygram.errors import InputError, TallygramWarning
+from tallygram.errors import InputError
 from tallygram.inputs.names import INDEX
 from tallygram.inputs.sources import names_a_file
 from tallygram.settings.options import Option
@@ -86,11 +85,10 @@ def _are_paths(items: list[Any], words_are_texts: bool) -> bool:
     found = [item for item in items if _exists(item)]
     if items and len(found) == len(items):
         if all(item.isalpha() for item in items) and (words_are_texts or Path(items[0]).is_file()):
-            taken = "text" if words_are_texts else "a path"
-            warning = f"{items[0]!r} could be a text or a path, and is taken as {taken}; "
-            warning += "give a path as a Path, and texts as a data frame"
-            warnings.warn(warning, TallygramWarning, stacklevel=7)
-            return not words_are_texts
+            raise InputError(
+                f"{items[0]!r} could be a text or a path; give a path as a Path, or texts as a "
+                "data frame"
+            )
         return True
     shaped = [item for item in items if re.fullmatch(_PATH_SHAPE, item)]
     unspaced = all(item in found or item in shaped or " " not in item for item in items)

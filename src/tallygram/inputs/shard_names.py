@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from tallygram.inputs.sources import Source, find_sources, printable
+from tallygram.inputs.sources import Source, distinct_files, find_sources, printable
 from tallygram.settings.values import Input
 
 
 def named_sources(inputs: Sequence[Input], spool: Path) -> tuple[list[str], list[Source]]:
     """Folders above the named ones are added only as far as they must tell two files apart."""
-    found = [(_root(item), source) for item in inputs for source in find_sources([item], spool)]
+    named = [(_root(item), source) for item in inputs for source in find_sources([item], spool)]
+    distinct = set(map(id, distinct_files(source for _, source in named)))
+    found = [(root, source) for root, source in named if id(source) in distinct]
     files = len({source.path for _, source in found})
     for above in range(max(len(source.path.parts) for _, source in found)):
         names = [_name(root, source, above) for root, source in found]

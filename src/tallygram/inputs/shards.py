@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,13 @@ from tallygram.inputs.columns import (
     usual_column,
     with_whole_numbers,
 )
-from tallygram.inputs.corpus_signs import corpus_warnings, refuse_other_kinds
+from tallygram.inputs.corpus_signs import (
+    check_later_block,
+    has_wrapped_records,
+    is_wrapped,
+    layout_doubt,
+    refuse_other_kinds,
+)
 from tallygram.inputs.formats import open_table
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.json_lines import Fields, JsonLines
@@ -32,6 +39,8 @@ from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
 _PLAIN_FORMATS: dict[str, type[Table]] = {kind.__name__: kind for kind in (PlainText, JsonLines)}
+_LINE_FORMATS = ("text", "kaldi", "trn", "conll")
+_READ_AS_PROSE = "read as prose, as its lines are wrapped; --split lines makes each line a sentence"
 
 
 @dataclass(frozen=True)
@@ -45,13 +54,20 @@ class Shard:
     weight_column: str | None = None
     fields: Fields | None = None  # of JSON Lines, which a stretch might not show
     warnings: tuple[str, ...] = ()  # of how the file is read
+    prose: bool = False  # whether sentences run across lines, by --split or by the file's look
+    wrapped: bool = False  # whether that is by its look
+    format_named: str | None = None  # the --input-format that it is read with
 
     def open(self, reading: TextReading) -> Table:
+        if self.format_named != reading.input_format:
+            reading = replace(reading, input_format=self.format_named)
         known = _PLAIN_FORMATS.get(self.format)  # which saves looking at the file again
         table = (known or open_corpus)(self.source, reading)
         table.byte_range = self.byte_range
         if self.fields and isinstance(table, JsonLines):
             table.fields = self.fields
+        if isinstance(table, PlainText):
+            table.check_block = partial(check_later_block, table, as_prose=self.prose)
         return table
 
 
@@ -64,29 +80,43 @@ class Sentences:
 
 def plan_shards(source: Source, reading: TextReading, weights: str | None = None) -> list[Shard]:
     table = open_corpus(source, reading)
-    format = type(table).__name__
     weights = named_column(table, weights, "--weight-column") if weights and table.columns else None
+    fields = None
     if isinstance(table, JsonLines):
         # A file without a valid record has no fields, and must still be read for its bad lines.
-        table.fields = table.fields or {n: (n,) for n in ("text", *reading.named_columns())}
+        fields = table.fields = table.fields or {
+            n: (n,) for n in ("text", *reading.named_columns())
+        }
+    if isinstance(table, PlainText):
+        column: str | None = "text"
+        weights, wrapped = None, is_wrapped(table)
+    else:
         column = text_column(table, reading)
-        ranges = cut_into_ranges(source, reading.encoding, 2 * BLOCK_BYTES)
-        return [
-            Shard(source, byte_range, format, column, weights, table.fields)
-            for byte_range in ranges
-        ]
-    if not isinstance(table, PlainText):
-        column = text_column(table, reading)
-        return [Shard(source, ByteRange(), format, column, weights, warnings=(*table.warnings,))]
-    if not reading.input_format:
-        refuse_other_kinds(table)
-    # A sentence of prose may cross any line but a blank one.
-    prose = isinstance(reading, CorpusReading) and reading.split == "sentences"
-    ranges = cut_into_ranges(source, reading.encoding, 2 * BLOCK_BYTES, by_paragraph=prose)
-    return [
-        Shard(source, byte_range, format, "text", warnings=(*table.warnings,))
-        for byte_range in ranges
-    ]
+        wrapped = column is not None and has_wrapped_records(table, column)
+    prose = wrapped
+    if isinstance(reading, CorpusReading):
+        prose = wrapped or reading.split == "sentences"
+        if wrapped:
+            table.warn(_READ_AS_PROSE)
+
+    ranges = [ByteRange()]
+    if isinstance(table, PlainText | JsonLines):
+        # A sentence of prose may cross any line but a blank one.
+        by_paragraph = prose and isinstance(table, PlainText)
+        ranges = cut_into_ranges(source, reading.encoding, 2 * BLOCK_BYTES, by_paragraph)
+    whole = Shard(
+        source,
+        ByteRange(),
+        type(table).__name__,
+        column,
+        weights,
+        fields,
+        warnings=(*table.warnings,),
+        prose=prose,
+        wrapped=wrapped,
+        format_named=table.reading.input_format,
+    )
+    return [replace(whole, byte_range=byte_range) for byte_range in ranges]
 
 
 def read_sentences(
@@ -102,11 +132,10 @@ def read_sentences(
     table = shard.open(reading)
     weights = {"weight": shard.weight_column} if shard.weight_column else {}
     batches = _counted(table, table.batches({"text": shard.column, **weights}), tally)
-    prose = reading.split == "sentences"
     if isinstance(table, PlainText):
-        rows = sentences_of_prose(batches) if prose else batches
+        rows = sentences_of_prose(batches) if shard.prose else batches
     else:
-        rows = (record_lines(table, shard.column, batch, prose) for batch in batches)
+        rows = (record_lines(table, shard.column, batch, shard.prose) for batch in batches)
     for batch in rows:
         yield tokenize_sentences(batch, tokenizer, tally)
     skips.extend(table.skips)
@@ -157,14 +186,21 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
 
 
 def open_corpus(source: Source, reading: TextReading) -> Table:
+    """Open a file of texts, and stop if plain lines seem to hold more than those."""
     table = open_table(source, reading)
-    # Plain shards may lie beside tables, so --text-column makes a file CSV only if it has that.
-    if isinstance(table, PlainText) and reading.text_column and not reading.input_format:
-        tabular = open_table(source, reading, CsvTable)
+    if not isinstance(table, PlainText) or reading.input_format:
+        return table
+    if reading.text_column:
+        # Plain shards may lie beside tables, so --text-column makes a file CSV only if it has that.
+        tabular = open_table(source, replace(reading, skip_titles=True), CsvTable)
         if reading.no_header or tabular.has_column(reading.text_column):
-            return tabular
-    for warning in corpus_warnings(table) if isinstance(table, PlainText) else ():
-        table.warn(warning)
+            return open_table(source, reading, CsvTable)
+    doubt = layout_doubt(table.opening)
+    if doubt and reading.format_in_doubt in _LINE_FORMATS:
+        return open_table(source, replace(reading, input_format=reading.format_in_doubt))
+    refuse_other_kinds(table)
+    if doubt:
+        raise InputError(f"{source.name}: {doubt}")
     return table
 
 

@@ -31,7 +31,8 @@ def groupable_bytes(shards: Sequence[Shard]) -> int | None:
     shard, *others = shards
     in_fields = shard.column is None or shard.column in (shard.fields or ())
     known = shard.format == PlainText.__name__ or (shard.format == JsonLines.__name__ and in_fields)
-    if others or shard.weight_column or not known:
+    # A group is read in one way, so a file that is prose by its own look stays apart.
+    if others or shard.weight_column or shard.wrapped or not known:
         return None
     with open_bytes(shard.source) as stream:
         size = len(stream.read(SMALL_BYTES + 1))
@@ -85,8 +86,8 @@ def _records(table: JsonLines, column: str) -> dict[int, str]:
             for key in table.fields[column]:
                 values = [value[key] for value in values]
             texts.update(zip(lines, values, strict=True))  # type: ignore[arg-type]
-        "".join(texts.values()).encode()
-    except (KeyError, TypeError, UnicodeError):  # not all are text, so the usual checks decide
+        "".join(texts.values())
+    except (KeyError, TypeError):  # not all are text, so the usual checks decide
         texts = {}
         for batch in table.batches({"text": column}):
             texts.update(checked_texts(table, column, batch).select("line", "text").iter_rows())

@@ -3,11 +3,12 @@
 import glob
 import hashlib
 import io
+import json
 import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -81,6 +82,15 @@ class Source:
         # The last shows a copy that kept its original's size and time.
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
+    def identity(self) -> Hashable:
+        """What all the names of one file have in common."""
+        if self.frame is not None:
+            return id(self)
+        # The local copies of different URLs may be links to one download.
+        status = None if url_of(self.path) else _status(self.path)
+        # Some network file systems give every file the number 0.
+        return (status.st_dev, status.st_ino) if status and status.st_ino else self.path.resolve()
+
     def fingerprint(self) -> dict[str, Any]:
         """As a manifest records it."""
         if self.frame is not None:
@@ -100,7 +110,7 @@ class Source:
 
 
 def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
-    """Every file named. Pipes are copied into `spool`, since a source is read more than once."""
+    """Every file named, once. Pipes are copied into `spool`, to be read more than once."""
     sources = []
     for item in inputs:
         if item.frame is not None:
@@ -121,7 +131,15 @@ def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
                 copy = spool / f"pipe-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
                 source = Source(_spooled(partial(_opened, path, name), copy), name)
             sources.append(source)
-    return sources
+    return distinct_files(sources)
+
+
+def distinct_files(sources: Iterable[Source]) -> list[Source]:
+    """Each file under its first name, however many paths, folders, globs and links lead to it."""
+    first: dict[Hashable, Source] = {}
+    for source in sources:
+        first.setdefault(source.identity(), source)
+    return list(first.values())
 
 
 def matching_files(item: Input) -> list[Path]:
@@ -133,6 +151,7 @@ def matching_files(item: Input) -> list[Path]:
         named = [item.base / match for match in sorted(matches) if not _is_marker(Path(match).name)]
         if not named:
             raise InputError(f"no file matches {printable(item.path)}; check the pattern")
+        named = _outside_stored_folders(named) or named  # unless it asks for just their tables
     else:
         raise InputError(f"{printable(item.path)} does not exist; check the path")
     # `**` matches a folder and also the files in it.
@@ -178,14 +197,11 @@ def _status(path: Path) -> os.stat_result | None:
 
 def _opened(path: Path, name: str) -> BinaryIO:
     try:
-        file = path.open("rb")
+        return path.open("rb")
     except OSError as error:
         if may_pass(error):
             raise  # worth a retry, which bad input never gets
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    # Without a name, xopen goes by content: downloads often keep a .gz that is no longer true.
-    file.raw.name = file.fileno()  # type: ignore[attr-defined]
-    return file
 
 
 def _partitions(item: Input, file: Path) -> tuple[tuple[str, str | None], ...]:
@@ -203,8 +219,29 @@ def _files_under(path: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
         yield path
     elif (resolved := path.resolve()) not in ancestors:
         for child in sorted(path.iterdir(), key=str):
-            if not _is_marker(child.name):
+            if not _is_marker(child.name) and not _is_stored_folder(child):
                 yield from _files_under(child, (*ancestors, resolved))
+
+
+def _outside_stored_folders(paths: list[Path]) -> list[Path]:
+    folders = {folder for path in paths for folder in (path, *path.parents)}
+    stored = set(filter(_is_stored_folder, folders))
+    return [path for path in paths if stored.isdisjoint((path, *path.parents))]
+
+
+def _is_stored_folder(path: Path) -> bool:
+    """Whether tallygram keeps a model, a report or the like there, or has begun to."""
+    if not path.is_dir():
+        return False
+    if (path / ".tallygram").is_dir():
+        return True
+    try:
+        manifest = json.loads((path / "manifest.json").read_bytes())
+        return str(manifest["format"]).startswith("tallygram-")
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        if may_pass(error):
+            raise
+        return False
 
 
 def _is_marker(name: str) -> bool:

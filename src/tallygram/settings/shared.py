@@ -62,6 +62,7 @@ class Reading(Settings):
         None,
     )
     no_header: bool = flag("a table has no header, and its columns are 1, 2, ...")
+    skip_titles: bool = flag("leave out the rows above a header, even if they look like data")
     sheet: str | None = option("the sheet to read, of a workbook with several", values.text, None)
     strict: bool = flag("make any warning about the inputs an error")
 
@@ -81,12 +82,16 @@ class Reading(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TextReading(Reading):
     text_column: str | None = column_option("the column or JSON key that holds the text")
+    # Not a flag: the corpus's --input-format, for a side file whose lines have ids or the like.
+    format_in_doubt: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class CorpusReading(TextReading):
-    split: str = choice(
-        "whether a line is a sentence, or the text is prose", ("lines", "sentences"), "lines"
+    split: str | None = choice(
+        "whether a line is a sentence, or the text is prose (default: prose if lines are wrapped)",
+        ("lines", "sentences"),
+        None,
     )
 
     def for_side_files(self) -> "CorpusReading":
@@ -95,5 +100,7 @@ class CorpusReading(TextReading):
             encoding=self.encoding,
             text_column=self.text_column,
             split=self.split,
+            format_in_doubt=self.input_format,
+            skip_titles=self.skip_titles,
             strict=self.strict,
         )

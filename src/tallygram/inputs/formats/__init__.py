@@ -11,6 +11,7 @@ from tallygram.inputs.formats.json_document import JsonDocument
 from tallygram.inputs.formats.json_lines import JsonLines, parse_json
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.formats.unread import refuse_by_content, refuse_by_suffix
 from tallygram.inputs.formats.workbook import Workbook
 from tallygram.inputs.names import GOLD, LABEL, PRED, folded
 from tallygram.inputs.sources import Source
@@ -45,6 +46,8 @@ def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainT
     if head.startswith(ZIP_MARK) and (suffix == "eval" or reading.input_format == "inspect"):
         log: type[Table] = load(FORMATS["inspect"])
         return log(source, reading)
+    if not reading.input_format:
+        refuse_by_suffix(source.name, suffix)
     for mark, marked in _BY_CONTENT.items():
         if head.startswith(mark):
             return marked(source, reading)
@@ -56,6 +59,9 @@ def open_table(source: Source, reading: Reading, otherwise: type[Table] = PlainT
     if named not in (None, JsonDocument, JsonLines, ConllTable):
         return (named or otherwise)(source, reading)
     plain = PlainText(source, reading)
+    # A flag that describes a table says that the file is one.
+    if not (reading.input_format or named or reading.no_header or reading.delimiter):
+        refuse_by_content(source.name, plain.first_lines)
     found = _by_first_lines(plain, named) or otherwise
     return plain if found is PlainText else found(source, reading)
 

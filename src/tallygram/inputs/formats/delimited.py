@@ -1,13 +1,13 @@
 """CSV and TSV."""
 
-import importlib.util
+import csv
 import itertools
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
@@ -17,16 +17,27 @@ from tallygram.inputs.formats.table import numbered
 from tallygram.inputs.lines import MOST_LINE_BYTES, TextBlock
 
 
-def _own_csv_parser() -> Any:
-    """The limit on a cell's size belongs to the module, and the user's own copy must keep its."""
-    spec = importlib.util.find_spec("_csv")
-    assert spec and spec.loader
-    spec.loader.exec_module(parser := importlib.util.module_from_spec(spec))
-    parser.field_size_limit(MOST_LINE_BYTES)
-    return parser
+class _LongCells:
+    """Lifts `csv`'s limit on a cell while any file is read. The user's program shares the limit."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._readers = self._usual_limit = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._readers += 1
+            if self._readers == 1:
+                self._usual_limit = csv.field_size_limit(MOST_LINE_BYTES)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if self._readers == 0:
+                csv.field_size_limit(self._usual_limit)
 
 
-csv = _own_csv_parser()
+_LONG_CELLS = _LongCells()
 
 # So many quoted cells, all as a program would write them, settle that one did.
 _PROOFS_OF_QUOTING = 100
@@ -59,7 +70,7 @@ class CsvTable(Grid):
     def _fit(self, delimiter: str) -> tuple[int, float]:
         """The most known names that it gives one row, and then how evenly it cuts the rows."""
         rows = []
-        with suppress(csv.Error):
+        with _LONG_CELLS, suppress(csv.Error):
             rows = [cells for cells in csv.reader(self._first_lines, delimiter=delimiter) if cells]
         known = max(
             (sum(map(self.is_known_name, cells)) for cells in rows[:20] if cells[1:]), default=0
@@ -102,7 +113,7 @@ class CsvTable(Grid):
         return f"give every row all its cells, and quote any that holds {self.delimiter!r}"
 
     def rows(self, places: Mapping[str, int]) -> Iterator[pl.DataFrame]:
-        blocks = self.blocks()
+        blocks = self.blocks(keep_ends=True)
         for block in blocks:
             if self._padded or (self.quoted and b'"' in block.data):
                 rest = itertools.chain([block], blocks)
@@ -137,24 +148,22 @@ class CsvTable(Grid):
     def _records(
         self, blocks: Iterable[TextBlock], first_line: int, quoted: bool
     ) -> Iterator[Record]:
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(
             _lines(blocks),
             delimiter=self.delimiter,
-            quoting=quoting,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             strict=True,
             skipinitialspace=self._padded,
         )
         line = first_line
         try:
-            for cells in reader:
-                end = first_line + reader.line_num
-                # A record that lost one of its lines to bad bytes is lost whole.
-                if not (
-                    self.skipped and any(number in self.skipped for number in range(line, end))
-                ):
-                    yield line, cells
-                line = end
+            with _LONG_CELLS:
+                for cells in reader:
+                    end = first_line + reader.line_num
+                    # A record that lost one of its lines to bad bytes is lost whole.
+                    if not self.skipped or self.skipped.keys().isdisjoint(range(line, end)):
+                        yield line, cells
+                    line = end
         except csv.Error:
             raise self.fault(
                 line,
@@ -177,7 +186,4 @@ class TsvTable(CsvTable):
 
 
 def _lines(blocks: Iterable[TextBlock]) -> Iterator[str]:
-    for block in blocks:
-        # Not splitlines(), which also breaks at U+2028 and form feeds.
-        for line in block.data[:-1].decode().split("\n"):
-            yield line + "\n"
+    return itertools.chain.from_iterable(block.ended_lines() for block in blocks)

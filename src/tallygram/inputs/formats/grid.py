@@ -4,6 +4,7 @@ Titles above the header, empty rows and columns and repeats of the header are pa
 cell is text, and an empty one is the empty text.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -60,7 +61,7 @@ class Grid(Table):
         if given:
             index = self._header_index(records)
             line, cells = records[index]
-            self._note_rows_above(records[:index], line, cells)
+            self._check_rows_above(records, index)
         else:
             index, line = -1, 0
             cells = [str(place) for place in range(1, len(records[0][1]) + 1)]
@@ -81,13 +82,19 @@ class Grid(Table):
         later = {cell for row in others for cell in row}
         return Header(line, cells, places, given, not later.isdisjoint(filter(None, cells)))
 
-    def _note_rows_above(self, above: list[Record], line: int, cells: list[str]) -> None:
-        if above:
+    def _check_rows_above(self, records: list[Record], index: int) -> None:
+        """Stop unless the rows above the header, which is at `index`, are plainly titles."""
+        line, header = records[index]
+        if index:
             self.notes[f"header on {self.unit} {line}"] = None
-        if any(_filled(row) >= _filled(cells) for _, row in above):
-            self.warn(
-                f"{self.unit} {line} is read as the header, and the rows above it are left out; "
-                "pass --no-header if all are data"
+        below = [cells for _, cells in records[index + 1 :]]
+        doubtful = [at for at, cells in records[:index] if _may_be_data(cells, header, below)]
+        if doubtful and not self.reading.skip_titles:
+            raise self.fault(
+                doubtful[0],
+                f"this looks like data, but the header seems to be {self.unit} {line}; move the "
+                "header to the top, or pass --skip-titles to leave out the rows above it, or "
+                "--no-header if every row is data",
             )
 
     def names_its_columns(self) -> bool:
@@ -130,10 +137,8 @@ class Grid(Table):
             self.reject(line, "wrong number of cells", problem)
             return False
         if header.given and len(header.places) > 1 and cells[:needed] == header.cells[:needed]:
-            if "id" not in map(folded, cells):
-                if header.names_recur:
-                    return True
-                self.warn(f"{self.unit}s that repeat the header are left out")
+            if header.names_recur and "id" not in map(folded, cells):
+                return True
             self.notes["repeats of the header left out"] = None
             return False
         return True
@@ -157,6 +162,19 @@ class Grid(Table):
                 return
             columns = {name: [row[place] for row in rows] for name, place in places.items()}
             yield pl.DataFrame({"line": lines, **columns})
+
+
+def _may_be_data(cells: list[str], header: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is as full as the header, or begins as a row of the data does."""
+    place, first = next((place, cell.strip()) for place, cell in enumerate(cells) if cell.strip())
+    if _shape(first) in {_shape(row[place]) for row in below if row[place:]}:
+        return True
+    is_remark = first.startswith("#") or first.endswith(":")  # such as `Model:,bert`
+    return _filled(cells) >= _filled(header) and not is_remark
+
+
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]+", "0", cell.strip())
 
 
 def _filled(cells: list[str]) -> int:

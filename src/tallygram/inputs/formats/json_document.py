@@ -12,7 +12,8 @@ from tallygram.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.formats.json_lines import JsonLines, Records, json_constant
 from tallygram.inputs.formats.squad import is_squad, squad_records
-from tallygram.inputs.lines import MOST_LINE_BYTES
+from tallygram.inputs.json_text import mark_halves, restore_halves, whole_characters
+from tallygram.inputs.lines import BLOCK_BYTES, MOST_LINE_BYTES
 from tallygram.settings.shared import TextReading
 
 
@@ -34,21 +35,25 @@ class JsonDocument(JsonLines):
 
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         encode = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(str(number))).encode
+        text = self._text()
+        marked = mark_halves(text)
+        as_written = self._all if marked == text else self._parsed(marked)
         for frame in self.batches(wanted):
-            try:
-                records = (self._all[line - 1] for line in frame["line"])
-                texts = [encode(record).decode() for record in records]
-            except UnicodeEncodeError:
-                raise InputError(f"{self.source.name} has a broken \\u escape; mend it") from None
+            texts = [encode(as_written[line - 1]).decode() for line in frame["line"]]
+            if as_written is not self._all:
+                texts = [restore_halves(record) for record in texts]
             yield frame.with_columns(record=pl.Series(texts, dtype=pl.String))
 
-    def records(self) -> Iterator[Records]:
+    def records(self, size: int = BLOCK_BYTES) -> Iterator[Records]:
         for start in range(0, len(self._all), 50_000):
             some = self._all[start : start + 50_000]
             yield list(range(start + 1, start + len(some) + 1)), some
 
     @cached_property
     def _all(self) -> list[dict[str, Any]]:
+        return self._parsed(whole_characters(self._text()))
+
+    def _text(self) -> str:
         blocks, size = [], 0
         for block in self.blocks():
             blocks.append(block.data)
@@ -56,8 +61,10 @@ class JsonDocument(JsonLines):
                 raise InputError(
                     f"{self.source.name} is over {MOST_LINE_BYTES >> 20} MiB; write JSON Lines"
                 )
+        return b"".join(blocks).decode()
+
+    def _parsed(self, text: str) -> list[dict[str, Any]]:
         try:
-            text = b"".join(blocks).decode()
             value = json.loads(
                 text, parse_float=_Number, parse_constant=json_constant, object_pairs_hook=_Object
             )

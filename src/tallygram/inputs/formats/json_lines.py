@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from tallygram.errors import InputError
 from tallygram.inputs.formats.table import Table
-from tallygram.inputs.lines import TextBlock
+from tallygram.inputs.json_text import whole_characters
+from tallygram.inputs.lines import BLOCK_BYTES, TextBlock
 from tallygram.settings.shared import TextReading
 
 Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
@@ -19,6 +21,10 @@ Fields = dict[str, tuple[str, ...]]  # by a column's name, the keys that lead to
 DEEPEST_FIELD = 8
 
 _DECODER = msgspec.json.Decoder(float_hook=str)
+
+
+class NestedValue(InputError):
+    """An object, or a list of lists, where a cell should be."""
 
 
 class JsonLines(Table):
@@ -41,14 +47,16 @@ class JsonLines(Table):
                 _find_paths(record, (), paths)
             if enough and enough <= paths.keys():
                 break
-        return {
-            name: path
-            for name, path in paths.items()
-            if name.encode(errors="replace").decode() == name
-        }
+        return paths
 
     def own_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         return (self._frame(wanted, *records) for records in self.records())
+
+    def first_texts(self, column: str) -> list[str]:
+        # Without a frame, which would cost more than a small file's text.
+        _, records = next(self.records(1 << 16), ([], []))
+        cells = _values(records, self.fields.get(column, (column,)))
+        return [cell for cell in cells if isinstance(cell, str)]
 
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         return self._with_folder_columns(self._whole_batches, wanted)
@@ -72,8 +80,8 @@ class JsonLines(Table):
             lines = [lines[row] for row in kept]
         return pl.DataFrame({**columns, "line": pl.Series(lines, dtype=pl.Int64)})
 
-    def records(self) -> Iterator[Records]:
-        return (records for records in map(self._records_in, self.blocks()) if records[0])
+    def records(self, size: int = BLOCK_BYTES) -> Iterator[Records]:
+        return (records for records in map(self._records_in, self.blocks(size)) if records[0])
 
     def _records_in(self, block: TextBlock) -> Records:
         lines, records = [], []
@@ -102,10 +110,8 @@ class JsonLines(Table):
             try:
                 _texts(own[row])
             except (TypeError, ValueError):
-                problem = (
-                    f"{keys[name]!r} holds a nested value or a broken \\u escape; make it text"
-                )
-                self.reject(line, "a value that is no text", problem)
+                problem = f"{keys[name]!r} holds a nested value; make it text"
+                self.reject(line, "a value that is no text", problem, NestedValue)
                 return False
         return True
 
@@ -115,7 +121,8 @@ def parse_json(data: bytes) -> Any:
         return _DECODER.decode(data)
     except msgspec.DecodeError:
         # Python's own writer emits NaN for a missing value, which is not strictly JSON.
-        return json.loads(data.decode(), parse_float=str, parse_constant=json_constant)
+        text = whole_characters(data.decode())
+        return json.loads(text, parse_float=str, parse_constant=json_constant)
 
 
 def json_constant(name: str) -> str | None:
@@ -147,7 +154,6 @@ def _column(cells: list[Any]) -> pl.Series:
 
 def _text(cell: Any) -> str | None:
     if isinstance(cell, str):
-        cell.encode()  # refuses half a surrogate pair
         return str(cell)
     if isinstance(cell, dict | list):
         raise TypeError

@@ -1,12 +1,15 @@
 """Plain text, with a row for each line."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 import polars as pl
 
 from tallygram.inputs.formats.table import Table, numbered, without_trailing_blanks
+from tallygram.inputs.lines import TextBlock
+from tallygram.inputs.stretches import stretches_of
 
+OPENING_BYTES = 256 << 10
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 4 << 20
 
@@ -16,6 +19,8 @@ class PlainText(Table):
     positional = True
     # A blank line is a text, but no label.
     drops_trailing_blanks = False
+    # Sees each block before its rows are given out, and may refuse it.
+    check_block: Callable[[TextBlock], None] | None = None
 
     @property
     def own_columns(self) -> list[str]:
@@ -37,7 +42,15 @@ class PlainText(Table):
                 break
         return lines
 
+    @cached_property
+    def opening(self) -> list[list[str]]:
+        """Stretches of lines from all over a small file, or over the start of a large one."""
+        found = (stretches_of(block.data) for block in self.blocks(OPENING_BYTES))
+        return next(filter(None, found), [])
+
     def _lines(self) -> Iterator[pl.DataFrame]:
         for block in self.blocks():
+            if self.check_block:
+                self.check_block(block)
             rows = numbered(block.lines().to_frame("text"), block.first_line)
             yield rows.filter(~pl.col("line").is_in([*self.skipped])) if self.skipped else rows

@@ -75,6 +75,10 @@ class Table(ABC):
         batches = (batch for batch in self.batches({"cells": column}) if batch.height)
         return next((batch["cells"].head(rows) for batch in batches), pl.Series(dtype=pl.String))
 
+    def first_texts(self, column: str) -> list[str]:
+        """Those of the column's first cells that are text."""
+        return [cell for cell in self.sample_of(column, 100) if isinstance(cell, str)]
+
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """The same, with each `record` as the file has it: a struct or, from JSON, its text."""
         if repeated := [name for name in self.columns if self.columns.count(name) > 1]:
@@ -105,23 +109,31 @@ class Table(ABC):
         name = names.folded(cell)
         return name in names.HEADER or name in map(names.folded, self.reading.named_columns())
 
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[TextBlock]:
+    def blocks(self, size: int = BLOCK_BYTES, keep_ends: bool = False) -> Iterator[TextBlock]:
         """The file's text, in which a line that is skipped for its bytes is blank."""
         skipped = self.skipped if self.reading.on_error == "skip" else None
         return read_blocks(
-            self.source, self.reading.encoding, self.byte_range, size, skipped, self.skip_advice
+            self.source,
+            self.reading.encoding,
+            self.byte_range,
+            size,
+            skipped,
+            self.skip_advice,
+            keep_ends,
         )
 
     def warn(self, warning: str) -> None:
         self.warnings[f"{self.source.name}: {warning}"] = None
 
-    def fault(self, line: int, problem: str) -> InputError:
-        return InputError(f"{self.source.name}, {self.unit} {line}: {problem}")
+    def fault(self, line: int, problem: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{self.source.name}, {self.unit} {line}: {problem}")
 
-    def reject(self, line: int, reason: str, problem: str) -> None:
+    def reject(
+        self, line: int, reason: str, problem: str, kind: type[InputError] = InputError
+    ) -> None:
         """Stop at a bad record, or note that it is skipped."""
         if self.reading.on_error != "skip":
-            raise self.fault(line, problem + self.skip_advice)
+            raise self.fault(line, problem + self.skip_advice, kind)
         self.skipped.setdefault(line, reason)
 
     def without(
