@@ -173,12 +173,18 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
     tokens, stray_markers = tokenizer.encode(rows["text"])
     filled = tokens.lengths > 0
     tally.update(
-        sentences=int(filled.sum()),
-        words=len(tokens.ids),
         blank_lines=int((~filled).sum()),
         stray_markers=stray_markers,
-        hidden_bytes=tokenizer.hidden_bytes(rows["text"], tokens),
         bytes=int(rows["text"].str.len_bytes().to_numpy()[filled].sum() + filled.sum()),
+    )
+    if stray_markers:  # a mark inside a line ends one sentence and begins another
+        rows = tokenizer.split_at_marks(rows)
+        tokens, _ = tokenizer.encode(rows["text"])
+        filled = tokens.lengths > 0
+    tally.update(
+        sentences=int(filled.sum()),
+        words=len(tokens.ids),
+        hidden_bytes=tokenizer.hidden_bytes(rows["text"], tokens),
     )
     kept = Tokens(tokens.words, tokens.ids, tokens.lengths[filled])
     weights = rows["weight"].to_numpy()[filled] if "weight" in rows.columns else None
