@@ -17,7 +17,7 @@ from tallygram.tasks.train.shuffle import Partition
 from tallygram.tasks.train.spell_ngrams import (
     ArpaSection,
     append_section,
-    arpa_warnings,
+    check_arpa_export,
     deal_by_own_words,
     spell_arpa,
     spell_table,
@@ -30,7 +30,7 @@ def export(settings: ExportSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         model = as_one_model(ensemble, scratch, runner)
         if settings.output.name.lower().endswith(ARPA_SUFFIXES):
-            warnings += arpa_warnings(model)
+            warnings += check_arpa_export(model, settings)
             _write_arpa(model, settings.output, scratch, runner)
         else:
             work = [(n, p) for n in range(1, model.order + 1) for p in model.partitions_with(n)]

@@ -12,9 +12,9 @@ from tallygram.running.runner import Runner
 from tallygram.settings.models import ImportSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import drafting
+from tallygram.tasks.train.in_place import refuse_import_over_its_source
 from tallygram.tasks.train.parse_arpa import parse_arpa
 from tallygram.tasks.train.publish_model import publish
-from tallygram.text.tokenizers import tokenizer_of
 
 
 def import_arpa(settings: ImportSettings, runner: Runner) -> Outcome:
@@ -23,12 +23,15 @@ def import_arpa(settings: ImportSettings, runner: Runner) -> Outcome:
         if others:
             raise InputError(f"{settings.arpa.pattern} names several files; import one at a time")
         reader = ArpaReader(source, settings.encoding)
-        tokenizer = read_tokenizer(settings.tokenizer_file, scratch) or tokenizer_of(vars(settings))
-        parsed, entries, warnings = runner.call("parse", parse_arpa, reader, tokenizer, scratch)
+        subwords = read_tokenizer(settings.tokenizer_file, scratch)
+        parsed, entries, warnings = runner.call(
+            "parse", parse_arpa, settings, reader, subwords, scratch
+        )
         try:
             model = write_model(parsed, entries, draft.tables, scratch, runner)
         except RepeatedEntry as repeated:
             raise reader.fault(repeated.args[0] % 2**32, "this n-gram is listed twice") from None
+        refuse_import_over_its_source(settings.output, model.manifest)
         facts = {"inputs": [source.fingerprint()], "warnings": warnings}
         manifest = publish(draft, model.manifest | facts, model.listing.entries)
     return model_outcome(settings.output, manifest)

@@ -24,12 +24,14 @@ from tallygram.tasks.train.fit_mixture import (
     reweighted,
     weighted_models,
 )
+from tallygram.tasks.train.in_place import refuse_in_place
 from tallygram.tasks.train.publish_model import publish
 from tallygram.tasks.train.widen_vocabulary import can_widen, widen_partition, widen_unigrams
 
 
 def mix(settings: MixSettings, runner: Runner) -> Outcome:
     ensemble = weighted_models(settings)
+    refuse_in_place(settings.output, settings.models)
     with drafting(settings.output, "model") as draft, scratch_folder() as scratch:
         ensemble = _on_one_vocabulary(ensemble, scratch, runner)
         facts: dict[str, Any] = {"inputs": [], "read": {}}

@@ -29,6 +29,7 @@ from tallygram.settings.models import PruneSettings
 from tallygram.settings.urls import as_named
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import drafting
+from tallygram.tasks.train.in_place import refuse_in_place
 from tallygram.tasks.train.prune_ngrams import (
     Histogram,
     MissingContext,
@@ -45,6 +46,7 @@ from tallygram.tasks.train.write_entries import Uncounted
 
 def prune(settings: PruneSettings, runner: Runner) -> Outcome:
     ensemble = Ensemble.open(settings.model)
+    refuse_in_place(settings.output, [settings.model])
     _refuse_impossible(settings, ensemble)
     with drafting(settings.output, "model") as draft, scratch_folder() as scratch:
         whole = as_one_model(ensemble, scratch, runner)
@@ -124,4 +126,4 @@ def _warnings(settings: PruneSettings, whole: StoredModel, pruned: StoredModel) 
             "Kneser-Ney's lower orders are made for backing off to, and are a poor model alone; "
             f"`tallygram smooth --order {settings.order}` makes a better one from complete counts"
         ]
-    return ["nothing was pruned"] * (pruned.manifest["ngrams"] == whole.manifest["ngrams"])
+    return ["nothing was pruned"] if pruned.manifest["ngrams"] == whole.manifest["ngrams"] else []

@@ -9,12 +9,13 @@ from tallygram.display.outcome import Outcome
 from tallygram.display.score_outcome import with_error_rates
 from tallygram.flows.stages.answering import RowWork, answer_all
 from tallygram.lm.nbest import best_hypotheses, check_choices, in_numbered_order, with_totals
+from tallygram.lm.nbest_tuning import or_defaults
 from tallygram.lm.scorer import open_scorer
 from tallygram.running.runner import Runner
 from tallygram.settings.rescoring import RescoreSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.tasks.score.answer_rows import scored_hypotheses
-from tallygram.tasks.score.read_hypotheses import checked_hypotheses, score_column
+from tallygram.tasks.score.read_hypotheses import checked_hypotheses, score_columns
 from tallygram.tasks.score.references import read_references, tuned
 
 
@@ -25,9 +26,9 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
         references = read_references(settings, scratch) if settings.references else None
 
     def choose(rows: pl.LazyFrame) -> pl.LazyFrame:
-        warnings.extend(check_choices(rows, settings.numbered_ids))
+        warnings.extend(check_choices(rows, settings.numbered_ids or bool(settings.id)))
         rows = in_numbered_order(rows) if settings.numbered_ids else rows
-        weight, bonus = settings.model_weight, settings.length_bonus
+        weight, bonus = or_defaults(settings.model_weight, settings.length_bonus)
         if references is not None:
             figures.update(tuned(settings, rows, references, warnings))
             settings.refuse_if_strict(warnings)
@@ -42,7 +43,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
         ),
         50_000,
         ("hypothesis", "hyp", "candidate"),
-        {"score": score_column(settings)},
+        score_columns(settings),
         partial(checked_hypotheses, settings),
         choose,
     )

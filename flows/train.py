@@ -12,9 +12,10 @@ from tallygram.running.runner import Runner, memory_warnings
 from tallygram.settings.models import TrainSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import Draft, Manifest, drafting
+from tallygram.tasks.train.fixed_vocabulary import fixed_vocabulary
+from tallygram.tasks.train.in_place import refuse_losing_counts
 from tallygram.tasks.train.publish_model import publish_trained
 from tallygram.tasks.train.reuse import resumable, training_key, unchanged_model
-from tallygram.tasks.train.training_data import fixed_vocabulary
 
 
 def train(settings: TrainSettings, runner: Runner) -> Outcome:
@@ -38,6 +39,7 @@ def _train(settings: TrainSettings, draft: Draft, scratch: Path, runner: Runner)
     held_out = tokenize_held_out(settings, data.tokenizer, scratch, runner)
     with resumable(settings, data, key, runner) as (work, runner):
         vocabulary = number_words(settings, data, fixed_words, work, runner)
+        refuse_losing_counts(settings, inputs.models, data, vocabulary)
         partitions = shuffle(settings, data, vocabulary, work, runner)
         counted = count(settings, data, partitions, vocabulary, work, runner)
         model = smooth(settings, data, counted, held_out, work, runner)

@@ -26,7 +26,7 @@ _DISTINCTIONS = (
     _SPACING,
     _Distinction(
         "characters that it lacks",
-        ("the sea", "the sea\N{RUNIC LETTER FEHU FEOH FE F}"),
+        ("the sea", "the sea \N{RUNIC LETTER FEHU FEOH FE F}"),
         r"[^\x00-\x7F]",
     ),
 )

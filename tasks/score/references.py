@@ -1,10 +1,12 @@
 """The references of n-best lists: reading them, and counting each hypothesis's errors."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
@@ -12,8 +14,9 @@ from tallygram.inputs import names
 from tallygram.inputs.records import Wanted, read_records
 from tallygram.inputs.sources import find_sources
 from tallygram.lm.nbest import without_marks
-from tallygram.lm.nbest_tuning import Hypotheses, tune
+from tallygram.lm.nbest_tuning import Hypotheses, Integers, cross_validated_errors, tune
 from tallygram.metrics.error_rates import word_errors
+from tallygram.metrics.folding import folded
 from tallygram.settings.rescoring import RescoreSettings
 
 _BATCH = 100_000
@@ -42,57 +45,90 @@ def tuned(
 ) -> dict[str, Any]:
     """The weight and bonus, and the word error rates."""
     ids = rows.select(pl.col("id").unique(maintain_order=True)).collect()["id"]
-    references = _by_id(references, ids, warnings)
+    references = _by_id(references, ids, settings.missing)
     references = references.with_columns(without_marks(references["text"]))
-    numbered = references.lazy().select("id", reference="text").with_row_index("owner")
-    paired = rows.join(numbered, on="id").sort("owner", "row").collect()
-    batches = paired.iter_slices(_BATCH)
-    errors = pl.concat(pl.Series(word_errors(each["reference"], each["pred"])) for each in batches)
+    answered = references["id"].is_in(ids.implode())
+    # By id, so that the folds do not depend on the order of any file.
+    numbered = references.filter(answered).sort(pl.col("id").str.len_bytes(), "id")
+    numbered = numbered.select("id", reference="text").with_row_index("owner")
+    paired = rows.join(numbered.lazy(), on="id").sort("owner", "row").collect()
     lists = Hypotheses(
         paired["owner"].cast(pl.Int64).to_numpy(),
         paired["score"].to_numpy(),
         math.log(10) * paired["log10_prob"].to_numpy(),
         paired["words"].to_numpy(),
-        errors.to_numpy(),
+        _errors(paired, settings.fold),
     )
-    if settings.given[0] is None and not paired["log10_prob"].is_finite().all():
+    if settings.model_weight is None and not paired["log10_prob"].is_finite().all():
         raise InputError(
             "the model gives some hypotheses probability 0, so its weight cannot be tuned; "
             "a model smoothed with kneser-ney never does"
         )
-    words = int(word_errors(references["text"], references["text"].str.head(0)).sum())
+    lengths = _errors(references.select(reference="text", pred=pl.lit("")), settings.fold)
+    words, unanswered = int(lengths.sum()), int(lengths[~answered.to_numpy()].sum())
     if not words:
         raise InputError("the references have no words; name their column with --reference-column")
-    weight, bonus = tune(lists, *settings.given)
+    if not settings.fold:
+        _refuse_other_style(lists, paired, words)
     if 2 * lists.fewest_errors() > words:
-        warnings.append(
-            "even the best hypotheses have half of their words wrong; check that the references "
-            "have the same ids, case and punctuation"
-        )
-    return {
-        "model_weight": weight,
-        "length_bonus": bonus,
-        "first_pass_wer": lists.errors_at(0, 0) / words,
-        "wer": lists.errors_at(weight, bonus) / words,
-        "oracle_wer": lists.fewest_errors() / words,
-        "reference_words": words,
-    }
+        warnings.append("even the best hypotheses have half of their words wrong; check the ids")
+
+    given = settings.model_weight, settings.length_bonus
+    weight, bonus = tune(lists, *given)
+    errors = {"first_pass_wer": lists.errors_at(0, 0), "wer": lists.errors_at(weight, bonus)}
+    if settings.tunes:
+        errors |= {"wer": cross_validated_errors(lists, *given), "tuned_wer": errors["wer"]}
+    errors["oracle_wer"] = lists.fewest_errors()
+    rates = {name: (count + unanswered) / words for name, count in errors.items()}
+    return {"model_weight": weight, "length_bonus": bonus, **rates, "reference_words": words}
 
 
-def _by_id(references: pl.DataFrame, ids: pl.Series, warnings: list[str]) -> pl.DataFrame:
-    """One row for each of these ids."""
+def _errors(paired: pl.DataFrame, folds: Collection[str]) -> Integers:
+    """For each row, the word errors of `pred` against `reference`."""
+    return np.concatenate(
+        [
+            word_errors(folded(batch["reference"], folds), folded(batch["pred"], folds))
+            for batch in paired.iter_slices(_BATCH)
+        ]
+    )
+
+
+def _refuse_other_style(lists: Hypotheses, paired: pl.DataFrame, words: int) -> None:
+    """Capitals or punctuation on one side alone are errors in every hypothesis."""
+    for fold, sign in (("case", r"\p{Lu}"), ("case", r"\p{Ll}"), ("punctuation", r"[.,?!;:]")):
+        shares = paired.select(pl.col("reference", "pred").str.contains(sign).mean()).row(0)
+        if min(shares) > 0 or max(shares) <= 0.5:
+            continue
+        lenient = replace(lists, errors=_errors(paired, [fold])).fewest_errors()
+        if lenient < lists.fewest_errors():
+            raise InputError(
+                f"the references and the hypotheses differ in their {fold} throughout, which makes "
+                f"{lists.fewest_errors() - lenient:,} errors in {words:,} words even in the best "
+                "ones; pass --fold case, punctuation or case,punctuation to ignore that, or "
+                "--fold none to count it"
+            )
+
+
+def _by_id(references: pl.DataFrame, ids: pl.Series, missing: str) -> pl.DataFrame:
+    """One row for each of these ids and, if they count as wrong, for those without hypotheses."""
     if "id" not in references.columns:
         references = _with_ids(references["text"], ids)
-    for id in references["id"].filter(references["id"].is_duplicated()):
-        raise InputError(f"the id {id!r} has two references; give one")
-    if len(missing := ids.filter(~ids.is_in(references["id"].implode()))):
+    if len(repeated := references["id"].filter(references["id"].is_duplicated())):
+        raise InputError(f"the id {repeated[0]!r} has two references; give one")
+    if len(lacking := ids.filter(~ids.is_in(references["id"].implode()))):
         raise InputError(
-            f"{len(missing):,} of {len(ids):,} ids have no reference, such as {missing[0]!r}; "
+            f"{len(lacking):,} of {len(ids):,} ids have no reference, such as {lacking[0]!r}; "
             f"the references' ids look like {references['id'][0]!r}"
         )
-    if extra := references.height - len(ids):
-        warnings.append(f"{extra:,} references have no hypothesis, and are left out of the WER")
-    return references.filter(pl.col("id").is_in(ids.implode()))
+    answered = references["id"].is_in(ids.implode())
+    if missing == "error" and not answered.all():
+        absent = references["id"].filter(~answered)
+        raise InputError(
+            f"{len(absent):,} of {references.height:,} references have no hypothesis, such as "
+            f"{absent[0]!r}; pass --missing wrong to count their words as deleted, or "
+            "--missing drop to leave them out"
+        )
+    return references.filter(answered) if missing == "drop" else references
 
 
 def _with_ids(lines: pl.Series, ids: pl.Series) -> pl.DataFrame:
@@ -101,7 +137,7 @@ def _with_ids(lines: pl.Series, ids: pl.Series) -> pl.DataFrame:
     if 2 * ids.is_in(fields["id"].implode()).sum() > len(ids):
         return fields.drop_nulls()
     places = pl.int_range(len(lines), eager=True).cast(pl.String)
-    if len(ids) == len(lines) and ids.is_in(places.implode()).all():
+    if ids.is_in(places.implode()).all():
         return pl.DataFrame({"id": places, "text": lines})
     raise InputError(
         f"the {len(lines):,} references have no ids, and the lists' {len(ids):,} ids do not count "

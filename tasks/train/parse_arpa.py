@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
+from tallygram.lm.arpa_note import imported_tokenizer
 from tallygram.lm.arpa_reader import ArpaReader
 from tallygram.lm.imported_tree import entries
 from tallygram.lm.partitions import target_windows
 from tallygram.lm.vocabulary import BOS_ID, SPECIAL_WORDS
 from tallygram.lm.windows import Ids
+from tallygram.settings.models import ImportSettings
 from tallygram.tasks.train.write_entries import EntryFile, Uncounted
 from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
 
@@ -23,13 +25,14 @@ _LOG10_FLOAT32_RANGE = 37
 
 
 def parse_arpa(
-    reader: ArpaReader, tokenizer: Tokenizer, folder: Path
+    settings: ImportSettings, reader: ArpaReader, subwords: Tokenizer | None, folder: Path
 ) -> tuple[Uncounted, list[EntryFile], list[str]]:
     """The model, the files of its entries, and warnings."""
     sections = groupby(reader.batches(), key=lambda batch: batch[0])
     first_order, first = next(sections, (0, iter(())))
     if first_order != 1:
         raise InputError(f"{reader.source.name} has no unigrams; export it again")
+    tokenizer = subwords or imported_tokenizer(settings, reader.preamble, reader.source.name)
     unigrams, warnings = _unigrams(reader, pl.concat(rows for _, rows in first))
     warnings += tokenizer.misfit_warnings(unigrams["w0"], reader.source.name)
     order, words = len(reader.declared), pl.Enum(unigrams["w0"])

@@ -9,8 +9,10 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.inputs.count_tables import checked_counts, read_counts
+from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.sources import Source
+from tallygram.inputs.word_lists import are_numbers
 from tallygram.lm import provenance
 from tallygram.lm.count_audit import CountAudit
 from tallygram.lm.model_tables import ngrams_file
@@ -62,16 +64,20 @@ def read_count_table(reading: Reading, top: int, work: tuple[Sequence[Source], P
     blocks: list[CountBlock] = []
     found, has_unknown, longest = None, False, 0
     for source in sources:
+        fields = _FurtherFields()
         for table, batch in read_counts(source, reading, provenance.COLUMN):
             for note in batch["note"].drop_nulls().unique() if "note" in batch.columns else ():
                 if note:
                     found = _agreeing(found, Provenance.parse(note, name), name)
             batch = checked_counts(table, batch)
+            if isinstance(table, PlainText):
+                fields.add(batch["ngram"])
             words = batch["ngram"].str.extract_all(WHITESPACE_TOKEN)
             longest = max(longest, *words.list.len().unique(), 0)
             has_unknown |= bool(words.filter(batch["count"] > 0).list.contains(UNK).any())
             path = folder / f"{len(blocks)}.bin"
             blocks.append(_table_block(table, batch.with_columns(ngram=words), audit, path))
+        fields.refuse(source.name)
     gap = audit.fault()
     if gap and 0 < longest < top:
         raise InputError(f"{name} has no n-gram of order {top}; pass --order {longest}")
@@ -83,6 +89,35 @@ def read_count_table(reading: Reading, top: int, work: tuple[Sequence[Source], P
         )
     contradicts = bool(audit.lower_order_fault())
     return CountTable(name, blocks, found, has_unknown, gap, audit.has_marks(), contradicts)
+
+
+class _FurtherFields:
+    """Tells years, ranks or tags before a line's count from words that tabs separate."""
+
+    def __init__(self) -> None:
+        self._example: str | None = None
+        self._all_have_a_number = True
+        self._mixes_separators = False
+
+    def add(self, ngrams: pl.Series) -> None:
+        ngrams = ngrams.str.strip_chars(" \t")
+        tabbed = ngrams.filter(ngrams.str.contains("\t", literal=True))
+        if tabbed.is_empty():
+            return
+        self._example = self._example or tabbed[0]
+        fields = tabbed.str.split("\t").to_frame("field").with_row_index().explode("field")
+        numbered = fields["index"].filter(are_numbers(fields["field"]))
+        self._all_have_a_number &= numbered.n_unique() == len(tabbed)
+        self._mixes_separators |= tabbed.str.contains(r"[^\t ] +[^\t ]").any()
+
+    def refuse(self, name: str) -> None:
+        if self._example and (self._all_have_a_number or self._mixes_separators):
+            raise InputError(
+                f"{name} has more fields than words<TAB>count, such as the years of Google Books' "
+                f"lists: {self._example!r:.80} stands before a count. Add a header that calls two "
+                "of the columns ngram and count, and an n-gram's rows are summed; or, if all "
+                "these are words, put spaces between them"
+            )
 
 
 def _agreeing(earlier: Provenance | None, found: Provenance, name: str) -> Provenance:

@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from tallygram.errors import InputError
 from tallygram.lm import provenance
 from tallygram.lm.arpa_lines import arpa_lines
+from tallygram.lm.arpa_note import tokenizer_note
 from tallygram.lm.backoffs import require_backoff
 from tallygram.lm.lookup import Lookup
 from tallygram.lm.model_tables import ngrams_file
@@ -20,6 +22,7 @@ from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import Ids
+from tallygram.settings.models import ExportSettings
 from tallygram.settings.registry import SUBWORDS
 from tallygram.store.arrays import Array
 from tallygram.store.faults import naming_faults
@@ -54,19 +57,26 @@ class ArpaSection:
         return Exchange(self.model, self.folder)
 
 
-def arpa_warnings(model: StoredModel) -> list[str]:
+def check_arpa_export(model: StoredModel, settings: ExportSettings) -> list[str]:
+    """Refuse a model that ARPA would give other figures. Returns warnings."""
     require_backoff(model, "ARPA cannot express", "export to .parquet or .tsv, or ")
+    if "<UNK>" in model.vocabulary["word"] and not settings.force:
+        raise InputError(
+            "<UNK> is an ordinary word in this model, but KenLM would read it as <unk>; if it "
+            "stands for unknown words, write <unk> in the corpus and train again, or else pass "
+            "--force for a tool that tells the two apart"
+        )
     warnings = []
     if not 2 <= model.order <= 6:
         warnings.append(
             f"stock KenLM loads only orders 2 to 6, and this model has order {model.order}"
         )
-    if "<UNK>" in model.vocabulary["word"]:
-        warnings.append("<UNK> is an ordinary word here, but KenLM will read it as <unk>")
+    if settings.output.suffix.lower() == ".zst":
+        warnings.append("KenLM does not load .zst files; for it, export to .arpa or .arpa.gz")
     if model.settings["tokenizer"].startswith(SUBWORDS):
         warnings.append(
-            "its words are pieces, and ARPA does not hold the tokenizer; cut text with the same "
-            "file before another tool scores it, and give `import` that --tokenizer-file"
+            "its words are pieces, and ARPA does not hold the tokenizer's file; cut text with that "
+            "before another tool scores it, and give it to `import` as --tokenizer-file"
         )
     return warnings
 
@@ -116,7 +126,8 @@ def _packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:
 def append_section(section: ArpaSection, files: Sequence[Path], target: Path, draft: Path) -> None:
     """The first section brings the file's header, and the last its end mark."""
     counts = enumerate(section.model.manifest["ngrams"], 1)
-    header = "\\data\\\n" + "".join(f"ngram {n}={count}\n" for n, count in counts)
+    header = tokenizer_note(section.model.tokenizer) + "\\data\\\n"
+    header += "".join(f"ngram {n}={count}\n" for n, count in counts)
     with naming_faults(target, draft), draft.open("ab") as arpa:
         if section.order == 1:
             arpa.write(_packed(header.encode(), section.suffix))

@@ -6,18 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from tallygram.errors import InputError, some_of
+from tallygram.errors import InputError
 from tallygram.inputs.count_tables import has_count_columns
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source, find_sources
-from tallygram.inputs.word_lists import read_words
-from tallygram.lm.ensemble import Ensemble
-from tallygram.lm.foreign import checked_head, refuse_model_file
+from tallygram.lm.foreign import checked_head
 from tallygram.lm.provenance import Provenance
 from tallygram.lm.stored_model import StoredModel
 from tallygram.settings.models import TrainSettings
 from tallygram.store.folders import kind_of
-from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.token_blocks import WordBlock
 from tallygram.tasks.train.read_counts import CountTable
 from tallygram.text.subwords import SubwordTokenizer
@@ -105,29 +102,6 @@ def _admit_partial(settings: TrainSettings, table: CountTable) -> str:
         )
     limit = "" if table.has_marks else ", and the model can predict words but not score sentences"
     return f"{fact}. Probabilities are shares among the listed n-grams{limit}"
-
-
-def fixed_vocabulary(
-    settings: TrainSettings, tokenizer: Tokenizer, scratch: Path
-) -> tuple[Path | None, list[str]]:
-    """A file of the words that --vocab names, and warnings."""
-    if not settings.vocab:
-        return None, []
-    lists = []
-    for item in settings.vocab:
-        if kind_of(item.path):
-            lists.append(Ensemble.open(item.path).vocabulary["word"])
-            continue
-        for source in find_sources([item], scratch):
-            refuse_model_file(source)
-            lists.append(read_words(source, settings.for_side_files()))
-    words = pl.concat(lists).unique()
-    save_parquet(words.to_frame("word"), scratch / "fixed.parquet", fast=True)
-    odd = tokenizer.never_gives(words).sort().to_list()
-    warning = (
-        f"the {tokenizer.name} tokenizer never gives {some_of(odd)} of --vocab; check their case"
-    )
-    return scratch / "fixed.parquet", [warning] if odd else []
 
 
 def _tokenizer(

@@ -101,15 +101,19 @@ def rows_outcome(
 def with_error_rates(
     outcome: Outcome, settings: RescoreSettings, figures: dict[str, Any]
 ) -> Outcome:
-    tuned = None in settings.given
-    names = {"first_pass_wer": "first pass", "wer": "tuned" if tuned else "rescored"}
-    rates = [(label, figures[key]) for key, label in (names | {"oracle_wer": "oracle"}).items()]
+    labels = {
+        "first_pass_wer": "first pass",
+        "wer": "rescored, cross-validated" if settings.tunes else "rescored",
+        "tuned_wer": "rescored, tuned on all",
+        "oracle_wer": "oracle",
+    }
+    rates = [(label, figures[key]) for key, label in labels.items() if key in figures]
     flags = "--model-weight {model_weight} --length-bonus {length_bonus}".format(**figures)
     return replace(
         outcome,
         summary=outcome.summary | figures,
         printed=[*outcome.printed, PrintedTable("Word error rate", ["choice", "wer"], rates)],
-        notes=[f"Tuned on these lists; on others, pass {flags}"] * tuned,
+        notes=[f"Tuned on these lists; on others, pass {flags}"] if settings.tunes else [],
         headline=f"WER {figure(figures['wer'])}, from {figure(figures['first_pass_wer'])}",
     )
 

@@ -12,11 +12,19 @@ from tallygram.text.tokenizers import WHITESPACE_TOKEN
 
 
 def read_words(source: Source, reading: Reading) -> pl.Series:
-    """A table's `word` column, the words of `word count` lines, or else every word of the file."""
+    """A table's `word` column, the one word among each line's numbers, or else every word."""
     lines = _entries(source, reading, "word")
-    if (lines.list.len() == 2).all() and lines.list.last().str.contains("^[0-9]+$").all():
-        return lines.list.first().unique()
+    width = len(lines[0])
+    if width > 1 and (lines.list.len() == width).all():
+        columns = [lines.list.get(place) for place in range(width)]
+        worded = [cells for cells in columns if not are_numbers(cells).all()]
+        if len(worded) <= 1:
+            return (worded or columns)[0].unique()
     return lines.explode().unique()
+
+
+def are_numbers(fields: pl.Series) -> pl.Series:
+    return fields.str.contains(r"^[-+]?\.?[0-9][0-9.,]*([eE][-+]?[0-9]+)?$")
 
 
 def read_terms(source: Source, reading: Reading) -> pl.Series:

@@ -26,6 +26,7 @@ class ArpaReader:
 
     def __post_init__(self) -> None:
         self.declared: list[int] = []  # the header's count of each order
+        self.preamble: list[str] = []  # the first lines before the header
         self._section: int | None = None  # 0 in the header, and then the order
         self._rows = 0
         self._ended = False
@@ -78,7 +79,8 @@ class ArpaReader:
         if self._ended:
             raise self.fault(rows["line"][0], "text follows \\end\\")
         if self._section is None:
-            for text in rows["text"].head(100):
+            self.preamble += rows["text"].head(100 - len(self.preamble)).to_list()
+            for text in self.preamble:
                 refuse_unreadable_form(self.source.name, text)
         elif self._section == 0:
             for text, line in rows.iter_rows():

@@ -59,7 +59,7 @@ def in_numbered_order(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(pl.col("row").sort().gather(place).over("id"))
 
 
-def check_choices(rows: pl.LazyFrame, numbered_ids: bool) -> list[str]:
+def check_choices(rows: pl.LazyFrame, grouping_given: bool) -> list[str]:
     """Refuse a list that was probably not grouped as meant. Returns warnings."""
     stem = pl.col("id").str.extract(_NUMBERED_ID)
     signs = rows.select(
@@ -69,7 +69,7 @@ def check_choices(rows: pl.LazyFrame, numbered_ids: bool) -> list[str]:
     )
     alone, numbered, unscored = signs.collect().row(0)
     problem = "no id has a second hypothesis, so every line wins"
-    if alone and (numbered or unscored) and not numbered_ids:
+    if alone and (numbered or unscored) and not grouping_given:
         raise InputError(
             f"{problem}; pass --numbered-ids if utt7-1 and utt7-2 are hypotheses of utt7, as in "
             "Kaldi, or name the column that groups them with --id"

@@ -18,6 +18,8 @@ Integers = NDArray[np.int64]
 # Weights to start from, as multiples of that at which the model counts as much as the decoder.
 _STARTS = 2.0 ** np.arange(-7, 5.1, 0.5)
 _ROUNDS = 3
+_FOLDS = 5
+DEFAULT_WEIGHT, DEFAULT_BONUS = 1.0, 0.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Hypotheses:
     def fewest_errors(self) -> int:
         return int(np.minimum.reduceat(self.errors, self.starts).sum())
 
+    def only(self, kept: NDArray[np.bool_]) -> "Hypotheses":
+        """The lists of some ids, given a truth value for each hypothesis."""
+        owner = np.unique(self.owner[kept], return_inverse=True)[1]
+        return Hypotheses(
+            owner, self.score[kept], self.log_prob[kept], self.words[kept], self.errors[kept]
+        )
+
     def spread(self, values: Floats) -> float:
         return float(np.abs(values - values[self.starts][self.owner]).mean())
 
@@ -64,7 +73,7 @@ def tune(lists: Hypotheses, weight: float | None, bonus: float | None) -> tuple[
     if weight is not None:
         tried = [(weight, bonus or 0.0), with_bonus(weight)]
         return min(tried, key=lambda each: lists.errors_at(*each))
-    tried = [(1.0, bonus or 0.0), (0.0, bonus or 0.0)]
+    tried = [(DEFAULT_WEIGHT, bonus or 0.0), (0.0, bonus or 0.0)]
     balance = (lists.spread(lists.score) or 1) / (lists.spread(lists.log_prob) or 1)
     tried += [with_bonus(float(f"{at:.3g}")) for at in balance * _STARTS if bonus is None]
     best = min(tried, key=lambda each: lists.errors_at(*each))
@@ -72,6 +81,25 @@ def tune(lists: Hypotheses, weight: float | None, bonus: float | None) -> tuple[
         at = _line_search(lists, lists.totals(0, best[1]), lists.log_prob, 0)
         best = min([best, (at, best[1]), with_bonus(at)], key=lambda each: lists.errors_at(*each))
     return best
+
+
+def or_defaults(weight: float | None, bonus: float | None) -> tuple[float, float]:
+    return DEFAULT_WEIGHT if weight is None else weight, DEFAULT_BONUS if bonus is None else bonus
+
+
+def cross_validated_errors(lists: Hypotheses, weight: float | None, bonus: float | None) -> int:
+    """The errors when each fifth of the ids is rescored with settings tuned on the others.
+
+    Neighbours share a fold, since they often share a speaker or a document.
+    """
+    ids = len(lists.starts)
+    if ids == 1:
+        return lists.errors_at(*or_defaults(weight, bonus))
+    folds = lists.owner * min(_FOLDS, ids) // ids
+    return sum(
+        lists.only(folds == fold).errors_at(*tune(lists.only(folds != fold), weight, bonus))
+        for fold in np.unique(folds)
+    )
 
 
 def _line_search(lists: Hypotheses, intercepts: Floats, slopes: Floats, least: float) -> float:

@@ -1,4 +1,4 @@
-"""Scoring texts with a causal neural model, as lm-evaluation-harness does."""
+"""Scoring texts with a causal neural model, in lm-evaluation-harness's rolling windows."""
 
 import math
 from collections.abc import Iterator, Sequence

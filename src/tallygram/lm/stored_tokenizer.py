@@ -25,4 +25,5 @@ def stored_tokenizer(settings: dict[str, Any], listing: Listing) -> Tokenizer:
     if not isinstance(tokenizer, SubwordTokenizer):
         return tokenizer
     name = _FILE if _FILE in listing.entries else f"0/{_FILE}"  # a mixture's parts have it
-    return replace(tokenizer, content=pl.read_parquet(listing.read(name)).item())
+    content = pl.read_parquet(listing.read(name)).item()
+    return replace(tokenizer, content=content, spells_unknown=True)

@@ -108,11 +108,14 @@ class Transformer:
         marks = [id for id in (tokenizer.bos_token_id, tokenizer.eos_token_id) if id is not None]
         # Without its files, transformers makes a tokenizer of the special tokens alone.
         words = len(tokenizer) - len(tokenizer.all_special_ids)
-        if words < 2 or len(tokenizer) > self._network.get_input_embeddings().num_embeddings:
+        if words < 2:
             raise InputError(f"{name} lacks a tokenizer that fits it; save its own beside it")
         if not marks:
             raise InputError(f"{name} has no token to begin a text; set its tokenizer's bos_token")
         self._start = marks[0]
+        # A tokenizer may have ids that no text uses and the network lacks, as Gemma 3's has.
+        embeddings = self._network.get_input_embeddings(), self._network.get_output_embeddings()
+        self._known_ids = min(len(each.weight) for each in embeddings if each is not None)
         self.unknown_id = -1 if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         self.vocabulary = key_of(sorted(tokenizer.get_vocab().items()))
         positions = getattr(config.get_text_config(), "max_position_embeddings", None)
@@ -135,6 +138,13 @@ class Transformer:
 
     def log10_probs(self, windows: Sequence[list[int]]) -> Floats:
         """By window and place, of each id after the first. Short windows are padded at the end."""
+        highest = max(map(max, windows))
+        if highest >= self._known_ids:
+            raise InputError(
+                f"{self._name} has no embedding for the token "
+                f"{self._tokenizer.convert_ids_to_tokens(highest)!r}, which its tokenizer gives; "
+                "save the model's own tokenizer beside it, or take that token out of the text"
+            )
         width = max(map(len, windows))
         padded = [ids + [self._start] * (width - len(ids)) for ids in windows]
         try:
@@ -166,8 +176,7 @@ class Transformer:
             )
         with self._loading():
             config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
-        causal = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values()
-        if config.architectures and not any(kind in causal for kind in config.architectures):
+        if config.architectures and not any(_is_causal(k, config) for k in config.architectures):
             raise self._not_causal(f"it is a {config.architectures[0]}")
         return config
 
@@ -196,6 +205,20 @@ class Transformer:
                     "model of a kind that transformers has"
                 ) from None
             raise InputError(f"cannot load {self._name}: {_reason(error)}") from None
+
+
+def _is_causal(architecture: str, config: Any) -> bool:
+    """A model that also takes images, as Qwen 3.5 does, has a causal model of text inside.
+
+    An encoder-decoder's class has the same ending, but its decoder alone is no language model.
+    """
+    if architecture in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values():
+        return True
+    return (
+        architecture.endswith("ForConditionalGeneration")
+        and config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        and not getattr(config, "is_encoder_decoder", False)
+    )
 
 
 # A few, so that a long-lived process does not keep every checkpoint that it has scored.

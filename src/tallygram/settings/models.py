@@ -159,14 +159,17 @@ class ExportSettings(Resources):
         short="-o",
         parse=_export_file,
     )
+    force: bool = flag("write ARPA although KenLM would take the word <UNK> for <unk>")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportSettings(Subwords, Resources):
     arpa: Input = reads("an ARPA file", values.source, positional=True, metavar="FILE.arpa")
     output: Path = _new_model()
-    tokenizer: str = choice(
-        "how text to be scored is cut into words", MODEL_TOKENIZERS, "whitespace"
+    tokenizer: str | None = choice(
+        "how text to be scored is cut into words (default: as the file says, or else whitespace)",
+        MODEL_TOKENIZERS,
+        None,
     )
     keep_case: bool = flag("keep upper case in the unicode tokenizer")
     encoding: str | None = Reading.declared("encoding")

@@ -2,35 +2,44 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from tallygram.settings import values
 from tallygram.settings.model_use import RowSettings
 from tallygram.settings.models import inputs_option
 from tallygram.settings.neural import ModelName, NeuralUse, any_model_option
-from tallygram.settings.options import flag, option, reads
+from tallygram.settings.options import choice, flag, option, reads
 from tallygram.settings.shared import column_option
 from tallygram.settings.values import Input
 
 
-class _Default(float):
-    """Differs from the same number given by the user, which is never tuned."""
+def _columns(help: str) -> Any:
+    return option(f"{help}; may be repeated", values.text, (), repeated=True, metavar="COLUMN")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RescoreSettings(NeuralUse, RowSettings):
     model: ModelName = any_model_option()
     inputs: tuple[Input, ...] = inputs_option("n-best lists, with a row for each hypothesis")
-    score_column: str | None = column_option(
-        "the column of the decoder's scores, higher being better (default: score)"
+    score_column: tuple[str, ...] = _columns(
+        "the column of the decoder's scores (default: score); several are added up"
     )
+    lower_is_better: tuple[str, ...] = _columns("a column of costs, which are subtracted")
+    higher_is_better: tuple[str, ...] = _columns("a column of scores, although named like a cost")
     numbered_ids: bool = flag("utt7-1 and utt7-2 are hypotheses of utt7, as Kaldi writes them")
-    model_weight: float = option(
-        "the weight of the model's natural log probability, or else tuned on --references",
-        values.number("of 0 or more", lambda weight: weight >= 0),
-        _Default(1),
+    repeated_ids: str = choice(
+        "what an id means that begins a second list: more hypotheses of the same sentence (merge), "
+        "or another sentence (renumber, which numbers all the lists from 0)",
+        ("error", "merge", "renumber"),
+        "error",
     )
-    length_bonus: float = option(
-        "added for each word, or else tuned on --references", values.number(), _Default(0)
+    model_weight: float | None = option(
+        "the weight of the model's natural log probability (default: tuned on --references, or 1)",
+        values.number("of 0 or more", lambda weight: weight >= 0),
+        None,
+    )
+    length_bonus: float | None = option(
+        "added for each word (default: tuned on --references, or 0)", values.number(), None
     )
     references: tuple[Input, ...] = reads(
         "the right text of each id, to tune on and to report word error rates",
@@ -41,18 +50,30 @@ class RescoreSettings(NeuralUse, RowSettings):
         metavar="FILE",
     )
     reference_column: str | None = column_option("the column of the references' text")
+    missing: str = choice(
+        "what a reference without a hypothesis means", ("error", "wrong", "drop"), "error"
+    )
+    fold: tuple[str, ...] = option(
+        "differences that are no word errors: case, punctuation, or none",
+        values.comma_list(values.one_of("case", "punctuation", "none")),
+        (),
+        metavar="NAME,...",
+    )
     k: int = option("hypotheses to keep for each id", values.whole_number(1), 1)
 
     @property
-    def given(self) -> tuple[float | None, float | None]:
-        """The weight and the bonus, or None for one that is left to tune."""
-        weight, bonus = self.model_weight, self.length_bonus
-        return (
-            None if isinstance(weight, _Default) else weight,
-            None if isinstance(bonus, _Default) else bonus,
-        )
+    def named_scores(self) -> list[str]:
+        """The columns that make up the decoder's score, if any flag names one."""
+        return [*dict.fromkeys(self.score_column + self.lower_is_better + self.higher_is_better)]
+
+    @property
+    def tunes(self) -> bool:
+        return bool(self.references) and None in (self.model_weight, self.length_bonus)
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
-        if self.reference_column and not self.references:
-            yield f"{spell('reference_column')} needs {spell('references')}"
+        for name in ("reference_column", "missing", "fold"):
+            if self.is_set(name) and not self.references:
+                yield f"{spell(name)} needs {spell('references')}"
+        if {*self.lower_is_better} & {*self.higher_is_better}:
+            yield f"{spell('lower_is_better')} and {spell('higher_is_better')} name the same column"

@@ -17,6 +17,7 @@ class Codec:
     encode: Callable[[list[str]], list[list[int]]]
     decode: Callable[[list[int]], str]
     sources: Callable[[str], list[str]]  # for each id of a text, what it stands for if unknown
+    spells_unknown: bool = False  # whether the library writes an unknown piece as that text
 
 
 def codec_of(content: bytes) -> Codec:
@@ -31,7 +32,8 @@ def _sentencepiece(content: bytes) -> Codec:
     library = SentencePieceProcessor(num_threads=1)
     library.LoadFromSerializedProto(content)
     pieces = {id: library.id_to_piece(id) for id in range(library.get_piece_size())}
-    return Codec(pieces, library.unk_id(), library.encode, library.decode, library.encode_as_pieces)
+    functions = library.encode, library.decode, library.encode_as_pieces
+    return Codec(pieces, library.unk_id(), *functions, spells_unknown=True)
 
 
 def _hugging_face(content: bytes) -> Codec:

@@ -7,18 +7,20 @@ that stores or exports words needs to know of pieces.
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tallygram.errors import InputError, some_of
 from tallygram.settings.registry import SUBWORDS
 from tallygram.text.subword_codecs import Codec, codec_of
 from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
-from tallygram.text.tokens import Tokens
+from tallygram.text.tokens import Tokens, encode
 
 # What ARPA cannot carry, the start of a sentence mark or of <unk>, and the start of an escape.
 _ESCAPED = re.compile(r"[\0\s]|\A<(?=(?:/?s|unk|UNK)>\Z)|<(?=U\+)", re.ASCII)
@@ -36,6 +38,13 @@ class SubwordTokenizer(Tokenizer):
 
     # Empty where only the name is known, as in an exported table.
     content: bytes = field(default=b"", compare=False, repr=False)
+    # In training, an unknown piece is <unk>. A stored model seeks it under the library's own
+    # spelling, which is a word of a model that another tool made from the library's output.
+    spells_unknown: bool = field(default=False, compare=False)
+
+    @property
+    def key(self) -> list[Any]:
+        return [*super().key, self.spells_unknown]
 
     @classmethod
     def of_file(cls, content: bytes) -> "SubwordTokenizer":
@@ -53,31 +62,39 @@ class SubwordTokenizer(Tokenizer):
             lengths += map(len, lists)
         used, places = np.unique(np.concatenate(ids), return_inverse=True)
         words = pl.Series("word", self._spelled(used.tolist()), pl.String)
-        return Tokens(words, places.astype(np.uint32), np.array(lengths, np.int64)), _inner_marks(
-            sentences
-        )
+        tokens = Tokens(words, places.astype(np.uint32), np.array(lengths, np.int64))
+        if UNK in words and self._keeps_unknown_text:
+            texts = pl.Series(map(_escaped, self._unknown_texts(sentences, tokens)))
+            spelled = encode(texts, np.array([len(texts)]))
+            tokens.ids[_is_unknown(tokens)] = len(words) + spelled.ids
+            tokens = replace(tokens, words=pl.concat([words, spelled.words]))
+        return tokens, _inner_marks(sentences)
 
     def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
-        unknown = np.flatnonzero((tokens.words == UNK).to_numpy()[tokens.ids])
+        return sum(len(text.encode()) - len(UNK) for text in self._unknown_texts(sentences, tokens))
+
+    def _unknown_texts(self, sentences: pl.Series, tokens: Tokens) -> list[str]:
+        """What each <unk> among the sentences' tokens stands for."""
+        unknown = np.flatnonzero(_is_unknown(tokens))
         rows = np.unique(np.cumsum(tokens.lengths).searchsorted(unknown, "right"))
         codec = _loaded(self).codec
-        return sum(
-            len(source.encode()) - len(UNK)
+        return [
+            source
             for text in map(unmarked, sentences.gather(rows))
             for id, source in zip(codec.encode([text])[0], codec.sources(text), strict=True)
             if id == codec.unknown_id
-        )
+        ]
 
     def chunks(self, text: str) -> list[str]:
         return [text]
 
     def cut(self, chunks: pl.Series) -> pl.Series:
-        return pl.Series([*map(self._spelled, self._ids(chunks.to_list()))], dtype=pl.List(str))
+        return pl.Series(self._pieces(chunks.to_list()), dtype=pl.List(str))
 
     def cut_continuation(self, text: str) -> list[str] | None:
         """The pieces of a text that follows a word, or None if it would merge with that word."""
-        lead, whole = self._ids([_LEAD, _LEAD + text])
-        return self._spelled(whole[len(lead) :]) if whole[: len(lead)] == lead else None
+        lead, whole = self._pieces([_LEAD, _LEAD + text])
+        return whole[len(lead) :] if whole[: len(lead)] == lead else None
 
     def decode(self, tokens: Sequence[str], prompt: str = "") -> str:
         added = self.continuation(tokens)
@@ -105,16 +122,39 @@ class SubwordTokenizer(Tokenizer):
         return words.filter(~words.is_in([*_loaded(self).ids, UNK, BOS, EOS]))
 
     def misfit_warnings(self, words: pl.Series, owner: str) -> list[str]:
-        odd = self.never_gives(words).sort()
+        codec, odd = _loaded(self).codec, self.never_gives(words).sort()
+        if codec.unknown_id is not None and codec.pieces[codec.unknown_id] in odd:
+            raise InputError(
+                f"{owner} has the unknown piece {codec.pieces[codec.unknown_id]} as a word apart "
+                "from <unk>; write it as <unk> before counting, or give --tokenizer whitespace "
+                "and score text that is cut into pieces already"
+            )
+        spellable = odd.filter(~replace(self, spells_unknown=False).cut(odd).list.contains(UNK))
+        is_another_file = len(spellable) > len(words) / 20 or len(odd) > len(words) / 2
+        if not is_another_file:
+            given = replace(self, spells_unknown=True).cut(odd).explode(empty_as_null=False)
+            odd = odd.filter(~odd.is_in(given.implode()))
         fact = (
             f"{len(odd):,} of the {len(words):,} words of {owner} are no pieces of "
-            f"--tokenizer-file: {some_of(odd.to_list())}; give the file that cut its text"
+            f"--tokenizer-file: {some_of(odd.to_list())}"
         )
-        # SentencePiece writes an unknown piece as its own text, so those are no sign of a mix-up.
-        spellable = odd.filter(~self.cut(odd).list.contains(UNK))
-        if len(spellable) > len(words) / 20 or len(odd) > len(words) / 2:
-            raise InputError(fact)
-        return [fact] if len(odd) else []
+        if is_another_file:
+            raise InputError(f"{fact}; give the file that cut its text")
+        return [f"{fact}; no text will use them"] if len(odd) else []
+
+    @property
+    def _keeps_unknown_text(self) -> bool:
+        return self.spells_unknown and _loaded(self).codec.spells_unknown
+
+    def _pieces(self, texts: list[str]) -> list[list[str]]:
+        lists = [self._spelled(ids) for ids in self._ids(texts)]
+        if not self._keeps_unknown_text:
+            return lists
+        sources = _loaded(self).codec.sources
+        return [
+            [*map(_escaped, sources(unmarked(text)))] if UNK in pieces else pieces
+            for text, pieces in zip(texts, lists, strict=True)
+        ]
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
         encode = _loaded(self).codec.encode
@@ -154,11 +194,18 @@ class _Loaded:
 def _loaded(tokenizer: SubwordTokenizer) -> _Loaded:
     codec = codec_of(tokenizer.content)
     spellings = {
-        id: UNK if id == codec.unknown_id else _ESCAPED.sub(_code_point, piece) or "<U+>"
-        for id, piece in codec.pieces.items()
+        id: UNK if id == codec.unknown_id else _escaped(piece) for id, piece in codec.pieces.items()
     }
     ids = {spelling: id for id, spelling in spellings.items()}
     return _Loaded(codec, spellings, ids, codec.encode([_LEAD])[0])
+
+
+def _is_unknown(tokens: Tokens) -> NDArray[np.bool_]:
+    return np.asarray((tokens.words == UNK).to_numpy()[tokens.ids])
+
+
+def _escaped(piece: str) -> str:
+    return _ESCAPED.sub(_code_point, piece) or "<U+>"
 
 
 def _code_point(character: re.Match[str]) -> str:
