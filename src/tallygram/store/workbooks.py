@@ -24,9 +24,9 @@ _ESCAPED = re.compile(rf"{_UNFIT}|_(?=x[0-9a-fA-F]{{4}}(?:_|{_UNFIT}))")
 
 class _Sheet(Worksheet):  # type: ignore[misc]
     @staticmethod
-    def _escape_control_characters(text: str) -> str:
-        """XlsxWriter's own misses escapes that share an underscore, as in _x0041_x0042_."""
-        return _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    def _escape_control_characters(value: object) -> str:
+        """Escape any cell's value. XlsxWriter's own misses overlaps, as in _x0041_x0042_."""
+        return _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
 
 
 class _Archive(io.BytesIO):
@@ -36,6 +36,7 @@ class _Archive(io.BytesIO):
 
 def write_workbook(rows: pl.LazyFrame, file: BinaryIO, target: Path) -> None:
     frame = rows.head(_MOST_ROWS + 1).collect()
+    frame = pl.DataFrame([_as_shown(cells) for cells in frame])
     if frame.height > _MOST_ROWS or frame.width > _MOST_COLUMNS:
         raise InputError(
             f"{target}: a sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns; "
@@ -57,6 +58,15 @@ def write_workbook(rows: pl.LazyFrame, file: BinaryIO, target: Path) -> None:
     file.write(archive.getvalue())
 
 
+def _as_shown(cells: pl.Series) -> pl.Series:
+    """Convert the types that Python's own values would change, or could not hold."""
+    if cells.dtype.is_temporal():  # nanoseconds, and years past 9999
+        return cells.dt.to_string().str.replace(r"\.0+($|[+-])", "${1}")
+    if cells.dtype.is_float() and cells.dtype != pl.Float64:  # or 0.1 would be 0.100000001
+        return cells.cast(pl.String).cast(pl.Float64)
+    return cells
+
+
 def _fill(sheet: _Sheet, as_text: Any, frame: pl.DataFrame, target: Path) -> None:
     for row, values in enumerate([frame.columns, *frame.iter_rows()]):
         for column, value in enumerate(values):
@@ -76,7 +86,7 @@ def _fill(sheet: _Sheet, as_text: Any, frame: pl.DataFrame, target: Path) -> Non
 
 
 def _fits_a_number(value: Any) -> bool:
-    """Excel keeps 15 digits, which would change a long id."""
+    """Whether Excel's 15 digits hold it. They would change a long id or an exact decimal."""
     if isinstance(value, int | Decimal):
-        return abs(float(value)) < 1e15
+        return abs(float(value)) < 1e15 and Decimal(f"{float(value):.15g}") == value
     return isinstance(value, float) and math.isfinite(value)
