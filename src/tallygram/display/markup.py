@@ -1,6 +1,7 @@
 """Users' text in Markdown and LaTeX, where it must stay text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,24 @@ _SPACES = re.compile("[\\s\x00-\x1f\x7f-\x9f]+")
 # An underscore inside a word is no emphasis. The last three would make a link or a list.
 _MARKDOWN = re.compile(
     r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=](?![0-9])"
+)
+# pdfTeX stops at a Greek letter or a mathematical sign, unless it is written as a command.
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
+    "sigma tau upsilon varphi chi psi omega"
+)
+_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+_SIGNS = "epsilon phi vartheta leq geq neq approx sim infty in sum surd Delta ell leftrightarrow"
+_COMMANDS = zip(
+    "αβγδεζηθικλμνξοπρςστυφχψω" + "ΓΔΘΛΞΠΣΥΦΨΩ" + "ϵϕϑ≤≥≠≈∼∞∈∑√∆ℓ↔",
+    f"{_GREEK} {_CAPITALS} {_SIGNS}".split(),
+    strict=True,
+)
+_MATH = (
+    {character: f"\\{name}" for character, name in _COMMANDS}
+    | {"ο": "o", "−": "-", "′": "'"}
+    | {character: f"_{digit}" for digit, character in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+    | {character: f"^{digit}" for digit, character in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
 )
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -21,6 +40,8 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
     }
+    | {character: f"${math}$" for character, math in _MATH.items()}
+    | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True))
 )
 
 
@@ -39,7 +60,8 @@ def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str
 
 
 def latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", _SPACES.sub(" ", text).translate(_LATEX))
+    composed = unicodedata.normalize("NFC", text)  # pdfTeX knows é, but no combining accent
+    return re.sub("-(?=-)", "-{}", _SPACES.sub(" ", composed).translate(_LATEX))
 
 
 def _markdown_cell(value: Any) -> str:
