@@ -1,6 +1,7 @@
 """Running jobs on their schedules, through a Prefect server."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tallygram.errors import InputError
@@ -21,6 +22,8 @@ from prefect.types.entrypoint import EntrypointType
 _SWEEP_SECONDS = 10
 # `serve` outlasts a restart of the server, and ends just before Prefect would, with tracebacks.
 _WAITS = 5
+# Intervals count from this Monday. Prefect's default is the present, which each restart would move.
+_ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def serve_jobs(jobs: Sequence[Job], say: Callable[[str], None]) -> None:
@@ -45,6 +48,10 @@ def serve_jobs(jobs: Sequence[Job], say: Callable[[str], None]) -> None:
             if (when := job.schedule) and when.cron:
                 due = next_time(when.cron, when.timezone)
                 say(f"{job.name}: next run at {due} {when.timezone}")
+            elif when and when.interval:
+                now, interval = datetime.now(UTC), timedelta(seconds=when.interval)
+                first = now + (_ANCHOR - now) % interval
+                say(f"{job.name}: next run at {first:%Y-%m-%d %H:%M:%S} UTC")
         say(f"serving {', '.join(job.name for job in jobs)}; stop with Ctrl-C")
         prefect.serve(*deployments, print_starting_message=False)
 
@@ -55,7 +62,7 @@ def _deployment(job: Job) -> Any:
     if when.cron:
         schedule = Cron(when.cron, timezone=when.timezone)
     else:
-        schedule = Interval(when.interval or 0, timezone=when.timezone)
+        schedule = Interval(when.interval or 0, anchor_date=_ANCHOR, timezone="UTC")
     # A run that comes due while the last is still going is cancelled, not queued behind it.
     alone = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
     deployment: Any = job_flow.to_deployment(
