@@ -3,17 +3,29 @@
 from functools import partial
 
 from tallygram.display.outcome import Outcome, PrintedTable
+from tallygram.errors import InputError
 from tallygram.lm.ensemble import components_of
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.sums import check_sums
 from tallygram.running.runner import Runner
 from tallygram.settings.models import CheckSettings
+from tallygram.tasks.train.publish_model import stale_pages
+
+_WRITTEN_BY = {".sql": "--views", ".html": "--page"}
 
 
 def check(settings: CheckSettings, runner: Runner) -> Outcome:
     components = components_of(settings.model)
-    listing = StoredModel.open(settings.model).listing
+    stored = StoredModel.open(settings.model)
+    listing = stored.listing
     runner.call("checksums", listing.verify, True)
+    if stale := stale_pages(settings.model, stored.manifest):
+        flags = " ".join(f"{_WRITTEN_BY[path.suffix]} {path}" for path in stale)
+        raise InputError(
+            f"{stale[0]} describes another model than the manifest does, as after an interrupted "
+            f"run. The tables are whole: run that command again, or `tallygram info "
+            f"{settings.model} {flags}`"
+        )
     models = [each.model for each in components if each.model.method.normalized]
     results = []
     for model in models:

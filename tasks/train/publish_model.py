@@ -1,5 +1,6 @@
 """Writing a model's manifest, views and page, which makes its tables the current ones."""
 
+from pathlib import Path
 from typing import Any
 
 from tallygram.errors import DamagedCache, InputError
@@ -11,7 +12,8 @@ from tallygram.settings.models import TrainSettings
 from tallygram.settings.registry import SUBWORDS
 from tallygram.sql.model_views import model_views
 from tallygram.sql.views import views_script
-from tallygram.store.folders import SUBWORD_FORMAT_VERSION, Draft, Manifest, seal
+from tallygram.store.files import write_text
+from tallygram.store.folders import SUBWORD_FORMAT_VERSION, VIEWS, Draft, Manifest, seal
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.table_sets import listed_tables, publish_tables
 
@@ -23,6 +25,27 @@ def publish(draft: Draft, facts: dict[str, Any], files: FileEntries) -> Manifest
     page = model_page(draft.folder.name, manifest, Listing(draft.tables, files))
     publish_tables(draft, manifest, views_script(model_views(manifest)), {MODEL_PAGE: page})
     return manifest
+
+
+def stale_pages(folder: Path, manifest: Manifest) -> list[Path]:
+    """The views and the page, if they describe another model than the manifest does.
+
+    They are replaced just before the manifest, so a kill can leave them one model ahead.
+    """
+    signs = {folder / VIEWS: manifest["tables"], folder / MODEL_PAGE: manifest["created_at"]}
+    return [
+        path
+        for path, sign in signs.items()
+        if path.exists() and sign.encode() not in path.read_bytes()
+    ]
+
+
+def mend_pages(folder: Path, manifest: Manifest) -> None:
+    """Write the views and the page of a published model again, if they are stale."""
+    if stale_pages(folder, manifest):
+        tables = Listing(folder / manifest["tables"], manifest["files"])
+        write_text(folder / VIEWS, views_script(model_views(manifest)))
+        write_text(folder / MODEL_PAGE, model_page(folder.name, manifest, tables))
 
 
 def publish_trained(
