@@ -26,6 +26,7 @@ from tallygram.running.dispatch import reads_a_pipe, run_command
 from tallygram.running.runner import Progress, no_progress
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.job import Choices, Job, Step
+from tallygram.settings.urls import without_credentials
 
 # isort: split
 from prefect import Flow, flow, get_run_logger, tags
@@ -164,7 +165,7 @@ def _skipped(reason: str) -> Any:
 
 def _failed(message: str, error: Exception) -> Any:
     """A state, because Prefect logs a raised error's traceback. The caller still gets the error."""
-    return Failed(message=message, data=error)
+    return Failed(message=without_credentials(message), data=error)
 
 
 def dask_runner(scheduler: str) -> Any:

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 from urllib.request import getproxies_environment
 from uuid import UUID
 
@@ -55,12 +57,14 @@ def prefect_server() -> Iterator[Callable[[], None]]:
     """Yields a function that stops the server if it is ours, for an exit that skips clean-ups."""
     with temporary_settings(set_defaults=_DEFAULTS) as settings:
         if settings.api.url:
-            _require_server(settings.api.url)
-            yield lambda: None
+            with _password_apart(settings.api.url) as url:
+                _require_server(url)
+                yield lambda: None
             return
         from prefect.server.api.server import SubprocessASGIServer
 
         server = SubprocessASGIServer()
+        settings.home.mkdir(0o700, parents=True, exist_ok=True)  # its records quote users' data
         # Servers that start together on a new database race to migrate it, and all fail.
         lock = create_locked(settings.home)
         try:
@@ -81,6 +85,25 @@ def prefect_server() -> Iterator[Callable[[], None]]:
         finally:
             lock.release()
             server.stop()
+
+
+@contextmanager
+def _password_apart(url: str) -> Iterator[str]:
+    """Move a URL's USER:PASSWORD to Prefect's setting for it, and yield the bare URL.
+
+    Prefect and httpx repeat the URL in logs, links and errors, but never that setting.
+    """
+    found = re.fullmatch(r"(\w+://)?(.*)@(.*)", url, re.S)
+    if not found:
+        yield url
+        return
+    user, _, password = found[2].partition(":")
+    bare, secret = f"{found[1] or ''}{found[3]}", f"{unquote(user)}:{unquote(password)}"
+    # Also for the processes that `serve` starts.
+    os.environ.update(PREFECT_API_URL=bare, PREFECT_API_AUTH_STRING=secret)
+    apart: dict[Any, Any] = {"api.url": bare, "api.auth_string": secret}
+    with temporary_settings(apart):
+        yield bare
 
 
 @contextmanager

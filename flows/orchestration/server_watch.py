@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from tallygram.errors import TallygramError
 from tallygram.flows.orchestration.prefect_setup import server_fault
+from tallygram.settings.urls import without_credentials
 
 # isort: split
 from prefect.settings import get_current_settings
@@ -38,12 +39,11 @@ def ending_without_server(
             try:
                 before()
                 sys.stdout.flush()
-                print(
+                message = (
                     f"error: the Prefect server at {settings.api.url} stopped answering ({fault}); "
-                    "finished steps are kept, so run again once there is a server",
-                    file=sys.stderr,
-                    flush=True,
+                    "finished steps are kept, so run again once there is a server"
                 )
+                print(without_credentials(message), file=sys.stderr, flush=True)
             finally:
                 os._exit(1)
 

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from tallygram.settings.urls import without_credentials
+
 # A user's text must not move the cursor or recolour the terminal. Surrogates come from file names.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -18,7 +20,8 @@ def visible(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print("\n".join(map(visible, message.split("\n"))), file=sys.stderr, flush=True)
+    lines = without_credentials(message).split("\n")
+    print("\n".join(map(visible, lines)), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:

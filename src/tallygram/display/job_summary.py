@@ -7,7 +7,7 @@ from typing import Literal
 
 from tallygram.display.markup import markdown_table, markdown_text
 from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.settings.urls import as_named, url_of
+from tallygram.settings.urls import as_named, url_of, without_credentials
 
 Status = Literal["ok", "failed", "error", "skipped"]
 
@@ -24,6 +24,10 @@ class StepResult:
     outcome: Outcome | None = None
     reason: str = ""  # why it is not ok
     seconds: float = 0
+
+    def __post_init__(self) -> None:
+        # A library's error may quote a URL, and a summary is often published.
+        object.__setattr__(self, "reason", without_credentials(self.reason))
 
     @property
     def result(self) -> str:

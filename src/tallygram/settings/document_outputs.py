@@ -34,10 +34,6 @@ class DocumentOutputs(Limits, Resources, TextReading):
         recorded=False,
     )
 
-    @property
-    def names_sources(self) -> bool:
-        return True
-
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         if self.dropped and not self.output:

@@ -22,6 +22,7 @@ from tallygram.settings.templates import (
     placeholders,
     with_overrides,
 )
+from tallygram.settings.urls import as_named
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def read_job(
 
     steps: list[Step] = []
     promised: list[Path] = []
+    writers: set[tuple[int, Path]] = set()
     for number, name, command, given in _chosen(
         _expanded(tables, defaults, params, problems), choices, problems
     ):
@@ -92,6 +94,14 @@ def read_job(
         missing = [*check_files(command, parsed, promised)]
         found += [] if continues else missing
         promised += [parsed[key] for key in parsed if kind.declarations()[key].writes]
+        for key, target in parsed.items():
+            if kind.declarations()[key].writes not in (None, "report"):  # a report keeps every run
+                if (number, target) in writers:
+                    found.append(
+                        f"each turn of for_each would replace {as_named(target)}; "
+                        f"put the names of for_each into {key}, in braces"
+                    )
+                writers.add((number, target))
         problems += [f"step {number} ({name or command}): {problem}" for problem in found]
         if not found:
             steps.append(

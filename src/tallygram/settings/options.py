@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from tallygram.errors import InputError
 from tallygram.settings import values
-from tallygram.settings.urls import NOWHERE, url_of
+from tallygram.settings.urls import NOWHERE, url_of, without_credentials
 from tallygram.settings.values import Input, Parser
 
 
@@ -81,8 +81,8 @@ class SettingsError(InputError):
     """Every mistake in one set of settings."""
 
     def __init__(self, problems: list[str]) -> None:
-        super().__init__(problems)
-        self.problems = problems
+        self.problems = [without_credentials(problem) for problem in problems]
+        super().__init__(self.problems)
 
     def __str__(self) -> str:
         if len(self.problems) == 1:
@@ -181,8 +181,11 @@ def paths_in(value: Any) -> Iterator[Input | Path]:
 
 
 def _parse_value(declared: Option, value: Any, base: Path) -> Any:
+    parse = declared.parse
+    if parse is values.named_source:
+        parse = functools.partial(values.named_source, base=base)
     if not declared.repeated:
-        parsed = declared.parse(value)
+        parsed = parse(value)
         if isinstance(parsed, Path) and url_of(parsed) and not (declared.reads or declared.writes):
             raise ValueError("must be a local path, not a URL")
         return _rebased(parsed, base)
@@ -191,7 +194,7 @@ def _parse_value(declared: Option, value: Any, base: Path) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     if not items and declared.required:
         raise ValueError("must not be empty")
-    return tuple(_rebased(declared.parse(item), base) for item in items)
+    return tuple(_rebased(parse(item), base) for item in items)
 
 
 def _rebased(value: Any, base: Path) -> Any:

@@ -21,6 +21,12 @@ def _name(value: Any) -> str:
     return str(value)
 
 
+def _scheduler(value: Any) -> str:
+    if "@" in values.text(value):
+        raise ValueError("must be like tcp://HOST:8786; Dask takes no user or password in it")
+    return str(value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Schedule(Settings):
     cron: str | None = option("when to run, as five cron fields", values.text, None)
@@ -41,7 +47,7 @@ class JobSettings(Settings):
         "stop",
     )
     runner: str = choice("where the steps' tasks run", ("threads", "dask"), "threads")
-    scheduler: str | None = option("the Dask scheduler, such as tcp://host:8786", values.text, None)
+    scheduler: str | None = option("the Dask scheduler, such as tcp://host:8786", _scheduler, None)
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         if (self.runner == "dask") != (self.scheduler is not None):

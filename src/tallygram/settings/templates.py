@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from tallygram.settings.options import suggestion
+from tallygram.settings.urls import without_credentials
 
 Values = dict[str, Any]
 
@@ -27,6 +28,12 @@ def with_overrides(declared: Values, given: Mapping[str, Any]) -> tuple[Values, 
             values[name] = {"true": True, "false": False}.get(value.lower(), value)
         elif value is not None:
             values[name] = value
+    for name, value in values.items():
+        if without_credentials(str(value)) != str(value):
+            problems.append(
+                f"the parameter {name} holds a URL with credentials, which Prefect would store; "
+                "give them in the environment or a profile"
+            )
     return values, problems
 
 

@@ -15,6 +15,16 @@ NOWHERE = Path("/dev/null", URL_FOLDER)
 
 # Python's own paths turn // into /.
 _URL = re.compile(r"([a-z][a-z0-9+.-]*(?=://)|s3a?|gs|az|https?|ftp|hdfs):/+(.*)", re.I | re.S)
+# A password may hold any character, even / or @, so it reaches to the last @ of the word.
+_USER = re.compile(r"(?<=\w:/)(/*)(?:[^\s/:]{0,500}:\S{0,2000}|[^\s/]{1,2000})@")
+_SECRET_PARAMETER = re.compile(
+    r"([?&][\w-]{0,40}(?:sig|signature|token|key|secret|password|credential)=)[^\s&'\"]+", re.I
+)
+
+
+def without_credentials(text: str) -> str:
+    """Replace the user, password and tokens of every URL in a text by ***."""
+    return _SECRET_PARAMETER.sub(r"\1***", _USER.sub(r"\1***@", text))
 
 
 def is_url(text: str) -> bool:

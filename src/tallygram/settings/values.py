@@ -4,6 +4,7 @@ A parser raises ValueError with words that complete the sentence "--flag ...".
 """
 
 import codecs
+import glob
 import math
 import numbers
 import os
@@ -151,14 +152,25 @@ def source(value: Any) -> Input:
     return Input(url, NOWHERE) if url else Input(str(place))
 
 
-def named_source(value: Any) -> NamedInput:
-    """INPUT or NAME=INPUT. A file that exists is that file, even with = in its name."""
+def named_source(value: Any, base: Path = Path()) -> NamedInput:
+    """INPUT or NAME=INPUT. What names files under `base` is those files, even with = in it."""
     if isinstance(value, tuple) and len(value) == 2:
         return text(value[0]), source(value[1])
-    named = isinstance(value, str) and re.fullmatch(r"([^=/]+)=(.+)", value)
-    if named and not os.path.lexists(value):
-        return named[1], source(named[2])
-    return None, source(value)
+    named = isinstance(value, str) and re.fullmatch(r"([^=]+)=(.+)", value)
+    if not named or is_url(value) or _names_files(value, base):
+        return None, source(value)
+    name, rest = named.groups()
+    # A hub's acme/model looks like the start of runs/lang=de/p.csv, which may not be written yet.
+    is_input = rest == "-" or is_url(rest) or _names_files(rest, base)
+    if "/" in name and (name.startswith(("/", ".", "~")) or not is_input):
+        return None, source(value)
+    return name, source(rest)
+
+
+def _names_files(pattern: str, base: Path) -> bool:
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path's version raises on ~nobody)
+    matches = glob.iglob(pattern, root_dir=base, recursive=True)  # noqa: PTH207 (may be absolute)
+    return os.path.lexists(base / pattern) or any(matches)
 
 
 def whole_number(low: int, high: int = 2**63 - 1) -> Parser:
