@@ -1,6 +1,9 @@
 """A connection for a user's own queries."""
 
+import errno
+import os
 import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +12,11 @@ from typing import TypeAlias
 import duckdb
 
 from tallygram.errors import InputError, TallygramError
-from tallygram.sql.engine import Connection, identifier, open_database
+from tallygram.sql.engine import SPILL_FOLDER, Connection, identifier, open_database
 from tallygram.sql.views import Views, create_view
 
 Relation: TypeAlias = duckdb.DuckDBPyRelation
-_FULL_DISK = "No space left|Disk quota exceeded|File too large"
+_FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def connect_with(views: Views, attached: Mapping[str, Views]) -> Connection:
@@ -65,8 +68,24 @@ def explained(step: str, connection: Connection | None = None) -> Iterator[None]
             f"{step} ran out of memory or disk ({reason}); allow it more"
         ) from None
     except duckdb.Error as error:
-        kind = TallygramError if re.search(_FULL_DISK, str(error)) else InputError
+        if fault := _full_disk(error):
+            raise fault from None
         message = f"{step} failed: {error}"
         if connection and isinstance(error, duckdb.CatalogException) and "Table" in str(error):
             message += f"\nThe views are: {', '.join(view_names(connection))}"
-        raise kind(message) from None
+        raise InputError(message) from None
+
+
+def _full_disk(error: duckdb.Error) -> Exception | None:
+    """The system's error behind a failed write, which DuckDB gives only in words."""
+    text = str(error)
+    code = next((code for code in _FULL_DISK if os.strerror(code) in text), None)
+    if code is None:
+        return None
+    if SPILL_FOLDER in text:
+        return TallygramError(
+            f"no space left in {tempfile.gettempdir()} ({os.strerror(code)}). Free some, or set "
+            "TMPDIR to a larger disk"
+        )
+    named = re.search(r'file \\?"(.+?)\\?":', text)
+    return OSError(code, os.strerror(code), named[1] if named else None)

@@ -11,13 +11,14 @@ from typing import TypeAlias
 import duckdb
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
+SPILL_FOLDER = "tallygram-spill"
 
 
 def open_database(memory: int | None = None, threads: int | None = None) -> Connection:
     """An in-memory database that downloads nothing and spills to a temporary folder."""
-    # DuckDB creates the folder when it first spills. By default it would use the working one.
-    spill = tempfile.mkdtemp(prefix="tallygram-")
-    Path(spill).rmdir()
+    # By default DuckDB would spill to the working folder, where other users could read the rows.
+    private = tempfile.mkdtemp(prefix="tallygram-")
+    spill = str(Path(private, SPILL_FOLDER))
     config = {"autoinstall_known_extensions": "false", "temp_directory": spill}
     if memory:
         config["memory_limit"] = f"{memory}B"
@@ -25,7 +26,7 @@ def open_database(memory: int | None = None, threads: int | None = None) -> Conn
         config["threads"] = str(threads)
     connection = duckdb.connect(config={**config})
     connection.execute("set enable_progress_bar = false")
-    weakref.finalize(connection, shutil.rmtree, spill, ignore_errors=True)
+    weakref.finalize(connection, shutil.rmtree, private, ignore_errors=True)
     return connection
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from tallygram.errors import InputError
 from tallygram.inputs.sources import matching_files
 from tallygram.passing_faults import may_pass, retried
-from tallygram.remote.staging import objects_at, reach
+from tallygram.remote.staging import check_output_url, objects_at
 from tallygram.settings.command_table import COMMANDS
 from tallygram.settings.job import Choices, Job, Step, read_job
 from tallygram.settings.options import paths_in
@@ -55,7 +55,7 @@ def _file_problems(command: str, values: dict[str, Any], promised: list[Path]) -
     for name, value in values.items():
         try:
             if options[name].writes and url_of(value):
-                reach(value)
+                check_output_url(value)
             elif isinstance(value, ShardFolder):
                 check_shard_folder(value)
             elif (kind := options[name].writes) and kind != "file":

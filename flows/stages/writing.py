@@ -11,8 +11,8 @@ from tallygram.display.division import Division
 from tallygram.flows.stages.documents import Documents
 from tallygram.running.runner import Runner
 from tallygram.settings.document_outputs import DocumentOutputs
-from tallygram.store.outputs import drafting_files, remove_dead_drafts
-from tallygram.store.shard_folders import check_shard_folder, claim_shards, shard_names
+from tallygram.store.outputs import drafting_files, holding_outputs, remove_dead_drafts
+from tallygram.store.shard_folders import Content, check_shard_folder, claim_shards, shard_names
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.curate.plan_outputs import (
     SOURCE_COLUMNS,
@@ -45,41 +45,52 @@ def writing_documents(
     """Draft the outputs, and publish them once the block ends, with any `table` drafted in it."""
     shards = input_shards(names, documents)
     files = _with_types(plan_files(settings, shards), runner)
-    sourced = SOURCE_COLUMNS if settings.names_sources else ()
-    writing = Writing(fates, added_names([*fates.schema, *sourced], shards))
-    looks = runner.map("compare", partial(look_at_output, writing), files)
-    folders: dict[Path, set[str]] = {}
-    for file in (each for each in files if each.name):
-        folders.setdefault(file.output, set()).add(file.name)
-    changed = {file.output for file, (_, same) in zip(files, looks, strict=True) if not same}
-    changed |= {folder for folder, own in folders.items() if shard_names(folder) != own}
-    targets = [each for each in (settings.output, settings.dropped) if each and each in changed]
+    writing = Writing(fates, added_names([*fates.schema, *SOURCE_COLUMNS], shards))
+    outputs = [each for each in (settings.output, settings.dropped) if each]
+    tables = [table] if table else []
+    folders = {file.output for file in files if file.name}
     for folder in folders:
         remove_dead_drafts(folder.absolute().parent)
 
-    with drafting_files(*targets, *filter(None, [table])) as drafts:
-        work = [
-            (file, *look, Path(drafts[file.output], file.name))
-            for file, look in zip(files, looks, strict=True)
-            if file.output in changed
-        ]
-        runner.map("write", partial(write_output, writing), work)
-        used = {*fates.columns("dropped" if settings.dropped else "kept")}
-        shown = {k: v for k, v in writing.names.items() if k in used or k not in fates.schema}
-        division = Division(
-            read=len(documents),
-            dropped=dict(sorted(sum(map(Counter, reasons), Counter()).items())),
-            files_read=documents.files_read,
-            files_written=sum(not same for _, same in looks),
-            skips=documents.skips,
-            warnings=[*documents.warnings(), *output_warnings(files, shown)],
-        )
-        yield division, drafts
-        for folder, own in folders.items():
-            check_shard_folder(folder)
-            claim_shards(folder, own)
-    for folder, own in folders.items():
-        claim_shards(folder, own, only=True)
+    # From the first look on, or another run could replace an output that was judged unchanged.
+    with holding_outputs([*outputs, *tables]):
+        looks = runner.map("compare", partial(look_at_output, writing), files)
+        contents = {file.path: found for file, (_, found) in zip(files, looks, strict=True)}
+        changed = {file.output for file in files if not contents[file.path]}
+        changed |= {f for f in folders if shard_names(f) != {*_shards_in(f, files)}}
+
+        def shards_of(folder: Path) -> dict[str, Content]:
+            return {n: c for n in _shards_in(folder, files) if (c := contents[folder / n])}
+
+        with drafting_files(*(each for each in outputs if each in changed), *tables) as drafts:
+            work = [
+                (file, entry, found, Path(drafts[file.output], file.name))
+                for file, (entry, found) in zip(files, looks, strict=True)
+                if file.output in changed
+            ]
+            written = runner.map("write", partial(write_output, writing), work)
+            contents |= {each[0].path: new for each, new in zip(work, written, strict=True)}
+            used = {*fates.columns("dropped" if settings.dropped else "kept")}
+            shown = {k: v for k, v in writing.names.items() if k in used or k not in fates.schema}
+            division = Division(
+                read=len(documents),
+                dropped=dict(sorted(sum(map(Counter, reasons), Counter()).items())),
+                files_read=documents.files_read,
+                files_written=sum(found is None for _, found in looks),
+                skips=documents.skips,
+                warnings=[*documents.warnings(), *output_warnings(files, shown)],
+            )
+            yield division, drafts
+            for folder in folders & changed:
+                check_shard_folder(folder, checksums=True)
+            for folder in folders & changed:
+                claim_shards(folder, shards_of(folder))
+        for folder in folders:
+            claim_shards(folder, shards_of(folder), only=True)
+
+
+def _shards_in(folder: Path, files: Sequence[OutputFile]) -> list[str]:
+    return [file.name for file in files if file.output == folder]
 
 
 def _with_types(files: list[OutputFile], runner: Runner) -> list[OutputFile]:

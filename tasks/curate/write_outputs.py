@@ -17,11 +17,12 @@ from tallygram.inputs.formats.columnar import ParquetTable
 from tallygram.inputs.names import INDEX
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
 from tallygram.store.document_files import write_documents
-from tallygram.store.files import checksum, file_checksum
+from tallygram.store.files import checksum
 from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.outputs import link_or_copy
 from tallygram.store.record_types import as_json_lines, as_table
-from tallygram.store.table_files import refuse_unfit_columns
+from tallygram.store.shard_folders import Content
+from tallygram.store.table_files import refuse_lost_numbers, refuse_unfit_columns
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.curate.plan_outputs import SOURCE_COLUMNS, InputShard, OutputFile
 
@@ -54,8 +55,8 @@ class Writing:
     names: Mapping[str, str]  # of our columns in the output
 
 
-def look_at_output(writing: Writing, file: OutputFile) -> tuple[Path, bool]:
-    """The cache's entry for this content, and whether the file has that content already."""
+def look_at_output(writing: Writing, file: OutputFile) -> tuple[Path, Content | None]:
+    """The cache's entry for what is to be written, and the file's content if it is that already."""
     parts = []
     for shard in file.inputs:
         for block in shard.blocks:
@@ -75,20 +76,20 @@ def look_at_output(writing: Writing, file: OutputFile) -> tuple[Path, bool]:
     entry = cache_entry("written", layout, parts)
     note = finished_note(entry)
     with suppress(FileNotFoundError):
-        return entry, note is not None and note["file"] == file_checksum(file.path)
-    return entry, False
+        if note and (found := Content.of(file.path)).checksum == note["file"]:
+            return entry, found
+    return entry, None
 
 
-def write_output(writing: Writing, work: tuple[OutputFile, Path, bool, Path]) -> None:
+def write_output(writing: Writing, work: tuple[OutputFile, Path, Content | None, Path]) -> Content:
     file, entry, unchanged, draft = work
     draft.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)  # a link to the published file, if this task ran before
     if unchanged:
         with suppress(FileNotFoundError):
             link_or_copy(file.path, draft)
-            # Another run may have replaced it since the look.
-            if (note := finished_note(entry)) and note["file"] == file_checksum(draft):
-                return
+            if Content.of(draft) == unchanged:  # someone may have edited it since the look
+                return unchanged
             draft.unlink()
     frames: Iterator[Any] = _frames(writing, file)
     if isinstance(file.original, ParquetTable):
@@ -96,7 +97,9 @@ def write_output(writing: Writing, work: tuple[OutputFile, Path, bool, Path]) ->
     write_documents(frames, file.format, file.codec, file.path, draft)
     forget_entry(entry)
     note_draft = Path(tempfile.mkdtemp(dir=writing.fates.folder))
-    install(note_draft, entry, {"file": file_checksum(draft)})
+    content = Content.of(draft)
+    install(note_draft, entry, {"file": content.checksum})
+    return content
 
 
 def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
@@ -126,6 +129,7 @@ def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
         else:
             if isinstance(records.dtype, pl.Struct):
                 refuse_unfit_columns(records.dtype.to_schema(), file.path)
+                refuse_lost_numbers(records.struct.unnest(), file.path)
             lines = as_json_lines(records, gains.drop(sourced))
             if sourced and not (named := lines.str.contains(f'"{sourced[0]}"\\s*:')).all():
                 lines = lines.zip_with(named, as_json_lines(records, gains))

@@ -123,7 +123,7 @@ def test_only_what_changed_is_read_and_the_result_is_a_fresh_runs(cli, case, mon
     shard(4)
     read, written = run()
     assert read == 1 and (written == 2 or case == "percentile")
-    shard(0), Path("in/2.jsonl.gz").unlink(), Path("out/3.jsonl.gz").write_bytes(b"spoiled")
+    shard(0), Path("in/2.jsonl.gz").unlink(), Path("out/3.jsonl.gz").unlink()
     assert run()[0] == 1
     next(cache_area("tokens").glob("*/0/rows.bin")).write_bytes(b"spoiled")
     run()

@@ -21,7 +21,7 @@ from tallygram.remote.staging import with_stand_ins
 from tallygram.running.dispatch import check_outputs
 from tallygram.settings import values
 from tallygram.settings.options import Settings, reads, writes
-from tallygram.store.shard_folders import claim_shards
+from tallygram.store.shard_folders import Content, claim_shards
 
 TEXTS = {"a.txt": "red fox runs\nred hen\n", "ü 100%+#.txt": "red fox sleeps\n"}
 LABELS = "id,gold,pred\n1,a,a\n2,b,a\n3,b,b\n"
@@ -196,7 +196,7 @@ def write_shards(url, shards, source=None):
         for name, text in shards.items():
             (local.output / name).parent.mkdir(parents=True, exist_ok=True)
             (local.output / name).write_text(text)
-        claim_shards(local.output, shards, only=True)
+        claim_shards(local.output, {n: Content.of(local.output / n) for n in shards}, only=True)
 
     with_stand_ins(Sharding.parse({"output": url, "source": source}), work)
 
@@ -213,7 +213,7 @@ OLD = {"same.txt": "0", "de/b.txt": "old b", "de/gone.txt": "old"}
 NEW = {"same.txt": "0", "de/b.txt": "new b", "de/c.txt": "new c"}
 
 
-@pytest.mark.parametrize("allowed", [3, 4, 6])
+@pytest.mark.parametrize("allowed", [2, 3, 4, 6])
 def test_shards_are_whole_wherever_their_writer_is_cut_off(s3, store, proxy, allowed):
     write_shards(f"{s3}/out/", OLD)
     proxy.requests.clear()
@@ -224,13 +224,12 @@ def test_shards_are_whole_wherever_their_writer_is_cut_off(s3, store, proxy, all
     expected = OLD if allowed < 4 else NEW
     assert read_shards(f"{s3}/out") == expected
     assert read_shards(f"{s3}/out/de") == {k[3:]: v for k, v in expected.items() if "/" in k}
-    assert ("out/_SUCCESS" in store.names()) == (allowed < 5)
+    assert ("out/_SUCCESS" in store.names()) == (allowed < 3)
     proxy.fault = lambda method, path: None
     write_shards(f"{s3}/out/", NEW)
     keys = [key for key in store.names("out/") if "_temporary" not in key]
     assert {key[4:]: store.get(key).decode() for key in keys} == NEW | {"_SUCCESS": ""}
-    assert json.loads(store.get(".out.tallygram-shards")) == sorted(NEW)
-    assert not [path for _, path in proxy.requests if path.endswith("same.txt")]
+    assert not [path for how, path in proxy.requests if how == "PUT" and path.endswith("same.txt")]
 
 
 def test_a_new_shard_is_the_only_one_uploaded(s3, store, proxy, cli):
@@ -292,7 +291,7 @@ def test_what_cannot_be_served_is_refused(s3, store, cli, monkeypatch):
 def test_credentials_come_from_a_profile_or_are_asked_for(s3, store, cli, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    assert f"no credentials for {s3}; set" in cli.refused("peek", f"{s3}/labels.csv")
+    assert "which is not public; set" in cli.refused("peek", f"{s3}/labels.csv")
     Path("aws-credentials").write_text("[p]\naws_access_key_id=a\naws_secret_access_key=b\n")
     monkeypatch.setenv("AWS_PROFILE", "p")
     assert cli.json("peek", f"{s3}/labels.csv")["columns"] == ["id", "gold", "pred"]

@@ -120,6 +120,7 @@ def test_readers_write_nothing_and_keep_their_tables(cli, has_lock_file):
         "score m c.txt -o small/rows.csv --report out/r",
         "score m c.txt -o small/rows.xlsx",
         "train c.txt -o small/m",
+        "count c.txt m.txt -o small/counts",
         "export m -o small/m.arpa",
         "export m -o small/m.parquet",
         "init small/demo",
@@ -127,6 +128,7 @@ def test_readers_write_nothing_and_keep_their_tables(cli, has_lock_file):
 )
 def test_a_full_output_disk_is_named_and_nothing_changes(model, command):
     write("out/rows.csv", "old"), write("out/rest.csv", "old")
+    write("m.txt", TEXTS[::2])
     before = snapshot("out")
     failed = with_small_disk(f"{COMMAND} {command}; echo $?; find small -type f")
     assert failed.stdout == "1\n" and "Traceback" not in failed.stderr

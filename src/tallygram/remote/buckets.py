@@ -1,6 +1,5 @@
-"""One bucket of an object store: credentials, retries, and transfers through the cache."""
+"""One bucket of an object store: requests with retries, and transfers through the cache."""
 
-import errno
 import os
 import re
 import shutil
@@ -9,16 +8,23 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 import obstore
-from obstore import exceptions
 from obstore.store import from_url
 
 from tallygram.errors import InputError, TallygramError
 from tallygram.passing_faults import retried
+from tallygram.remote.aws import S3Access
+from tallygram.remote.faults import (
+    KEYS_ADVICE,
+    STORE_ERRORS,
+    Changed,
+    Refused,
+    Unanswered,
+    explained,
+)
 from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import cache_entry, finished_note, install
 from tallygram.store.files import file_checksum
@@ -27,18 +33,11 @@ from tallygram.store.outputs import link_or_copy
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MARK = "tallygram"  # its name in an object's metadata
 _TRANSFERS = 8
 _PART_BYTES = 5 << 20
 _MOST_PARTS = 9000  # S3 takes 10,000
 _LARGEST_COPY = 5 * 10**9  # that S3 makes by itself
-
-
-class Changed(Exception):
-    """Another writer came between, so the work must start again from the new state."""
-
-
-class _Unanswered(OSError):
-    """A fault of the store or the network, which may pass."""
 
 
 @dataclass(frozen=True)
@@ -58,25 +57,63 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 class Bucket:
     def __init__(self, url: str) -> None:
         self.url = url
-        options = _s3_options(url) if url.startswith("s3:") else {}
+        self._s3 = S3Access(url) if url.startswith("s3:") else None
+        self._signed = self._s3 is None or self._s3.signed
+        self._marks: dict[Object, str | None] = {}
+        options = self._s3.store_options() if self._s3 else {}
         # The default limit is 30 s for a whole transfer, which a large shard would exceed.
         limits = {"timeout": "1d", "read_timeout": "120s"}
         options["client_options"] = options.get("client_options", {}) | limits
         self._store = self._ask("", lambda: from_url(url, **options))
 
+    def require_credentials(self) -> None:
+        """Refuse an output before the work, since even a public bucket is only there to be read."""
+        if not self._signed:
+            raise InputError(f"no credentials for {self.url}; {KEYS_ADVICE}")
+
     def under(self, prefix: str) -> dict[str, Object]:
-        found = self._ask(prefix, lambda: obstore.list(self._store, prefix or None).collect())
-        return {each["path"]: _object(each) for each in found}
+        """The files in a folder, without the empty objects by which tools mark folders."""
+        if s3 := self._s3:
+            listed = self._ask(prefix, lambda: s3.listing(prefix and f"{prefix}/"))
+            found = [
+                Object(
+                    each["Key"], each["Size"], each.get("ETag"), each["LastModified"].timestamp()
+                )
+                for each in listed
+            ]
+        else:
+            metas = self._ask(prefix, lambda: obstore.list(self._store, prefix or None).collect())
+            # Here a marker has lost its final /, and so is an empty object that cannot be found.
+            found = [item for item in map(_object, metas) if item.size or self.find(item.key)]
+        return {o.key: o for o in found if o.size or not o.key.endswith(("/", "_$folder$"))}
 
     def find(self, key: str) -> Object | None:
-        with suppress(Changed):
-            return _object(self._ask(key, lambda: obstore.head(self._store, key)))
-        return None
+        return self._if_present(key, lambda: _object(obstore.head(self._store, key)))
 
     def read(self, key: str) -> bytes | None:
-        with suppress(Changed):
-            return bytes(self._ask(key, lambda: obstore.get(self._store, key).bytes()))
-        return None
+        return self._if_present(key, lambda: bytes(obstore.get(self._store, key).bytes()))
+
+    def _if_present(self, key: str, request: Callable[[], Result]) -> Result | None:
+        try:
+            return self._ask(key, request)
+        except Changed:
+            return None
+        except Refused:
+            # S3 may deny a key that is only missing, and gives no reason for refusing a HEAD.
+            # A listing settles the first, or fails with the reason.
+            if s3 := self._s3:
+                first = self._ask(key, lambda: s3.listing(key, most=1))
+                if not first or first[0]["Key"] != key:
+                    return None
+            raise
+
+    def mark_of(self, item: Object) -> str | None:
+        """The mark that the object was uploaded with. Raises Changed if it is another by now."""
+        if item not in self._marks and is_plain_key(item.key):
+            options: Any = {"head": True, "if_match": item.etag}
+            got = self._ask(item.key, lambda: obstore.get(self._store, item.key, options=options))
+            self._marks[item] = got.attributes.get(_MARK)
+        return self._marks.get(item)
 
     def write(self, key: str, data: bytes, mode: Any = "overwrite") -> Object:
         put = self._ask(key, lambda: obstore.put(self._store, key, data, mode=mode))
@@ -84,9 +121,14 @@ class Bucket:
 
     def write_over(self, key: str, data: bytes, seen: Object | None) -> Object:
         """Raises Changed unless the object is still the one that was seen."""
-        marks = {"e_tag": seen.etag, "version": seen.version} if seen else {}
-        mode = {name: mark for name, mark in marks.items() if mark} if seen else "create"
-        return self.write(key, data, mode)
+        if seen is None:
+            return self.write(key, data, "create")
+        # GCS's condition is the version, which no listing gives.
+        current = self.find(key)
+        if current is None or current.etag != seen.etag:
+            raise Changed
+        known = {"e_tag": current.etag, "version": current.version}
+        return self.write(key, data, {name: value for name, value in known.items() if value})
 
     def copy(self, item: Object, target: str) -> None:
         if item.size <= _LARGEST_COPY:
@@ -94,7 +136,7 @@ class Bucket:
         else:
             with scratch_folder() as scratch:
                 self.download(item, scratch / "object")
-                self.upload(scratch / "object", target)
+                self.upload(scratch / "object", target, self.mark_of(item))
 
     def remove(self, keys: Iterable[str]) -> None:
         def remove_one(key: str) -> None:
@@ -103,12 +145,13 @@ class Bucket:
 
         in_parallel(remove_one, keys)
 
-    def upload(self, file: Path, key: str) -> Object:
+    def upload(self, file: Path, key: str, mark: str | None = None) -> Object:
         size = file.stat().st_size
         part = max(_PART_BYTES, size // _MOST_PARTS)
-        put = self._ask(
-            key, lambda: obstore.put(self._store, key, file, chunk_size=part, max_concurrency=2)
-        )
+        options: dict[str, Any] = {"chunk_size": part, "max_concurrency": 2}
+        if mark:
+            options["attributes"] = {_MARK: mark}
+        put = self._ask(key, lambda: obstore.put(self._store, key, file, **options))
         return Object(key, size, put["e_tag"], 0)
 
     def download(self, item: Object, file: Path) -> str:
@@ -148,76 +191,31 @@ class Bucket:
         return cache_entry("object", f"{self.url}/{item.key}", item.etag, item.size)
 
     def _ask(self, key: str, request: Callable[[], Result]) -> Result:
-        """The store's own words are never passed on, since they may repeat a key or a token."""
+        """Make a request, with retries, and turn its errors into ours."""
         url = f"{self.url}/{key}"
 
         def attempt() -> Result:
+            if self._s3 and self._signed:
+                self._s3.current_keys()  # here, since obstore would hide why they cannot be renewed
             try:
                 return request()
-            except (exceptions.BaseError, OSError, ValueError) as error:
+            except STORE_ERRORS as error:
                 if isinstance(error, OSError) and error.errno:
                     raise  # of the local disk
-                fault = _explained(error, url)
+                fault = explained(error, url, self._signed)
             raise fault
 
         try:
             return retried(attempt)
-        except _Unanswered as error:
+        except Unanswered as error:
             raise TallygramError(
                 f"{url}: {error.strerror}; check the endpoint and the network, and run again"
             ) from None
 
 
-def _explained(error: Exception, url: str) -> Exception:
-    text = str(error)
-    status = int(found[1]) if (found := re.search(r"status code: (\d{3})", text)) else 0
-    if "NoSuchBucket" in text:
-        return InputError(f"the bucket of {url} does not exist; check its name, or create it")
-    stale = FileNotFoundError | exceptions.PreconditionError | exceptions.AlreadyExistsError
-    if isinstance(error, stale):
-        return Changed()
-    denied = exceptions.PermissionDeniedError | exceptions.UnauthenticatedError
-    if isinstance(error, denied) or status in (401, 403):
-        return InputError(f"access to {url} is denied; check the credentials and their rights")
-    if "redirect" in text.lower() or (300 <= status < 500 and status not in (408, 429)):
-        return InputError(f"the store refused {url}; check the region and the endpoint")
-    if not isinstance(error, exceptions.GenericError | OSError):
-        return InputError(f"cannot use {url}; check its objects' names and the store's settings")
-    return _Unanswered(errno.EIO, f"the store answered {status}" if status else "no answer")
-
-
-def _s3_options(url: str) -> dict[str, Any]:
-    """botocore alone looks for credentials: obstore would ignore AWS_EC2_METADATA_DISABLED."""
-    from botocore.configprovider import ConfiguredEndpointProvider
-    from botocore.exceptions import BotoCoreError, ClientError
-    from botocore.session import Session
-
-    def current_keys() -> dict[str, Any]:
-        keys = credentials.get_frozen_credentials()
-        return {
-            "access_key_id": keys.access_key,
-            "secret_access_key": keys.secret_key,
-            "token": keys.token,
-            "expires_at": datetime.now(UTC) + timedelta(minutes=10),
-        }
-
-    advice = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a profile in AWS_PROFILE"
-    try:
-        session = Session()
-        if (credentials := session.get_credentials()) is None:
-            raise InputError(f"no credentials for {url}; {advice}")
-        current_keys()
-        profile = session.get_scoped_config()
-        endpoint = ConfiguredEndpointProvider(session.full_config, profile, "s3").provide()
-        region = os.environ.get("AWS_REGION") or session.get_config_variable("region")
-    except (BotoCoreError, ClientError) as error:
-        raise InputError(f"no credentials for {url} ({type(error).__name__}); {advice}") from None
-    return {
-        "config": {key: v for key, v in {"endpoint": endpoint, "region": region}.items() if v},
-        "client_options": {"allow_http": True} if str(endpoint).startswith("http:") else {},
-        "retry_config": {"max_retries": 3},
-        "credential_provider": current_keys,
-    }
+def is_plain_key(key: str) -> bool:
+    """Whether a key can be a file's path."""
+    return not ({"", ".", ".."} & {*key.split("/")} or re.search(r"[\x00-\x1f\x7f]", key))
 
 
 def _object(meta: Any) -> Object:

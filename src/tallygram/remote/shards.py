@@ -3,19 +3,22 @@
 Changed shards are uploaded under _temporary/. Putting a journal there is the publication: from
 then on our readers follow it, while the shards are copied into place. Whoever finds a journal
 that a killed writer left finishes its work. Other tools go by _SUCCESS, which is absent meanwhile.
+
+Each shard is marked as ours in its metadata, which an object put under the same name lacks.
 """
 
 import json
 import posixpath
 import secrets
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from tallygram.errors import InputError
-from tallygram.remote.buckets import Bucket, Changed, Object, in_parallel
-from tallygram.store.files import file_checksum
-from tallygram.store.shard_folders import list_beside, shard_names
+from tallygram.remote.buckets import Bucket, Object, in_parallel
+from tallygram.remote.faults import Changed, Refused
+from tallygram.store.files import file_checksum, key_of
+from tallygram.store.shard_folders import FINDER_FILE, list_beside, not_our_shard, shard_names
 
 _DRAFTS = "_temporary/tallygram"
 _JOURNAL = f"{_DRAFTS}/journal.json"
@@ -28,10 +31,10 @@ def published_under(bucket: Bucket, prefix: str) -> dict[str, Object]:
     objects = bucket.under(prefix)
     folders = [key.removesuffix(f"/{_JOURNAL}") for key in objects if key.endswith(f"/{_JOURNAL}")]
     for above in map(str, PurePosixPath(prefix).parents[:-1] if prefix else ()):
-        with suppress(InputError):  # the credentials may reach only the prefix
+        with suppress(Refused):  # the credentials may reach only the prefix
             if bucket.find(f"{above}/{_JOURNAL}"):
-                folders.append(above)
                 objects |= bucket.under(above)
+                folders.append(above)
     for folder in folders:
         if (journal := bucket.read(f"{folder}/{_JOURNAL}")) is None:
             raise Changed
@@ -44,89 +47,163 @@ def published_under(bucket: Bucket, prefix: str) -> dict[str, Object]:
     return {
         key: item
         for key, item in objects.items()
-        if key.startswith(inside)
-        and not {"_temporary", _SUCCESS} & {*key.removeprefix(inside).split("/")}
+        if key.startswith(inside) and not _is_bookkeeping(key.removeprefix(inside))
     }
 
 
-def claimed_shards(bucket: Bucket, prefix: str) -> set[str]:
-    """The names that are ours to replace."""
-    try:
-        return set(json.loads(bucket.read(_list_key(prefix)) or b"[]"))
-    except (ValueError, TypeError):
-        return set()
+def _is_bookkeeping(name: str) -> bool:
+    return bool({"_temporary", _SUCCESS} & {*name.split("/")})
 
 
-def _list_key(prefix: str) -> str:
-    return posixpath.join(posixpath.dirname(prefix), list_beside(Path("/", prefix)).name)
+class ShardPrefix:
+    """One output's shards. A writer calls `upload`, `unmark`, `publish` and `mark`, in turn."""
 
+    def __init__(self, bucket: Bucket, prefix: str) -> None:
+        self._bucket, self._prefix = bucket, prefix
+        self._journal, self._success = f"{prefix}/{_JOURNAL}", f"{prefix}/{_SUCCESS}"
+        self._draft = f"{_DRAFTS}/{secrets.token_hex(8)}"
+        self._old_list = posixpath.join(
+            posixpath.dirname(prefix), list_beside(Path("/", prefix)).name
+        )
+        self._old_names: set[str] = set()  # of unmarked shards that an earlier release wrote
+        self._present: dict[str, Object] = {}
+        self._places: dict[str, str] = {}  # where each new shard's content lies
 
-def publish_shards(bucket: Bucket, prefix: str, folder: Path) -> None:
-    if journal := bucket.read(f"{prefix}/{_JOURNAL}"):
-        _finish(bucket, prefix, journal)
-    present, names = published_under(bucket, prefix), sorted(shard_names(folder))
-    draft = f"{_DRAFTS}/{secrets.token_hex(8)}"
+    def our_shards(self) -> dict[str, Object]:
+        """The published shards by name. Refuses a prefix that holds anything else."""
+        present = self._by_name(published_under(self._bucket, self._prefix))
+        others = present.keys() - self._marked(present)
+        unfinished = self._bucket.find(self._journal) is not None
+        listed = self._read_old_list() if others or unfinished else set()
+        # A list of names vouches only for exactly those, except halfway through their replacement.
+        self._old_names = listed if unfinished or listed == present.keys() else set()
+        if others - self._old_names:
+            raise self._refusal(others - listed or others)
+        return present
 
-    def place_of(name: str) -> str:
-        item = present.get(f"{prefix}/{name}")
-        if item and bucket.known_checksum(item) == file_checksum(folder / name):
-            return name
-        bucket.upload(folder / name, f"{prefix}/{draft}/{name}")
-        return f"{draft}/{name}"
+    def is_marked(self) -> bool:
+        return self._bucket.find(self._success) is not None
 
-    places = dict(zip(names, in_parallel(place_of, names), strict=True))
-    moved = [name for name in names if places[name] != name]
-    earlier = {key.removeprefix(f"{prefix}/") for key in present}
-    if moved or earlier != {*names}:
-        journal = json.dumps(places).encode()
+    def upload(self, folder: Path) -> bool:
+        """Upload the shards that differ as drafts, and tell whether anything is to change."""
+        self._present = self.our_shards()
+        if not self._old_names:
+            self._remove_old_list()  # it has outlived its shards
+        if journal := self._bucket.read(self._journal):
+            self.unmark()
+            self._finish(journal)
+            self._present = self._by_name(published_under(self._bucket, self._prefix))
+        marked, names = self._marked(self._present), sorted(shard_names(folder))
+
+        def place_of(name: str) -> str:
+            known = name in marked and self._bucket.known_checksum(self._present[name])
+            if known == file_checksum(folder / name):
+                return name
+            place = f"{self._draft}/{name}"
+            self._bucket.upload(folder / name, self._key(place), self._mark(name))
+            return place
+
+        self._places = dict(zip(names, in_parallel(place_of, names), strict=True))
+        return self._changes()
+
+    def unmark(self) -> None:
+        self._bucket.remove([self._success])
+
+    def publish(self, folder: Path) -> None:
+        """Raises Changed if another writer came between."""
+        self.confirm()
+        if not self._changes():
+            return
+        journal = json.dumps(self._places).encode()
         try:
-            if published_under(bucket, prefix) != present:
-                raise Changed
-            _claim(bucket, prefix, claimed_shards(bucket, prefix) | {*names})
-            bucket.write_over(f"{prefix}/{_JOURNAL}", journal, None)
+            self._bucket.write_over(self._journal, journal, None)
         except Changed:
-            if bucket.read(f"{prefix}/{_JOURNAL}") != journal:  # or only the answer was lost
-                bucket.remove(bucket.under(f"{prefix}/{draft}"))
+            if self._bucket.read(self._journal) != journal:  # or only the answer was lost
+                self.discard()
                 raise
-        if not (placed := _finish(bucket, prefix, journal)) and names:
-            return  # another writer has finished it, and publishes after us
-        for name in moved:
-            bucket.remember(placed[f"{prefix}/{name}"], folder / name)
-    elif not bucket.find(f"{prefix}/{_SUCCESS}"):
-        bucket.write(f"{prefix}/{_SUCCESS}", b"")
-    _claim(bucket, prefix, {*names})
-    drafts = bucket.under(f"{prefix}/{_DRAFTS}").values()
-    bucket.remove(each.key for each in drafts if time.time() - each.time > _ABANDONED_SECONDS)
+        self._present = self._finish(journal)
+        for name in self._places.keys() & self._present.keys():
+            if self._places[name] != name:
+                self._bucket.remember(self._present[name], folder / name)
+        self._remove_old_list()
 
-
-def _claim(bucket: Bucket, prefix: str, names: set[str]) -> None:
-    if claimed_shards(bucket, prefix) != names:
-        bucket.write(_list_key(prefix), json.dumps(sorted(names), indent=0).encode())
-
-
-def _finish(bucket: Bucket, prefix: str, journal: bytes) -> dict[str, Object]:
-    """Returns the folder's objects, or none if another writer has finished first."""
-    places = {f"{prefix}/{name}": f"{prefix}/{at}" for name, at in json.loads(journal).items()}
-    moves = {key: place for key, place in places.items() if key != place}
-    objects = bucket.under(prefix)
-
-    def is_current() -> bool:
-        return bucket.read(f"{prefix}/{_JOURNAL}") == journal
-
-    def move(key: str) -> None:
-        if moves[key] not in objects or not is_current():
+    def confirm(self) -> None:
+        """Raise Changed unless the shards are those that this writer last saw."""
+        if self._by_name(published_under(self._bucket, self._prefix)) != self._present:
+            self.discard()
             raise Changed
-        bucket.copy(objects[moves[key]], key)
 
-    with suppress(Changed):
-        bucket.remove([f"{prefix}/{_SUCCESS}"])
-        in_parallel(move, moves)
-        objects = bucket.under(prefix)
-        if is_current():
-            ours = {f"{prefix}/{name}" for name in claimed_shards(bucket, prefix)}
-            bucket.remove((ours & objects.keys()) - places.keys())
-            bucket.remove([f"{prefix}/{_JOURNAL}"])
-            bucket.remove(moves.values())
-            bucket.write(f"{prefix}/{_SUCCESS}", b"")
-            return objects
-    return {}
+    def mark(self) -> None:
+        """Tell other tools that the shards are whole, and remove abandoned drafts."""
+        if not self.is_marked():
+            self._bucket.write(self._success, b"")
+        drafts = self._bucket.under(self._key(_DRAFTS)).values()
+        self._bucket.remove(d.key for d in drafts if time.time() - d.time > _ABANDONED_SECONDS)
+
+    def discard(self) -> None:
+        self._bucket.remove(self._bucket.under(self._key(self._draft)))
+
+    def _finish(self, journal: bytes) -> dict[str, Object]:
+        """Carry out a journal, and return the shards. Raises Changed if another writer has."""
+        places: dict[str, str] = json.loads(journal)
+        moved = [name for name, place in places.items() if place != name]
+        objects = self._bucket.under(self._prefix)
+        replaced = {n: item for n, item in self._by_name(objects).items() if places.get(n) != n}
+        if others := replaced.keys() - self._marked(replaced) - self._old_names:
+            raise self._refusal(others)
+
+        def require_current() -> None:
+            if self._bucket.read(self._journal) != journal:
+                raise Changed
+
+        def move(name: str) -> None:
+            require_current()
+            draft = objects.get(self._key(places[name]))
+            if draft is None:
+                raise Changed
+            self._bucket.copy(draft, self._key(name))
+
+        in_parallel(move, moved)
+        placed = self._by_name(self._bucket.under(self._prefix))
+        require_current()
+        self._bucket.remove(self._key(name) for name in replaced.keys() - places.keys())
+        self._bucket.remove([self._journal])
+        self._bucket.remove(self._key(places[name]) for name in moved)
+        return {name: item for name, item in placed.items() if name in places}
+
+    def _changes(self) -> bool:
+        return self._places != {name: name for name in self._present}
+
+    def _marked(self, shards: Mapping[str, Object]) -> set[str]:
+        marks = in_parallel(self._bucket.mark_of, shards.values())
+        return {name for name, mark in zip(shards, marks, strict=True) if mark == self._mark(name)}
+
+    def _mark(self, name: str) -> str:
+        """It depends on the URL, since a user's copy of a shard keeps the metadata."""
+        return key_of(f"{self._bucket.url}/{self._key(name)}")
+
+    def _key(self, name: str) -> str:
+        return f"{self._prefix}/{name}"
+
+    def _by_name(self, objects: Mapping[str, Object]) -> dict[str, Object]:
+        named = {key.removeprefix(f"{self._prefix}/"): item for key, item in objects.items()}
+        return {
+            name: item
+            for name, item in named.items()
+            if not _is_bookkeeping(name) and posixpath.basename(name) != FINDER_FILE
+        }
+
+    def _refusal(self, others: set[str]) -> Exception:
+        return not_our_shard(f"{self._bucket.url}/{self._prefix}", min(others))
+
+    def _read_old_list(self) -> set[str]:
+        """The names that an earlier release listed beside the prefix, in place of marks."""
+        try:
+            return set(json.loads(self._bucket.read(self._old_list) or b"[]"))
+        except (Refused, ValueError, TypeError):
+            return set()
+
+    def _remove_old_list(self) -> None:
+        if self._read_old_list():
+            with suppress(Refused):
+                self._bucket.remove([self._old_list])

@@ -73,9 +73,11 @@ def with_stand_ins(
             if also_changed and url_of(also_changed):
                 outputs.append(("report", _moved(also_changed, root)))
             # A manifest first, since the work is done again if another writer replaced it.
-            for kind, path in sorted(outputs, key=lambda each: each[0] in _PLAIN):
-                publish = partial(stand_ins.publish, kind, path)
-                _until_settled(publish, [path]) if kind in _PLAIN else publish()
+            for kind, path in outputs:
+                if kind not in _PLAIN:
+                    stand_ins.publish_stored(path)
+            plain = [path for kind, path in outputs if kind in _PLAIN]
+            _until_settled(partial(stand_ins.publish_together, plain), plain)
             if keeper:
                 keeper.push(stack.pop_all())
             return result
@@ -86,22 +88,25 @@ def with_stand_ins(
 
 def objects_at(url: Path) -> list[Path]:
     """What a URL takes in, without fetching it."""
-    stand_ins = reach(url)
+    stand_ins = _unfetched(url)
     top = NOWHERE / stand_ins.locate(url)[0].url
     return [top / key for key in _until_settled(lambda: stand_ins.objects(url), [url])]
 
 
-def reach(url: Path) -> "StandIns":
-    """Refuses a URL that lacks its library or its credentials."""
+def check_output_url(url: Path) -> None:
+    """Refuse a URL that lacks its library or its credentials."""
+    _unfetched(url).locate(url)[0].require_credentials()
+
+
+def _unfetched(url: Path) -> "StandIns":
     _require_extra(url)
     from tallygram.remote.stand_ins import StandIns
 
-    (stand_ins := StandIns(NOWHERE)).locate(url)
-    return stand_ins
+    return StandIns(NOWHERE)
 
 
 def _until_settled(attempt: Callable[[], Result], urls: list[Path]) -> Result:
-    from tallygram.remote.buckets import Changed
+    from tallygram.remote.faults import Changed
 
     for tries in range(_TRIES):
         try:

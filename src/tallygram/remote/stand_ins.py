@@ -7,13 +7,14 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from tallygram.errors import InputError
-from tallygram.remote.buckets import Bucket, Changed, Object, in_parallel
-from tallygram.remote.shards import claimed_shards, publish_shards, published_under
+from tallygram.remote.buckets import Bucket, Object, in_parallel, is_plain_key
+from tallygram.remote.faults import Changed, Denied
+from tallygram.remote.shards import ShardPrefix, published_under
 from tallygram.remote.stored_folders import CLAIM, named_tables, publish_folder, tables_of
 from tallygram.settings.urls import as_named
 from tallygram.store.files import file_checksum
 from tallygram.store.folders import MANIFEST, WORKSHOP
-from tallygram.store.shard_folders import claim_shards
+from tallygram.store.shard_folders import Content, claim_shards, shard_names
 
 
 class StandIns:
@@ -31,28 +32,31 @@ class StandIns:
             self._buckets[url] = Bucket(url)
         return self._buckets[url], "/".join(key)
 
-    def objects(self, path: Path) -> dict[str, Object]:
+    def objects(self, path: Path, is_output: bool = False) -> dict[str, Object]:
         """What a file's name, a prefix or a glob takes in."""
         bucket, key = self.locate(path)
-        if key and (item := bucket.find(key)):
+        item, denial = None, None
+        try:
+            item = bucket.find(key) if key else None
+        except Denied as error:  # a policy for corpus/* says so of the key corpus
+            denial = error
+        if item and item.size:
             return {key: item}
-        prefix, found = key, published_under(bucket, key)
-        if not found and glob.escape(key) != key:
-            prefix = "/".join(takewhile(lambda part: glob.escape(part) == part, key.split("/")))
-            found = published_under(bucket, prefix)
-        if published_under(bucket, prefix) != found:  # a listing is no snapshot
-            raise Changed
-        # Consoles make an empty object for each folder.
-        folders = {str(above) for name in found for above in PurePosixPath(name).parents}
-        return {
-            name: item
-            for name, item in found.items()
-            if name not in folders and (prefix == key or _may_match(name, key))
-        }
+        try:
+            found = _files_at(bucket, key)
+        except Denied:
+            if not item:
+                raise
+            found = {}
+        if item and not found:  # an empty file, and no marker of a folder
+            return {key: item}
+        if denial and not (found or is_output or _is_glob(key)):
+            raise denial
+        return found
 
-    def fetch(self, path: Path) -> None:
+    def fetch(self, path: Path, is_output: bool = False) -> None:
         bucket, _ = self.locate(path)
-        top, found = self._root / bucket.url, self.objects(path)
+        top, found = self._root / bucket.url, self.objects(path, is_output)
 
         def download(key: str) -> None:
             if (file := top / key) not in self._fetched:
@@ -77,40 +81,100 @@ class StandIns:
         bucket, key = self.locate(path)
         if not key and kind in ("file", "shards"):
             raise InputError(f"{as_named(path)} is a whole bucket; name a place inside it")
+        bucket.require_credentials()
         if kind == "file":
             return
-        found = {self._root / bucket.url / name for name in self.objects(path)}
+        found = {self._root / bucket.url / name for name in self.objects(path, is_output=True)}
+        if path in found:
+            raise InputError(f"{as_named(path)} is a file; the output is a folder, so rename one")
         if kind == "shards":
-            path.parent.mkdir(parents=True, exist_ok=True)
-            claim_shards(path, claimed := claimed_shards(bucket, key))
-            others = found - {path / name for name in claimed}
-            others = {file for file in others if file.name != ".DS_Store"}
+            self._prepare_shards(ShardPrefix(bucket, key), path)
+        elif path / MANIFEST in found or any(path / WORKSHOP in f.parents for f in found):
+            self.fetch(path, is_output=True)
         else:
-            ours = path / MANIFEST in found or any(path / WORKSHOP in f.parents for f in found)
-            others = set() if ours else found
-        if not others:
-            self.fetch(path)
-        # Empty files get the place refused as well as a download would.
-        for file in others - self._fetched.keys():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch()
+            # Empty files get the place refused as well as a download would.
+            for file in found - self._fetched.keys():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch()
 
-    def publish(self, kind: str, path: Path) -> None:
+    def _prepare_shards(self, shards: ShardPrefix, path: Path) -> None:
+        names = shards.our_shards().keys()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Shards that a killed run left are not shown, so only new work can mark them as whole.
+        if names and shards.is_marked():
+            self.fetch(path, is_output=True)
+            if shard_names(path) != names:
+                raise Changed
+            fetched = {name: self._fetched[path / name] for name in names}
+            claim_shards(path, {n: Content(o.size, sum_) for n, (o, sum_) in fetched.items()})
+
+    def publish_stored(self, path: Path) -> None:
+        """Publish a folder that has a manifest."""
         bucket, key = self.locate(path)
-        if not path.exists():
-            return
-        if kind == "file":
-            bucket.remember(bucket.upload(path, key), path)
-        elif kind == "shards":
-            publish_shards(bucket, key, path)
-        else:
+        if path.exists():
             files = filter(self._has_changed, filter(Path.is_file, path.rglob("*")))
             changed = {self.locate(file)[1]: file for file in files}
             seen, _ = self._fetched.get(path / MANIFEST, (None, ""))
             publish_folder(bucket, key, changed, seen, self._tables.get(path / MANIFEST) or set())
 
+    def publish_together(self, paths: list[Path]) -> None:
+        """Publish files and folders of shards. No folder has its _SUCCESS while any is changing."""
+        folders = {path: ShardPrefix(*self.locate(path)) for path in paths if path.is_dir()}
+        files = [path for path in paths if path.is_file() and not self._is_stored(path)]
+        changes = [shards.upload(path) for path, shards in folders.items()]
+        if files or any(changes):
+            for shards in folders.values():
+                shards.unmark()
+        for path, shards in folders.items():
+            shards.publish(path)
+        for path in files:
+            bucket, key = self.locate(path)
+            bucket.remember(bucket.upload(path, key), path)
+        for shards in folders.values():
+            shards.confirm()
+        for shards in folders.values():
+            shards.mark()
+
+    def _is_stored(self, file: Path) -> bool:
+        """Whether the store is known to have this content already."""
+        bucket, key = self.locate(file)
+        try:
+            item = bucket.find(key)
+        except Denied:  # the credentials may be for writing alone
+            return False
+        return item is not None and bucket.known_checksum(item) == file_checksum(file)
+
     def _has_changed(self, file: Path) -> bool:
         return file not in self._fetched or self._fetched[file][1] != file_checksum(file)
+
+
+def _files_at(bucket: Bucket, key: str) -> dict[str, Object]:
+    """The objects under a prefix, or else those that a glob may match."""
+
+    def matches() -> dict[str, Object]:
+        found = published_under(bucket, key)
+        if found or not _is_glob(key):
+            return found
+        prefix = "/".join(takewhile(lambda part: not _is_glob(part), key.split("/")))
+        return {n: o for n, o in published_under(bucket, prefix).items() if _may_match(n, key)}
+
+    found = matches()
+    if matches() != found:  # a listing is no snapshot
+        raise Changed
+    folders = {str(above) for name in found for above in PurePosixPath(name).parents}
+    # Some tools mark a folder by an empty object of the same name.
+    files = {name: item for name, item in found.items() if item.size or name not in folders}
+    unfit = [name for name in files if name in folders or not is_plain_key(name)]
+    if unfit:
+        raise InputError(
+            f"{bucket.url}/{unfit[0]} cannot be read as a file, since its key has //, . or .. in "
+            "it, or is a folder's too; rename it, or give a glob that leaves it out"
+        )
+    return files
+
+
+def _is_glob(key: str) -> bool:
+    return glob.escape(key) != key
 
 
 def _may_match(key: str, pattern: str) -> bool:
@@ -118,6 +182,7 @@ def _may_match(key: str, pattern: str) -> bool:
     if {"_delta_log", ".hoodie"} & {*key.split("/")}:
         return True  # these tell whether the files beside them can be trusted
     if "**" in pattern:
-        return fnmatchcase(key, pattern.replace("**/", "*") + "*")
+        loose = pattern.replace("**/", "*")
+        return fnmatchcase(key, loose) or fnmatchcase(key, f"{loose}/*")
     parts, wanted = key.split("/"), pattern.split("/")
     return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))

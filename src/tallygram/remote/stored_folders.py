@@ -7,7 +7,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from tallygram.remote.buckets import Bucket, Changed, Object, in_parallel
+from tallygram.remote.buckets import Bucket, Object, in_parallel
+from tallygram.remote.faults import Changed
 from tallygram.store.folders import MANIFEST, WORKSHOP
 
 # Marks a prefix as ours while its first tables arrive, before there is a manifest.

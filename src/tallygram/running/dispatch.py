@@ -19,7 +19,7 @@ from tallygram.settings.urls import NOWHERE, as_named, url_of
 from tallygram.settings.values import Input
 from tallygram.store.cache import forget_unused
 from tallygram.store.files import prepare_output_file
-from tallygram.store.folders import check_writable
+from tallygram.store.folders import check_outside_stored, check_writable
 from tallygram.store.shard_folders import check_shard_folder
 from tallygram.store.stand_in_names import with_urls
 
@@ -63,6 +63,7 @@ def reads_a_pipe(settings: Settings) -> bool:
 def check_outputs(settings: Settings) -> None:
     """Before any work: each output can be written, and would destroy no input."""
     for kind, target in settings.outputs():
+        check_outside_stored(target)
         if target.is_relative_to(NOWHERE):
             read = (i.path if isinstance(i, Input) else i for i in settings.inputs_named())
             if any(target in objects_at(path) for path in filter(url_of, read)):

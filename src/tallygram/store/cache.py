@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,6 +15,7 @@ from tallygram.store.faults import as_full_disk
 from tallygram.store.files import key_of
 from tallygram.store.folders import WORKSHOP
 from tallygram.store.locks import LOCK_FILE, create_locked, remove_unless_in_use
+from tallygram.store.outputs import close_to_others
 
 AREAS = {
     "tokens": "tokens, scores, signatures and lookup tables",
@@ -36,21 +38,40 @@ def _area(name: str) -> Path:
 
 
 def cache_area(name: str) -> Path:
+    """One part of the cache, which only its owner can enter."""
     area = _area(name)
+    with suppress(OSError):
+        if area.stat().st_mode & (stat.S_IFDIR | 0o077) == stat.S_IFDIR:
+            return area
+    _make_private(area)
+    return area
+
+
+def _make_private(needed: Path) -> None:
+    """Create an area, and close the whole cache to other users, since it holds users' text."""
+    cache, areas = cache_folder(), [_area(name) for name in AREAS]
     try:
-        area.mkdir(parents=True, exist_ok=True)
+        cache.mkdir(0o700, parents=True, exist_ok=True)
+        needed.mkdir(0o700, exist_ok=True)
+        for area in areas:
+            with suppress(FileNotFoundError):
+                close_to_others(area)
     except OSError as error:
         raise InputError(
-            f"cannot use {cache_folder()} as the cache: {error.strerror}; "
-            "set TALLYGRAM_CACHE to a folder that you can write"
+            f"cannot use {cache} as the cache: {error.strerror}; "
+            "set TALLYGRAM_CACHE to a folder of your own that you can write"
         ) from None
-    return area
+    # A folder that serves others too, such as /tmp, keeps its mode: the areas guard what is ours.
+    with suppress(OSError):
+        if not cache.stat().st_mode & stat.S_ISVTX and set(cache.iterdir()) <= set(areas):
+            close_to_others(cache)
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """An empty folder that lasts for the block, during which no tokens are cleared."""
-    area = cache_area("running")
+    area = _area("running")
+    _make_private(area)
     for other in area.iterdir():
         remove_unless_in_use(other)  # what a killed run left
     folder = area / secrets.token_hex(8)

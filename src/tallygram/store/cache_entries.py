@@ -50,7 +50,6 @@ def finished_note(entry: Path) -> dict[str, Any] | None:
 def install(draft: Path, entry: Path, note: dict[str, Any]) -> None:
     """The first writer wins, since another may number the same words differently."""
     write_note(draft / _NOTE, entry.name, note)
-    draft.chmod(entry.parent.stat().st_mode)
     try:
         draft.rename(entry)
     except OSError:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from xopen import xopen
 
 from tallygram.store.faults import naming_faults
-from tallygram.store.table_files import flattened, refuse_unfit_columns
+from tallygram.store.table_files import flattened, refuse_lost_numbers, refuse_unfit_columns
 
 _ROW_GROUP_BYTES = 16 << 20
 
@@ -56,6 +56,8 @@ def write_documents(
 def _as_cells(frames: Iterable[pl.DataFrame], target: Path) -> Iterator[pl.LazyFrame]:
     for frame in frames:
         refuse_unfit_columns(frame.schema, target)
+        nested = [name for name, kind in frame.schema.items() if kind.is_nested()]
+        refuse_lost_numbers(frame[nested], target)
         yield flattened(frame.lazy())
 
 

@@ -5,6 +5,7 @@ that one file is the publication, so a reader gets the old tables or the new, ne
 """
 
 import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -109,6 +110,19 @@ def check_writable(folder: Path, kind: str) -> None:
         raise InputError(f"{folder} holds a {found}; choose another folder for the {kind}")
     if found:
         _refuse_newer(folder, json.loads((folder / MANIFEST).read_bytes()).get("format_version"))
+
+
+def check_outside_stored(target: Path) -> None:
+    """Refuse an output that would replace or join the files that a manifest vouches for."""
+    place = target.resolve()
+    for path in (place, *place.parents):
+        if re.fullmatch(r"tables-[0-9a-f]{24}|runs|manifest\.json", path.name):
+            kind = kind_of(path.parent)
+            if kind:
+                raise InputError(
+                    f"{target} would be among the {kind}'s own files in {path.parent}, and damage "
+                    "it; choose another place"
+                )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import stat
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -28,6 +30,8 @@ def drafting_files(*targets: Path) -> Iterator[dict[Path, Path]]:
             folder = target.absolute().with_name(f"{DRAFT_PREFIX}{secrets.token_hex(8)}")
             with naming_faults(target, folder):
                 stack.callback(create_locked(folder).remove_folder)
+            with suppress(OSError):  # some file systems have no modes
+                close_to_others(folder)
             drafts[target] = folder / ".new"
         yield drafts
         if len(targets) > 1 or any(map(Path.is_dir, drafts.values())):
@@ -35,8 +39,33 @@ def drafting_files(*targets: Path) -> Iterator[dict[Path, Path]]:
             turn = targets[0].with_name(f"{DRAFT_PREFIX}turn")
             with naming_faults(targets[0], turn):
                 stack.callback(create_locked(turn).remove_folder)
+        for target, draft in drafts.items():
+            with suppress(OSError):  # so that an output which its owner made private stays so
+                if target.is_dir() == draft.is_dir():
+                    shutil.copymode(target, draft)
         # Even a kill between two renames then leaves no old file beside a new one.
         put_in_place(drafts, withdrawn=targets[1:])
+
+
+@contextmanager
+def holding_outputs(targets: Iterable[Path]) -> Iterator[None]:
+    """Wait for other holders of any of these outputs, and keep them out for the block."""
+    locks = {}
+    for target in targets:
+        name = f"{DRAFT_PREFIX}of-{zlib.crc32(os.fsencode(target.name)):08x}"
+        locks[target.parent.resolve() / name] = target
+    with ExitStack() as stack:
+        for lock in sorted(locks):  # in one order, so that no two writers wait for each other
+            with naming_faults(locks[lock], lock):
+                stack.callback(create_locked(lock).remove_folder)
+        yield
+
+
+def close_to_others(folder: Path) -> None:
+    """Take away every right of the folder's group and of other users."""
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    if mode & 0o077:
+        folder.chmod(mode & ~0o077)
 
 
 @contextmanager

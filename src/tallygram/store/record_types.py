@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from tallygram.errors import InputError
-from tallygram.store.table_files import as_json_object, as_json_text
+from tallygram.store.table_files import as_json_object, as_json_text, has_non_finite
 
 # For each column its type, or None where the values share none and so are kept as JSON text.
 Types = dict[str, Any]
@@ -130,6 +130,11 @@ def _from_json(values: list[Any], kind: Any) -> pl.Series:
 
 def _cast(cells: pl.Series, kind: Any) -> pl.Series:
     if kind is None:
+        if has_non_finite(cells):
+            raise InputError(
+                f"column {cells.name!r} has another type in each file, and holds NaN or infinity, "
+                "which JSON text cannot; write shards in their own formats, with -o FOLDER/"
+            )
         return pl.select(pl.when(cells.is_not_null()).then(as_json_text(pl.lit(cells)))).to_series()
     own = cells.to_arrow()
     return cells if own.type == kind else pl.Series(own.cast(kind))

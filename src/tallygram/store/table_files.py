@@ -58,6 +58,30 @@ def _can_be_text(kind: Any) -> bool:
     return bool(plain or kind.is_numeric() or kind.is_temporal())
 
 
+def refuse_lost_numbers(rows: pl.DataFrame, target: Path) -> None:
+    """Refuse users' rows with a number that JSON text would turn into null."""
+    for cells in rows:
+        lost = cells.is_nan().any() if cells.dtype.is_float() else has_non_finite(cells)
+        if lost:
+            raise InputError(
+                f"cannot write {target}: column {cells.name!r} holds NaN or infinity, which would "
+                "become null in JSON; name a .parquet file, or for shards give "
+                "--output-format parquet"
+            )
+
+
+def has_non_finite(cells: pl.Series) -> bool:
+    """Whether NaN or infinity lies anywhere in these values, however deep."""
+    kind = cells.dtype
+    if isinstance(kind, pl.Struct):
+        return any(map(has_non_finite, cells.drop_nulls().struct.unnest()))
+    if isinstance(kind, pl.Map):
+        return has_non_finite(cells.map.values())
+    if isinstance(kind, pl.List | pl.Array):
+        return has_non_finite(cells.explode())
+    return kind.is_float() and not cells.is_finite().all()
+
+
 def as_json_object(schema: Mapping[str, Any]) -> pl.Expr:
     """Each row as JSON. Infinity is 1e999, which parsers read as infinity; NaN is null."""
     members = []
