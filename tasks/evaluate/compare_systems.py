@@ -58,14 +58,15 @@ def compare_systems(
             if pair[0].head(1).collect().is_empty():
                 raise InputError(f"{baseline.name} and {system.name} have no example in common")
         measures = comparison.evaluator.measures(pair)
-        score, sign = comparison.evaluator.example_score, _sign_of_a_gain(comparison.evaluator)
+        score = comparison.evaluator.example_score
         for by in (None, *comparison.by):
-            counts = _fixed_and_broken(_moved(pair[0], pair[1], score, by), sign)
-            slices = {}
+            moves = _Moves(comparison.evaluator, pair[0], pair[1], by)
+            slices: dict[str, list[tuple[object, ...]]] = {}
             for part in sum_by_unit(pair, measures, by, comparison.how):
-                found = differences(part, measures, comparison.how)
-                sizes = part.examples, *counts.get(part.name, (0, 0))
-                slices[part.name or ""] = [(*names, part.name, *astuple(r), *sizes) for r in found]
+                rows = slices[part.name or ""] = []
+                for found in differences(part, measures, comparison.how):
+                    moved = moves.fixed_and_broken(found.metric, part.name)
+                    rows.append((*names, part.name, *astuple(found), part.examples, *moved))
             figures += [row for name in sorted(slices) for row in slices[name]]
         labels = dict(zip(("run_id", "baseline", "system"), map(pl.lit, names), strict=True))
         changes.append(_changes(pair[0], pair[1], score).with_columns(**labels))
@@ -86,9 +87,32 @@ def _aligned(baseline: pl.LazyFrame, system: pl.LazyFrame, by: Sequence[str]) ->
     ]
 
 
-def _sign_of_a_gain(evaluator: Evaluator) -> int:
-    lower = {metric.name for metric in evaluator.declarations() if metric.direction == "lower"}
-    return -1 if evaluator.example_score in lower else 1
+class _Moves:
+    """Counts the examples that got better and worse, each metric by its own figures."""
+
+    def __init__(
+        self, evaluator: Evaluator, baseline: pl.LazyFrame, system: pl.LazyFrame, by: str | None
+    ) -> None:
+        self._evaluator, self._pair, self._by = evaluator, (baseline, system), by
+        self._columns = {*baseline.collect_schema()} & {*system.collect_schema()}
+        self._directions = {metric.name: metric.direction for metric in evaluator.declarations()}
+        self._rises_and_falls: dict[str, dict[str | None, tuple[int, int]]] = {}
+
+    def fixed_and_broken(self, metric: str, slice: str | None) -> tuple[int | None, int | None]:
+        """None for a metric of which an example has no figure of its own."""
+        column, named = self._evaluator.example_column(metric), metric
+        if column not in self._columns and self._evaluator.follows_example_score(metric):
+            column = named = self._evaluator.example_score
+        direction = self._directions.get(named, "higher")
+        if column not in self._columns or direction is None:
+            return None, None
+        if column not in self._rises_and_falls:
+            rose = pl.col("difference") > 0
+            moved = _moved(*self._pair, column, self._by).group_by("slice")
+            counts = moved.agg(rises=rose.sum(), falls=(~rose).sum()).collect()
+            self._rises_and_falls[column] = {name: (up, down) for name, up, down in counts.rows()}
+        rises, falls = self._rises_and_falls[column].get(slice, (0, 0))
+        return (falls, rises) if direction == "lower" else (rises, falls)
 
 
 def _moved(
@@ -102,12 +126,6 @@ def _moved(
         .with_columns(difference=pl.col("value") - pl.col("baseline_value"))
         .filter(pl.col("difference") != 0)
     )
-
-
-def _fixed_and_broken(moved: pl.LazyFrame, sign: int) -> dict[str | None, tuple[int, int]]:
-    gained = pl.col("difference") * sign > 0
-    counts = moved.group_by("slice").agg(fixed=gained.sum(), broken=(~gained).sum()).collect()
-    return {name: (fixed, broken) for name, fixed, broken in counts.rows()}
 
 
 def _changes(baseline: pl.LazyFrame, system: pl.LazyFrame, score: str) -> pl.DataFrame:

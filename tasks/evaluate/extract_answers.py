@@ -14,7 +14,7 @@ from tallygram.tasks.evaluate.side import Side
 
 RESPONSE = f"{SHOWN}full_prediction"
 # Until the rows are joined, this tells a text without an answer from a missing one.
-_NO_ANSWER = "(no match)"
+NO_ANSWER = "(no match)"
 
 
 def with_answers(
@@ -44,7 +44,7 @@ def with_answers(
             "no gold answer",
             lambda row: f"{flag} finds nothing in {shown[row][-60:]!r}; mend the pattern",
         )
-    stand_in = pl.lit([_NO_ANSWER] if answers.dtype == pl.List else _NO_ANSWER)
+    stand_in = pl.lit([NO_ANSWER] if answers.dtype == pl.List else NO_ANSWER)
     return batch.with_columns(
         pl.when(lost).then(stand_in).otherwise("value").alias("value"),
         lost.alias(NO_MATCH),

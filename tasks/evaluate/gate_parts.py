@@ -14,6 +14,7 @@ from tallygram.metrics.units import slice_name
 from tallygram.report.new_run import NewRun
 from tallygram.settings.monitoring import Gate
 from tallygram.tasks.evaluate.not_worse import Figure
+from tallygram.text.spellings import spelling_key
 
 Scan = Callable[[str], pl.LazyFrame]  # a run's tables, by name
 
@@ -95,7 +96,7 @@ def parts_of(gate: Gate, scan: Scan, run: NewRun) -> list[Part]:
     own = [each for each in slices if each.startswith(f"{column}=")]
     if column == "class" and (gate.metric in _CLASS_SCORES or not own):
         return _class_parts(gate, name, scan, run.gold_classes if name == "*" else ())
-    if chosen := own if name == "*" else [each for each in own if each == gate.part]:
+    if chosen := own if name == "*" else _called(name, own, f"{column}="):
         return [Part(gate.metric, each) for each in chosen]
     has = f"it has {some_of(own or slices, shown=20)}" if slices else "it has none"
     mend = "" if own else f"; give --by {column}"
@@ -113,13 +114,22 @@ def _class_parts(gate: Gate, name: str, scan: Scan, also: Sequence[str]) -> list
     for span_mode in [mode, "conlleval"] if mode is None and score in _SCORES else [mode]:
         rows = _classes(scan, span_mode)
         known += _distinct(rows, "label")
-        named = pl.col("support") > 0 if name == "*" else pl.col("label") == name
+        called = pl.col("label").is_in(_called(name, _distinct(rows, "label")))
+        named = pl.col("support") > 0 if name == "*" else called
         if labels := _distinct(rows.filter(named), "label"):
             labels = labels if span_mode else [*dict.fromkeys([*labels, *also])]
             return [Part(gate.metric, None, label, span_mode) for label in labels]
     noun = "span type" if mode else "class"
     has = some_of(known, shown=20) or "none"
     raise InputError(f"the gate '{gate}' names no {noun} of this run; it has {has}")
+
+
+def _called(name: str, known: Sequence[str], prefix: str = "") -> list[str]:
+    """The known name that is this one, as written or else in another case or number's form."""
+    if prefix + name in known:
+        return [prefix + name]
+    key = spelling_key(name)
+    return [each for each in known if spelling_key(each.removeprefix(prefix)) == key]
 
 
 def _classes(scan: Scan, span_mode: str | None) -> pl.LazyFrame:

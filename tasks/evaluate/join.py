@@ -26,6 +26,7 @@ from tallygram.store.table_files import save_parquet
 from tallygram.tasks.evaluate.side import ReadSide
 
 _BATCH_ROWS = 1 << 17
+_WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))[.,]0+$"
 
 RowNumbers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -79,9 +80,11 @@ def match_rows(
 ) -> tuple[RowNumbers, Mask, Mask]:
     """For each gold row: its partner or -1, and whether that has a value. Then the rows used."""
     in_step = _are_in_step(gold, other)
-    matches = (
-        np.arange(len(gold.rows), dtype=np.int32) if in_step else _joined(settings, gold, other)
-    )
+    if in_step:
+        matches = np.arange(len(gold.rows), dtype=np.int32)
+    else:
+        matches = _joined(settings, gold, other, pl.col("id"))
+        matches = _with_ids_made_floats(settings, gold, other, matches)
     filled, used = matches >= 0, np.ones(len(other.rows), bool)
     # Most often every row has a partner and a value, and these passes are spared.
     if np.count_nonzero(filled) < len(used):
@@ -105,15 +108,30 @@ def _are_in_step(gold: ReadSide, other: ReadSide) -> bool:
     )
 
 
-def _joined(settings: EvalSettings, gold: ReadSide, other: ReadSide) -> RowNumbers:
+def _with_ids_made_floats(
+    settings: EvalSettings, gold: ReadSide, other: ReadSide, matches: RowNumbers
+) -> RowNumbers:
+    """Pair the rows that are left over by ids such as 2 and 2.0, as a spreadsheet writes it."""
+    paired = np.count_nonzero(matches >= 0)
+    if paired in (len(gold.rows), len(other.rows)):
+        return matches
+    whole = pl.col("id").str.split("|").list.eval(pl.element().str.replace(_WHOLE_FLOAT, "$1"))
+    again = _joined(settings, gold, other, whole.list.join("|"))
+    rows = np.flatnonzero((matches < 0) & (again >= 0) & ~np.isin(again, matches))
+    _, first = np.unique(again[rows], return_index=True)
+    matches[rows[first]] = again[rows[first]]
+    return matches
+
+
+def _joined(settings: EvalSettings, gold: ReadSide, other: ReadSide, key: pl.Expr) -> RowNumbers:
     matches = np.full(len(gold.rows), -1, np.int32)
     with join_database(settings, "the join") as database:
         # With its small default buffer, a streamed result keeps only one thread busy.
         database.execute("set streaming_buffer_size = '32MB'")
         # Hashes are uniform, so filters derived from them would cost time and remove nothing.
         database.execute("set disabled_optimizers = 'join_filter_pushdown'")
-        register_frames(database, "gold", _keys(gold.rows))
-        register_frames(database, "pred", _keys(other.rows))
+        register_frames(database, "gold", _keys(gold.rows, key))
+        register_frames(database, "pred", _keys(other.rows, key))
         for batch in database.sql(select("evaluate/matches")).to_arrow_reader(_BATCH_ROWS):
             gold_row, pred_row = (column.to_numpy() for column in pl.DataFrame(batch))
             matches[gold_row.astype(np.intp)] = pred_row
@@ -191,10 +209,11 @@ def _without_blanks_after(records: int, staged: ReadSide) -> ReadSide:
     return replace(staged, side=replace(side, records=records), rows=rows)
 
 
-def _keys(rows: RowFiles) -> Iterator[pl.DataFrame]:
+def _keys(rows: RowFiles, key: pl.Expr) -> Iterator[pl.DataFrame]:
     done = 0
     for frame in rows.frames(["id"]):
-        hashes = {f"hash_{seed}": frame["id"].hash(seed) for seed in (1, 2)}
+        ids = frame.select(key).to_series()
+        hashes = {f"hash_{seed}": ids.hash(seed) for seed in (1, 2)}
         numbers = np.arange(done, done + frame.height, dtype=np.int32)
         yield pl.DataFrame({**hashes, "row": numbers})
         done += frame.height

@@ -7,10 +7,12 @@ import polars as pl
 
 from tallygram.errors import InputError, some_of
 from tallygram.inputs import names
+from tallygram.inputs.answers import Extractor
 from tallygram.inputs.list_cells import are_lists
 from tallygram.metrics.classes import natural_order
 from tallygram.metrics.spelling import plain_spelling
 from tallygram.settings.label_evaluation import LabelSettings
+from tallygram.tasks.evaluate.extract_answers import NO_ANSWER
 from tallygram.tasks.evaluate.misreads import (
     Pairs,
     Sign,
@@ -111,10 +113,26 @@ def _other_names_for_the_classes(pairs: Pairs) -> None:
     if settings.labels or settings.keeps_spellings_apart:
         return
     gold, pred = pairs.gold.label_counts, pairs.system.label_counts
+    if pred.keys() == {NO_ANSWER}:
+        return
     _refuse_near_spellings(gold, pred, pairs.system.side.shown)
+    if settings.extract and not settings.gold_extract and not gold.keys() & pred.keys():
+        _refuse_gold_in_full(pairs, settings.extract)
     # Extracted answers are free, so wrong ones are seldom among the gold ones.
     if not settings.extract or are_numbers(gold) != are_numbers(pred):
         refuse_other_names(pairs, gold, pred, "labels")
+
+
+def _refuse_gold_in_full(pairs: Pairs, pattern: str) -> None:
+    """Refuse gold values such as (A), which hold their answer as the responses do."""
+    labels = pl.Series(sorted(pairs.gold.label_counts))
+    answers = Extractor(pattern, "--extract").answers(labels)
+    in_full = labels.filter(answers.is_not_null() & (answers != labels))
+    if len(in_full):
+        raise InputError(
+            f"{pairs.gold.side.shown} has values such as {in_full[0][-60:]!r}, which no extracted "
+            f"answer equals; pass --gold-extract {pattern!r} to take their answers too"
+        )
 
 
 def _refuse_near_spellings(gold: Collection[str], pred: Collection[str], shown: str) -> None:

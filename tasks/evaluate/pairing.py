@@ -85,12 +85,16 @@ def _prefer_shared_keys(sides: Sequence[Side]) -> None:
             keys, own = _keys(other), _keys(side, [name])
             if keys is None or own is None or _counts_rows(keys) or _counts_rows(own):
                 continue
-            if keys.is_in(own.implode()).all() and keys.is_unique().all():
+            shared = keys.is_in(own.implode())
+            if not shared.any():
+                continue
+            if keys.is_unique().all() and (shared.all() or own.is_unique().all()):
                 side.ids = [name]
             elif name in names.INDEXES or name in _usual_ids(other):
-                side.table.warn(
-                    f"its {side.ids[0]!r} is taken for another side's {name!r}, though it has "
-                    f"that column too; pass --id {name!r} to pair by that"
+                raise InputError(
+                    f"{side.shown} has {side.ids[0]!r} and {name!r}, and either could pair with "
+                    f"the {name!r} of {other.shown}; pass --id {name!r} for that column, or give "
+                    f"both files the column {side.ids[0]!r}"
                 )
 
 

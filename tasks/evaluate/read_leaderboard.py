@@ -100,6 +100,7 @@ def _chosen(settings: LeaderboardSettings, entrants: dict[str, list[_Entrant]]) 
         task: dict.fromkeys(name for each in own for name in each.report.metrics["metric"])
         for task, own in entrants.items()
     }
+    named: dict[tuple[str, str], str] = {}
     for given in settings.metric:
         task, _, metric = given.rpartition("=")
         if task and task not in known:
@@ -110,6 +111,13 @@ def _chosen(settings: LeaderboardSettings, entrants: dict[str, list[_Entrant]]) 
             raise InputError(
                 f"--metric {given} names no stored metric; {suggestion(metric, names)}"
             )
+        rivals = [each for each in having if named.get((task, each), metric) != metric]
+        if rivals:
+            raise InputError(
+                f"--metric gives the task {rivals[0]!r} two metrics, {named[task, rivals[0]]} and "
+                f"{metric}; keep one, or make a leaderboard for each"
+            )
+        named |= {(task, each): metric for each in having}
         chosen = chosen | {task: metric} if task else dict.fromkeys(having, metric) | chosen
     return chosen
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from tallygram.inputs.formats.plain import PlainText
 from tallygram.metrics.units import slice_column
 from tallygram.settings.evaluation import EvalSettings
+from tallygram.tasks.evaluate.misreads import as_texts
 from tallygram.tasks.evaluate.plan_sides import Plan
 from tallygram.tasks.evaluate.side import ReadSide
 from tallygram.text.spellings import respellings
@@ -15,10 +17,35 @@ from tallygram.text.spellings import respellings
 def settle_sides(plan: Plan, sides: Sequence[ReadSide]) -> tuple[EvalSettings, list[ReadSide]]:
     """The run's final settings and sides. `sides` are the gold and then the systems."""
     sides = plan.reader.settle_rows(sides)
+    # For SQuAD's metric, an empty answer to a question without one is a right answer.
+    if "squad" not in getattr(plan.settings, "metrics", ()):
+        sides = _without_blank_lines(sides, plan.scratch)
     if not plan.settings.keeps_spellings_apart:
         for by in dict.fromkeys(plan.settings.by):
             sides = _with_one_spelling(sides, slice_column(by), plan.scratch)
     return plan.reader.settings, sides
+
+
+def _without_blank_lines(sides: Sequence[ReadSide], scratch: Path) -> list[ReadSide]:
+    """Leave out the lines that are blank in every file: they end it or part its documents."""
+    if not all(isinstance(read.side.table, PlainText) for read in sides):
+        return list(sides)
+    blank = _blank_ids(sides[0])
+    for read in sides[1:]:
+        if len(blank):
+            blank = blank.filter(blank.is_in(_blank_ids(read).implode()))
+    if len(blank) in (0, len(sides[0].rows)):
+        return list(sides)
+    kept = ~pl.col("id").is_in(blank.implode())
+    return [read.rewritten(scratch, lambda rows: rows.filter(kept)) for read in sides]
+
+
+def _blank_ids(read: ReadSide) -> pl.Series:
+    role = read.side.role
+    return pl.concat(
+        rows["id"].filter(~as_texts(rows[role]).str.contains(r"\S"))
+        for rows in read.rows.frames(["id", role])
+    )
 
 
 def _with_one_spelling(sides: Sequence[ReadSide], column: str, scratch: Path) -> list[ReadSide]:

@@ -39,6 +39,8 @@ def settle_plain_files(sides: Sequence[Side]) -> None:
     plain = [
         s for s in sides if isinstance(s.table, PlainText) and not s.table.reading.input_format
     ]
+    if any(line.startswith("__label__") for side in plain for line in first_lines_of(side)[:1]):
+        return  # fastText's labels
     samples = [line_keys(first_lines_of(side)) for side in plain]
     # Ids are of use only if the other sides can have them too.
     usable = all(len(side.table.columns) > 1 for side in sides if side not in plain)

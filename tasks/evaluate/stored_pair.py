@@ -7,7 +7,7 @@ import polars as pl
 from tallygram.errors import InputError, some_of
 from tallygram.metrics.kinds import evaluator_for
 from tallygram.report.new_run import NewRun, RunInput, RunTables
-from tallygram.report.runs import Warn, declared_metrics, surviving_runs
+from tallygram.report.runs import Warn, declared_metrics, signature_of, surviving_runs
 from tallygram.report.stored_run import Report
 from tallygram.settings.eval_kinds import EVAL_SETTINGS
 from tallygram.settings.evaluation import CompareSettings, EvalSettings
@@ -79,8 +79,9 @@ def _unlike(first: Report, second: Report, baseline: Contestant, system: Contest
     if kinds[0] != kinds[1] or len({side.collect_schema()["gold"] for side in sides}) > 1:
         raise InputError(f"these runs evaluate different kinds of data ({' and '.join(kinds)})")
     objections = []
-    if first.signature != second.signature:
-        objections.append(f"the signatures differ: {first.signature} and {second.signature}")
+    earlier, later = signature_of(first.info()), signature_of(second.info())
+    if earlier != later:
+        objections.append(f"the signatures differ: {earlier} and {later}")
     columns = [
         c for c in ("gold", "references", "weight") if all(c in s.collect_schema() for s in sides)
     ]

@@ -141,7 +141,7 @@ def test_ranked_guesses():
     assert found == figures(gold, [row[0] for row in guesses])
     found = figures(gold, [None, *guesses[1:]], top_k=2, missing="wrong")
     assert found["top_2_accuracy"] == pytest.approx(0.7)
-    with pytest.raises(InputError, match=r"--top-k 2.*--list-cells list"):
+    with pytest.raises(InputError, match=r"--top-k 2.*--list-cells set"):
         figures(gold, guesses)
     with pytest.raises(InputError, match="no row has more than 2"):
         figures(gold, guesses, top_k=5)

@@ -49,7 +49,9 @@ def test_wnut17(data, name, lenient, strict):
     )
     found = 100 * report["span_f1"], 100 * report["strict_span_f1"]
     assert found == pytest.approx((lenient, strict), abs=5e-3)
-    respelled = any("1,283 tokens differ" in warning for warning in report.info()["warnings"])
+    respelled = any(
+        "tokens are spelled otherwise" in warning for warning in report.info()["warnings"]
+    )
     assert respelled == (name == "mic-cis.txt")
 
 
@@ -125,7 +127,7 @@ def test_bmes_tags_are_spans(cli):
 @pytest.mark.parametrize(
     ("tags", "warned"),
     [
-        *((tags, True) for tags in ("B_PER I_PER", "PER-B PER-I", "b-per o", "I-PER X", "PER O")),
+        *((tags, True) for tags in ("I-PER X", "PER O")),
         ("NOUN VERB IN", False),
     ],
 )

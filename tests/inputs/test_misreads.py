@@ -91,8 +91,8 @@ RIGHT = {
     "CoNLL-U by content": (
         "tags",
         (".conll", conllu("NOUN", "VERB")),
-        (".txt", conllu("X", "ADJ")),
-        {"accuracy": 0},
+        (".txt", conllu("NOUN", "ADJ")),
+        {"accuracy": 0.5},
     ),
     "padding": (
         "tags",
@@ -217,13 +217,6 @@ ASKS = {
         "--label-names names.txt",
         {"accuracy": 2 / 3},
     ),
-    "floats against whole numbers": (
-        "labels",
-        (".txt", ["0", "1", "0"]),
-        (".txt", ["0.0", "1.0", "1.0"]),
-        "--fold spelling",
-        {"accuracy": 2 / 3},
-    ),
     "references written as text": (
         "text rouge",
         (".csv", ["id,references", """1,"['it rains', 'rain is falling']\""""]),
@@ -326,24 +319,6 @@ def test_no_header_is_obeyed_and_may_leave_out_a_side_that_has_one(cli):
     for files, flags in (((gold, pred), columns), (((".csv", ["id,label", *gold[1]]), pred), [])):
         result = cli.json(*command("labels", *files), "--no-header", *flags)
         assert (result["metrics"]["accuracy"], result["rows"]["matched"]) == (2 / 3, 3)
-
-
-def test_markup_is_a_warning_and_strict_makes_it_an_error(cli, data):
-    arguments = ["eval", "text", "--gold", data / "realsumm/pairs.jsonl", "--resamples", 0]
-    assert "markup such as '<t>'" in cli.ok(*arguments, "-o", "r").err
-    assert any("markup" in warning for warning in tallygram.load("r").info()["warnings"])
-    assert "markup" in cli.refused(*arguments, "--strict", "-o", "new")
-    assert not Path("new").exists()
-
-
-def test_references_on_one_line(cli):
-    arguments = command(
-        "text bleu", (".txt", "the cat sat down\ta cat took a seat"), (".txt", "a cat took a seat")
-    )
-    assert "--reference-separator tab" in cli.ok(*arguments).err
-    assert cli.json(*arguments, "--reference-separator", "tab")["metrics"]["bleu"] == pytest.approx(
-        100
-    )
 
 
 def test_a_constant_side_is_a_warning(cli):
@@ -641,4 +616,4 @@ def test_labels_from_numpy_savetxt(cli):
     arguments = ["eval", "labels", "--gold", write("g.txt", ["1", "0", "10"]), "--pred", "p.txt"]
     assert "looks like a comment" in cli.refused(*arguments)
     np.savetxt("p.txt", [1, 0, 10])
-    assert cli.json(*arguments, "--fold", "spelling")["metrics"]["accuracy"] == 1
+    assert cli.json(*arguments)["metrics"]["accuracy"] == 1

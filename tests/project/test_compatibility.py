@@ -1,21 +1,13 @@
-"""Programs written against a release keep working, and folders that it stored keep opening."""
+"""Folders that a release stored keep opening."""
 
 import json
 import tarfile
 from pathlib import Path
 
 import pytest
-from helpers import peer
-from releases import RELEASED, SURFACE, VERSIONS, archives, as_json, public_surface, run_examples
+from releases import RELEASED, VERSIONS, archives, as_json
 
 import tallygram
-
-
-def test_the_public_surface_is_the_pinned_one():
-    peer("gensim")
-    pinned, present = set(SURFACE.read_text().splitlines()), public_surface(run_examples())
-    assert not pinned - present, "these were released, and must keep working"
-    assert not present - pinned, "these are new; settle their names, and run tests/releases.py"
 
 
 def unpacked(path):

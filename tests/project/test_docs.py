@@ -1,10 +1,13 @@
 """The manual's examples, run in a starter folder."""
 
+import gzip
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from helpers import ROOT, peer, write
 
@@ -13,6 +16,7 @@ from tallygram.flows.orchestration.job_files import checked_job
 from tallygram.running.dispatch import run_command
 from tallygram.running.runner import Runner
 from tallygram.settings.command_table import COMMANDS
+from tallygram.settings.options import as_flag
 
 
 def examples(page):
@@ -35,6 +39,32 @@ def test_examples_run(cli, page):
         else:
             for command in re.split(r"(?m)^tallygram ", code)[1:]:
                 cli.ok(*shlex.split(command, comments=True))
+
+
+def test_the_readmes_commands_run(cli):
+    cli.ok("init")
+    held_out = Path("demo/held-out.txt").read_bytes()
+    for name in ("held-out.txt", "crawl/a.txt", "references.txt", "summaries.txt"):
+        write(name, held_out)
+    write("corpus/a.txt.gz", gzip.compress(Path("demo/corpus/harbour.txt").read_bytes()))
+    shutil.copy("demo/tickets-gold.csv", "gold.csv")
+    pl.read_csv("demo/tickets-pred.csv").write_parquet("predictions.parquet")
+    write("judged.jsonl", [{"rating": n % 5, "document": n // 2} for n in range(20)])
+    own_files = examples(ROOT / "README.md")[-1][1].replace("s3://corpora/", "")
+    commands = re.split(r"(?m)(?:^|&& )tallygram ", own_files)[1:]
+    assert len(commands) > 10
+    for command in commands:
+        cli.ok(*shlex.split(command, comments=True))
+
+
+def test_every_flag_that_the_manual_names_exists():
+    known = {as_flag(name) for each in COMMANDS.values() for name in each.settings.declarations()}
+    known |= {"--json", "--help", "--version"}
+    # These pages also give the flags of other programs.
+    others = {"moving.md", "benchmarks.md", "jobs.md", "scale.md"}
+    for page in sorted(ROOT.glob("docs/*.md")):
+        named = re.findall(r"`(--[a-z-]+)[ `=]", page.read_text(encoding="utf-8"))
+        assert page.name in others or not set(named) - known, page.name
 
 
 def test_links_lead_somewhere():

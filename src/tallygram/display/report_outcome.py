@@ -28,7 +28,8 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
         coverage = _percent(rows["matched"], rows["matched"] + rows["missing"])
         counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
         notes.append(f"Coverage of {system}: {coverage} ({counts})")
-        printed += _printed_tables(report, system, run["settings"])
+        named = f" of {system}" if len(run["rows"]) > 1 else ""
+        printed += _printed_tables(report, system, run["settings"], named)
     printed += _comparisons(report)
     if human := run["settings"].get("human"):
         agreement = report.table("agreement").drop("run_id")
@@ -54,32 +55,34 @@ def _percent(part: int, whole: int) -> str:
 
 
 def _printed_tables(
-    report: Report, system: str, settings: dict[str, object]
+    report: Report, system: str, settings: dict[str, object], named: str
 ) -> Iterator[PrintedTable]:
+    """One system's tables. `named` follows each title, to tell them from another system's."""
+
     def rows_of(view: str) -> pl.DataFrame:
         return report.scan(view).filter(pl.col("system") == system).collect()
 
     classes, confusion = rows_of("classes").filter(_WHOLE), rows_of("confusion").filter(_WHOLE)
     if confusion.height:
-        yield _confusion(confusion, classes["label"].to_list())
+        yield _confusion(confusion, classes["label"].to_list(), named)
     if classes.height:
         hidden = ["run_id", "system", "slice", *([] if settings.get("beta") else ["fbeta"])]
         if classes.height > MOST_ROWS:
             classes = classes.sort("support", descending=True, maintain_order=True)
-        yield PrintedTable.of_frame("Classes", classes.drop(hidden))
+        yield PrintedTable.of_frame(f"Classes{named}", classes.drop(hidden))
     if (spans := rows_of("spans").filter(_WHOLE, mode="conlleval")).height:
         yield PrintedTable.of_frame(
-            "Spans, as conlleval counts", spans.drop("run_id", "system", "slice", "mode")
+            f"Spans{named}, as conlleval counts", spans.drop("run_id", "system", "slice", "mode")
         )
         outcomes = rows_of("span_confusion").filter(_WHOLE).group_by("outcome").agg(pl.sum("count"))
         yield PrintedTable.of_frame(
-            "Span outcomes", outcomes.sort("count", "outcome", descending=True)
+            f"Span outcomes{named}", outcomes.sort("count", "outcome", descending=True)
         )
     metrics = rows_of("metrics")
     if (sliced := metrics.filter(~_WHOLE)).height:
         names = headlines(declared_metrics(report.info()).values(), sliced["metric"])
         wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
-        yield PrintedTable.of_frame("Slices", wide)
+        yield PrintedTable.of_frame(f"Slices{named}", wide)
     shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
     yield _figures(f"Metrics of {system}", metrics.filter(_WHOLE).select(shown), report)
 
@@ -99,7 +102,7 @@ def _comparisons(report: Report) -> Iterator[PrintedTable]:
             inputs = shown_columns(own.columns)
             texts = pl.col(*inputs, "gold", "baseline_pred", "pred").str.head(30)
             yield PrintedTable.of_frame(
-                "Changed most", own.select("id", "metric", "difference", texts).head(5)
+                f"Changed most in {system}", own.select("id", "metric", "difference", texts).head(5)
             )
 
 
@@ -109,7 +112,7 @@ def _figures(title: str, rows: pl.DataFrame, report: Report) -> PrintedTable:
     return PrintedTable(title, rows.columns, shown)
 
 
-def _confusion(cells: pl.DataFrame, labels: list[str]) -> PrintedTable:
+def _confusion(cells: pl.DataFrame, labels: list[str], named: str) -> PrintedTable:
     if len(labels) > WIDEST_GRID:
-        return PrintedTable.of_frame("Most confused", most_confused(cells), 10)
-    return PrintedTable("Confusion", *confusion_grid(cells, labels))
+        return PrintedTable.of_frame(f"Most confused{named}", most_confused(cells), 10)
+    return PrintedTable(f"Confusion{named}", *confusion_grid(cells, labels))

@@ -94,8 +94,13 @@ class WithAdditions(Evaluator):
         return self.plain.example_score
 
     def example_column(self, metric: str) -> str:
+        if metric == _NO_MATCH_RATE.name:
+            return NO_MATCH
         own = metric in self.settings.functions
         return SCORE + metric if own else self.plain.example_column(metric)
+
+    def follows_example_score(self, metric: str) -> bool:
+        return self.plain.follows_example_score(metric)
 
     def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         return self.plain.tables(examples)

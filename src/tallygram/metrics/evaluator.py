@@ -60,6 +60,10 @@ class Evaluator(ABC):
         """The column with each example's own figure for this metric, if the examples have one."""
         return metric
 
+    def follows_example_score(self, metric: str) -> bool:
+        """Whether the metric counts the right and wrong answers that `example_score` marks."""
+        return False
+
     def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         """Further views by name, grouped by the examples' `slice`."""
         return iter(())

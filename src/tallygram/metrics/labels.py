@@ -187,6 +187,9 @@ class LabelEvaluator(Evaluator):
     def example_score(self) -> str:
         return "correct"
 
+    def follows_example_score(self, metric: str) -> bool:
+        return any(each.name == metric for each in LABEL_METRICS if each not in PROBABILITY_METRICS)
+
     def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         if not _is_multilabel(examples):
             yield "confusion", confusion_cells(examples)

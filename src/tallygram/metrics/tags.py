@@ -112,6 +112,9 @@ class TagEvaluator(Evaluator):
                 )
         return measures
 
+    def follows_example_score(self, metric: str) -> bool:
+        return "span" not in metric
+
     def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         tokens = examples.select("slice", "gold", "pred").explode(
             "gold", "pred", empty_as_null=False

@@ -4,12 +4,15 @@ import polars as pl
 
 
 def moved_rows(figures: pl.DataFrame, changes: pl.DataFrame) -> str | None:
-    """`figures` are one pair's comparisons, the whole set first. Older runs have no counts."""
-    whole = figures.row(0, named=True)
-    if whole.get("fixed") is None:
+    """`figures` are one pair's comparisons, the whole set first. Not every metric has counts."""
+    if "fixed" not in figures.columns:
         return None
-    fixed, broken = whole["fixed"], whole["broken"]
+    counted = figures.filter(pl.col("slice").is_null()).drop_nulls("fixed")
+    if counted.is_empty():
+        return None
     score = changes["metric"].first()
-    if score in ("correct", None):
-        return f"{fixed:,} fixed, {broken:,} broken"
-    return f"{fixed:,} better and {broken:,} worse by {score!s}"
+    own = counted.filter(pl.col("metric").is_in([score, "accuracy"]))
+    row = pl.concat([own, counted]).row(0, named=True)
+    if row["metric"] == "accuracy" and score in ("correct", None):
+        return f"{row['fixed']:,} fixed, {row['broken']:,} broken"
+    return f"{row['fixed']:,} better and {row['broken']:,} worse by {row['metric']}"

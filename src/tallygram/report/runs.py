@@ -39,7 +39,7 @@ def signature_of(run: Run, metric: str | None = None) -> str:
     A score's is completed from its settings, because older runs stored it without them.
     """
     if run["kind"] != "score":
-        return str(run["signature"])
+        return str(run["signature"]) + ("|fold:none" if _kept_spellings_apart(run) else "")
     settings, options = run["settings"], CorpusReading.declarations()
     names = [n for n in _READING if settings.get(n) not in (None, options[n].default)]
     names += ["top_k"] if metric == "top_k_accuracy" else []
@@ -47,6 +47,15 @@ def signature_of(run: Run, metric: str | None = None) -> str:
     # A neural model is named in the signature, but its figures compare with its successor's.
     own = [part for part in scoring.split("|") if not (metric and part.startswith("model:"))]
     return "|".join([*own, *(f"{name}:{settings[name]}" for name in names)])
+
+
+def _kept_spellings_apart(run: Run) -> bool:
+    """Whether a release up to 0.2 counted a label in another spelling as wrong.
+
+    Its only record of that is this warning, which no later release writes.
+    """
+    twins = "gold and predicted labels differ only in spelling"
+    return any(warning.startswith(twins) for warning in run["warnings"])
 
 
 def surviving_runs(folder: Path, runs: Sequence[Run], warn: Warn) -> list[Run]:
