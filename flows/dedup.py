@@ -6,10 +6,11 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from tallygram.curation.symbol_tokenizer import SymbolTokenizer
 from tallygram.display.outcome import Outcome
 from tallygram.display.verdicts import with_limits
 from tallygram.flows.stages.documents import Documents, cached_documents, every_document_is_empty
-from tallygram.flows.stages.writing import writing_documents
+from tallygram.flows.stages.gated_writing import write_if_gates_hold
 from tallygram.inputs.document_reader import DocumentReader
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
@@ -18,7 +19,7 @@ from tallygram.running.resuming import retry_if_cache_damaged
 from tallygram.running.runner import Runner
 from tallygram.settings.curation import DedupSettings
 from tallygram.store.cache import scratch_folder
-from tallygram.store.table_files import draft_table, scan_parquet
+from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.curate.find_copies import (
     FATES,
@@ -40,22 +41,22 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
         blocks, fates = documents.blocks, Fates(scratch / "fates", FATES)
         named = [*zip((names[owner] for owner in documents.owners), blocks, strict=True)]
         results = runner.map("list", partial(list_documents, scratch / "listed"), named)
-        listed, empty = [path for path, _ in results], sum(count for _, count in results)
-        if empty == len(documents):
+        if not any(count for _, count in results):
             raise every_document_is_empty(documents)
-        warnings = [f"{empty:,} documents are empty, and so copies of each other"] * (empty > 1)
+        listed = [path for path, _ in results]
 
+        warnings: list[str] = []
         copies = runner.call("copies", find_copies, settings, listed, scratch / "copies.parquet")
         near = _near(settings, blocks, copies, warnings, runner) if settings.near else None
         settings.refuse_if_strict(warnings)
         clusters = runner.call("gather", gather_duplicates, settings, listed, copies, near, scratch)
-        reasons = runner.map("divide", partial(decide_duplicates, scratch, fates), blocks)
-        table = settings.clusters
-        with writing_documents(settings, names, documents, fates, reasons, runner, table) as done:
-            division, drafts = done
-            if table:
-                rows = scan_parquet(scratch / "clusters.parquet")
-                runner.call("clusters", draft_table, rows, table, drafts[table])
+        reasons = runner.map("divide", partial(decide_duplicates, settings, scratch, fates), blocks)
+        table = None
+        if settings.clusters:
+            table = settings.clusters, scan_parquet(scratch / "clusters.parquet")
+        division = write_if_gates_hold(
+            settings, names, documents, fates, reasons, runner, table=table
+        )
     division.warnings.extend(warnings)
     return with_limits(division.outcome(settings.output, clusters=clusters), settings.gate)
 
@@ -72,8 +73,10 @@ def _signed(
     from tallygram.curation.minhash import banding  # only here, since it loads Numba
     from tallygram.tasks.curate.find_near_copies import sign_documents
 
+    usual = SymbolTokenizer(keep_case=settings.keep_case)
+    tokenizer = tokenizer_of(vars(settings)) if settings.tokenizer else usual
     # Numba is loaded anyway, so even the least text repays the compiled tokenizer.
-    tokenizer = replace(tokenizer_of(vars(settings)), compiled=True)
+    tokenizer = replace(tokenizer, compiled=True)
     reducer = partial(sign_documents, tokenizer, settings.order, settings.near)
     key = ["signatures", tokenizer.spec, settings.order, banding(settings.near)]
     return cached_documents(sources, reader, reducer, key, scratch, runner)

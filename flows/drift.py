@@ -46,12 +46,13 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
         for view, rows in (found | {"metrics": metric_rows(settings, found)}).items():
             tables.write(view, rows)
 
+        has_prose = any(each.shards[0].prose for each in documents.corpus_files)
         corpus_files = iter(documents.corpus_files)
         run = NewRun(
             tables=tables,
             kind="drift",
             task=settings.task,
-            signature=drift_signature(settings, scorer),
+            signature=drift_signature(settings, scorer, has_prose),
             settings=settings,
             inputs=[
                 recorded_input("corpus", name, [next(corpus_files) for _ in corpora[name]], size)

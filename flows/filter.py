@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.curation.cuts import histogram, score_name
+from tallygram.display.division import Division
 from tallygram.display.filter_outcome import dropped_by_reason, filter_outcome, group_table
 from tallygram.display.outcome import Outcome
 from tallygram.display.verdicts import with_limits
@@ -16,7 +17,7 @@ from tallygram.flows.stages.documents import (
     cached_documents,
     every_document_is_empty,
 )
-from tallygram.flows.stages.writing import writing_documents
+from tallygram.flows.stages.gated_writing import write_if_gates_hold
 from tallygram.inputs.document_reader import DocumentReader
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
@@ -36,10 +37,13 @@ from tallygram.tasks.curate.divide_documents import (
     filter_warnings,
     find_cuts,
     gather_scores,
+    group_spellings,
+    list_groups,
     list_scores,
     open_scorers,
     prepare_documents,
     refuse_nothing_kept,
+    refuse_unfit_models,
 )
 from tallygram.tasks.curate.dropped_texts import record_dropped
 
@@ -51,28 +55,39 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         scorers, general = open_scorers(settings)
         documents = _scored(settings, scorers, general, sources, scratch, runner)
         blocks, tables = documents.blocks, RunTables(scratch / "tables")
-        score_files = runner.map("list", partial(list_scores, scratch / "scores"), blocks)
+        spellings = {}
+        if settings.by:
+            named = pl.concat(runner.map("groups", list_groups, blocks)).unique()
+            spellings = group_spellings(settings, named)
+        listing = partial(list_scores, scratch / "scores", spellings)
+        score_files = runner.map("list", listing, blocks)
         cuts = runner.call("cuts", find_cuts, settings, score_files)
         if cuts.is_empty():
             raise every_document_is_empty(documents)
         fates = filter_fates(settings, scratch / "fates")
-        plan = FilterPlan(settings, cuts, fates, tables, scratch / "excerpts")
+        plan = FilterPlan(settings, spellings, cuts, fates, tables, scratch / "excerpts")
         tallies = pl.concat(runner.map("divide", partial(divide_block, plan), [*enumerate(blocks)]))
         groups, bins = group_table(tallies, cuts), histogram(tallies, cuts, settings)
         refuse_nothing_kept(settings, tallies, cuts)
+        refuse_unfit_models(settings, tallies)
         warnings = filter_warnings(settings, groups, tallies)
         settings.refuse_if_strict(warnings)
-        reasons = [dropped_by_reason(tallies)]
-        with writing_documents(settings, names, documents, fates, reasons, runner) as (division, _):
+
+        def add_to_report(division: Division) -> None:
             division.warnings.extend(warnings)
-            if settings.report:
-                for view, rows in (("cuts", groups), ("histogram", bins)):
-                    tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
-                runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
-                run = _new_run(
-                    settings, [*scorers.values(), general], tables, documents, division.warnings
-                )
-                conclude(run, settings.report, runner)
+            if not settings.report:
+                return
+            for view, rows in (("cuts", groups), ("histogram", bins)):
+                tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
+            runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
+            models = [*scorers.values(), general]
+            run = _new_run(settings, models, tables, documents, division.warnings)
+            conclude(run, settings.report, runner)
+
+        reasons = [dropped_by_reason(tallies)]
+        division = write_if_gates_hold(
+            settings, names, documents, fates, reasons, runner, before_publishing=add_to_report
+        )
     return with_limits(filter_outcome(settings, division, groups, bins, tallies), settings.gate)
 
 
@@ -91,7 +106,7 @@ def _scored(
     reader = DocumentReader(settings, extras, with_records=settings.output is not None)
     reducer = partial(prepare_documents, scorers, settings)
     models = {group: scorer.key for group, scorer in scorers.items()}
-    key = ["scores", models, general and general.key, settings.split]
+    key = ["scores", models, general and general.key, settings.split, settings.fold]
     score = partial(_score, scorers, general, runner)
     return cached_documents(sources, reader, reducer, key, scratch, runner, score)
 

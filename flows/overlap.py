@@ -9,8 +9,8 @@ from tallygram.display.outcome import Outcome
 from tallygram.display.overlap_outcome import overlap_outcome
 from tallygram.display.verdicts import with_limits
 from tallygram.flows.stages.corpus import fingerprint_corpus, tokenize_corpus
-from tallygram.inputs.shard_names import named_sources
-from tallygram.inputs.skips import by_reason, skip_warnings
+from tallygram.flows.stages.items import indexed_items
+from tallygram.inputs.skips import by_reason
 from tallygram.inputs.sources import find_sources
 from tallygram.running.runner import Runner, in_batches
 from tallygram.settings.curation import OverlapSettings
@@ -18,13 +18,9 @@ from tallygram.settings.shared import CorpusReading
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
 from tallygram.tasks.curate.search_items import (
-    Items,
     blocks_to_search,
     describe_items,
-    index_items,
-    read_items,
     search_blocks,
-    shared_file_warnings,
 )
 from tallygram.text.tokenizers import tokenizer_of
 
@@ -33,13 +29,12 @@ _TASK_WORDS = 2_000_000
 
 def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
     tokenizer = tokenizer_of(vars(settings))
-    reading = CorpusReading.taken_from(settings)
+    # A match runs across lines, so it does not matter whether they are wrapped.
+    reading = replace(CorpusReading.taken_from(settings), split="lines")
     with scratch_folder() as scratch:
         sources = find_sources(settings.inputs, scratch)
-        item_names, tests = named_sources(settings.items, scratch)
-        items = Items(scratch / "items", settings.order)
-        notes, skips = read_items(settings, item_names, tests, items.folder / "items.parquet")
-        runner.call("index", index_items, items, tokenizer)
+        indexed = indexed_items(settings, tokenizer, sources, scratch, runner)
+        items = indexed.items
 
         corpus_files = fingerprint_corpus(sources, reading, runner)
         corpus = tokenize_corpus(corpus_files, reading, tokenizer, scratch, runner, grouped=True)
@@ -51,10 +46,14 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
         files = pl.Series([name for block in corpus.blocks for name in block.names])
         rows = describe_items(settings, items, hits, files)
 
-    warnings = corpus.warnings() + skip_warnings(skips) + shared_file_warnings(tests, sources)
+    notes = indexed.notes
     if not rows["file"].count():
-        notes.append(f"No {settings.order}-gram of any item is in the corpus.")
-    outcome = overlap_outcome(settings, rows, warnings, by_reason(corpus.skips + skips))
+        notes.append(f"No {settings.order}-gram of any item is in the corpus, nor a shorter item.")
+    warnings, skipped = (
+        corpus.warnings() + indexed.warnings,
+        by_reason(corpus.skips + indexed.skips),
+    )
+    outcome = overlap_outcome(settings, rows, warnings, skipped)
     settings.refuse_if_strict(outcome.warnings)
     if settings.output:
         write_table(rows.lazy(), settings.output)

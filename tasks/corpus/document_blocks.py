@@ -1,7 +1,7 @@
 """Reading shards into blocks: a few megabytes of documents, with a folder each."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from tallygram.inputs.document_reader import DocumentReader
-from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.shards import Shard
 from tallygram.inputs.skips import Skip
 from tallygram.lm.scorer import NgramScorer, Scorer
-from tallygram.settings.shared import CorpusReading
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.record_types import Types, column_names, types_of
@@ -21,12 +19,12 @@ from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
 from tallygram.tasks.score.score_texts import TextBlock
-from tallygram.text.prose import sentences_of_documents, sentences_of_prose
+from tallygram.text.prose import sentences_of_documents
 
 # Text in the form that its scorer takes.
 Prepared = TokenBlock | TextBlock
 # Given documents and a folder, saves there what a command needs of them. Returns any text to be
-# scored, by the name of its model.
+# scored, by the name of its model. The column `is_prose` says whether sentences cross lines.
 BlockReducer = Callable[[pl.DataFrame, Path], Mapping[str, Prepared]]
 
 
@@ -79,7 +77,7 @@ def read_blocks(
     for place, (_, shard) in enumerate(work[1]):
         blocks: list[DocumentBlock] = []
         skips: list[Skip] = []
-        for batch in _documents(reader, shard, skips):
+        for batch in reader.batches(shard, skips):
             folder = scratch / f"{work[0]}-{place}-{len(blocks)}"
             rows = batch.drop("text", "record", strict=False)
             save_frame(folder / "rows.bin", rows)
@@ -87,22 +85,13 @@ def read_blocks(
             if reader.with_records:
                 save_frame(folder / "records.bin", batch.select("record"))
                 columns = column_names(batch["record"])
-            prepared, name = reducer(batch, folder), shard.source.name
+            prepared = reducer(batch.with_columns(is_prose=shard.prose), folder)
+            name = shard.source.name
             blocks.append(
                 DocumentBlock(folder, rows.height, name, "id" in rows, prepared, columns=columns)
             )
         results.append((blocks, skips))
     return results
-
-
-def _documents(reader: DocumentReader, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
-    """A line of wrapped prose is no document, so there each sentence is one."""
-    batches, reading = reader.batches(shard, skips), reader.reading
-    prose = isinstance(reading, CorpusReading) and reading.split == "sentences"
-    if prose and not reader.whole_files and isinstance(shard.open(reading), PlainText):
-        sentences = (batch for batch in sentences_of_prose(batches) if batch.height)
-        return (batch.with_columns(record=pl.struct("text")) for batch in sentences)
-    return batches
 
 
 def block_to_score(

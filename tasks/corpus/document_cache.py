@@ -8,7 +8,7 @@ from typing import Any
 from tallygram.errors import DamagedCache
 from tallygram.inputs.document_reader import DocumentReader
 from tallygram.inputs.skips import Skip
-from tallygram.settings.shared import TextReading
+from tallygram.settings.document_outputs import WholeRecords
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
 from tallygram.tasks.corpus.document_blocks import DocumentBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
@@ -21,8 +21,8 @@ def documents_entry(corpus_file: CorpusFile, reader: DocumentReader, reducer_key
     return cache_entry(
         "documents",
         corpus_file.fingerprint["sha256"],
-        [shard.format, shard.column, corpus_file.source.partitions],
-        {name: getattr(reader.reading, name) for name in TextReading.declarations()},
+        [shard.format, shard.column, shard.prose, corpus_file.source.partitions],
+        {name: getattr(reader.reading, name) for name in WholeRecords.declarations()},
         {name: asdict(wanted) for name, wanted in reader.extras.items()},
         reader.with_records,
         reducer_key,

@@ -1,12 +1,13 @@
 """The source of each record, where a column gives it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from tallygram.inputs.columns import group_names, named_column
 from tallygram.inputs.shards import Shard
 from tallygram.settings.counting import BySource
+from tallygram.text.spellings import respellings
 
 
 def record_sources(settings: BySource, shard: Shard) -> Iterator[pl.DataFrame]:
@@ -19,3 +20,8 @@ def record_sources(settings: BySource, shard: Shard) -> Iterator[pl.DataFrame]:
     for skip in table.skips:
         if skip.reason == "a value that is no text":
             raise table.fault(skip.line, f"{column!r} is no text, as --by needs; mend the record")
+
+
+def source_spellings(settings: BySource, sources: Iterable[str]) -> dict[str, str]:
+    """The one name of sources that are spelled in several ways. Files are always apart."""
+    return respellings(sources) if settings.column and settings.fold != "none" else {}

@@ -65,7 +65,7 @@ def pieces_of(
             own,
             source,
             scratch / f"sources-{key_of(name)}.parquet",
-            plain and settings.split == "sentences",
+            plain and corpus_file.shards[0].prose,
             own[0].path.with_name(f"counts-{key}.parquet"),
             by_file,
         )

@@ -46,7 +46,7 @@ def count_ngrams(
         frames.append(pl.select(n=n, ngram=ngrams.words, count=counts).filter(counts > 0))
     save_parquet(pl.concat(frames), folder / "ngrams.parquet", fast=True)
     save_arrays(folder / "lengths.bin", [tokens.lengths])
-    prose = settings.split == "sentences"
+    prose = batch["is_prose"].any()
     block = scorer and block_to_score(batch["text"], scorer, folder / "text.bin", prose=prose)
     return {MODEL: block} if block else {}
 
@@ -152,13 +152,13 @@ def find_corpora(settings: DriftSettings, spool: Path) -> dict[str, list[Source]
     return dict(named)
 
 
-def drift_signature(settings: DriftSettings, scorer: Scorer | None) -> str:
+def drift_signature(settings: DriftSettings, scorer: Scorer | None, has_prose: bool) -> str:
     terms = {name: getattr(settings, name) for name in ("tokenizer", "keep_case", "documents")}
     terms["model"] = short_name(settings.model) if settings.model else "none"
     if isinstance(scorer, NeuralScorer):
         terms |= {"revision": scorer.revision[:12], "window": scorer.window}
-    if settings.split != "lines":  # left out otherwise, so that stored runs keep their series
-        terms["split"] = settings.split
+    if has_prose:  # left out otherwise, so that stored runs keep their series
+        terms["split"] = "sentences"
     return "drift" + "".join(f"|{name}:{value}" for name, value in terms.items())
 
 

@@ -1,6 +1,7 @@
 """Concordance lines: matches with their context, as the corpus spells them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -8,11 +9,13 @@ import polars as pl
 from tallygram.errors import TallygramError
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.shards import Shard, record_lines
+from tallygram.running.runner import in_batches
 from tallygram.settings.finding import FindSettings
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.curate.search_phrases import Found
+from tallygram.text.long_spans import LongSpans
 from tallygram.text.prose import sentences_of_prose, visible_sizes
-from tallygram.text.token_spans import token_spans
+from tallygram.text.token_spans import Span, token_spans
 from tallygram.text.tokenizers import Tokenizer
 
 _QUOTE = {"left": pl.String, "match": pl.String, "right": pl.String, "before": pl.Int64}
@@ -21,8 +24,9 @@ _COLUMNS = {
     "line": pl.Int64,
     **dict.fromkeys(("left", "match", "right"), pl.String),
 }
-# Python holds the tokens of so many sentences at a time.
-_SENTENCES_AT_ONCE = 20_000
+# Python holds so many quotations at a time, and the tokens of so many characters.
+_QUOTES_AT_ONCE = 50_000
+_CHARACTERS_AT_ONCE = 1 << 20
 
 
 def quote_shards(
@@ -46,14 +50,17 @@ def concordance(paths: Sequence[Path]) -> pl.LazyFrame:
 def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.DataFrame:
     matches = scan_parquet(found.matches).collect()
     sentences, line_ends = _sentences_on(matches["line"].unique(), found.shard, settings)
-    sentences = sentences.filter(tokenizer.encode(sentences["text"])[0].lengths > 0)
+    tokens, inner_marks = tokenizer.encode(sentences["text"])
+    if inner_marks:
+        sentences = tokenizer.split_at_marks(sentences)
+        tokens, _ = tokenizer.encode(sentences["text"])
+    sentences = sentences.filter(tokens.lengths > 0)
     sentences = sentences.with_columns(nth=pl.int_range(pl.len()).over("line"))
     places = matches.group_by("line", "nth").agg("start", "length")
     sentences = sentences.join(places, on=["line", "nth"], maintain_order="left")
-    quotes = [
-        pl.DataFrame([*_quotes(some, tokenizer, settings.context)], _QUOTE, orient="row")
-        for some in sentences.iter_slices(_SENTENCES_AT_ONCE)
-    ]
+    quoting, quotes = _quotes(sentences, tokenizer, settings.context, line_ends is not None), []
+    while some := [*islice(quoting, _QUOTES_AT_ONCE)]:
+        quotes.append(pl.DataFrame(some, _QUOTE, orient="row"))
     if sum(map(len, quotes)) != matches.height:
         raise TallygramError(
             f"{found.shard.source.name} differs from its cached tokens; clear the cache"
@@ -66,21 +73,35 @@ def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.Da
 
 
 def _quotes(
-    sentences: pl.DataFrame, tokenizer: Tokenizer, context: int
+    sentences: pl.DataFrame, tokenizer: Tokenizer, context: int, wrapped: bool
 ) -> Iterator[tuple[str, str, str, int]]:
-    """Each match's left, itself, its right, and the visible characters before it."""
+    """Each match's left, itself, its right, and if `wrapped` the visible characters before it."""
     rows = sentences.select("text", "before", "start", "length").iter_rows()
     for (text, before, starts, lengths), spans in zip(
-        rows, token_spans(sentences["text"], tokenizer), strict=True
+        rows, _spans(sentences["text"], tokenizer), strict=True
     ):
         counted = 0
         for start, length in zip(starts, lengths, strict=True):
             first, end = spans[start][0], spans[start + length - 1][1]
-            # Python takes four control characters for white space that Polars does not.
-            passed, counted = text[counted:first], first
-            before += sum(map(len, passed.split())) + sum(map(passed.count, "\x1c\x1d\x1e\x1f"))
+            if wrapped:
+                before += _visible_size(text[counted:first])
+                counted = first
             left, right = text[max(first - context, 0) : first], text[end : end + context]
             yield left, text[first:end], right, before
+
+
+def _spans(texts: pl.Series, tokenizer: Tokenizer) -> Iterator[list[Span] | LongSpans]:
+    sizes = texts.str.len_chars().to_list()
+    for places in in_batches(range(len(sizes)), sizes.__getitem__, _CHARACTERS_AT_ONCE):
+        if sizes[places[0]] > _CHARACTERS_AT_ONCE:  # and so alone in its batch
+            yield LongSpans(texts[places[0]], tokenizer)
+        else:
+            yield from token_spans(texts.gather(places), tokenizer)
+
+
+def _visible_size(text: str) -> int:
+    # Python takes four control characters for white space that Polars does not.
+    return sum(map(len, text.split())) + sum(map(text.count, "\x1c\x1d\x1e\x1f"))
 
 
 def _sentences_on(
@@ -90,7 +111,7 @@ def _sentences_on(
 
     Unwrapping changes only white space, so places are counted in the other, visible characters.
     """
-    table, column, prose = shard.open(settings), str(shard.column), settings.split == "sentences"
+    table, column, prose = shard.open(settings), str(shard.column), shard.prose
     wrapped = prose and isinstance(table, PlainText)
     wanted, last = pl.col("line").is_in(lines.implode()), lines.max()
     kept, line_sizes, before = [], [], 0

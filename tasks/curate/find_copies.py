@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import xxhash
 
+from tallygram.curation.textless import reason_or_empty
 from tallygram.settings.curation import DedupSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, save_query, working_database
@@ -28,20 +29,19 @@ NEAR_DUPLICATES = {"document": pl.Int64, "original": pl.Int64, "jaccard": pl.Flo
 def hash_texts(batch: pl.DataFrame, folder: Path) -> dict[str, TokenBlock]:
     digests = b"".join(map(xxhash.xxh3_128_digest, batch["text"].cast(pl.Binary).to_list()))
     high, low = np.frombuffer(digests, np.int64).reshape(-1, 2).T
-    empty = batch["text"].str.strip_chars() == ""
-    save_frame(folder / "hashes.bin", pl.DataFrame({"high": high, "low": low, "empty": empty}))
+    save_frame(folder / "hashes.bin", pl.DataFrame({"high": high, "low": low}))
     return {}
 
 
 def list_documents(folder: Path, work: tuple[str, DocumentBlock]) -> tuple[Path, int]:
-    """Returns the file, and how many of its documents are empty."""
+    """Save the documents that have a text to compare. Returns the file, and their number."""
     name, block = work
-    rows = block.rows().hstack(load_frame(block.folder / "hashes.bin"))
+    rows = block.rows().hstack(load_frame(block.folder / "hashes.bin")).filter(~pl.col("blank"))
     ids = pl.col("id") if block.has_ids else pl.lit(None)
     listed = rows.with_columns(file=pl.lit(name), id=ids.cast(pl.String))
     path = block.file_in(folder, ".parquet")
     save_parquet(listed.select("document", "file", "line", "id", "high", "low"), path, fast=True)
-    return path, int(rows["empty"].sum())
+    return path, rows.height
 
 
 def find_copies(settings: DedupSettings, listed: Sequence[Path], target: Path) -> Path:
@@ -66,9 +66,11 @@ def gather_duplicates(
         return int(frame_of(database, select("curate/cluster_count")).item())
 
 
-def decide_duplicates(folder: Path, fates: Fates, block: DocumentBlock) -> dict[str, int]:
+def decide_duplicates(
+    settings: DedupSettings, folder: Path, fates: Fates, block: DocumentBlock
+) -> dict[str, int]:
     first, last = block.documents_before + 1, block.documents_before + block.size
     duplicates = scan_parquet(folder / "duplicates.parquet")
     own = duplicates.filter(pl.col("document").is_between(first, last))
-    numbers = pl.LazyFrame({"document": np.arange(first, last + 1)})
-    return fates.save(block, numbers.join(own, "document", "left", maintain_order="left").collect())
+    rows = block.rows().join(own.collect(), "document", "left", maintain_order="left")
+    return fates.save(block, rows.with_columns(reason_or_empty(settings)))

@@ -1,29 +1,22 @@
 """Finding test items in a corpus: index the items, search each block, and describe each item."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from tallygram.curation.ngram_index import Ids, NgramIndex, Places, covered_words, ngram_starts
-from tallygram.errors import InputError
-from tallygram.inputs import names
+from tallygram.curation.item_index import ItemIndex, Patterns
+from tallygram.curation.ngram_index import Ids, NgramIndex, Places, covered_words
 from tallygram.inputs.formats.plain import PlainText
-from tallygram.inputs.records import Wanted, read_records
-from tallygram.inputs.shards import text_column
-from tallygram.inputs.skips import Skip
 from tallygram.inputs.small_files import LINE_BITS
-from tallygram.inputs.sources import Source
-from tallygram.settings.curation import ItemSearch, OverlapSettings
-from tallygram.store.arrays import load_array, load_arrays, save_arrays
+from tallygram.settings.curation import OverlapSettings
+from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.token_blocks import TokenBlock
 from tallygram.tasks.corpus.tokenize import CorpusFile
 from tallygram.text.tokenizers import Tokenizer
-
-_ITEM_NAMES = ("question", "prompt", "source", "input", *names.GOLD)
 
 _NO_ITEM_HAS_IT = -1
 _HITS = {"ngram": pl.Int64, "occurrences": pl.Int64, "block": pl.Int64, "line": pl.Int64}
@@ -31,22 +24,53 @@ _HITS = {"ngram": pl.Int64, "occurrences": pl.Int64, "block": pl.Int64, "line": 
 
 @dataclass(frozen=True)
 class Items:
+    """The test items and their index, as files that any worker can read."""
+
     folder: Path
     order: int
+    min_words: int
+
+    def save(self, items: pl.DataFrame, texts: pl.DataFrame) -> None:
+        save_parquet(items, self.folder / "items.parquet", fast=True)
+        save_parquet(texts, self.folder / "texts.parquet", fast=True)
+
+    def table(self, name: str) -> pl.LazyFrame:
+        """`items`, `texts`, `words`, or `patterns`, where `ngram` is a pattern's name."""
+        return scan_parquet(self.folder / f"{name}.parquet")
 
     def words(self) -> pl.DataFrame:
-        return scan_parquet(self.folder / "words.parquet").collect()
+        return self.table("words").collect()
 
-    def index(self) -> NgramIndex:
-        seed, ids, hashes, starts = load_arrays(self.folder / "index.bin")
-        return NgramIndex(self.order, int(seed[0]), ids, hashes, starts)
+    def ids(self) -> Ids:
+        """The words of all the texts in a row."""
+        return load_array(self.folder / "tokens.bin", 0)
+
+    def text_lengths(self) -> Places:
+        return load_array(self.folder / "tokens.bin", 1)
+
+    def save_index(self, index: ItemIndex) -> None:
+        parts = index.by_length | ({0: index.openings} if index.openings else {})
+        for key, part in parts.items():
+            arrays = [np.array([part.order, part.seed]), part.hashes, part.starts]
+            save_arrays(self.folder / "index" / str(key), arrays)
+
+    def index(self) -> ItemIndex:
+        ids, parts = self.ids(), {}
+        for path in (self.folder / "index").iterdir():
+            (order, seed), hashes, starts = load_arrays(path)
+            parts[int(path.name)] = NgramIndex(int(order), int(seed), ids, hashes, starts)
+        openings = parts.pop(0, None)
+        return ItemIndex(self.order, self.min_words, parts, openings)
 
     def spelled(self, starts: Places) -> pl.Series:
-        """The n-grams that begin at these places among the items' words."""
+        """The patterns that begin at these places among the items' words."""
         if not len(starts):
             return pl.Series(dtype=pl.String)
-        ids = load_array(self.folder / "index.bin", 1)[starts[:, None] + np.arange(self.order)]
-        return self.words()["word"].gather(ids.ravel()).reshape((-1, self.order)).arr.join(" ")
+        ends = np.cumsum(self.text_lengths())
+        places = starts[:, None] + np.arange(self.order)
+        inside = places < ends[ends.searchsorted(starts, side="right"), None]
+        ids = pl.Series(self.ids()[places * inside].ravel()).set(pl.Series(~inside.ravel()), None)
+        return self.words()["word"].gather(ids).reshape((-1, self.order)).arr.join(" ")
 
 
 @dataclass(frozen=True)
@@ -58,38 +82,41 @@ class SearchedBlock:
     following: Sequence[TokenBlock] | None  # None for records, which a match stays within
 
 
-def index_items(items: Items, tokenizer: Tokenizer) -> None:
-    texts = scan_parquet(items.folder / "items.parquet").select("text").collect().to_series()
-    tokens, _ = tokenizer.encode(texts)
-    starts, _ = ngram_starts(tokens.lengths, items.order)
-    index, numbers = NgramIndex.of(tokens.ids.astype(np.int32), starts, items.order)
+def index_items(items: Items, tokenizer: Tokenizer) -> Array:
+    """Save the items' words, patterns and index. Returns the length of each one's longest text."""
+    texts = items.table("texts").collect()
+    tokens = tokenizer.encode_documents(texts["text"])
+    ids, patterns = tokens.ids.astype(np.int32), Patterns.of(tokens.lengths, items.order)
+    index, names = ItemIndex.of(ids, patterns, items.order, items.min_words)
+    items.save_index(index)
+    save_arrays(items.folder / "tokens.bin", [ids, tokens.lengths])
     words = tokens.words.to_frame().with_columns(id=pl.int_range(pl.len(), dtype=pl.Int32))
     save_parquet(words, items.folder / "words.parquet", fast=True)
-    arrays = [np.array([index.seed]), index.ids, index.hashes, index.starts]
-    save_arrays(items.folder / "index.bin", arrays)
-    save_arrays(items.folder / "ngrams.bin", [tokens.lengths, numbers])
+    listed = {"ngram": names, "start": patterns.starts, "length": patterns.lengths}
+    listed |= {"text": patterns.texts, "row": texts["row"].to_numpy()[patterns.texts]}
+    save_parquet(pl.DataFrame(listed), items.folder / "patterns.parquet", fast=True)
+    by_item = texts.with_columns(length=tokens.lengths).group_by("row", maintain_order=True)
+    return by_item.agg(pl.max("length"))["length"].to_numpy()
 
 
 def search_blocks(items: Items, batch: Sequence[SearchedBlock]) -> Path:
-    """Saves a row for each n-gram that is found, with its count and its first place."""
+    """Saves a row for each pattern that is found, with its count and its first place."""
     index, words = items.index(), items.words()
     hits = [pl.DataFrame(schema=_HITS)]
-    for searched in batch if len(index.hashes) else ():
+    for searched in batch:
         ids, ends, lines = _ids_in(searched.block, words)
         more = [_ids_in(block, words, index.order - 1)[0] for block in searched.following or ()]
-        places, numbers = index.find(np.concatenate([ids, *more])[: len(ids) + index.order - 1])
-        first = lines[ends.searchsorted(places, side="right")]
-        member, line = np.divmod(first, 1 << LINE_BITS)
-        found = pl.DataFrame(
-            {"ngram": numbers, "occurrences": 1, "block": searched.number + member, "line": line},
-            _HITS,
+        document_ends = ends[np.append(lines[1:] != lines[:-1], True)]
+        matches = index.find(np.concatenate([ids, *more]), np.diff(document_ends, prepend=0))
+        first, last = (
+            lines[ends.searchsorted(places, side="right").clip(max=len(ends) - 1)]
+            for places in (matches.starts, matches.lasts)
         )
-        if searched.following is None:
-            found = found.filter(first == lines[ends.searchsorted(places + index.order)])
-        elif searched.block.group:
-            last = lines[ends.searchsorted(places + index.order)]
-            found = found.filter(member == last >> LINE_BITS)
-        hits.append(_first_hits(found.lazy()).collect())
+        member, line = np.divmod(first, 1 << LINE_BITS)
+        counts = first == last if searched.following is None else member == last >> LINE_BITS
+        found = {"ngram": matches.patterns, "occurrences": 1, "block": searched.number + member}
+        rows = pl.DataFrame(found | {"line": line}, _HITS)
+        hits.append(_first_hits(rows.filter(counts & (matches.starts < len(ids))).lazy()).collect())
     path = items.folder / f"hits-{batch[0].number}.parquet"
     save_parquet(pl.concat(hits), path, fast=True)
     return path
@@ -98,32 +125,42 @@ def search_blocks(items: Items, batch: Sequence[SearchedBlock]) -> Path:
 def describe_items(
     settings: OverlapSettings, items: Items, hit_files: Sequence[Path], files: pl.Series
 ) -> pl.DataFrame:
-    """A row for each item. `files` has the `names` of all the blocks."""
-    lengths, numbers = load_arrays(items.folder / "ngrams.bin")
-    starts, owners = ngram_starts(lengths, items.order)
-    ngrams = pl.LazyFrame({"ngram": numbers, "start": starts, "row": owners + 1})
-    matched = ngrams.join(_first_hits(scan_parquet(*hit_files)), on="ngram").sort("start").collect()
-    matched = matched.with_columns(covered=covered_words(matched["start"].to_numpy(), items.order))
-    by_item = matched.group_by("row").agg(
-        pl.len().cast(pl.Int64).alias("matched_ngrams"),
-        pl.sum("covered"),
-        pl.first("start", "occurrences", "block", "line"),
+    """A row for each item, about its most covered text. `files` has all the blocks' `names`."""
+    hits = _first_hits(scan_parquet(*hit_files))
+    matched = items.table("patterns").join(hits, on="ngram").sort("start").collect()
+    covered = covered_words(matched["start"].to_numpy(), matched["length"].to_numpy())
+    by_text = (
+        matched.with_columns(covered=covered)
+        .group_by("text")
+        .agg(
+            pl.len().cast(pl.Int64).alias("matched_ngrams"),
+            pl.sum("covered"),
+            pl.first("start", "occurrences", "block", "line"),
+        )
     )
-    texts = items.spelled(by_item["start"].to_numpy())
-    by_item = by_item.with_columns(match=texts, file=files.gather(by_item["block"]))
+    spelled = items.spelled(by_text["start"].to_numpy())
+    by_text = by_text.with_columns(match=spelled, file=files.gather(by_text["block"]))
 
-    rows = scan_parquet(items.folder / "items.parquet").drop("text", "^item_.*$").collect()
-    rows = rows.with_columns(row=pl.int_range(1, pl.len() + 1), words=lengths)
-    checked = pl.col("words") >= items.order
-    coverage = pl.when(checked).then(pl.col("covered").fill_null(0) / pl.col("words"))
+    words, coverage = pl.col("words"), pl.col("coverage")
+    texts = items.table("texts").select("row", text=pl.int_range(pl.len())).collect()
+    texts = texts.with_columns(words=items.text_lengths()).join(by_text, on="text", how="left")
+    texts = texts.with_columns(
+        coverage=pl.when(words > 0).then(pl.col("covered").fill_null(0) / words)
+    )
+    ranked = texts.sort(-coverage, "text", nulls_last=True)
+    best = ranked.unique("row", keep="first", maintain_order=True)
+
+    rows = items.table("items").drop("item_file", "item_line").collect()
     contaminated = (coverage > 0) & (coverage >= settings.min_coverage)
-    status = pl.when(contaminated).then(pl.lit("contaminated")).when(checked).then(pl.lit("clean"))
-    return rows.join(by_item, on="row", how="left", maintain_order="left").select(
-        *rows.drop("words").columns,
+    status = (
+        pl.when(contaminated).then(pl.lit("contaminated")).when(words > 0).then(pl.lit("clean"))
+    )
+    return rows.join(best, on="row", how="left", maintain_order="left").select(
+        *rows.columns,
         status.otherwise(pl.lit("too_short")).alias("status"),
-        coverage.alias("coverage"),
+        "coverage",
         "words",
-        (pl.col("words") - items.order + 1).clip(0).alias("ngrams"),
+        pl.max_horizontal(words - items.order + 1, words.clip(0, 1)).alias("ngrams"),
         pl.col("matched_ngrams").fill_null(0),
         *("file", "line", "occurrences", "match"),
     )
@@ -145,38 +182,6 @@ def _first_hits(hits: pl.LazyFrame) -> pl.LazyFrame:
     firsts = hits.group_by("ngram").agg(pl.sum("occurrences"), place.min().alias("place"))
     unpacked = {"block": pl.col("place") // 2**62, "line": pl.col("place") % 2**62}
     return firsts.with_columns(**unpacked).select(*_HITS).cast(pl.Schema(_HITS))
-
-
-def read_items(
-    settings: ItemSearch, called: Sequence[str], sources: list[Source], target: Path
-) -> tuple[list[str], list[Skip]]:
-    """Save the items. Returns notes on the columns that they came from, and the skipped records."""
-    reading = replace(settings, text_column=settings.item_column, input_format=None)
-    frames, notes = [], {}
-    skips: list[Skip] = []
-    extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
-    try:
-        for table, batch in read_records(sources, reading, _ITEM_NAMES, extras, skips):
-            name = pl.lit(called[sources.index(table.source)])
-            frames.append(batch.rename({"line": "item_line"}).with_columns(item_file=name))
-            if len(table.columns) > 1:
-                column = text_column(table, reading, _ITEM_NAMES)
-                notes[table.source] = f"Items: {table.source.name}, column {column!r}"
-    except InputError as error:
-        raise InputError(str(error).replace("--text-column", "--item-column")) from None
-    if not frames:
-        raise InputError(f"{sources[0].name} is empty; give a test item on each line or row")
-    if isinstance(settings, OverlapSettings) and len({frame.width for frame in frames}) > 1:
-        raise InputError("only some files of items have ids; give them all an id column, or none")
-    save_parquet(pl.concat(frames, how="diagonal"), target, fast=True)
-    return [*notes.values()], skips
-
-
-def shared_file_warnings(tests: Sequence[Source], sources: Sequence[Source]) -> list[str]:
-    shared = [test.name for test in tests if test.path in {source.path for source in sources}]
-    return [
-        f"{name} is also part of the corpus, so its items are found there" for name in shared[:1]
-    ]
 
 
 def blocks_to_search(

@@ -1,6 +1,6 @@
 """Counting phrases in a corpus's cached tokens, and noting where they are."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -141,13 +141,3 @@ def _with_sources(
     sources = pl.concat(record_sources(settings, shard))
     words = sizes.join(sources, on="line", how="full").group_by("source").agg(pl.sum("words"))
     return words, matches.join(sources, on="line", how="left")
-
-
-def other_apostrophes(phrases: Iterable[str], blocks: Sequence[TokenBlock]) -> Iterator[str]:
-    """Keyboards type one kind, and books are set with the other."""
-    for typed, other in (("'", "\u2019"), ("\u2019", "'")):
-        phrase = next((each for each in phrases if typed in each), None)
-        if phrase and any(
-            block.words().str.contains(other, literal=True).any() for block in blocks
-        ):
-            yield f"{phrase!r} does not match the apostrophe {other}, which the corpus has"

@@ -97,12 +97,32 @@ def test_exact_means_the_same_text_and_near_the_same_words(cli):
     assert pl.read_ndjson("k.jsonl")["text"].to_list() == ["Good day.", "good night", "👍", "👎"]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [
+        ("C++", "C#", 2),
+        ("if (a < b) return a;", "if (a > b) return a;", 2),
+        ("x = a - b", "x = a * b", 2),
+        ("if x != y", "if x = y", 2),
+        ("It is -5 outside", "It is 5 outside", 2),
+        ("It costs $5", "It costs €5", 2),
+        ("What is 5!", "What is 5", 2),
+        ("Great 👍", "Great 👎", 2),
+        ("See you :)", "See you :(", 2),
+        ("“Well-known, isn’t it?”", "well known isn't it", 1),
+        ("你好，世界。", "你好世界", 1),
+    ],
+)
+def test_symbols_tell_texts_apart_but_the_punctuation_of_prose_does_not(first, second, kept):
+    assert tallygram.dedup([first, second], near=0.8)["kept"] == kept
+
+
 def test_corpora_with_nothing_to_compare(cli):
     assert cli.json("dedup", write("a.txt", ["one"]), "--near", 0.8)["kept"] == 1
     assert cli.json("dedup", write("b.txt", ["!", "?"]), "--near", 1)["kept"] == 2
-    assert "2 documents are empty" in cli.ok("dedup", write("c.txt", ["", "a", ""])).err
-    assert "every document is empty" in cli.refused("dedup", write("d.jsonl", [{"text": None}]))
+    assert "every document is empty" in cli.refused("dedup", write("d.jsonl", [{"text": " "}]))
     assert "needs --near" in cli.refused("dedup", "a.txt", "--order", 3)
+    assert "400 MB" in cli.refused("dedup", "a.txt", "--near", 0.8, "--memory", "300MB")
     assert "from 0.1 to 1" in cli.refused("dedup", "a.txt", "--near", 80)
 
 
@@ -115,11 +135,11 @@ def test_copies_are_found_among_pages_of_one_template():
     assert summary["dropped"] == 200
 
 
-def test_gates_judge_the_summary_and_the_output_is_still_written(cli):
+def test_gates_judge_the_summary(cli):
     docs = write("d.txt", ["a", "a", "b", "c"])
     result = cli("dedup", docs, "-o", "k.txt", "--gate", "dropped_rate <= 0.2", "--json")
     [verdict] = json.loads(result.out)["gates"]
-    assert (result.code, verdict["value"], Path("k.txt").read_text()) == (3, 0.25, "a\nb\nc\n")
+    assert (result.code, verdict["value"], Path("k.txt").exists()) == (3, 0.25, False)
     cli.ok("dedup", docs, "--gate", "kept >= 3")
     assert "did you mean dropped?" in cli.refused("dedup", docs, "--gate", "droped <= 1")
     assert "write 5% as 0.05" in cli.refused("dedup", docs, "--gate", "dropped_rate <= 5")

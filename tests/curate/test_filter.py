@@ -128,6 +128,24 @@ def test_refusals_name_the_cause_and_write_nothing(cli, model, documents):
     assert not Path("kept.parquet").exists()
 
 
+def test_a_model_that_cannot_read_what_would_be_kept_is_refused(cli, model):
+    rows = [{"lang": "a", "text": text} for text in TEXTS[:9]]
+    write("d.jsonl", rows + [{"lang": "b", "text": f"x{n}"} for n in range(40)])
+    command = ["filter", "model", "d.jsonl", "--percentile", 10]
+    assert "100% of the words that would be kept where lang is 'b'" in cli.refused(
+        *command, "--by", "lang"
+    )
+    cli.ok(*command, "--by", "lang", "--max-unknown", 1)
+    cli.ok(*command)  # most of the corpus is foreign to it, but that is what goes
+    tallygram.train(["y z"], "general", smoothing="witten-bell")
+    assert "or general" in cli.refused(*command, "--general-model", "general")
+
+
+def test_a_model_for_a_group_that_is_not_there_is_refused(cli, model, documents):
+    flags = ["--by", "lang", "--group-model", "german=model"]
+    assert "'german'" in cli.refused("filter", "model", documents, *flags)
+
+
 def test_the_report_holds_every_document_and_draws_the_cut(cli, model, documents, browse):
     shown = cli.ok("filter", "model", documents, "--keep", "head", "--report", "report").out
     assert "CUT, up to" in shown
@@ -174,11 +192,12 @@ def test_columns_of_any_type_are_kept_or_refused_by_name(cli, model):
     Path("docs/lang=de").mkdir(parents=True)
     pl.DataFrame(first).write_parquet("docs/lang=de/1.parquet")
     pl.DataFrame({"text": ["w1"], "tag": ["c"]}).write_parquet("docs/2.parquet")
-    cli.ok("filter", "model", "docs", "-o", "kept.parquet", "--dropped", "rest.parquet")
+    command = ["filter", "model", "docs", "--textless", "drop"]
+    cli.ok(*command, "-o", "kept.parquet", "--dropped", "rest.parquet")
     assert pl.read_parquet("kept.parquet")["tag", "raw"].rows() == [("c", None), ("a", b"\xff")]
     assert pl.read_parquet("rest.parquet")["text", "dropped"].rows() == [(None, "empty")]
     for target in ("kept.jsonl", "kept.csv"):
-        assert "column 'raw'" in cli.refused("filter", "model", "docs", "-o", target)
+        assert "column 'raw'" in cli.refused(*command, "-o", target)
 
 
 def test_wrapped_prose_scores_as_its_sentences_do():

@@ -10,6 +10,8 @@ from helpers import write
 
 import tallygram
 from tallygram.cli.main import main
+from tallygram.tasks.curate import concordance
+from tallygram.text import long_spans
 
 WORDS = ["as", "As", "far", "ΟΔΟΣ", "İz", "cafe\u0301", "Café", "so\u00adft", "كِتَاب", "猫", ","]
 PHRASES = ["as", "as * as", "* café", "οδος *", "as as", "İz * * soft", "猫 ,", "* كِتَاب *", "no"]
@@ -127,3 +129,34 @@ def test_files_without_a_match_are_listed(capsys):
 def test_a_phrase_that_would_mislead_is_refused(phrase, problem):
     with pytest.raises(tallygram.InputError, match=problem):
         tallygram.find(["a b"], phrase=phrase)
+
+
+@pytest.mark.parametrize("tokenizer", ["unicode", "whitespace", "char"])
+@pytest.mark.parametrize("phrase", ["don't", "don’t"])
+def test_either_apostrophe_finds_both(tokenizer, phrase):
+    texts, how = ["I don’t know", "They don't care"], {"phrase": phrase, "tokenizer": tokenizer}
+    assert tallygram.find(texts, **how)["match"].to_list() == ["don’t", "don't"]
+    assert tallygram.find(texts, **how, fold="none")["match"].to_list() == [phrase]
+
+
+def test_a_line_of_several_marked_sentences():
+    rows = tallygram.find(write("c.txt", ["<s> x a </s> <s> b a </s>"]), phrase=["* a", "a b"])
+    assert rows["match"].to_list() == ["x a", "b a"]
+
+
+@pytest.mark.parametrize("tokenizer", ["unicode", "whitespace", "char"])
+def test_a_long_line_is_quoted_a_piece_at_a_time(tokenizer, monkeypatch):
+    corpus = write("c.txt", [" ".join(random_lines(3, 60)).replace(" 猫 ", "猫"), "as as"])
+    whole = tallygram.find(corpus, phrase=PHRASES, tokenizer=tokenizer)
+    held, real = [], long_spans.token_spans
+
+    def measured(texts, tokenizer):
+        held.append(len(texts[0]))
+        return real(texts, tokenizer)
+
+    monkeypatch.setattr(concordance, "_CHARACTERS_AT_ONCE", 100)
+    monkeypatch.setattr(long_spans, "_PIECE_CHARACTERS", 30)
+    monkeypatch.setattr(long_spans, "_PIECES_AT_ONCE", 7)
+    monkeypatch.setattr(long_spans, "token_spans", measured)
+    assert tallygram.find(corpus, phrase=PHRASES, tokenizer=tokenizer).equals(whole)
+    assert whole.height > 10 and max(held) < 100

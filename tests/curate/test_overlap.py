@@ -14,10 +14,12 @@ def ngrams(words, order):
 
 
 def slow_coverage(item, streams, order):
+    if not (order := min(order, len(item.split()))):
+        return None
     known = {ngram for stream in streams for ngram in ngrams(stream.split(), order)}
     starts = [n for n, ngram in enumerate(ngrams(item.split(), order)) if ngram in known]
     covered = {start + step for start in starts for step in range(order)}
-    return len(covered) / len(item.split()) if len(item.split()) >= order else None
+    return len(covered) / len(item.split())
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 5, 7])
@@ -26,7 +28,7 @@ def test_coverage_is_that_of_a_set_of_ngrams(order, records, small_parts):
     lines = random_corpus(order, lines=300, words=6)
     items = random_corpus(99, lines=80, words=8, longest=14)
     corpus = write("c.jsonl", [{"text": t} for t in lines]) if records else write("c.txt", lines)
-    rows = tallygram.overlap(corpus, items=items, order=order)
+    rows = tallygram.overlap(corpus, items=items, order=order, min_words=1)
     streams = lines if records else [" ".join(lines)]
     assert rows["coverage"].to_list() == [slow_coverage(item, streams, order) for item in items]
 
@@ -38,17 +40,17 @@ def test_equal_hashes_make_no_match(monkeypatch):
     assert rows["status"].to_list() == ["clean"]
 
 
-def test_a_wrapped_item_is_found_and_a_short_one_is_not_called_clean(cli):
+def test_a_wrapped_item_is_found_and_a_blank_one_is_not_called_clean(cli):
     words = [f"word{number}" for number in range(20)]
     wrapped = [" ".join(words[start : start + 6]).upper() + "," for start in range(0, 20, 6)]
     write("corpus.txt", ["Yes.", "", *wrapped])
     texts = {"a": " ".join(words), "b": "Yes.", "c": " ".join(words[::-1]), "d": ""}
     write("items.jsonl", [{"id": key, "question": text} for key, text in texts.items()])
     said = cli.ok("overlap", "corpus.txt", "--items", "items.jsonl", "-o", "found.parquet").err
-    assert "2 of 4 items are too short" in said
+    assert "1 of 4 items have no words" in said
     assert cli.sql("found.parquet", "select id, status, coverage, file, line from found") == [
         ("a", "contaminated", 1, "corpus.txt", 3),
-        ("b", "too_short", None, None, None),
+        ("b", "contaminated", 1, "corpus.txt", 1),
         ("c", "clean", 0, None, None),
         ("d", "too_short", None, None, None),
     ]
@@ -71,7 +73,7 @@ def test_text_without_spaces_is_matched_by_character():
 @pytest.mark.parametrize("with_ids", [True, False])
 def test_the_result_slices_an_evaluation(cli, with_ids):
     write("corpus.txt", "a b c")
-    texts, preds = ["a b c", "x y z", "q", "z y x"], ["a b c", "x y z", "", "no"]
+    texts, preds = ["a b c", "x y z", "?", "z y x"], ["a b c", "x y z", "", "no"]
     if with_ids:
         gold = write("gold.jsonl", [{"id": n, "text": text} for n, text in enumerate(texts)])
         pred = write("pred.jsonl", [{"id": n, "text": t} for n, t in enumerate(preds)][::-1])
@@ -94,7 +96,7 @@ def test_refusals(cli):
     corpus, items = write("corpus.txt", "a b"), write("items.jsonl", [{"a": "x", "b": "y"}])
     assert "--item-column" in cli.refused("overlap", corpus, "--items", items)
     assert "empty" in cli.refused("overlap", corpus, "--items", write("none.txt", ""))
-    assert "empty" in cli.refused("overlap", "none.txt", "--items", corpus)
+    assert "empty" in cli.refused("overlap", "none.txt", "--items", corpus, "-n", 2)
 
 
 def test_planted_passages_are_all_found_and_no_others(data):

@@ -1,7 +1,9 @@
 """Records that a command could pass over without a word."""
 
+from pathlib import Path
+
 import pytest
-from helpers import write
+from helpers import snapshot, write
 
 import tallygram
 
@@ -37,12 +39,55 @@ def test_a_file_of_items_without_a_valid_record_is_reported(cli):
     assert "skipped 1 bad" in cli.ok("decontaminate", write("c.txt", "a b"), *flags).err
 
 
-def test_decontaminate_says_how_many_records_had_no_text_to_check(cli):
-    write("c/a.jsonl", [{"text": "x y"}, {"content": "a b"}, {"text": " "}])
-    write("c/b.txt", ["x", "", "y"])
-    command = "decontaminate", "c", "--items", write("items.txt", "a b"), "--order", 2
-    assert "2 record(s) have no text" in cli.ok(*command).err
-    assert "2 record(s) have no text" in cli.refused(*command, "--strict")
+@pytest.fixture(params=["dedup", "decontaminate --items items.txt", "filter model"])
+def cleaning(request):
+    """A command with a place for its input. The text `a b` passes each, and `c d c d c` fails."""
+    write("items.txt", "c d c d c")
+    name, *more = request.param.split()
+    if name != "filter":
+        return lambda path: [name, path, *more]
+    tallygram.train(["a b"] * 9 + ["d c"], "model", smoothing="witten-bell")
+    return lambda path: [name, *more, path, "--max-perplexity", 3]
+
+
+@pytest.mark.parametrize("other", [{"notes": "b"}, {"text": None}, {"text": " ", "body": "b"}])
+def test_a_record_whose_text_may_lie_elsewhere_is_asked_about(cli, cleaning, other):
+    command = [*cleaning(write("c.jsonl", [{"text": "a b"}, other, other])), "-o", "k.jsonl"]
+    assert "line 2" in cli.refused(*command, "--on-error", "skip")
+    assert cli.json(*command, "--textless", "keep")["kept"] == 3
+    assert cli.json(*command, "--textless", "drop")["dropped_by_reason"] == {"empty": 2}
+
+
+@pytest.mark.parametrize("command", ["vectors c.jsonl -o out", "drift c.jsonl d.txt"])
+def test_vectors_and_drift_ask_about_such_records_too(cli, command):
+    write("c.jsonl", [{"text": "a b"}, {"body": "b"}]), write("d.txt", "a")
+    assert "--textless" in cli.refused(*command.split())
+    assert "1 document(s) have no" in cli.ok(*command.split(), "--textless", "keep").err
+    assert "skipped 1" in cli.ok(*command.split(), "--textless", "drop").err
+
+
+def test_empty_records_are_no_copies_of_each_other(cli):
+    docs = write("c.csv", ["text,image", "a,0.png", ",1.png", ",2.png", " ,3.png", " ,4.png"])
+    assert cli.json("dedup", docs)["kept"] == cli.json("dedup", docs, "--near", 0.8)["kept"] == 5
+
+
+def test_blank_lines_stay(cli, cleaning):
+    cli.ok(*cleaning(write("c.txt", "\na b\n\n \n\n")), "-o", "k.txt")
+    assert Path("k.txt").read_text() == "\na b\n\n \n\n"
+
+
+def test_a_failed_gate_leaves_every_output_as_it_was(cli, cleaning):
+    flags = ["-o", "out/kept/", "--dropped", "out/rest.csv", "--gate", "dropped <= 0"]
+    command = [*cleaning("in"), *flags]
+    table = {"dedup": "--clusters", "decontaminate": "--matches"}.get(command[0])
+    command += [table, "out/table.csv"] if table else ["--report", "report"]
+    write("in/a.txt", ["a b"])
+    cli.ok(*command)
+    before = snapshot("out")
+    write("in/b.txt", ["c d c d c"] * 2)
+    result = cli(*command)
+    assert result.code == 3 and "left as they were" in result.out
+    assert snapshot("out") == before
 
 
 @pytest.mark.parametrize("command", ["count c.jsonl -o out", "find c.jsonl --phrase a"])
@@ -60,15 +105,14 @@ def test_count_finds_a_source_column_that_appears_late():
 @pytest.mark.parametrize(
     ("command", "warning"),
     [
-        ("filter model c.txt -o out.csv", "1 empty document"),
-        ("vectors c.txt -o out", "1 document(s) have no term"),
-        ("drift c.txt d.txt -o out", "1 document(s) have no words"),
-        ("find d.txt --phrase don't -o out.csv", "apostrophe"),
+        ("filter model c.csv -o out.csv", "1 empty document"),
+        ("vectors c.csv -o out", "1 document(s) have no term"),
+        ("drift c.csv d.txt -o out", "1 document(s) have no words"),
     ],
 )
 def test_strict_refuses_a_commands_own_warnings_of_its_inputs(cli, tmp_path, command, warning):
-    write("c.txt", ["a b", "", "b"])
-    write("d.txt", "don\u2019t")
+    write("c.csv", ["n,text", "1,a b", "2,", "3,b"])
+    write("d.txt", "a")
     if "model" in command:
         tallygram.train(["a b"], "model", smoothing="witten-bell")
     assert warning in cli.refused(*command.split(), "--strict")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tallygram.curation.textless import spared_by_filter
 from tallygram.settings.curation import FilterSettings
 
 BINS = 24
@@ -38,7 +39,7 @@ def decide(scores: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -
         .then(pl.lit("tail"))
     )
     faults = {
-        "empty": score.is_null(),
+        "empty": score.is_null() & ~spared_by_filter(settings),
         "min_perplexity": perplexity < pl.lit(settings.min_perplexity),
         "max_perplexity": perplexity > pl.lit(settings.max_perplexity),
         "max_difference": score > pl.lit(settings.max_difference),

@@ -38,6 +38,8 @@ class NgramIndex:
 
     def find(self, ids: Ids) -> tuple[Places, Places]:
         """The places in `ids` at which an n-gram of the index begins, and its number."""
+        if len(ids) < self.order:
+            return np.empty(0, np.int64), np.empty(0, np.int64)
         hashes, shift = _hashes(ids, self.order, self.seed), np.uint64(64 - _SIEVE_BITS)
         sieve = np.zeros(1 << _SIEVE_BITS, bool)
         sieve[(self.hashes >> shift).view(np.int64)] = True
@@ -48,18 +50,28 @@ class NgramIndex:
         exact = _equal(ids, places, self.ids, self.starts[numbers], self.order)
         return places[exact], numbers[exact]
 
+    def find_at(self, ids: Ids, places: Places) -> tuple[Places, Places]:
+        """As `find`, but looking only at these places."""
+        found, numbers = self.find(ids[places[:, None] + np.arange(self.order)].ravel())
+        rows, offsets = np.divmod(found, self.order)
+        return places[rows[offsets == 0]], numbers[offsets == 0]
+
 
 def ngram_starts(lengths: Places, order: int) -> tuple[Places, Places]:
     """Where each n-gram of texts with these lengths begins, and the number of its text."""
-    counts = np.maximum(lengths - order + 1, 0)
+    return first_places(lengths, np.maximum(lengths - order + 1, 0))
+
+
+def first_places(lengths: Places, counts: Places) -> tuple[Places, Places]:
+    """The places of each text's first `counts` words, and the number of their text."""
     texts = np.repeat(np.arange(len(lengths)), counts)
     offsets = (np.cumsum(lengths) - lengths) - (np.cumsum(counts) - counts)
     return np.arange(len(texts)) + offsets[texts], texts
 
 
-def covered_words(starts: Places, order: int) -> Places:
-    """For each matched n-gram, in rising order: its words that the next one does not cover."""
-    return np.minimum(np.diff(starts, append=starts[-1:] + order), order)
+def covered_words(starts: Places, lengths: Places) -> Places:
+    """For each match, in rising order: its words that the next one does not cover."""
+    return np.minimum(np.diff(starts, append=starts[-1:] + lengths[-1:]), lengths)
 
 
 def _hashes(ids: Ids, order: int, seed: int) -> Hashes:

@@ -14,6 +14,8 @@ Pattern = Sequence[str | None]  # None stands for any token
 _ROOT = 0
 # A word that no phrase has, and a wildcard. The phrases' words are numbered after them.
 _OTHER, _ANY = 0, 1
+# Keyboards type one kind, and books are set with the other.
+_STRAIGHT = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,12 @@ class PhraseTrie:
     edges: Array  # sorted, each as node << 32 | word
     children: Array  # where each edge leads
     ends: pl.DataFrame  # each `phrase`, its last `node`, its `length`, and its `leading` wildcards
+    folds: dict[str, str]  # characters that count as others
 
     @classmethod
-    def of(cls, patterns: Sequence[Pattern]) -> "PhraseTrie":
+    def of(cls, patterns: Sequence[Pattern], folds_quotes: bool) -> "PhraseTrie":
+        folds = _STRAIGHT if folds_quotes else {}
+        translation = str.maketrans(folds)
         ids: dict[str, int] = {}
         children: dict[int, int] = {}
         ends = []
@@ -34,17 +39,20 @@ class PhraseTrie:
             fixed = [place for place, word in enumerate(pattern) if word is not None]
             node = _ROOT
             for word in pattern[fixed[0] : fixed[-1] + 1]:
-                label = _ANY if word is None else ids.setdefault(word, len(ids) + _ANY + 1)
+                label = _ANY
+                if word is not None:
+                    label = ids.setdefault(word.translate(translation), len(ids) + _ANY + 1)
                 node = children.setdefault(node << 32 | label, len(children) + 1)
             ends.append((phrase, node, len(pattern), fixed[0]))
         edges, targets = np.array(sorted(children.items()), np.int64).T.copy()
         columns = ["phrase", "node", "length", "leading"]
         words = pl.DataFrame({"word": [*ids], "id": [*ids.values()]})
-        return cls(words, edges, targets, pl.DataFrame(ends, columns, orient="row"))
+        return cls(words, edges, targets, pl.DataFrame(ends, columns, orient="row"), folds)
 
     def find(self, tokens: Tokens) -> pl.DataFrame:
         """Each match's `phrase`, `sentence`, `start` within that, and `length`."""
-        own = tokens.words.to_frame("word")
+        folded = tokens.words.str.replace_many(self.folds) if self.folds else tokens.words
+        own = folded.to_frame("word")
         own = own.join(self.words, on="word", how="left", maintain_order="left")
         labels = own["id"].fill_null(_OTHER).to_numpy()
         first_nodes = self._follow(np.full(len(labels), _ROOT), labels)

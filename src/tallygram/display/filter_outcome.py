@@ -48,10 +48,11 @@ def filter_outcome(
         for group in groups.drop_nulls("head_cut").head(_SHOWN_HISTOGRAMS).to_dicts()
     ]
     shown = named if settings.by else named.drop("group")
+    outcome = division.outcome(settings.output, score=score_name(settings), groups=named.to_dicts())
     return replace(
-        division.outcome(settings.output, score=score_name(settings), groups=named.to_dicts()),
+        outcome,
         printed=[*printed, PrintedTable.of_frame("Cuts", shown)],
-        output=settings.output or settings.report,
+        output=outcome.output or settings.report,
         page_folder=settings.report,
     )
 

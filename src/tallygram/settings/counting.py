@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallygram.settings import values
-from tallygram.settings.curation import DocumentReading, Wording
+from tallygram.settings.curation import DocumentReading, Wording, fold_option
 from tallygram.settings.models import MAX_ORDER, inputs_option
 from tallygram.settings.options import choice, option, writes
 from tallygram.settings.registry import TOKENIZERS
@@ -17,6 +17,7 @@ class BySource(CorpusReading):
     """A source is a file, or a value of a column."""
 
     by: str | None
+    fold: str | None = fold_option("values of --by that differ in case or in a number's form")
 
     @property
     def column(self) -> str | None:

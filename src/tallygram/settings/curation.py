@@ -6,18 +6,22 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from tallygram.settings import values
-from tallygram.settings.document_outputs import DocumentOutputs
+from tallygram.settings.document_outputs import DocumentOutputs, WholeRecords
 from tallygram.settings.models import MAX_ORDER, inputs_option
 from tallygram.settings.monitoring import Gating, Limits
 from tallygram.settings.neural import ModelName, NeuralUse, any_model, any_model_option, named_model
 from tallygram.settings.options import Settings, choice, flag, option, reads, writes
-from tallygram.settings.registry import TOKENIZERS
+from tallygram.settings.registry import FORMATS, TOKENIZERS
 from tallygram.settings.shared import CorpusReading, Resources, TextReading, column_option
 from tallygram.settings.values import Input
 
 BUCKETS = ("head", "middle", "tail")
 _TOKENIZING = "how a text is cut into words; words is unicode without the punctuation"
 _share = values.number("above 0, up to 100", lambda percent: 0 < percent <= 100)
+_fraction = values.number("from 0 to 1", lambda share: 0 <= share <= 1)
+_LEAST_WORDS = 5
+# The libraries and the compiled loops take this much, on however small a corpus.
+_NEAR_BYTES = 400_000_000
 
 
 def _two_percentiles(value: Any) -> tuple[float, ...]:
@@ -35,6 +39,10 @@ def _table_output(help: str, **details: Any) -> Any:
     return writes("file", help, None, **details)
 
 
+def fold_option(what: str) -> Any:
+    return choice(f"keep apart {what}", ("none",), None)
+
+
 def _ngram_lengths(default: tuple[int, ...]) -> Any:
     lengths = values.comma_list(values.whole_number(1, MAX_ORDER))
     return option("the lengths of the n-grams", lengths, default, metavar="N,N,...")
@@ -47,7 +55,7 @@ class Wording(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentReading(Resources, TextReading):
+class DocumentReading(Resources, WholeRecords):
     documents: str = choice(
         "whether a document is a line or row, or a whole file", ("rows", "files"), "rows"
     )
@@ -60,10 +68,11 @@ class FilterSettings(NeuralUse, DocumentOutputs):
     report: Path | None = writes(
         "report", "a report folder to add the scores and the histogram to", None
     )
-    split: str = choice(
-        "whether each line of a document is a sentence, or it is prose",
+    split: str | None = choice(
+        "whether each line of a document is a sentence, or it is prose (default: prose if a text "
+        "file's lines are wrapped)",
         ("lines", "sentences"),
-        "lines",
+        None,
     )
     min_perplexity: float | None = option("keep no lower perplexity", values.positive_number, None)
     max_perplexity: float | None = option("keep no higher perplexity", values.positive_number, None)
@@ -77,6 +86,7 @@ class FilterSettings(NeuralUse, DocumentOutputs):
         "the percentiles at which head and middle end", _two_percentiles, (30, 60), metavar="P,P"
     )
     by: str | None = column_option("take percentiles within each value of this column")
+    fold: str | None = fold_option("values of --by that differ in case or in a number's form")
     group_model: tuple[tuple[str, ModelName], ...] = reads(
         "score one value of --by with a model of its own; may be repeated",
         named_model,
@@ -93,12 +103,17 @@ class FilterSettings(NeuralUse, DocumentOutputs):
     max_difference: float | None = option(
         "keep no higher cross-entropy difference, in bits a token", values.number(), None
     )
+    max_unknown: float = option(
+        "stop if the model lacks more than this share of the words that a group would keep",
+        _fraction,
+        0.5,
+        metavar="SHARE",
+    )
 
     @property
-    def names_sources(self) -> bool:
-        """From one file to another, rows gain no source columns: released files had none."""
-        one_file = len(self.inputs) == 1 and self.inputs[0].path.is_file()
-        return not one_file or isinstance(self.output, values.ShardFolder)
+    def has_rule(self) -> bool:
+        rules = ("min_perplexity", "max_perplexity", "max_difference", "percentile", "keep")
+        return any(map(self.is_set, rules))
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
@@ -110,7 +125,7 @@ class FilterSettings(NeuralUse, DocumentOutputs):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DedupSettings(DocumentOutputs, Wording):
+class DedupSettings(DocumentOutputs):
     inputs: tuple[Input, ...] = inputs_option("the documents")
     near: float | None = option(
         "also drop a document whose n-grams have this Jaccard similarity to an earlier one's, "
@@ -120,6 +135,13 @@ class DedupSettings(DocumentOutputs, Wording):
         metavar="SIMILARITY",
     )
     order: int = option("words in those n-grams", values.whole_number(1, 100), 5, short="-n")
+    tokenizer: str | None = choice(
+        "how a text is cut for those (default: into words and symbols, without the punctuation "
+        "of prose)",
+        TOKENIZERS,
+        None,
+    )
+    keep_case: bool = Wording.declared("keep_case")
     clusters: Path | None = _table_output("write a row for each copy, kept or not, to this file")
     id: str | None = column_option("the column that names a document in --clusters (default: id)")
 
@@ -128,6 +150,11 @@ class DedupSettings(DocumentOutputs, Wording):
         for name in ("order", "tokenizer", "keep_case"):
             if self.is_set(name) and not self.near:
                 yield f"{spell(name)} needs {spell('near')}; without it, texts must be identical"
+        if self.near and self.memory and self.memory < _NEAR_BYTES:
+            yield (
+                f"{spell('memory')} cannot hold: {spell('near')} takes "
+                f"{_NEAR_BYTES / 1e6:,.0f} MB at least; raise it"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,11 +177,33 @@ class ItemSearch(Limits, Resources, TextReading, Wording):
     )
     # Not char, for which a line break and a space would differ.
     tokenizer: str = choice(_TOKENIZING, ("words", "unicode", "whitespace"), "words")
-    item_column: str | None = column_option("the column that holds an item's text")
+    item_column: tuple[str, ...] = option(
+        "a column that holds an item's text; may be repeated (default: a usual name, and the "
+        "longer texts of the other columns)",
+        values.text,
+        (),
+        repeated=True,
+        metavar="COLUMN",
+    )
+    item_format: str | None = choice(
+        "the items' format (default: known by name and content)", FORMATS, None
+    )
     id: str | None = column_option("the column that names each item (default: a usual name)")
     order: int = option(
         "words in an n-gram that counts as a match", values.whole_number(1, 1000), 13, short="-n"
     )
+    min_words: int | None = option(
+        "an item under --order words matches whole: inside a document if it has this many, and "
+        f"else only as a whole document (default: {_LEAST_WORDS})",
+        values.whole_number(1, 1000),
+        None,
+        metavar="N",
+    )
+
+    @property
+    def least_words(self) -> int:
+        """The length of the shortest match inside a document."""
+        return min(self.min_words or _LEAST_WORDS, self.order)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +220,7 @@ class OverlapSettings(ItemSearch):
     output: Path | None = _table_output("write a row for each item to this file", short="-o")
     min_coverage: float = option(
         "an item is contaminated only if matches cover at least this share of its words",
-        values.number("from 0 to 1", lambda share: 0 <= share <= 1),
+        _fraction,
         0.0,
         metavar="SHARE",
     )

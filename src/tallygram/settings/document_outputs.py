@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from tallygram.settings import values
 from tallygram.settings.monitoring import Limits
-from tallygram.settings.options import option, writes
+from tallygram.settings.options import choice, option, writes
 from tallygram.settings.shared import Resources, TextReading
 
 
@@ -17,7 +17,18 @@ def _documents_output(help: str, **details: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentOutputs(Limits, Resources, TextReading):
+class WholeRecords(TextReading):
+    """Of a command that accounts for every record, and not only for the words."""
+
+    textless: str | None = choice(
+        "what becomes of a record without text (default: stop, if it may lie in another column)",
+        ("keep", "drop"),
+        None,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentOutputs(Limits, Resources, WholeRecords):
     figures: ClassVar[tuple[str, ...]] = ("read", "kept", "dropped", "dropped_rate")
 
     output: Path | None = _documents_output(

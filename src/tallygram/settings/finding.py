@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tallygram.settings import values
 from tallygram.settings.counting import BySource
-from tallygram.settings.curation import Wording
+from tallygram.settings.curation import Wording, fold_option
 from tallygram.settings.models import inputs_option
 from tallygram.settings.options import choice, option, reads, writes
 from tallygram.settings.registry import TOKENIZERS
@@ -33,6 +33,9 @@ class FindSettings(Resources, BySource, Wording):
         values.text,
         "file",
         metavar="file|COLUMN",
+    )
+    fold: str | None = fold_option(
+        "straight and curly quotes, and values of --by that differ in case or in a number's form"
     )
     context: int = option(
         "characters to give on each side of a match", values.whole_number(0), 40, metavar="N"
