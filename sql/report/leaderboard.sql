@@ -15,7 +15,7 @@ figures as (
 ),
 
 -- A task's newest gate names its metric. Without one, it is the usual metric of its kind.
-headlines as (
+preferred as (
     select task, metric
     from figures
     qualify row_number() over (
@@ -31,6 +31,25 @@ headlines as (
             not suffix(metric, '_f'),
             metric
     ) = 1
+),
+
+-- A model lowers its perplexity by knowing fewer words, so such models are ranked by bits per byte.
+unequal_vocabularies as (
+    select task
+    from figures
+    where kind = 'score' and metric = 'oov_rate'
+    group by task
+    having min(value) < max(value)
+),
+
+headlines as (
+    select task, if(
+        metric in ('perplexity', 'cross_entropy', 'perplexity_without_oov')
+            and task in (select task from unequal_vocabularies),
+        'bits_per_byte',
+        metric
+    ) as metric
+    from preferred
 ),
 
 -- A run that lacks its task's metric still has a row, without a value.

@@ -86,7 +86,7 @@ def compare(
     if metric in VOCABULARY_DEPENDENT and not _same_unknown_words(before, after):
         # Another figure decides now, so the tolerance carries over as a share.
         share = allowed and allowed / max(before.value(metric.name), 1e-300)
-        in_bits = allowed and metric.name in ("cross_entropy", "bits_per_byte")
+        in_bits = allowed and metric.name == "cross_entropy"
         metric = VOCABULARY_DEPENDENT[1 if in_bits else 0]
         before, after = _with_unknowns_priced_alike([before, after], measured, how)
         allowed = share * before.value(metric.name)

@@ -86,9 +86,8 @@ def _prefer_shared_keys(sides: Sequence[Side]) -> None:
             if keys is None or own is None or _counts_rows(keys) or _counts_rows(own):
                 continue
             shared = keys.is_in(own.implode())
-            if not shared.any():
-                continue
-            if keys.is_unique().all() and (shared.all() or own.is_unique().all()):
+            mostly_shared = 2 * shared.sum() > len(keys) and own.is_unique().all()
+            if keys.is_unique().all() and (shared.all() or mostly_shared):
                 side.ids = [name]
             elif name in names.INDEXES or name in _usual_ids(other):
                 raise InputError(

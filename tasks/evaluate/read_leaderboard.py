@@ -37,6 +37,15 @@ class _Entrant:
         defined = (row for row in found.rows() if row[0] is not None and not math.isnan(row[0]))
         return next((Cell(*row) for row in defined), None)
 
+    def unpaid_unknown_words(self, metric: str) -> float | None:
+        """Its rate of unknown words, if this figure gets better by knowing fewer words."""
+        if self.run["kind"] != "score":
+            return None
+        unspelled = metric == "bits_per_byte" and "unknown:spelled" not in self.run["signature"]
+        flattered = unspelled or any(metric == each.name for each in VOCABULARY_DEPENDENT)
+        rate = self.cell("oov_rate") if flattered else None
+        return rate.value if rate else None
+
     def gold(self) -> object:
         """Equal for those scored on the same rows, whatever files the rows came from."""
         if self.run["kind"] == "score":
@@ -140,22 +149,23 @@ def _hidden_runs(task: str, latest: list[_Entrant], runs: list[tuple[Path, Run]]
 def _rankings(
     task: str, name: str, entrants: list[_Entrant], settings: LeaderboardSettings, warn: Warn
 ) -> Iterator[Ranking]:
-    groups: dict[tuple[str, object], list[_Entrant]] = {}
+    groups: dict[tuple[str, object, float | None], list[_Entrant]] = {}
     cells = {each.system: cell for each in entrants if (cell := each.cell(name))}
     for each in sorted(entrants, key=lambda each: each.run["run_id"], reverse=True):
         if each.system in cells:
-            groups.setdefault((signature_of(each.run, name), each.gold()), []).append(each)
+            setup = signature_of(each.run, name), each.gold(), each.unpaid_unknown_words(name)
+            groups.setdefault(setup, []).append(each)
         else:
             warn(f"{task}: the latest run of {each.system} has no value of {name}")
     if len(groups) > 1:
         what = "signatures" if len({key[0] for key in groups}) > 1 else "gold data or scored rows"
+        if len({key[:2] for key in groups}) == 1:
+            what = "models' unknown words"
         sides = " against ".join(some_of([e.system for e in group]) for group in groups.values())
         warn(f"{task}: the {what} differ, so these are ranked apart and not tested: {sides}")
-    for number, ((signature, _), group) in enumerate(groups.items(), 1):
+    for number, ((signature, *_), group) in enumerate(groups.items(), 1):
         run = group[0].run
         metric = declared_metrics(run)[name]
-        if group[1:] and metric in VOCABULARY_DEPENDENT:
-            warn(f"{task}: {name} favours a model that knows fewer words; see oov_rate too")
         ranked = best_first({each.system: cells[each.system] for each in group}, metric)
         title = f"{task}, setup {number}" if len(groups) > 1 else task
         examples = {each.system: each.examples() for each in group}

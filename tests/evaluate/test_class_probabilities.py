@@ -145,8 +145,7 @@ def test_ranked_guesses():
         figures(gold, guesses)
     with pytest.raises(InputError, match="no row has more than 2"):
         figures(gold, guesses, top_k=5)
-    with pytest.warns(tallygram.TallygramWarning, match="--top-k 2"):
-        assert figures(gold, guesses, list_cells="list")["samples_recall"] == 0.75
+    assert figures(gold, guesses, list_cells="set")["samples_recall"] == 0.75
 
 
 def test_stored_runs_are_compared_gated_and_ranked(capsys):

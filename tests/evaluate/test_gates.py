@@ -154,6 +154,27 @@ def test_an_infinite_perplexity_neither_passes_nor_serves(cli):
     assert "no finite perplexity" in failure(cli, *scoring())
 
 
+def test_released_bits_per_byte_are_never_compared_with_new_ones(cli):
+    with tarfile.open(ROOT / "tests/released/format-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    command = ["score", "stored/model", "demo/held-out.txt", "--report", "stored/score"]
+    assert "another signature" in failure(cli, *command, "--gate", "bits_per_byte not worse")
+    for metric, series in (("bits_per_byte", 2), ("perplexity", 1)):
+        shown = cli.ok("history", "stored/score", "--metric", metric).out
+        assert shown.count("score|tokenizer") == series
+
+
+def test_the_leaderboard_ranks_unequal_vocabularies_by_bits_per_byte(cli):
+    write("held.txt", random_corpus(2, lines=50, words=100))
+    for name, words in (("full", None), ("tiny", 2)):
+        tallygram.train(random_corpus(1, lines=500, words=100), name, order=2, max_vocab=words)
+        cli.ok("score", name, "held.txt", "--report", "r")
+    ranked = cli.sql("r", "select system, metric from leaderboard order by value")
+    assert ranked == [("full", "bits_per_byte"), ("tiny", "bits_per_byte")]
+    assert "ranked apart" not in cli.ok("leaderboard", "r").err
+    assert "ranked apart" in cli.ok("leaderboard", "r", "--metric", "perplexity").err
+
+
 def test_reading_flags_enter_the_signature_and_released_runs_still_serve(cli):
     with tarfile.open(ROOT / "tests/released/format-1.tar.xz") as archive:
         archive.extractall(filter="data")
@@ -161,7 +182,7 @@ def test_reading_flags_enter_the_signature_and_released_runs_still_serve(cli):
     gate = ["--gate", "perplexity not worse"]
     assert "against" in cli.json(*command, *gate)["gates"][0]["detail"]
     assert "another signature" in failure(cli, *command, *gate, "--split", "sentences")
-    assert len(cli.sql("stored/score", "select distinct signature from runs")) == 2
+    assert len(cli.sql("stored/score", "select distinct signature from runs")) == 3
     top_k = ["--gate", "top_k_accuracy not worse", "--top-k"]
     assert "top_k" in failure(cli, *command, *top_k, 9)
     cli.ok(*command, *top_k, 2)

@@ -110,4 +110,4 @@ def test_reference_files_join_by_id_and_may_lack_some(cli):
 def test_an_id_that_stands_for_a_column_which_both_sides_have_is_named(cli):
     write("gold.csv", ["qid,label", "1,a", "2,b"])
     write("pred.csv", ["id,qid,pred", "1,7,a", "2,8,b"])
-    assert "--id 'qid'" in cli.ok("eval", "labels", "--gold", "gold.csv", "--pred", "pred.csv").err
+    assert "--id 'qid'" in cli.refused("eval", "labels", "--gold", "gold.csv", "--pred", "pred.csv")

@@ -5,6 +5,7 @@ import re
 
 from tallygram.errors import InputError
 from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.json_text import whole_characters
 from tallygram.inputs.sources import Source
 from tallygram.settings.shared import Reading
 
@@ -41,7 +42,7 @@ def _from_lines(source: Source, lines: list[str]) -> list[tuple[str, str]]:
 def _from_json(source: Source, text: str) -> list[tuple[str, str]]:
     """A list, a mapping either way round, or a transformers config with `id2label`."""
     try:
-        value = json.loads(text)
+        value = json.loads(whole_characters(text))
         value = dict(enumerate(value)) if isinstance(value, list) else value.get("id2label", value)
         pairs = [(v, k) if type(v) is int else (k, v) for k, v in value.items()]
         return [(str(number), name.strip()) for number, name in pairs]

@@ -58,7 +58,7 @@ def mapping_of(cell: Any) -> dict[str, Any]:
     try:
         if isinstance(cell, str):
             try:
-                cell = json.loads(cell)
+                cell = json.loads(whole_characters(cell))
             except ValueError:
                 cell = ast.literal_eval(re.sub(_NUMPY_TYPE, r"\1", cell.strip()))
         # Arrow stores a map as a list of entries.

@@ -17,7 +17,7 @@ Warn = Callable[[str], None]
 # The settings that decide what text `score` finds in a file.
 _READING = (
     *("split", "text_column", "input_format", "encoding"),
-    *("delimiter", "quotes", "no_header", "sheet"),
+    *("delimiter", "quotes", "no_header", "skip_titles", "sheet"),
 )
 
 FIRST_RUN = "nothing to compare with: this is the first run of its kind"
@@ -41,11 +41,14 @@ def signature_of(run: Run, metric: str | None = None) -> str:
     if run["kind"] != "score":
         return str(run["signature"]) + ("|fold:none" if _kept_spellings_apart(run) else "")
     settings, options = run["settings"], CorpusReading.declarations()
-    names = [n for n in _READING if settings.get(n) not in (None, options[n].default)]
+    names = [n for n in _READING if settings.get(n) not in (None, "lines", options[n].default)]
     names += ["top_k"] if metric == "top_k_accuracy" else []
     scoring = re.split(rf"\|(?:{'|'.join(_READING)}):", run["signature"])[0]
     # A neural model is named in the signature, but its figures compare with its successor's.
-    own = [part for part in scoring.split("|") if not (metric and part.startswith("model:"))]
+    unneeded = ["model"] if metric else []
+    if metric not in (None, "bits_per_byte"):
+        unneeded += ["bytes", "unknown"]  # these two define bits per byte, and nothing else
+    own = [part for part in scoring.split("|") if part.partition(":")[0] not in unneeded]
     return "|".join([*own, *(f"{name}:{settings[name]}" for name in names)])
 
 

@@ -1,6 +1,7 @@
 """The templates of our pages. Every value is escaped, so a user's text stays text."""
 
 import functools
+import operator
 import unicodedata
 from typing import Any
 
@@ -25,6 +26,8 @@ def _environment() -> jinja2.Environment:
     for function in (figure, interval_decimals, column_decimals, p_value):
         environment.filters[function.__name__] = function
     environment.filters["direction"] = _direction
+    # Jinja's map(attribute=NAME) would split a user's name at its dots.
+    environment.filters["cell"] = operator.getitem
     return environment
 
 

@@ -94,7 +94,7 @@ class EvalSettings(Resources, Reading, Monitoring):
     @property
     def keeps_spellings_apart(self) -> bool:
         """Whether --fold none is given. Each kind declares its own --fold."""
-        return getattr(self, "fold", None) in ("none", ("none",))
+        return getattr(self, "fold", None) == "none"
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
