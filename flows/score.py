@@ -16,7 +16,7 @@ from tallygram.display.score_outcome import (
 )
 from tallygram.flows.stages.neural_scoring import score_whole_texts
 from tallygram.flows.stages.scoring import ScoredCorpus, score_corpus
-from tallygram.inputs.sources import Source, find_sources, fresh_sources
+from tallygram.inputs.sources import Source, distinct_files, find_sources, fresh_sources
 from tallygram.lm.scorer import NgramScorer, Scorer, open_scorer, share_memory
 from tallygram.running.runner import Runner
 from tallygram.settings.model_use import ScoreSettings
@@ -38,7 +38,8 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
     share_memory(scorers.values())
     with scratch_folder() as scratch:
         found = (find_sources([item], scratch) for item in settings.inputs)
-        sources = [*chain(*(fresh_sources(f, settings.newest, settings.max_age) for f in found))]
+        fresh = (fresh_sources(each, settings.newest, settings.max_age) for each in found)
+        sources = distinct_files(chain(*fresh))
         written = "token" if settings.per_token else "line"
         rows = ({written} if settings.output else set()) | ({"line"} if monitored else set())
         rows |= {"worst", "unknown"} if settings.report and not settings.beside else set()
@@ -124,12 +125,14 @@ def _record(
     if settings.report and not settings.beside:
         excerpts = rows_files(first.folder, "worst"), rows_files(first.folder, "unknown")
         runner.call("excerpts", record_excerpts, *excerpts, tables)
+    # Text that was read as prose for its look must not be compared with text read by lines.
+    wrapped = any(each.wrapped for each in scored.values())
     run = NewRun(
         tables=tables,
         kind="score",
         task=settings.task,
         signature=_signature(settings, scorers),
-        settings=settings,
+        settings=replace(settings, split="sentences") if wrapped else settings,
         inputs=[
             *(RunInput("model", n, str(model)) for n, model in _named_models(settings).items()),
             first.text,

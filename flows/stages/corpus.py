@@ -77,9 +77,6 @@ def reading_warnings(corpus_files: Sequence[CorpusFile], skips: Sequence[Skip]) 
     warnings += doubts[:1]
     if others := doubts[1:]:
         warnings.append(f"{len(others):,} more warnings like that, of other files")
-    times = Counter(corpus_file.source.path for corpus_file in corpus_files)
-    if repeated := [each.source.name for each in corpus_files if times[each.source.path] > 1]:
-        warnings.append(f"{repeated[0]} is named more than once, and counts each time")
     return warnings
 
 

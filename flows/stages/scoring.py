@@ -46,6 +46,7 @@ class ScoredCorpus:
     warnings: list[str]
     order: int = 0  # of an n-gram model
     normalized: bool = True
+    wrapped: bool = False  # whether some file was read as prose for its look
 
     def summary(self, text_bytes: int) -> dict[str, Any]:
         summary = summarize(self.totals, self.order, text_bytes, self.normalized)
@@ -79,6 +80,7 @@ def score_corpus(
         warnings,
         ensemble.order,
         ensemble.normalized,
+        any(each.shards[0].wrapped for each in corpus_files),
     )
 
 

@@ -76,6 +76,7 @@ def _tokenize(
             own.format,
             own.column,
             own.weight_column,
+            own.prose,
         ]
         for file, own in group
     ]

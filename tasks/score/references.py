@@ -11,6 +11,8 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.inputs import names
+from tallygram.inputs.formats import open_table
+from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.records import Wanted, read_records
 from tallygram.inputs.sources import find_sources
 from tallygram.lm.nbest import without_marks
@@ -28,6 +30,8 @@ def read_references(settings: RescoreSettings, scratch: Path) -> pl.DataFrame:
     reading = replace(
         settings, text_column=settings.reference_column, input_format=None, on_error="stop"
     )
+    if not settings.reference_column and isinstance(open_table(sources[0], reading), PlainText):
+        reading = replace(reading, input_format="text")  # `_with_ids` finds any ids on the lines
     extras = {"id": Wanted(None, "--id", (settings.id or "id",), names.ID)}
     try:
         batches = [batch for _, batch in read_records(sources, reading, names.GOLD, extras, [])]

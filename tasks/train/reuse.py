@@ -21,6 +21,7 @@ from tallygram.store.folders import (
     read_manifest,
 )
 from tallygram.store.table_sets import hold_tables, remove_replaced_tables
+from tallygram.tasks.train.publish_model import mend_pages
 from tallygram.tasks.train.training_data import TrainingData
 from tallygram.text.tokenizers import CUTTING_VERSION, Tokenizer
 from tallygram.version import VERSION
@@ -51,6 +52,7 @@ def unchanged_model(folder: Path, key: str) -> Manifest | None:
         manifest, listing, _ = hold_tables(folder, "model")
         if manifest.get("key") == key:
             listing.verify(checksums=True)
+            mend_pages(folder, manifest)
             remove_replaced_tables(folder, manifest)
             return manifest
     return None

@@ -1,6 +1,6 @@
 """What a model is trained on, and the checks that counts must pass to be merged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,7 +38,9 @@ def sort_inputs(
 ) -> tuple[list[Source], list[list[Source]], list[StoredModel]]:
     """The text files, the files of each count table, and the models. Text comes only alone."""
     folders = [item.path for item in settings.inputs if kind_of(item.path)]
-    groups = [find_sources([item], scratch) for item in settings.inputs if item.path not in folders]
+    files = [item for item in settings.inputs if item.path not in folders]
+    groups = _each_file_once(find_sources([item], scratch) for item in files)
+    folders = [*{folder.resolve(): folder for folder in folders}.values()]
     for first in (group[0] for group in groups):
         if first.frame is None and not settings.input_format:
             checked_head(first)
@@ -51,6 +53,15 @@ def sort_inputs(
             "the text first and then merge the models, or pass --counts if it holds counts"
         )
     return [], groups, [StoredModel.open(folder) for folder in folders]
+
+
+def _each_file_once(groups: Iterable[list[Source]]) -> list[list[Source]]:
+    met: set[Hashable] = set()
+    kept = []
+    for group in groups:
+        kept.append([source for source in group if source.identity() not in met])
+        met.update(source.identity() for source in group)
+    return [group for group in kept if group]
 
 
 def mergeable_provenance(model: StoredModel, order: int) -> Provenance:
