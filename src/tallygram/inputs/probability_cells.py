@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tallygram.inputs.json_text import whole_characters
+
 # Enough for 16-bit floats, and for ten classes rounded to two decimals.
 SUM_TOLERANCE = 0.05
 # A 32-bit softmax can overshoot 1.
