@@ -8,6 +8,7 @@ import polars as pl
 from tallygram.errors import InputError, some_of
 from tallygram.inputs import names
 from tallygram.inputs.answers import Extractor
+from tallygram.inputs.columns import scalars
 from tallygram.inputs.list_cells import are_lists
 from tallygram.metrics.classes import natural_order
 from tallygram.metrics.spelling import plain_spelling
@@ -89,14 +90,18 @@ def _rows_of_counts(pairs: Pairs) -> None:
     used = {gold.value, system.value, *gold.extras.values(), *system.extras.values()}
     unused = [name for name in gold.table.own_columns if name not in {*used, *names.INDEXES}]
     for column in unused:
-        cells = gold.table.sample_of(column)
-        if cells.dtype.is_nested():
+        is_named = names.folded(column) in _COUNT_COLUMNS
+        if not (is_named or len(unused) == 1):
             continue
-        counts = cells.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+        try:
+            cells = scalars(gold.table, column, gold.table.sample_of(column))
+        except InputError:
+            continue  # lists and objects are no counts
+        counts = cells.str.strip_chars().cast(pl.Float64, strict=False)
         whole = ((counts >= 0) & (counts == counts.round())).fill_null(False).all()
         if not whole or (counts == 1).all() or (counts.diff().drop_nulls() == 1).all():
             continue
-        if names.folded(column) in _COUNT_COLUMNS or (len(unused) == 1 and _no_pair_recurs(pairs)):
+        if is_named or _no_pair_recurs(pairs):
             raise InputError(
                 f"{gold.shown}: {column!r} may say how many examples each row stands for; pass "
                 f"--weight-column {column!r} if it does, or --pair-by-row if a row is one example"
