@@ -1,13 +1,19 @@
 """Reading texts: several references to a row, and one prediction."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from tallygram.inputs import names
 from tallygram.inputs.formats.table import Table
 from tallygram.settings.text_evaluation import TextSettings
 from tallygram.tasks.evaluate.misreads import TEXT_SIGNS
-from tallygram.tasks.evaluate.side import Side
+from tallygram.tasks.evaluate.side import ReadSide, Side
 from tallygram.tasks.evaluate.side_reader import SideReader
+from tallygram.tasks.evaluate.side_texts import SideTexts
+from tallygram.tasks.evaluate.text_misreads import refuse_misread_texts, refuse_unscorable_texts
+from tallygram.tasks.evaluate.text_readings import inferred_settings, with_rule
+from tallygram.text.markup import without_model_marks
 
 
 class TextReader(SideReader[TextSettings]):
@@ -18,9 +24,34 @@ class TextReader(SideReader[TextSettings]):
         values = super().values(side, table, batch)
         return _references(values, self.settings) if side.role == "gold" else _one_text(values)
 
+    def settle_rows(self, sides: Sequence[ReadSide]) -> list[ReadSide]:
+        """Remove models' marks, refuse what looks misread, and infer how to compare the texts."""
+        gold, *systems = (SideTexts(self._without_marks(read)) for read in sides)
+        refuse_misread_texts(self.settings, gold, systems)
+        self.settings = inferred_settings(self.settings, gold, systems)
+        refuse_unscorable_texts(self.settings, gold, systems)
+        return [texts.read for texts in (gold, *systems)]
+
+    def _without_marks(self, read: ReadSide) -> ReadSide:
+        if self.settings.keep_markup or self.settings.strip_markup:
+            return read
+        if all(without_model_marks(texts).equals(texts) for texts in SideTexts(read).batches()):
+            return read
+        if read.side.role == "gold":
+            self.settings = with_rule(self.settings, "marks", "removed")
+        read.side.table.notes["a model's marks removed"] = None
+        column = pl.col(read.side.role)
+        if read.rows.schema[read.side.role] == pl.String:
+            bare = column.map_batches(without_model_marks, pl.String)
+        else:
+            each = pl.element().map_batches(without_model_marks, pl.String, is_elementwise=True)
+            bare = column.list.eval(each)
+        return read.rewritten(self.scratch, lambda rows: rows.with_columns(bare))
+
 
 def _references(values: pl.Series, settings: TextSettings) -> pl.Series:
-    if values.dtype == pl.String and (separator := settings.reference_separator):
+    separator = settings.reference_separator
+    if values.dtype == pl.String and separator and separator != "none":
         values = values.str.split(separator).list.eval(pl.element().filter(pl.element() != ""))
     if values.dtype == pl.String:
         return values

@@ -8,11 +8,16 @@ from tallygram.metrics.pairs import Pairs, TextMetric
 
 
 class AsGiven(TextMetric):
+    @property
+    def lowers_case(self) -> bool:
+        return self.settings.lowercase
+
     def signature(self) -> dict[str, str]:
         return {"normalize": "nfc" if self.settings.normalize else "none"}
 
     def texts(self, pairs: Pairs) -> pl.Series:
-        return pairs.texts.str.normalize("NFC") if self.settings.normalize else pairs.texts
+        texts = pairs.texts.str.normalize("NFC") if self.settings.normalize else pairs.texts
+        return texts.str.to_lowercase() if self.lowers_case else texts
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         changed = (sample.str.normalize("NFC") != sample).any()

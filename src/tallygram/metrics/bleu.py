@@ -10,7 +10,6 @@ from tallygram.metrics.bleu_tokenizers import bleu_tokens
 from tallygram.metrics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.metrics.metric import Metric
 from tallygram.metrics.pairs import Pairs, bounds_of
-from tallygram.text.scripts import UNSPACED_CHARACTER
 
 _ORDERS = range(1, 5)
 # The commas and stops of Arabic, Indic, Armenian and Ethiopic text, where they touch a word.
@@ -30,15 +29,20 @@ class Bleu(AsGiven):
         Metric("bleu_brevity_penalty", "higher", "fraction"),
     )
 
+    @property
+    def tokenizer(self) -> str:
+        return self.settings.bleu_tokenizer or "13a"
+
     def signature(self) -> dict[str, str]:
-        return super().signature() | {"bleu": f"{self.settings.bleu_tokenizer},mixed-case,exp"}
+        case = "lower-case" if self.lowers_case else "mixed-case"
+        return super().signature() | {"bleu": f"{self.tokenizer},{case},exp"}
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         from tallygram.metrics import (
             match_kernels as kernels,  # here, so that reading a report loads no Numba
         )
 
-        tokens = bleu_tokens(self.texts(pairs), self.settings.bleu_tokenizer)
+        tokens = bleu_tokens(self.texts(pairs), self.tokenizer)
         lengths, firsts = tokens.lengths, pairs.first_refs
         preds = pairs.preds[firsts[:-1]]
         matches = kernels.clipped_matches(
@@ -62,20 +66,10 @@ class Bleu(AsGiven):
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         yield from super().hints(sample)
-        unspaced = sample.str.count_matches(UNSPACED_CHARACTER).sum()
-        by_word = self.settings.bleu_tokenizer not in ("zh", "char")
-        if by_word and 4 * unspaced > sample.str.len_chars().sum():
+        if self.tokenizer == "13a" and sample.str.contains(_ATTACHED_PUNCTUATION).any():
             yield (
-                f"this script has no spaces, so BLEU's {self.settings.bleu_tokenizer} tokenizer "
-                "takes whole clauses as words; use --bleu-tokenizer zh for Chinese, or else char"
-            )
-        if (
-            self.settings.bleu_tokenizer == "13a"
-            and sample.str.contains(_ATTACHED_PUNCTUATION).any()
-        ):
-            yield (
-                "BLEU's 13a tokenizer splits off only ASCII punctuation, so this script's commas "
-                "and stops count as part of a word; use --bleu-tokenizer intl"
+                "BLEU's 13a tokenizer, which published figures use, leaves this script's commas "
+                "and stops on their words; --bleu-tokenizer intl splits them off"
             )
 
     def caveats(self, examples: pl.LazyFrame) -> Iterator[str]:

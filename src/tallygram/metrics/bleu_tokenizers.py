@@ -1,10 +1,10 @@
-"""BLEU's standard tokenizers. Each gives sacreBLEU's tokens, quirks included."""
+"""BLEU's tokenizers. Those that sacreBLEU has give its tokens, quirks included."""
 
 from collections.abc import Callable
 
 import polars as pl
 
-from tallygram.text.scripts import PYTHON_SPACE
+from tallygram.text.scripts import PYTHON_SPACE, UNSPACED_CHARACTER
 from tallygram.text.tokens import Tokens, split_words, tokenize_by_chunk, words_in
 
 Rules = list[tuple[str, str]]
@@ -42,6 +42,10 @@ def _cut_13a(chunks: pl.Series) -> pl.Series:
     return words_in(_apply([*unwrapped, *_ENTITIES, *_WESTERN], " " + chunks + " "))
 
 
+def _cut_mixed(chunks: pl.Series) -> pl.Series:
+    return _cut_13a(chunks.str.replace_all(UNSPACED_CHARACTER, _APART))
+
+
 def _chinese(texts: pl.Series) -> Tokens:
     return split_words(_apply([(f"^{PYTHON_SPACE}+", ""), (_CHINESE, _APART), *_WESTERN], texts))
 
@@ -56,6 +60,8 @@ _TOKENIZERS: dict[str, Callable[[pl.Series], Tokens]] = {
     "intl": lambda texts: split_words(_apply(_INTERNATIONAL, texts)),
     "zh": _chinese,
     "char": lambda texts: tokenize_by_chunk(texts, _characters, compiled=True),
+    # Our own, for a test set in which only some languages are written with spaces.
+    "13a-char": lambda texts: tokenize_by_chunk(texts, _cut_mixed, compiled=True),
     "none": split_words,
 }
 _SPACES = "".join(character for character in map(chr, range(0x3001)) if character.isspace())

@@ -24,7 +24,8 @@ class Chrf(AsGiven):
     word_orders = 0
 
     def signature(self) -> dict[str, str]:
-        return super().signature() | {"chrf": "6-grams,beta-2,no-spaces"}
+        case = ",lower-case" if self.lowers_case else ""
+        return super().signature() | {"chrf": f"6-grams,beta-2,no-spaces{case}"}
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         counts = np.concatenate([*self._counts(pairs)], axis=1)

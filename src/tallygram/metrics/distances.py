@@ -1,7 +1,6 @@
 """Exact match and distances in characters. Each example takes its nearest reference."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -19,7 +18,7 @@ class PairValue(TextMetric):
 
     @abstractmethod
     def values(self, pairs: Pairs) -> Floats:
-        """For each pair; NaN where undefined."""
+        """A value for each pair."""
 
     def signature(self) -> dict[str, str]:
         return edits_signature(self.settings)
@@ -27,8 +26,8 @@ class PairValue(TextMetric):
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         values = self.values(pairs.rewritten(lambda texts: texts.str.normalize("NFC")))
         merits = -values if self.declarations[0].direction == "lower" else values
-        best = pairs.best(np.nan_to_num(merits, nan=-np.inf))
-        return pl.DataFrame({self.example_score: values[best]}).fill_nan(None)
+        best = pairs.best(merits)
+        return pl.DataFrame({self.example_score: values[best]})
 
     def measure(self) -> Measure:
         return means({self.example_score: pl.col(self.example_score)})
@@ -61,21 +60,14 @@ class HammingDistance(PairValue):
     example_score = "hamming"
     declarations = (Metric("hamming", "lower", "unbounded", headline=True),)
 
-    def values(self, pairs: Pairs) -> Floats:
-        refs, preds, lengths = (
-            pairs.texts_of(pairs.refs),
-            pairs.texts_of(pairs.preds),
-            _lengths(pairs),
-        )
-        distances = cpdist(refs, preds, scorer=Hamming.distance)
-        return np.where(lengths[pairs.refs] == lengths[pairs.preds], distances, np.nan)
+    def signature(self) -> dict[str, str]:
+        return super().signature() | {"hamming": "padded"}
 
-    def caveats(self, examples: pl.LazyFrame) -> Iterator[str]:
-        if undefined := examples.select(pl.col("hamming").null_count()).collect().item():
-            yield (
-                f"hamming is undefined for {undefined:,} examples whose texts differ in length, "
-                "and its mean leaves them out; levenshtein covers them all"
-            )
+    def values(self, pairs: Pairs) -> Floats:
+        """Each place past the end of the shorter text counts as a difference."""
+        refs, preds = pairs.texts_of(pairs.refs), pairs.texts_of(pairs.preds)
+        distances = cpdist(refs, preds, scorer=Hamming.distance, scorer_kwargs={"pad": True})
+        return np.asarray(distances, np.float64)
 
 
 def _lengths(pairs: Pairs) -> Places:

@@ -1,7 +1,7 @@
 """Word and character error rates, pooled over the corpus as jiwer does."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from operator import itemgetter
 
@@ -14,7 +14,7 @@ from tallygram.metrics.folding import edits_signature
 from tallygram.metrics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.metrics.metric import Metric
 from tallygram.metrics.pairs import Pairs, Places, TextMetric, bounds_of
-from tallygram.text.scripts import UNSPACED_CHARACTER
+from tallygram.metrics.unspaced import spaced_out, unspaced_signature
 from tallygram.text.tokens import tokenize_by_chunk, words_in
 
 _EDITS = ("substitutions", "deletions", "insertions")
@@ -83,9 +83,12 @@ class WordErrorRate(ErrorRate):
     example_score = "wer"
     declarations = _declarations("wer")
 
+    def signature(self) -> dict[str, str]:
+        return super().signature() | unspaced_signature(self.settings)
+
     def counts(self, pairs: Pairs) -> Places:
         compiled = pairs.texts.str.len_bytes().cast(pl.Int64).sum() >= _COMPILED_BYTES
-        ids, lengths = _words(pairs.texts, compiled)
+        ids, lengths = _words(spaced_out(pairs.texts, self.settings), compiled)
         pairs.refuse_huge(lengths, "wer", "words")
         bounds, refs, preds = bounds_of(lengths), pairs.refs, pairs.preds
         edits = np.empty((len(refs), len(_EDITS)), np.int64)
@@ -98,10 +101,6 @@ class WordErrorRate(ErrorRate):
             ref, pred = (ids[bounds[i] : bounds[i + 1]].tolist() for i in (pair, preds[pair]))
             edits[pair] = _edits(ref, pred)
         return np.column_stack([edits, lengths[refs]])
-
-    def hints(self, sample: pl.Series) -> Iterator[str]:
-        if 4 * sample.str.count_matches(UNSPACED_CHARACTER).sum() > sample.str.len_chars().sum():
-            yield "this script has no spaces, so WER takes whole clauses as words; use cer"
 
 
 class CharacterErrorRate(ErrorRate):

@@ -65,8 +65,10 @@ class Pairs:
         return np.lexsort((-scores, self.example_of_pair))[self.first_refs[:-1]]
 
     def refuse_huge(self, lengths: Places, metric: str, unit: str) -> None:
-        """`lengths` has one for each text."""
-        for pair in np.flatnonzero(lengths[self.refs] * lengths[self.preds] > MOST_ALIGNMENT_CELLS):
+        """Stop at a pair that is too long to align. `lengths` has one for each text."""
+        cells = lengths[self.refs] * lengths[self.preds]
+        if cells.max(initial=0) > MOST_ALIGNMENT_CELLS:
+            pair = cells.argmax()
             raise InputError(
                 f"example {self.ids[int(self.example_of_pair[pair])]!r} is too long for {metric}: "
                 f"{lengths[pair]:,} by {lengths[self.preds[pair]]:,} {unit}, where the limit on "

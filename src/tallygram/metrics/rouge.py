@@ -20,7 +20,7 @@ class Rouge(TextMetric):
     )
 
     def signature(self) -> dict[str, str]:
-        return words_signature(self.settings) | {"split": self.settings.split}
+        return words_signature(self.settings) | {"split": self.settings.split or "lines"}
 
     @property
     def example_score(self) -> str:
@@ -41,13 +41,7 @@ class Rouge(TextMetric):
         return means({name: pl.col(name) for name in names})
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
-        yield from words_hints(sample, self.settings)
-        by_line = "rougeLsum" in self.settings.rouge_types and self.settings.split == "lines"
-        if by_line and not _has_breaks(sample) and _has_breaks(break_sentences(sample)):
-            yield (
-                "no text holds a newline, so rougeLsum equals rougeL; "
-                "pass --split sentences to have it find the sentences"
-            )
+        return words_hints(sample, self.settings)
 
     def _hits(self, pairs: Pairs) -> Iterator[tuple[str, Places, Places]]:
         """For each type: each pair's overlap, and each text's size."""
@@ -79,7 +73,3 @@ class Rouge(TextMetric):
             else:
                 hits = kernels.union_lcs_hits(ids, sentence_bounds, sentences, refs, preds, words)
             yield name, hits, lengths
-
-
-def _has_breaks(texts: pl.Series) -> bool:
-    return bool(texts.str.strip_chars().str.contains("\n", literal=True).any())

@@ -11,6 +11,8 @@ from tallygram.metrics.as_given import AsGiven
 from tallygram.metrics.measure import Measure, means
 from tallygram.metrics.metric import Metric
 from tallygram.metrics.pairs import Pairs
+from tallygram.metrics.unspaced import spaced_out, unspaced_signature
+from tallygram.text.scripts import UNSPACED_CHARACTER
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 # Python's word boundaries define the metric, and those of Polars differ beside a combining mark.
@@ -25,12 +27,21 @@ class Squad(AsGiven):
     )
 
     def signature(self) -> dict[str, str]:
-        return super().signature() | {"squad": "v2"}
+        return super().signature() | {"squad": "v2"} | unspaced_signature(self.settings)
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
-        words = [_words(text) for text in self.texts(pairs)]
+        texts = self.texts(pairs)
+        if self.settings.unspaced == "split":
+            # These scripts have their own punctuation, which the rule for ASCII would miss.
+            bare = texts.str.replace_all(r"\p{P}", "")
+            texts = bare.zip_with(texts.str.contains(UNSPACED_CHARACTER), texts)
+        words = [answer_words(text) for text in spaced_out(texts, self.settings)]
         sides = [(words[ref], words[pred]) for ref, pred in enumerate(pairs.preds.tolist())]
         scores = np.array([(ref == pred, _f1(ref, pred)) for ref, pred in sides], np.float64)
+        # A gold answer without words marks a question as unanswerable only if it has no other.
+        has_words = np.array([bool(ref) for ref, _ in sides])
+        answerable = np.logical_or.reduceat(has_words, pairs.first_refs[:-1])
+        scores[~has_words & answerable[pairs.example_of_pair]] = 0
         best = np.maximum.reduceat(scores, pairs.first_refs[:-1])
         # A missing prediction is not a system's way of saying that there is no answer.
         best[pairs.missing] = 0
@@ -40,7 +51,7 @@ class Squad(AsGiven):
         return means({metric.name: pl.col(metric.name) for metric in self.declarations})
 
 
-def _words(text: str) -> list[str]:
+def answer_words(text: str) -> list[str]:
     return _ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
 
 

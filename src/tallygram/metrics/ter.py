@@ -1,7 +1,5 @@
 """Translation edit rate, with sacreBLEU's defaults: lower case, and words between spaces."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
@@ -10,7 +8,7 @@ from tallygram.metrics.as_given import AsGiven
 from tallygram.metrics.measure import Floats, Measure, Summed, ratio
 from tallygram.metrics.metric import Metric
 from tallygram.metrics.pairs import Pairs, Places, bounds_of
-from tallygram.text.scripts import UNSPACED_CHARACTER
+from tallygram.metrics.unspaced import spaced_out, unspaced_signature
 from tallygram.text.tokens import split_words
 
 # The search takes a few seconds for a pair of this length.
@@ -22,13 +20,15 @@ class Ter(AsGiven):
     declarations = (Metric("ter", "lower", "0-100", headline=True),)
 
     def signature(self) -> dict[str, str]:
-        return super().signature() | {"ter": "tercom,lower-case,punctuation"}
+        own = {"ter": "tercom,lower-case,punctuation"}
+        return super().signature() | own | unspaced_signature(self.settings)
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
-        words = split_words(self.texts(pairs).str.to_lowercase())
+        words = split_words(spaced_out(self.texts(pairs).str.to_lowercase(), self.settings))
         lengths, firsts = words.lengths, pairs.first_refs[:-1]
         longer = np.maximum(lengths[pairs.refs], lengths[pairs.preds])
-        for pair in np.flatnonzero(longer > _MOST_WORDS):
+        if longer.max(initial=0) > _MOST_WORDS:
+            pair = longer.argmax()
             raise InputError(
                 f"example {pairs.ids[int(pairs.example_of_pair[pair])]!r} is too long for ter: "
                 f"{longer[pair]:,} words, where the limit is {_MOST_WORDS:,}; "
@@ -50,11 +50,6 @@ class Ter(AsGiven):
             {"edits": pl.col("ter_edits"), "length": pl.col("ter_reference_length")},
             lambda sums: {"ter": _rate(sums["edits"], sums["length"])},
         )
-
-    def hints(self, sample: pl.Series) -> Iterator[str]:
-        yield from super().hints(sample)
-        if 4 * sample.str.count_matches(UNSPACED_CHARACTER).sum() > sample.str.len_chars().sum():
-            yield "this script has no spaces, so TER takes whole clauses as words; use chrf or cer"
 
 
 def _rate(edits: Floats | Places, length: Floats) -> Floats:

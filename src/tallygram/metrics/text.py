@@ -40,9 +40,12 @@ class TextEvaluator(Evaluator):
         signature = {"metrics": ",".join(sorted(self.metrics))}
         for name in sorted(self.metrics):
             signature |= self.metrics[name].signature()
-        signature |= {"fold": self.settings.fold} if self.settings.fold else {}
-        signature |= {"markup": "stripped"} if self.settings.strip_markup else {}
-        # The number of gold files has always come last.
+        if self.settings.folds:
+            signature["fold"] = ",".join(self.settings.folds)
+        if self.settings.strip_markup or self.settings.keep_markup:
+            signature["markup"] = "stripped" if self.settings.strip_markup else "kept"
+        signature.update(self.settings.rules_in_play)
+        # Stored signatures are compared as texts, so the order of the parts must stay.
         return signature | {
             "missing": self.settings.missing,
             "gold_files": str(len(self.settings.gold)),

@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from tallygram.settings.text_evaluation import TextSettings
-from tallygram.text.scripts import UNSPACED_CHARACTER, WORD_PART
+from tallygram.text.tokenizers import WordTokenizer
 from tallygram.text.tokens import Tokens, encode_lists, tokenize_by_chunk
 
-_TOKEN = {
-    # A variation selector is a mark, but belongs to the emoji before it.
-    "unicode": rf"{UNSPACED_CHARACTER}|[{WORD_PART}--\p{{Variation_Selector}}]{WORD_PART}*",
-    "rouge-score": "[a-z0-9]+",
-}
+# The words of the models' `unicode` tokenizer, without its punctuation.
+_UNICODE_WORDS = WordTokenizer("words")
 # A Snowball stemmer keeps the word it works on in itself.
 _STEMMING = threading.Lock()
 
@@ -33,7 +30,7 @@ def words_of(texts: pl.Series, settings: TextSettings) -> Tokens:
 def words_signature(settings: TextSettings) -> dict[str, str]:
     porter = "porter-nltk" if settings.stem else "none"
     stemmer = f"snowball-{settings.stemmer}" if settings.stemmer else porter
-    return {"tokenizer": settings.tokenizer, "stemmer": stemmer}
+    return {"tokenizer": settings.tokenizer or "unicode", "stemmer": stemmer}
 
 
 def words_hints(sample: pl.Series, settings: TextSettings) -> Iterator[str]:
@@ -57,10 +54,9 @@ def words_hints(sample: pl.Series, settings: TextSettings) -> Iterator[str]:
 
 
 def _cut(settings: TextSettings, chunks: pl.Series) -> pl.Series:
-    chunks = chunks.str.to_lowercase()
-    if settings.tokenizer == "unicode":
-        chunks = chunks.str.normalize("NFC")
-    return chunks.str.extract_all(_TOKEN[settings.tokenizer])
+    if settings.tokenizer == "rouge-score":
+        return chunks.str.to_lowercase().str.extract_all("[a-z0-9]+")
+    return _UNICODE_WORDS.cut(chunks)
 
 
 @functools.cache

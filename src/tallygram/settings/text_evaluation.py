@@ -1,9 +1,9 @@
 """Settings of `eval text`."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from tallygram.settings import values
 from tallygram.settings.evaluation import AnswerSettings
@@ -11,9 +11,16 @@ from tallygram.settings.options import choice, flag, option, reads
 from tallygram.settings.registry import TEXT_METRICS
 from tallygram.settings.values import Input
 
-_FOLDS = ("arabic", "case", "punctuation", "number")
+_FOLDS = ("none", "arabic", "case", "punctuation", "number")
+_BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "13a-char", "none")
 # The others have their own published rules for case and punctuation, and take only `arabic`.
 FOLDED_METRICS = ("wer", "cer", "exact_match", "levenshtein", "hamming")
+# Those that would count differences of case and of Unicode form, as their published tools do.
+CASED_METRICS = ("bleu", "chrf", "chrf++")
+AS_GIVEN_METRICS = (*CASED_METRICS, "ter", "squad")
+# Those whose words are what stands between spaces, and those that use --tokenizer.
+SPACED_METRICS = ("wer", "ter", "squad")
+TOKENIZED_METRICS = ("rouge", "cosine", "soft_cosine")
 
 
 def _separator(value: Any) -> str:
@@ -58,7 +65,7 @@ class TextSettings(AnswerSettings):
         metavar="NAME,...",
     )
     reference_separator: str | None = option(
-        "what separates several references in one line or cell, such as tab",
+        "what separates several references in one line or cell, such as tab; none if nothing does",
         _separator,
         None,
         metavar="TEXT",
@@ -69,8 +76,8 @@ class TextSettings(AnswerSettings):
         ("rouge1", "rouge2", "rougeL", "rougeLsum"),
         metavar="TYPE,...",
     )
-    tokenizer: str = choice(
-        "the tokenizer of ROUGE and cosine", ("unicode", "rouge-score"), "unicode"
+    tokenizer: str | None = choice(
+        "the tokenizer of ROUGE and cosine (default: unicode)", ("unicode", "rouge-score"), None
     )
     stem: bool = flag("stem words for ROUGE and cosine, with rouge-score's English stemmer")
     stemmer: str | None = option(
@@ -79,16 +86,32 @@ class TextSettings(AnswerSettings):
         None,
         metavar="LANGUAGE",
     )
-    split: str = choice("what ROUGE-Lsum takes as a sentence", ("lines", "sentences"), "lines")
+    split: str | None = choice(
+        "what ROUGE-Lsum takes as a sentence (default: lines, if the references have several)",
+        ("lines", "sentences"),
+        None,
+    )
+    unspaced: str | None = choice(
+        "whether WER, TER and SQuAD split a script without spaces into characters, or take what "
+        "stands between spaces whole (default: known from the references)",
+        ("split", "whole"),
+        None,
+    )
     fold: str | None = option(
         f"differences to ignore: case, punctuation or number (for {', '.join(FOLDED_METRICS)}), "
-        "or arabic spelling variants (for every metric)",
+        "or arabic spelling variants (for every metric); none turns off those that the texts "
+        "would imply",
         _folds,
         None,
         metavar="NAME,...",
     )
     strip_markup: bool = flag("remove tags and subword marks, and decode entities, on both sides")
-    bleu_tokenizer: str = choice("BLEU's tokenizer", ("13a", "intl", "zh", "char", "none"), "13a")
+    keep_markup: bool = flag("score markup, and a model's marks such as </s>, as text")
+    allow_blank: bool = flag("go on although every reference, or every prediction, is blank")
+    bleu_tokenizer: str | None = choice(
+        "BLEU's tokenizer (default: by the references' script)", _BLEU_TOKENIZERS, None
+    )
+    lowercase: bool = flag("lower the case for BLEU and chrF")
     normalize: bool = flag("apply NFC for BLEU, chrF, TER and SQuAD, which take the text as given")
     word_vectors: Input | None = reads(
         "for soft cosine: a folder from `vectors --rank`, or a word2vec or GloVe text file "
@@ -101,30 +124,47 @@ class TextSettings(AnswerSettings):
         "for soft cosine: raise two words' similarity to this power", values.positive_number, 2.0
     )
 
+    # Further parts of the signature, for rules that matter only on some references.
+    rules_in_play: tuple[tuple[str, str], ...] = ()
+
     @property
-    def folds(self) -> set[str]:
-        return {*self.fold.split(",")} if self.fold else set()
+    def folds(self) -> list[str]:
+        return [name for name in (self.fold or "").split(",") if name not in ("", "none")]
+
+    @property
+    def infers_folds(self) -> bool:
+        return "none" not in (self.fold or "").split(",")
+
+    def also_folding(self, name: str) -> Self:
+        return replace(self, fold=_folds([*self.folds, name]))
+
+    def uses(self, metrics: Collection[str]) -> bool:
+        """Whether any of these metrics is asked for."""
+        return any(name in metrics for name in self.metrics)
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         for name, users in _METRIC_SETTINGS.items():
-            if self.is_set(name) and not users & {*self.metrics}:
+            if self.is_set(name) and not self.uses(users):
                 needed = " or ".join(sorted(users))
                 yield f"{spell(name)} is for {needed}; add that to {spell('metrics')}"
-        if (folds := self.folds - {"arabic"}) and not {*FOLDED_METRICS} & {*self.metrics}:
+        folds = {*self.folds} - {"arabic"}
+        if folds and not self.uses(FOLDED_METRICS):
             yield (
                 f"{spell('fold')} {','.join(sorted(folds))} is for {', '.join(FOLDED_METRICS)}; "
                 f"add one of those to {spell('metrics')}"
             )
+        if self.strip_markup and self.keep_markup:
+            yield f"{spell('strip_markup')} and {spell('keep_markup')} exclude each other"
         if self.word_vectors and (self.stem or self.stemmer):
             yield f"{spell('word_vectors')} has whole words, so it excludes stemming"
 
 
-_METRIC_SETTINGS = {
-    **dict.fromkeys(
-        ("tokenizer", "stem", "stemmer"), frozenset({"rouge", "cosine", "soft_cosine"})
-    ),
-    **dict.fromkeys(("word_vectors", "similarity_power"), frozenset({"soft_cosine"})),
-    **dict.fromkeys(("rouge_types", "split"), frozenset({"rouge"})),
-    "bleu_tokenizer": frozenset({"bleu"}),
+_METRIC_SETTINGS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("tokenizer", "stem", "stemmer"), TOKENIZED_METRICS),
+    **dict.fromkeys(("word_vectors", "similarity_power"), ("soft_cosine",)),
+    **dict.fromkeys(("rouge_types", "split"), ("rouge",)),
+    "bleu_tokenizer": ("bleu",),
+    "lowercase": CASED_METRICS,
+    "unspaced": SPACED_METRICS,
 }

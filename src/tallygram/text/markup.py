@@ -1,4 +1,4 @@
-"""Removing tags, character entities and subword marks from texts."""
+"""Finding and removing a model's marks, tags, character entities and subword marks."""
 
 import html
 import re
@@ -7,11 +7,47 @@ from html.entities import html5
 import polars as pl
 
 # An attribute needs its value, so that "a<b and c>d" is no tag.
-_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+))*\s*/?>"""
+_ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+)"""
+# Nor is "<yh >nA", which is two words in Buckwalter's spelling of Arabic.
+_ATTRIBUTES = rf"(?:(?:{_ATTRIBUTE})+\s*/?|\s*/)?>"
 _BLOCK_TAG = rf"(?i)</?(?:t|s|n|p|br|div|li|tr|h[1-6]){_ATTRIBUTES}"
 _INLINE_TAG = rf"(?i)</?(?:a|b|i|u|em|strong|span|sub|sup|code|mark){_ATTRIBUTES}"
-_OTHER_TAG = rf"</?[A-Za-z][\w:-]*{_ATTRIBUTES}|<\|[\w-]+\|>|<!--(?s:.*?)-->|\[(?:CLS|SEP|PAD)\]"
+_OTHER_TAG = rf"</?[A-Za-z][\w:-]*{_ATTRIBUTES}|<!--(?s:.*?)-->"
 _ENTITY = re.compile(r"&(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z0-9]+;)")
+
+# A model's special tokens that mean nothing else, wherever they stand.
+_SPECIAL_TOKEN = (
+    r"<\|[\w.-]+\|>|<｜[\w▁]+｜>|\[(?:CLS|SEP|PAD|BOS|EOS)\]|<extra_id_[0-9]+>"
+    r"|<(?:pad|PAD|bos|BOS|eos|EOS|sos|SOS|sos/eos|(?:start|end)_of_turn)>"
+)
+# Elsewhere than at a text's or a sentence's ends, <s> and <t> may be HTML, code or Buckwalter.
+_OPENING = r"^(?:\s*(?:</[st]>|<[st]>(?:\s|$)))*(?:\s*<[st]>(\P{Ll}|(?s:.*</[st]>\s*$)))?"
+_CLOSING = r"(?:</[st]>\s*)+$"
+_BETWEEN_SENTENCES = r"\s*</[st]>\s*<[st]>\s*|([.!?]) ?<[nq]> ?"
+
+# What only markup looks like. In Buckwalter's spelling < and > are letters, so <b> is too little.
+MARKUP = (
+    r"</[A-Za-z][\w:-]*>|<[A-Za-z][\w:-]* ?/>|<br>|^<s>|<[a-z]\w* [\w-]+=[\x22']"
+    r"|\B<(?:[a-tv-z][a-z_]{2,}|[A-TV-Z][A-Z_]{2,})>\B"
+    r"|&(?:amp|quot|apos|lt|gt|nbsp|#[0-9]+|#x[0-9a-fA-F]+);|\B@@ \b|\w@@ |▁|\w ##\w"
+)
+# Each match of MARKUP holds one of these, which are far quicker to look for.
+MARKUP_CLUES = ("<", "&", "@@", "▁", "##")
+
+
+def without_model_marks(texts: pl.Series) -> pl.Series:
+    """Remove the tokens that a model writes around its text. One between sentences ends a line."""
+    places = texts.str.contains(r"<(?:/?[st]>|[nq]>)|" + _SPECIAL_TOKEN).arg_true()
+    if places.is_empty():
+        return texts
+    marked = texts.gather(places)
+    bare = (
+        marked.str.replace_all(rf"(?: *(?:{_SPECIAL_TOKEN}))+ *", " ")
+        .str.replace_all(_BETWEEN_SENTENCES, "${1}\n")
+        .str.replace(_OPENING, "${1}")
+        .str.replace(_CLOSING, "")
+    )
+    return texts.clone().scatter(places, bare.str.strip_chars().zip_with(bare != marked, marked))
 
 
 def strip_markup(texts: pl.Series) -> pl.Series:
@@ -28,7 +64,7 @@ def strip_markup(texts: pl.Series) -> pl.Series:
     # Where ▁ begins the words, a space only separates the pieces of one.
     joined = pl.when(text.str.contains(r"(?:^|\s)▁")).then(text.str.replace_all(" ", ""))
     spaced = joined.otherwise(text).str.replace_all("▁", " ")
-    texts = texts.to_frame().select(untagged).select(spaced).to_series()
+    texts = without_model_marks(texts).to_frame().select(untagged).select(spaced).to_series()
     places = texts.str.contains(_ENTITY.pattern).arg_true()
     if len(places):
         texts = texts.scatter(places, [_ENTITY.sub(_decoded, each) for each in texts[places]])

@@ -9,6 +9,8 @@ _UNSPACED = rf"[[{UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{Nl}}]]"
 
 # One character of such a script, with the vowel and tone marks that sit on it.
 UNSPACED_CHARACTER = _UNSPACED + r"\p{M}*"
+# Such a character that is not Chinese.
+UNSPACED_BUT_HAN = rf"[{_UNSPACED}--[\p{{Han}}\p{{Bopomofo}}]]"
 # A letter, mark or digit of any other script.
 WORD_PART = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 # What Python's str.split() splits at, and so the tools whose numbers we match.
