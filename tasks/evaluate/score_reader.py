@@ -22,13 +22,14 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.score_log import ScoreLayout, ScoreLog
 from tallygram.inputs.formats.score_logs import as_score_log
 from tallygram.inputs.formats.table import Table
-from tallygram.metrics.scores import DOCUMENT, SCORE, UNITS
+from tallygram.metrics.scores import DOCUMENT, ROW_NAME, SCORE, UNITS
 from tallygram.metrics.units import CLUSTER
 from tallygram.settings.score_evaluation import ReadyScoreSettings
 from tallygram.tasks.evaluate.join import SystemJoin
 from tallygram.tasks.evaluate.pairing import unique_usual_id
 from tallygram.tasks.evaluate.side import Side
 from tallygram.tasks.evaluate.side_reader import SideReader
+from tallygram.tasks.evaluate.total_rows import name_column, without_totals
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_VALUE = ["", "nan", "na", "n/a", "<na>", "none", "null"]
@@ -63,7 +64,31 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             if logs and others and all(path.match("results*.json") for path in others):
                 side.tables = [*logs]
                 side.table.notes[f"{some_of([path.name for path in others])} left out"] = None
+            for log in logs:
+                self._refuse_unfit_log(log)
         super().settle_formats(sides)
+
+    def _refuse_unfit_log(self, log: ScoreLog) -> None:
+        layout, named = log.layout, self.settings.score_column
+        if layout.unfinished and not self.settings.allow_unfinished:
+            raise InputError(
+                f"{log.source.name}: {layout.unfinished}; finish the run, or pass "
+                "--allow-unfinished to score the samples that it has"
+            )
+        if layout.unknown_reducers and not named:
+            columns = some_of([*layout.scores, *layout.further_scores])
+            raise InputError(
+                f"{log.source.name}: Inspect reduced its epochs by "
+                f"{some_of(layout.unknown_reducers)}, which is not known here; for the mean over "
+                f"epochs, choose with --score-column from {columns}"
+            )
+        wanted = named or ([] if layout.scores else layout.not_numbers)
+        unusable = [name for name in wanted if name in layout.not_numbers]
+        if unusable:
+            raise InputError(
+                f"{log.source.name}: {unusable[0]!r} is {layout.not_numbers[unusable[0]]}; "
+                "score it as a number, C, P, I, N, yes or no"
+            )
 
     def value_column(self, side: Side) -> str:
         if side.role == "pred":
@@ -138,9 +163,17 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
                     "its rows have no ids, so they pair with the baseline's by position; "
                     "pass --id, or --pair-by-row if their order never changes"
                 )
+        for side in sides:
+            self._look_for_totals(side, {*scores.values(), *(each.value for each in systems)})
         self.settings = replace(
             self.settings, score_column=(*scores,), lower_is_better=(*dict.fromkeys(lower),)
         )
+
+    def _look_for_totals(self, side: Side, scores: set[str]) -> None:
+        """Read each row's name first of all, since a total row may have any other cells."""
+        column = side.ids[0] if side.ids else name_column(side, scores)
+        if column and not _layout(side):
+            side.extras = {ROW_NAME + side.role: column} | side.extras
 
     def ids(self, ids: pl.Series) -> pl.Series:
         """pandas writes 1 as 1.0, and no gold file is there to show that it pairs with nothing."""
@@ -162,6 +195,10 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
     def with_extra(
         self, side: Side, table: Table, batch: pl.DataFrame, name: str
     ) -> pl.DataFrame | None:
+        if name.startswith(ROW_NAME):
+            row_names = batch["id"] if side.ids else scalars(table, side.extras[name], batch[name])
+            batch = without_totals(table, batch, row_names, self.settings.total_rows)
+            return batch.with_columns(pl.lit(None, pl.Boolean).alias(name))
         if name == DOCUMENT:
             return batch.with_columns(self._documents(side, table, batch[name]))
         if not name.startswith((SCORE, UNITS)):

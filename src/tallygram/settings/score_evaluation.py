@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tallygram.settings import values
 from tallygram.settings.evaluation import EvalSettings
-from tallygram.settings.options import option, reads
+from tallygram.settings.options import choice, flag, option, reads
 from tallygram.settings.shared import column_option
 from tallygram.settings.values import Input
 
@@ -53,6 +53,12 @@ class ReadyScoreSettings(EvalSettings):
         repeated=True,
         metavar="COLUMN",
     )
+    total_rows: str | None = choice(
+        "what to do with a row that is named as a total or an average (default: ask)",
+        ("skip", "keep"),
+        None,
+    )
+    allow_unfinished: bool = flag("score the samples of a log whose run did not finish")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)

@@ -5,6 +5,7 @@ import math
 import sys
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.inputs.compression import ZIP_MARK, open_bytes
+from tallygram.inputs.formats.epoch_reducers import Reducer, epoch_reducer
 from tallygram.inputs.formats.score_log import (
     LogRow,
     ScoreLayout,
@@ -42,7 +44,9 @@ class InspectLog(ScoreLog):
             parts = self._header_and_samples()
             header = next(parts)
             reducers = header["eval"].get("config", {}).get("epochs_reducer") or []
-            rows = [row for entry in enumerate(parts, 1) if (row := self._row(*entry))]
+            not_numbers: dict[str, str] = {}
+            rows = [self._row(place, sample, not_numbers) for place, sample in enumerate(parts, 1)]
+            unfinished = _why_unfinished(header, len(rows))
         except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
             raise InputError(
                 f"{self.source.name} is not laid out as Inspect's logs are; give a log as it "
@@ -50,17 +54,21 @@ class InspectLog(ScoreLog):
             ) from None
         except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, RuntimeError):
             raise InputError(f"{self.source.name} is a damaged archive; fetch it again") from None
-        if (status := header.get("status", "started")) != "success":
-            self.warn(f"the run's status is {status!r}, so samples may be missing")
-        if several := len({row.cells["epoch"] for row in rows}) > 1:
-            for row in rows:
-                row.cells["id"] = f"{row.cells['sample_id']}/{row.cells['epoch']}"
-            if others := [str(reducer) for reducer in reducers if reducer != "mean"]:
-                self.warn(f"Inspect reduced its epochs by {', '.join(others)}; these are means")
-        scores = [*dict.fromkeys(name for row in rows for name in row.numbers)]
-        layout = ScoreLayout(scores, "document", "sample_id" if several else None)
+        if unfinished:
+            self.warn(unfinished)
+        if not_numbers:
+            self.warn(f"left out, as they are not a number for each row: {'; '.join(not_numbers)}")
+        scored = dict.fromkeys(name for row in rows for name in row.numbers)
+        scores = [name for name in scored if name not in not_numbers]
+        layout = ScoreLayout(scores, "document", not_numbers=not_numbers, unfinished=unfinished)
+        if len({row.cells["epoch"] for row in rows}) == 1:
+            return self.frame_of(rows, layout), layout
+
+        for row in rows:
+            row.cells["id"] = f"{row.cells['sample_id']}/{row.cells['epoch']}"
+        layout = _reduced(rows, replace(layout, cluster="sample_id"), [*map(str, reducers)])
         frame = self.frame_of(rows, layout)
-        if several and any(_unevenly_scored(frame, score) for score in scores):
+        if any(_unevenly_scored(frame, score) for score in layout.scores):
             self.warn("samples differ in their scored epochs, so means may differ from Inspect's")
         return frame, layout
 
@@ -79,7 +87,8 @@ class InspectLog(ScoreLog):
             for name in (header, *sorted(samples, key=lambda name: (len(name), name))):
                 yield json.loads(archive.read(name))
 
-    def _row(self, place: int, sample: dict[str, Any]) -> LogRow | None:
+    def _row(self, place: int, sample: dict[str, Any], not_numbers: dict[str, str]) -> LogRow:
+        """Read a sample, and add those of its scores that are no number to `not_numbers`."""
         prompt, error = _text(sample["input"], sample), sample.get("error")
         answers = (sample.get("output") or {}).get("choices")
         cells = {
@@ -93,17 +102,58 @@ class InspectLog(ScoreLog):
             "error": error.get("message") if error else None,
         }
         row = LogRow(place, cells | scalar_fields("metadata", sample.get("metadata")))
-        for name, value in () if error else _scores(sample):
+        # Under --score-on-error, a sample with an error has scores too, and they count.
+        for scorer, value in _scores(sample):
+            name = self.score_name(scorer)
+            # As text, a categorical score can still slice the others.
+            row.cells[name] = value
             try:
-                row.numbers[self.score_name(name)] = _number(value)
+                row.numbers[name] = _number(value)
             except (TypeError, ValueError):
-                problem = (
-                    f"{name!r} of id {sample['id']} is {repr(value)[:60]}; "
-                    "score it as a number, C, P, I, N, yes or no"
-                )
-                self.reject(place, "a score that is no number", problem)
-                return None
+                not_numbers.setdefault(name, f"{repr(value)[:60]} for id {sample['id']}")
         return row
+
+
+def _why_unfinished(header: dict[str, Any], samples: int) -> str | None:
+    status = header.get("status", "started")
+    if status != "success":
+        return f"the run's status is {status!r}, so samples may be missing"
+    results = header.get("results") or {}
+    total = results.get("total_samples", 0)
+    if samples < total and not results.get("early_stopping"):
+        return f"the log has {samples:,} of the run's {total:,} samples"
+    return None
+
+
+def _reduced(rows: list[LogRow], layout: ScoreLayout, reducers: list[str]) -> ScoreLayout:
+    """Add a score NAME,REDUCER for each reducer but the mean, and make those the log's scores."""
+    samples: dict[str, list[LogRow]] = {}
+    for row in sorted(rows, key=lambda row: row.cells["epoch"]):
+        samples.setdefault(str(row.cells["sample_id"]), []).append(row)
+    scores, unknown = [], []
+    for reducer in dict.fromkeys(reducers or ["mean"]):
+        reduce = epoch_reducer(reducer)
+        if reducer == "mean":
+            scores += layout.scores
+        elif reduce is None:
+            unknown.append(reducer)
+        else:
+            for name in layout.scores:
+                scores.append(f"{name},{reducer}")
+                for epochs in samples.values():
+                    _add_reduced(epochs, name, scores[-1], reduce)
+    further = [name for name in layout.scores if name not in scores]
+    return replace(layout, scores=scores, further_scores=further, unknown_reducers=unknown)
+
+
+def _add_reduced(epochs: list[LogRow], name: str, reduced_name: str, reduce: Reducer) -> None:
+    """Give each epoch its sample's score, so that the mean of the rows is that of the samples."""
+    values = [row.numbers.get(name, math.nan) for row in epochs]
+    scored = [value for value in values if not math.isnan(value)]
+    if scored:
+        value = reduce(scored)
+        for row in epochs:
+            row.numbers[reduced_name] = value
 
 
 def _scores(sample: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -29,6 +29,12 @@ class ScoreLayout:
     # Scores that are pooled and not averaged: for each, the column of its units (words or bytes).
     # The score's own column then holds the row's natural log-likelihood.
     pooled: dict[str, str] = field(default_factory=dict)
+    # Scores that are not a number for each row: for each, a value that shows it.
+    not_numbers: dict[str, str] = field(default_factory=dict)
+    unfinished: str | None = None  # why samples may be missing
+    # Columns of numbers that are read only if the user names them.
+    further_scores: list[str] = field(default_factory=list)
+    unknown_reducers: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -62,7 +68,7 @@ class ScoreLog(Table):
         if not rows:
             raise InputError(f"{self.source.name} has no samples; run again with samples logged")
         columns = {"id": pl.Series([_text(row.cells["id"]) for row in rows])}
-        for name in (*layout.scores, *layout.pooled.values()):
+        for name in (*layout.scores, *layout.further_scores, *layout.pooled.values()):
             numbers = [row.numbers.get(name) for row in rows]
             columns[name] = pl.Series(numbers, dtype=pl.Float64).fill_nan(None)
         for name in dict.fromkeys(name for row in rows for name in row.cells):
