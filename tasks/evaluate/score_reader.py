@@ -197,7 +197,7 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
     ) -> pl.DataFrame | None:
         if name.startswith(ROW_NAME):
             row_names = batch["id"] if side.ids else scalars(table, side.extras[name], batch[name])
-            batch = without_totals(table, batch, row_names, self.settings.total_rows)
+            batch = without_totals(side, table, batch, row_names, self.settings.total_rows)
             return batch.with_columns(pl.lit(None, pl.Boolean).alias(name))
         if name == DOCUMENT:
             return batch.with_columns(self._documents(side, table, batch[name]))

@@ -25,12 +25,12 @@ class UnspacedTexts:
     characters: int
     not_chinese: int  # of the characters
     runs: int  # of such characters, between spaces, punctuation or other words
-    spaced_runs: int  # those of the runs that follow a space
+    spaces: int  # between two runs
 
     @property
     def are_segmented(self) -> bool:
         """Whether someone has already put spaces between the words."""
-        mostly_spaces = 2 * self.spaced_runs >= self.runs
+        mostly_spaces = 2 * self.spaces >= self.runs
         # Single characters are no words, and need no segmenter.
         return mostly_spaces and 1.1 < self.characters / self.runs <= _LONGEST_MEAN_WORD
 
@@ -87,7 +87,8 @@ class SideTexts:
             "characters": characters.sum(),
             "not_chinese": text.str.count_matches(UNSPACED_BUT_HAN).sum(),
             "runs": text.str.count_matches(run).sum(),
-            "spaced_runs": text.str.count_matches(rf"\s{UNSPACED_CHARACTER}").sum(),
+            # Matches cannot overlap, so each run becomes two characters: one for each neighbour.
+            "spaces": text.str.replace_all(run, "字字").str.count_matches("字 +字").sum(),
         }
         totals = dict.fromkeys(counts, 0)
         for texts in self.batches():

@@ -21,7 +21,7 @@ class TextReader(SideReader[TextSettings]):
     signs = TEXT_SIGNS
 
     def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
-        values = super().values(side, table, batch)
+        values = _with_plain_line_ends(super().values(side, table, batch))
         return _references(values, self.settings) if side.role == "gold" else _one_text(values)
 
     def settle_rows(self, sides: Sequence[ReadSide]) -> list[ReadSide]:
@@ -47,6 +47,16 @@ class TextReader(SideReader[TextSettings]):
             each = pl.element().map_batches(without_model_marks, pl.String, is_elementwise=True)
             bare = column.list.eval(each)
         return read.rewritten(self.scratch, lambda rows: rows.with_columns(bare))
+
+
+def _with_plain_line_ends(values: pl.Series) -> pl.Series:
+    """Make CRLF and CR a newline, so that a file saved on Windows gives the same figures."""
+    texts = values if values.dtype == pl.String else values.explode()
+    if not texts.str.contains("\r", literal=True).any():
+        return values
+    if values.dtype == pl.String:
+        return values.str.replace_all("\r\n?", "\n")
+    return values.list.eval(pl.element().str.replace_all("\r\n?", "\n"))
 
 
 def _references(values: pl.Series, settings: TextSettings) -> pl.Series:

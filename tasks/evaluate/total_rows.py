@@ -27,24 +27,25 @@ def name_column(side: Side, scores: Collection[str]) -> str | None:
     return next((name for name in side.table.own_columns if name not in passed_over), None)
 
 
-def are_totals(row_names: pl.Series) -> pl.Series:
-    """Which rows are named as totals. An id of several columns has | between its parts."""
-    part = r"(?i)(?:^|\|)[\s*_(]*(?:{})(?: ?\(.*\)| score)?[\s*_:.)]*(?:$|\|)"
-    totals = row_names.str.contains(part.format(_TOTAL) + r"|\S total$")
-    summaries = row_names.str.contains(part.format(_OTHER_SUMMARY))
-    if summaries.any():
+def _are_totals(row_names: pl.Series, are_ids: bool) -> pl.Series:
+    # An id of several columns has | between its parts.
+    part = r"(?:^|\|)[\s*_(]*(?i:{})(?: ?\(.*\)| score)?[\s*_:.)]*"
+    # Excel calls a group's subtotal "Math Total".
+    totals = row_names.str.contains(part.format(_TOTAL) + r"(?:$|\|)|^\S+ Total$")
+    summaries = row_names.str.contains(part.format(_OTHER_SUMMARY) + "$")
+    if summaries.any() and not are_ids:
         # On several rows, "average" or "all" is a value like any other.
-        totals |= summaries & row_names.is_unique()
-    return totals.fill_null(False)
+        summaries &= row_names.is_unique()
+    return (totals | summaries).fill_null(False)
 
 
 def without_totals(
-    table: Table, batch: pl.DataFrame, row_names: pl.Series, choice: str | None
+    side: Side, table: Table, batch: pl.DataFrame, row_names: pl.Series, choice: str | None
 ) -> pl.DataFrame:
     """Leave out the total rows, or keep them, or ask: `choice` is that of --total-rows."""
     if choice == "keep":
         return batch
-    totals = are_totals(row_names)
+    totals = _are_totals(row_names, bool(side.ids))
     if not totals.any():
         return batch
     if choice is None:

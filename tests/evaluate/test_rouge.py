@@ -12,6 +12,7 @@ TYPES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
 
 
 def assert_equals_rouge_score(gold, pred, types=TYPES, **settings):
+    settings["reference_separator"] = "none"
     report = tallygram.evaluate_text(gold=gold, pred=pred, rouge_types=types, **settings)
     scorer = RougeScorer(types, use_stemmer=settings.get("stem", False))
     references = [[each] if isinstance(each, str) else each for each in gold]
@@ -81,7 +82,7 @@ def test_random_texts_with_several_references(seed):
     ids=lambda value: str(value)[:20],
 )
 def test_any_script(gold, pred, expected):
-    report = tallygram.evaluate_text(gold=[gold], pred=[pred])
+    report = tallygram.evaluate_text(gold=[gold], pred=[pred], allow_blank=True)
     assert {name: report[name] for name in expected} == pytest.approx(expected)
 
 

@@ -98,6 +98,64 @@ def test_scores_that_are_absent_or_no_numbers(cli):
     assert "1 ids that" in cli.refused(*command[:3], few, "--pred", more)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["id,score", "1,0.5", "2,0.9", "Total,1.4"],
+        ["id,score", "AVERAGE:,1.4", "1,0.5", "2,0.9"],
+        ["question,score", "How many in total,0.5", "Why,0.9", "Gesamt,1.4"],
+        ["question,score", "average,0.5", "average,0.9", "Math Total,1.4"],
+    ],
+)
+def test_a_total_row_is_asked_about(cli, rows):
+    table = ["--pred", write("s.csv", rows)]
+    assert "--total-rows skip" in cli.refused("eval", "scores", *table)
+    assert figures(cli, *table, "--total-rows", "skip")["metrics"]["score"] == pytest.approx(0.7)
+    kept = figures(cli, *table, "--total-rows", "keep", "-o", "r")
+    assert kept["metrics"]["score"] == pytest.approx(2.8 / 3)
+    assert not any("row_name" in name for name in tallygram.load("r").examples.columns)
+
+
+def test_each_system_of_a_long_table_may_have_a_mean_row(cli):
+    rows = ["id,model,score", "1,a,1", "2,a,0", "Mean,a,50%", "1,b,1", "2,b,1", "Mean,b,100%"]
+    table = ["--pred", write("s.csv", rows), "--system-column", "model"]
+    assert "line 4" in cli.refused("eval", "scores", *table)
+    systems = figures(cli, *table, "--total-rows", "skip")["systems"]
+    assert [each["metrics"]["score"] for each in systems.values()] == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "mean"),
+    [
+        (["1.250,5", "749,5"], 1000),
+        (["1,250.5", "749.5"], 1000),
+        (["1\u202f250,5", "749,5"], 1000),
+        (["1.250", "749,5", "1.000,5"], 1000),
+        (["1.250", "0.750"], 1),
+        (["1,23,456.5", "0.5"], 61728.5),
+    ],
+)
+def test_a_column_shows_its_decimal_mark(cli, cells, mean):
+    table = write("s.csv", ["id;score", *(f"{n};{cell}" for n, cell in enumerate(cells))])
+    assert figures(cli, "--pred", table)["metrics"]["score"] == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(("mark", "other"), [("point", "comma"), ("comma", "point")])
+def test_a_mark_that_could_group_thousands_is_asked_about(cli, mark, other):
+    sign = "." if mark == "point" else ","
+    table = ["--pred", write("s.csv", ["id;score", f"1;1{sign}250", f"2;2{sign}500", "3;750"])]
+    assert "--decimal-mark" in cli.refused("eval", "scores", *table)
+    assert figures(cli, *table, "--decimal-mark", mark)["metrics"]["score"] == 251.25
+    assert figures(cli, *table, "--decimal-mark", other)["metrics"]["score"] == 1500
+
+
+@pytest.mark.parametrize("name", ["judge.right", "gpt-4.1", "^a.*$", "pass@1"])
+def test_a_scores_name_is_plain_text(cli, name):
+    table = write("s.csv", [f"id,{name}", "1,1", "2,0"])
+    found = figures(cli, "--pred", f"a={table}", "--pred", f"b={table}", "-o", "r")
+    assert found["systems"]["b"]["metrics"][name] == 0.5
+
+
 def test_a_long_table_gives_what_separate_files_do(cli):
     rows = [
         {"id": n, "model": model, "gold": "ab"[n % 2], "pred": "ab"[n % step > 0]}
@@ -167,5 +225,5 @@ def test_a_leaderboard_tests_scores():
 def test_no_answer_cannot_be_a_functions_best_value():
     with pytest.raises(InputError, match="not the worst"):
         tallygram.evaluate_labels(
-            gold=["1", "2"], pred=["3", "?"], extract="number", metrics={"f": lambda g, p: -1}
+            gold=["1", "2"], pred=["1", "?"], extract="number", metrics={"f": lambda g, p: -1}
         )

@@ -17,8 +17,9 @@ def evaluate(gold, pred, metrics, **settings):
     return tallygram.evaluate_text(gold=gold, pred=pred, metrics=metrics, resamples=0, **settings)
 
 
+# One empty answer of FiD's meets the gold "*" beside real answers, which version 2's script drops.
 @pytest.mark.parametrize(
-    ("system", "expected"), [("DPR", (0.409141, 0.477848)), ("FiD", (0.464820, 0.537198))]
+    ("system", "expected"), [("DPR", (0.409141, 0.477848)), ("FiD", (0.464543, 0.536921))]
 )
 def test_squad_on_natural_questions(cli, data, system, expected):
     rows = data / f"nq-open/{system}.jsonl"
@@ -34,7 +35,7 @@ def test_squad_with_unanswerable_questions():
 
 
 def test_a_missing_prediction_does_not_answer_an_unanswerable_question():
-    report = evaluate({"a": "", "b": ""}, {"a": ""}, "squad", missing="wrong")
+    report = evaluate({"a": "", "b": ""}, {"a": ""}, "squad", missing="wrong", allow_blank=True)
     assert report["squad_em"] == report["squad_f1"] == 0.5
 
 
@@ -58,7 +59,7 @@ def test_ter_equals_sacrebleu_on_random_text(references):
     for lengths in [(1, 130), (2, 120), (70, 3), (10, 70), (40, 40)]:
         rows.append([words(lengths[0]), *(words(lengths[1]) for _ in range(references))])
     rows = [[chance.choice(" \n\u00a0").join(text) for text in row] for row in rows]
-    report = evaluate([row[1:] for row in rows], [row[0] for row in rows], "ter")
+    report = evaluate([row[1:] for row in rows], [row[0] for row in rows], "ter", fold="none")
     scores = [sacrebleu.TER().sentence_score(pred, gold) for pred, *gold in rows]
     assert report.examples["ter"].to_list() == pytest.approx([each.score for each in scores])
     edits, length = sum(s.num_edits for s in scores), sum(s.ref_length for s in scores)
@@ -112,6 +113,7 @@ def test_folding_is_signed_and_leaves_published_metrics_alone(cli):
 
 def test_strip_markup():
     kept = ["a < b and c > d", "a<b and c>d", "x <unk> y", "?a=1&copy=2 &nope;", "## Title", None]
+    kept.append("<yh >nA bHfZ")
     cases = {
         "<t> a b </t> <t> c </t>": "a b\nc",
         '<a href="x>y">wo</a>rd<br/>next<img src=x>one': "word\nnext one",
@@ -134,9 +136,8 @@ def test_markup_leaves_every_reference():
 def test_realsumms_tagged_sentences_become_lines(cli, data):
     run = ["eval", "text", "--gold", data / "realsumm/pairs.jsonl", "--tokenizer", "rouge-score"]
     run += ["--resamples", "0"]
-    assert "--strip-markup" in cli.ok(*run).err
-    result = cli.ok(*run, "--strip-markup", "--json")
+    result = cli.ok(*run, "--json")
     found = json.loads(result.out)
     scores = [found["metrics"][f"rouge{kind}_f"] for kind in ("1", "2", "L", "Lsum")]
     assert scores == pytest.approx([0.424160, 0.196659, 0.296897, 0.396419], abs=1e-6)
-    assert "stripped" in str(found["signature"]) and "holds markup" not in result.err
+    assert "marks:removed" in found["signature"]

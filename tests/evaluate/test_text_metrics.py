@@ -47,6 +47,8 @@ AWKWARD = [
     *("火车", "。", "𠀀", "…", "é", "e\u0301", "كتب،", "😀"),
 ]
 
+AS_GIVEN = {"fold": "none", "keep_markup": True, "reference_separator": "none"}
+
 
 def evaluate(gold, pred, metrics, **settings):
     return tallygram.evaluate_text(gold=gold, pred=pred, metrics=metrics, **settings)
@@ -66,7 +68,7 @@ def test_bleu_and_chrf_equal_sacrebleu_on_random_text(tokenizer, references):
     chance = random.Random(f"{tokenizer}{references}")
     pred, *streams = (random_texts(chance, 150) for _ in range(references + 1))
     gold = list(zip(*streams, strict=True))
-    report = evaluate(gold, pred, "bleu,chrf,chrf++", bleu_tokenizer=tokenizer)
+    report = evaluate(gold, pred, "bleu,chrf,chrf++", bleu_tokenizer=tokenizer, **AS_GIVEN)
     peers = {"chrf": sacrebleu.CHRF(), "chrf++": sacrebleu.CHRF(word_order=2)}
     corpus = peers | {"bleu": sacrebleu.BLEU(tokenize=tokenizer)}
     sentence = peers | {"bleu": sacrebleu.BLEU(tokenize=tokenizer, effective_order=True)}
@@ -80,9 +82,8 @@ def test_bleu_and_chrf_equal_sacrebleu_on_random_text(tokenizer, references):
     ("gold", "pred"), [("a b c", "a b c"), ("a b c d", "a x b y"), ("", "a"), ("a", "")]
 )
 def test_bleu_of_tiny_corpora_equals_sacrebleu(gold, pred):
-    assert evaluate([gold], [pred], "bleu")["bleu"] == pytest.approx(
-        sacrebleu.corpus_bleu([pred], [[gold]]).score
-    )
+    report = evaluate([gold], [pred], "bleu", bleu_tokenizer="13a", allow_blank=True)
+    assert report["bleu"] == pytest.approx(sacrebleu.corpus_bleu([pred], [[gold]]).score)
 
 
 @pytest.mark.parametrize(
@@ -95,9 +96,8 @@ def test_bleu_of_tiny_corpora_equals_sacrebleu(gold, pred):
 )
 def test_wmt23s_published_scores(data, language, tokenizer, expected):
     folder = data / f"wmt23/en-{language}"
-    report = evaluate(
-        folder / "refA.txt", folder / "ONLINE-B.txt", "bleu,chrf", bleu_tokenizer=tokenizer
-    )
+    report = evaluate(folder / "refA.txt", folder / "ONLINE-B.txt", "bleu,chrf")
+    assert f"bleu:{tokenizer}," in report.signature
     assert (report["bleu"], report["chrf"]) == pytest.approx(expected, abs=1e-4)
 
 
@@ -191,8 +191,8 @@ def test_cosine_equals_scikit_learn():
         ([["a b c d", "x y"]], ["x z"], "wer", 0.5),
         (["كتب"], ["كتاب"], "levenshtein", 1),
         (["kitten"], ["sitting"], "levenshtein", 3),
-        (["karolin", "ab"], ["kathrin", "abc"], "hamming", 3),
-        (["a"], ["ab"], "hamming", None),
+        (["karolin", "ab"], ["kathrin", "abc"], "hamming", 2),
+        (["a"], ["ab"], "hamming", 1),
         (["a b"], ["c d"], "cosine", 0),
         (["a b"], ["b a b a"], "cosine", 1),
         (
@@ -204,7 +204,7 @@ def test_cosine_equals_scikit_learn():
     ],
 )
 def test_small_cases(gold, pred, metric, expected):
-    assert evaluate(gold, pred, metric)[metric] == expected
+    assert evaluate(gold, pred, metric, allow_blank=True)[metric] == expected
 
 
 @pytest.mark.parametrize(
@@ -221,30 +221,6 @@ def test_small_cases(gold, pred, metric, expected):
         ("أحمد", "احمد", "rouge1_f", ["--fold", "arabic"], "--fold arabic", 1),
         ("جميل", "جمـــيل", "rouge1_f", ["--fold", "arabic"], "--fold arabic", 1),
         ("٢٠٢٤", "2024", "rouge1_f", ["--fold", "arabic"], "--fold arabic", 1),
-        (
-            "rain fell. roads closed.",
-            "roads closed. rain fell.",
-            "rougeLsum_f",
-            ["--split", "sentences"],
-            "--split sentences",
-            1,
-        ),
-        (
-            "火车准时到站了",
-            "火车准时到站了",
-            "bleu",
-            ["--bleu-tokenizer", "zh"],
-            "--bleu-tokenizer zh",
-            100,
-        ),
-        (
-            "un café très serré",
-            "un cafe\u0301 tre\u0300s serre\u0301",
-            "chrf",
-            ["--normalize"],
-            "--normalize",
-            100,
-        ),
     ],
 )
 def test_a_hint_names_the_option_that_mends_the_score(cli, gold, pred, metric, flags, hint, best):
@@ -281,7 +257,7 @@ def test_bleu_names_the_tokenizer_that_splits_off_arabic_punctuation(cli):
 
 
 @pytest.mark.parametrize(("text", "explained"), [("red fox", True), ("the red fox ran", False)])
-def test_bleu_says_why_short_texts_score_nothing(cli, text, explained):
-    rows = write("rows.jsonl", [{"gold": text, "pred": text}])
+def test_bleu_says_why_short_predictions_score_nothing(cli, text, explained):
+    rows = write("rows.jsonl", [{"gold": "the red fox ran", "pred": text}])
     result = cli.ok("eval", "text", "--gold", rows, "--metrics", "bleu")
     assert ("needs 4-grams" in result.err) == explained

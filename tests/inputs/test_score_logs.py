@@ -98,12 +98,64 @@ def test_inspects_values_are_mapped_or_refused():
     values = ["C", "P", "I", "N", True, "No", "0.25", 3, float("nan")]
     _, rows = inspect(*(sample(*entry) for entry in enumerate(values)))
     assert rows["s"].to_list() == [1, 0.5, 0, 0, 1, 0, 0.25, 3, None]
-    log, rows = inspect(sample(1, {"a": "C"}), sample(2, error={"message": "x"}), status="error")
+    log, rows = inspect(
+        sample(1, {"a": "C"}), sample(2, error={"message": "x"}, scores=None), status="error"
+    )
     assert (log.layout.scores, rows["s.a"].to_list()) == (["s.a"], [1, None])
     assert "'error'" in str(log.warnings)
-    for value in ("good", [1, 0]):
-        with pytest.raises(InputError, match="sample 1: 's' of id 7"):
-            inspect(sample(7, value))
+
+
+def test_a_score_given_on_error_counts(cli):
+    inspect(sample(1), sample(2, "I", error={"message": "x"}))
+    assert cli.json("eval", "scores", "--pred", "log.json")["metrics"]["s"] == 0.5
+
+
+@pytest.mark.parametrize("odd", ["B", [1, 0]])
+def test_a_categorical_scorer_leaves_the_others_readable(cli, odd):
+    def scores(right, kind):
+        return {"s": {"value": right}, "kind": {"value": kind}}
+
+    inspect(sample(1, scores=scores("C", "C")), sample(7, scores=scores("I", odd)))
+    command = ["eval", "scores", "--pred", "log.json"]
+    assert cli.json(*command)["metrics"] == {"s": 0.5, "s_stderr": 0.5}
+    cli.ok(*command, "--by", "kind", "--gate", "s[kind=C] >= 1")
+    assert "for id 7; score it as" in cli.refused(*command, "--score-column", "kind")
+    inspect(sample(7, odd))
+    assert "for id 7; score it as" in cli.refused(*command)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *({"status": status} for status in ("cancelled", "error", "started")),
+        {"results": {"total_samples": 5}},
+    ],
+)
+def test_an_unfinished_run_passes_no_gate(cli, header):
+    log = {"version": 2, "status": "success", "eval": {}, "samples": [sample(1)]} | header
+    Path("log.json").write_text(json.dumps(log))
+    command = ["eval", "scores", "--pred", "log.json", "--gate", "s >= 0.9"]
+    assert "--allow-unfinished" in cli.refused(*command)
+    assert cli.json(*command, "--allow-unfinished")["metrics"]["s"] == 1
+
+
+def test_epochs_are_reduced_as_the_log_says(cli):
+    grades = {1: "CII", 2: "CCI", 3: "III"}
+    samples = [
+        sample(id, grade, epoch=epoch)
+        for id, own in grades.items()
+        for epoch, grade in enumerate(own, 1)
+    ]
+    command = ["eval", "scores", "--pred", "log.json"]
+    expected = {"max": 2 / 3, "median": 1 / 3, "mode": 1 / 3, "at_least_2": 1 / 3}
+    expected["pass_at_2"] = (2 / 3 + 1 + 0) / 3
+    inspect(*samples, epochs_reducer=[*expected])
+    found = cli.json(*command)["metrics"]
+    assert "s" not in found
+    assert {name: found[f"s,{name}"] for name in expected} == pytest.approx(expected)
+    inspect(*samples, epochs_reducer=["our_own"])
+    assert "--score-column" in cli.refused(*command)
+    assert cli.json(*command, "--score-column", "s")["metrics"]["s"] == pytest.approx(1 / 3)
 
 
 def test_epochs_are_clusters_and_shuffled_choices_one_document():
@@ -111,12 +163,10 @@ def test_epochs_are_clusters_and_shuffled_choices_one_document():
         sample(1, choices=["x", "y"]),
         sample(1, choices=["y", "x"], target="B", epoch=2),
         sample(2, choices=["y", "x"]),
-        epochs_reducer=["max"],
     )
     assert rows["id"].to_list() == ["1/1", "1/2", "2/1"]
     assert rows[log.layout.cluster].to_list() == ["1", "1", "2"]
     assert rows["document"][0] == rows["document"][1] != rows["document"][2]
-    assert "by max" in str(log.warnings)
     assert "scored epochs" in str(log.warnings)
 
 

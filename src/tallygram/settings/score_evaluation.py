@@ -53,6 +53,9 @@ class ReadyScoreSettings(EvalSettings):
         repeated=True,
         metavar="COLUMN",
     )
+    fold: str | None = choice(
+        "keep slices apart that differ only in case or in a number's form", ("none",), None
+    )
     total_rows: str | None = choice(
         "what to do with a row that is named as a total or an average (default: ask)",
         ("skip", "keep"),

@@ -1,6 +1,5 @@
 """lm-evaluation-harness's sample logs, with a row for each document."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from tallygram.inputs.formats.score_log import (
     ScoreLog,
     as_number,
     document_hash,
+    parsed_json,
     scalar_fields,
 )
 
@@ -118,7 +118,7 @@ class HarnessLog(ScoreLog):
             for line, data in enumerate(block.data.split(b"\n"), block.first_line):
                 try:
                     if data.strip():
-                        yield line, json.loads(data)
+                        yield line, parsed_json(data)
                 except (ValueError, RecursionError):
                     self.reject(line, "invalid JSON", "not valid JSON; mend the line")
 

@@ -1,6 +1,5 @@
 """Inspect's logs, as JSON or as an .eval archive, with a row for each sample and epoch."""
 
-import json
 import math
 import sys
 import zlib
@@ -20,6 +19,7 @@ from tallygram.inputs.formats.score_log import (
     ScoreLog,
     as_number,
     document_hash,
+    parsed_json,
     scalar_fields,
 )
 
@@ -85,7 +85,7 @@ class InspectLog(ScoreLog):
             header = "header.json" if "header.json" in names else "_journal/start.json"
             samples = (n for n in names if n.startswith("samples/") and n.endswith(".json"))
             for name in (header, *sorted(samples, key=lambda name: (len(name), name))):
-                yield json.loads(archive.read(name))
+                yield parsed_json(archive.read(name))
 
     def _row(self, place: int, sample: dict[str, Any], not_numbers: dict[str, str]) -> LogRow:
         """Read a sample, and add those of its scores that are no number to `not_numbers`."""

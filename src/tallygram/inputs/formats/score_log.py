@@ -11,6 +11,7 @@ import polars as pl
 
 from tallygram.errors import InputError
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.json_text import whole_characters
 
 _OWN_COLUMNS = {
     *("id", "line", "task", "doc_id", "sample_id", "epoch", "document"),
@@ -73,7 +74,7 @@ class ScoreLog(Table):
             columns[name] = pl.Series(numbers, dtype=pl.Float64).fill_nan(None)
         for name in dict.fromkeys(name for row in rows for name in row.cells):
             texts = [_text(row.cells.get(name)) for row in rows]
-            columns.setdefault(_whole_characters(name), pl.Series(texts, dtype=pl.String))
+            columns.setdefault(name, pl.Series(texts, dtype=pl.String))
         if len(repeats := (~columns["id"].is_first_distinct()).arg_true()):
             row = rows[repeats[0]]
             raise self.fault(row.line, f"the id {row.cells['id']} is repeated; make ids unique")
@@ -82,13 +83,18 @@ class ScoreLog(Table):
     def whole_json(self) -> Any:
         data = b"".join(block.data for block in self.blocks())
         try:
-            return json.loads(data)
+            return parsed_json(data)
         except (ValueError, RecursionError):
             raise InputError(f"{self.source.name} is not valid JSON; fetch it again") from None
 
     @staticmethod
     def score_name(name: str) -> str:
-        return f"score.{name}" if name in _OWN_COLUMNS else _whole_characters(name)
+        return f"score.{name}" if name in _OWN_COLUMNS else name
+
+
+def parsed_json(data: bytes) -> Any:
+    """Parse JSON in which a model's output may end in half a character."""
+    return json.loads(whole_characters(data.decode()))
 
 
 def as_number(value: Any) -> float:
@@ -101,7 +107,7 @@ def as_number(value: Any) -> float:
 def document_hash(document: Any) -> str:
     """Equal to lm-evaluation-harness's doc_hash."""
     text = json.dumps(document, indent=2, ensure_ascii=False)
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def scalar_fields(prefix: str, fields: Any) -> dict[str, Any]:
@@ -112,11 +118,4 @@ def scalar_fields(prefix: str, fields: Any) -> dict[str, Any]:
 def _text(cell: Any) -> str | None:
     if cell is None:
         return None
-    return _whole_characters(
-        cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-    )
-
-
-def _whole_characters(text: str) -> str:
-    """A model's output may end in half a surrogate pair, which Polars cannot hold."""
-    return text.encode(errors="replace").decode()
+    return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
