@@ -38,7 +38,8 @@ class ReadItems:
 def read_items(
     settings: ItemSearch, tokenizer: Tokenizer, called: Sequence[str], sources: Sequence[Source]
 ) -> ReadItems:
-    items, texts, notes, skips = [], [], [], []
+    items: list[pl.DataFrame] = []
+    texts, notes, skips = [], [], []
     for name, source in zip(called, sources, strict=True):
         try:
             table, rows, own = _read_file(settings, tokenizer, source)

@@ -123,3 +123,16 @@ def test_keywords_take_a_sources_whole_name_before_the_end_of_anothers(cli):
     write("t.csv", ["site,text", "news,a a", "web/news,b", "blog,c"])
     cli.ok("count", "t.csv", "--by", "site", "-o", "counts")
     assert cli.sql("counts", "select ngram, count from keywords('news') limit 1") == [("a", 2)]
+
+
+def test_a_failed_gate_leaves_the_objects_of_a_bucket(cli, s3):
+    outputs = ["-o", f"{s3}/kept/", "--dropped", f"{s3}/rest.csv"]
+    command = ["dedup", "in", *outputs, "--gate", "dropped <= 0"]
+    write("in/a.txt", ["a", "a"])
+    assert cli(*command).code == 3
+    write("in/a.txt", ["a", "b"])
+    cli.ok(*command)
+    write("in/a.txt", ["c", "c"])
+    assert cli(*command).code == 3
+    cli.ok("dedup", f"{s3}/kept/", "-o", "back.txt")
+    assert Path("back.txt").read_text() == "a\nb\n"
