@@ -1,5 +1,6 @@
 """Reranking n-best lists: score each hypothesis once, settle the weights, and choose."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -47,6 +48,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
         partial(checked_hypotheses, settings),
         choose,
     )
-    outcome, _ = answer_all(settings, work, runner)
+    # Moses' lines begin with ids, which in a corpus would be the sign of a misread.
+    outcome, _ = answer_all(replace(settings, format_in_doubt="text"), work, runner)
     outcome.warnings.extend(warnings)
     return with_error_rates(outcome, settings, figures) if figures else outcome

@@ -5,6 +5,7 @@ import random
 import sys
 import unicodedata
 import weakref
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,10 @@ import tallygram
 from tallygram.lm import lookup_choice
 from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.lookup_table import is_cached, table_bytes
+from tallygram.lm.scorer import open_scorer, share_memory
 from tallygram.lm.vocabulary import BOS_ID
 from tallygram.lm.windows import NO_WORD, packed_ids, windows_of
+from tallygram.settings.resources import VOCABULARY_BYTES_A_WORD
 from tallygram.store.cache import cache_folder
 from tallygram.text.tokenizers import tokenizer_of
 
@@ -181,3 +184,18 @@ def test_python_cuts_a_chunk_as_polars_does(name):
     chunks = ["".join(f"a{c}." for c in letters[at : at + 50]) for at in range(0, len(letters), 50)]
     chunks += ["".join(chance.choices(tricky, k=chance.randint(0, 4))) for _ in range(600)]
     assert [*map(tokenizer.cut_chunk, chunks)] == tokenizer.cut_each(pl.Series(chunks))
+
+
+def test_models_side_by_side_share_the_memory_for_their_tables():
+    models = [tallygram.train(lines) for lines in (TRAIN, TEST)]
+    scorers = [open_scorer(Path(model)) for model in models]
+    share_memory(scorers)
+    words = sum(model.info()["ngrams"][0] for model in models) * VOCABULARY_BYTES_A_WORD
+    sizes = [table_bytes(scorer.ensemble.components[0].model) for scorer in scorers]
+    first, second = (scorer.ensemble.lookups for scorer in scorers)
+    first.memory = words + sizes[0] - 1
+    assert not first.use_tables()
+    first.memory = second.memory = words + sum(sizes) - 1
+    assert first.use_tables() and not second.use_tables()
+    first.release()
+    assert second.use_tables()

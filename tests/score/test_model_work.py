@@ -32,7 +32,8 @@ def test_score_reports_entropy_bytes_orders_and_top_k(model):
     summary = tallygram.score(model, text, top_k=2)
     bits = -math.log2(sentence_prob(text[0]) * sentence_prob(text[1]))
     assert summary["cross_entropy"] == pytest.approx(bits / 9)
-    assert summary["bits_per_byte"] == pytest.approx(bits / len(write("t.txt", text).read_bytes()))
+    size, spelling = len(write("t.txt", text).read_bytes()), 8 * len("é".encode()) + 8
+    assert summary["bits_per_byte"] == pytest.approx((bits + spelling) / size)
     orders = Counter(map(str, model.score(text, per_token=True)["matched_order"]))
     assert +Counter(summary["matched_orders"]) == orders
     tokens = [
@@ -140,7 +141,7 @@ def test_rescore_weighs_model_and_length_and_eval_reads_the_result(cli, model):
         ["predict", "m"],
         ["generate", "m"],
         ["cloze", "m"],
-        ["classify", "--model", "a=m", "--model", "b=m"],
+        ["classify", "--model", "w0=m", "--model", "b=m"],
     ],
     ids=lambda command: command[0],
 )

@@ -188,7 +188,7 @@ def test_rescore_tunes_and_cloze_chooses(cli, tiny):
     assert best["log10_prob"].to_list() == close([tiny.log10_prob(better), 0])
     write("refs.jsonl", [{"id": "u", "text": better}, {"id": "v", "text": ""}])
     tuned = cli.json("rescore", tiny.name, "n.jsonl", "--references", "refs.jsonl")
-    assert (tuned["first_pass_wer"] > 0, tuned["wer"]) == (True, 0)
+    assert (tuned["first_pass_wer"] > 0, tuned["tuned_wer"]) == (True, 0)
 
     odds = {word: 10 ** tiny.log10_prob(f"The {word} left.") for word in ("fox", "hen", "owl")}
     found = cli.json("cloze", tiny.name, "The ____ left.", "--options", ",".join(odds))
@@ -258,3 +258,33 @@ def test_what_would_give_a_wrong_figure_is_refused(cli, tiny):
     library.BertLMHeadModel(config).save_pretrained("both-ways")
     tiny.tokenizer.save_pretrained("both-ways")
     assert "sees the tokens that it should predict" in refusal("hf:both-ways")
+
+
+def test_only_the_ids_that_occur_need_embeddings(cli, tiny):
+    shutil.copytree(tiny.folder, "longer")
+    tokenizer = peer("transformers").AutoTokenizer.from_pretrained("longer")
+    tokenizer.add_tokens(["<image>"])
+    tokenizer.save_pretrained("longer")
+    found = tallygram.score("hf:longer", TEXTS[:1])
+    assert found["log10_prob"] == close(tiny.log10_prob(TEXTS[0]))
+    assert "'<image>'" in cli.refused("score", "hf:longer", write("t.txt", ["an <image>"]))
+
+
+def test_a_model_that_also_takes_images_scores_text(cli, tiny):
+    library = peer("transformers")
+    text = {"vocab_size": 257, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    text |= {"num_attention_heads": 2, "num_key_value_heads": 1, "layer_types": ["full_attention"]}
+    vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2}
+    config = library.Qwen3_5Config(
+        text_config=text | {"initializer_range": 0.3},
+        vision_config=vision | {"out_hidden_size": 16},
+    )
+    network = library.Qwen3_5ForConditionalGeneration(config).eval()
+    network.save_pretrained("qwen")
+    tiny.tokenizer.save_pretrained("qwen")
+    ids = tiny.torch.tensor([[0, *tiny.tokenizer.encode("ferry")]])
+    loss = network(ids, labels=ids, use_cache=False).loss.item()
+    assert tallygram.score("hf:qwen", ["ferry"])["perplexity"] == close(math.exp(loss))
+
+    library.BartConfig(architectures=["BartForConditionalGeneration"]).save_pretrained("bart")
+    assert "not a causal" in cli.refused("score", "hf:bart", write("t.txt", ["ferry"]))

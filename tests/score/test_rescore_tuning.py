@@ -82,11 +82,27 @@ def test_rates_are_jiwers_and_the_printed_weights_repeat_them(cli, lists, tmp_pa
     best = pl.read_parquet(tmp_path / "best.parquet")
     assert first["first_pass_wer"] == pytest.approx(jiwer.wer(references, decoded))
     assert first["oracle_wer"] == pytest.approx(jiwer.wer(references, oracle))
-    assert first["wer"] == pytest.approx(jiwer.wer(references, best["pred"].to_list()))
-    assert first["oracle_wer"] < first["wer"] < first["first_pass_wer"]
+    assert first["tuned_wer"] == pytest.approx(jiwer.wer(references, best["pred"].to_list()))
+    assert first["oracle_wer"] < first["tuned_wer"] < first["wer"] < first["first_pass_wer"]
 
     weights = {name: first[name] for name in ("model_weight", "length_bonus")}
     assert tallygram.rescore(tmp_path / "m", tmp_path / "nbest", **weights).equals(best)
+
+
+def test_wer_is_that_of_each_fifth_under_settings_tuned_on_the_rest(cli, lists):
+    references, rows = lists
+    write("said", references)
+    chosen = []
+    for fold in range(5):
+        rest = [row for row in rows if row[0] // 8 != fold]
+        write("rest", [f"{id} ||| {text} ||| {score}" for id, text, score in rest])
+        tuned = cli.json("rescore", "m", "rest", "--references", "said", "--missing", "drop")
+        weights = {name: tuned[name] for name in ("model_weight", "length_bonus")}
+        chosen += tallygram.rescore("m", "nbest", **weights)["pred"][
+            8 * fold : 8 * fold + 8
+        ].to_list()
+    found = cli.json("rescore", "m", "nbest", "--references", "said")
+    assert found["wer"] == pytest.approx(jiwer.wer(references, chosen))
 
 
 @pytest.mark.parametrize(
@@ -125,14 +141,71 @@ def test_kaldis_first_pass_is_the_first_by_number(small):
     assert ranks == {"the city": 1, "the war": 2, "in the": 1, "of a": 2}
 
 
-def test_lists_that_are_pooled_and_scores_that_go_unused_are_named(small):
-    lines = [f"{id} ||| {text} ||| -1" for id in (0, 1) for text in ("the war", "a city")]
-    assert "second list" not in small(write("one", lines)).err
-    assert "'0' begins a second list in two" in small("one", write("two", lines[:2])).err
-    assert "'0' begins a second list" in small(write("joined", lines * 2)).err
-    write("parts.csv", ["id,text,am_score,lm_score", "u,the war,-1,-20", "u,the city,-3,-1"])
-    assert "without 'lm_score'" in small("parts.csv").err
-    assert "lm_score" not in small("parts.csv", "--score-column", "am_score").err
+def winners(result):
+    return {row["id"]: row["pred"] for row in json.loads(result.out)["predictions"]}
+
+
+def test_lists_that_both_count_from_0_are_not_merged_unasked(cli, small):
+    one = ["0 ||| a ||| -1", "0 ||| b ||| -2", "1 ||| c ||| -1", "1 ||| d ||| -2"]
+    two = ["0 ||| e ||| -3", "0 ||| f ||| -0.5"]
+    for files in ([write("one", one), write("two", two)], [write("joined", one + two)]):
+        assert "--repeated-ids" in cli.refused("rescore", "small", *files)
+        assert winners(small(*files, "--repeated-ids", "merge")) == {"0": "f", "1": "c"}
+        apart = winners(small(*files, "--repeated-ids", "renumber"))
+        assert apart == {"0": "a", "1": "c", "2": "f"}
+
+
+def test_costs_and_the_parts_of_a_score_are_asked_about(cli, small):
+    write(
+        "p.csv", ["id,text,am_score,lm_score,ac_cost", "u,a,-1,-20,9", "u,b,-3,-1,8", "u,c,-9,-9,1"]
+    )
+    assert "'lm_score'" in cli.refused("rescore", "small", "p.csv")
+    assert "--lower-is-better" in cli.refused(
+        "rescore", "small", "p.csv", "--score-column", "ac_cost"
+    )
+    readings = {
+        "--score-column am_score": "a",
+        "--score-column am_score --score-column lm_score": "b",
+        "--lower-is-better ac_cost": "c",
+        "--score-column ac_cost --lower-is-better ac_cost": "c",
+        "--higher-is-better ac_cost": "a",
+    }
+    for flags, best in readings.items():
+        assert winners(small("p.csv", *flags.split())) == {"u": best}
+    write("moses", ["0 ||| a ||| f= 1 ||| 5", "0 ||| b ||| f= 1 ||| 2"])
+    assert winners(small("moses", "--lower-is-better", "score")) == {"0": "b"}
+
+
+def test_rows_that_another_column_may_group_do_not_all_win(cli, small):
+    write("n.csv", ["id,utt,text,score", "x,u,a,-1", "y,u,b,-2"])
+    assert "--id" in cli.refused("rescore", "small", "n.csv")
+    assert winners(small("n.csv", "--id", "utt")) == {"u": "a"}
+    assert winners(small("n.csv", "--id", "id")) == {"x": "a", "y": "b"}
+
+
+@pytest.mark.parametrize("said", [["0 the war is", "1 in the city"], ["the war is", "in the city"]])
+def test_no_reference_is_left_out_unasked(cli, small, said):
+    command = [
+        write("n", ["0 ||| the war is ||| -1", "0 ||| a b c ||| -2"]),
+        "--references",
+        "said",
+    ]
+    write("said", said)
+    assert "--missing wrong" in cli.refused("rescore", "small", *command)
+    for missing, rate in (("wrong", 0.5), ("drop", 0)):
+        found = json.loads(small(*command, "--missing", missing).out)
+        assert [found[name] for name in ("first_pass_wer", "wer", "oracle_wer")] == [rate] * 3
+
+
+@pytest.mark.parametrize(
+    ("said", "fold", "raw"), [("THE WAR", "case", 1), ("the war.", "punctuation", 0.5)]
+)
+def test_references_in_another_style_are_asked_about(cli, small, said, fold, raw):
+    write("n", ["0 ||| the war ||| -1", "0 ||| a b ||| -2"])
+    command = ["n", "--references", write("said", [said])]
+    assert f"differ in their {fold}" in cli.refused("rescore", "small", *command)
+    assert json.loads(small(*command, "--fold", fold).out)["wer"] == 0
+    assert json.loads(small(*command, "--fold", "none").out)["wer"] == raw
 
 
 def test_blimps_pairs_keep_their_ids_in_any_order_of_the_files(small):

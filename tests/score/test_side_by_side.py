@@ -25,8 +25,7 @@ def test_unknown_words_are_spelled_out_so_ignorance_loses(cli):
     tallygram.train(TRAIN, "ignorant", order=2, tokenizer="whitespace", max_vocab=1)
     size = write("t.txt", [*TEST, "w0 café"]).stat().st_size
     full, ignorant = (cli.json("score", name, "t.txt") for name in ("full", "ignorant"))
-    assert ignorant["bits_per_byte"] == pytest.approx(bits(ignorant) / size)
-    assert ignorant["bits_per_byte"] < full["bits_per_byte"]
+    assert ignorant["perplexity"] < full["perplexity"]
 
     command = ["score", "ignorant", "t.txt", "--beside", "full", "--report", "r"]
     found = cli.json(*command, "-o", "rows.csv")["models"]
@@ -35,6 +34,7 @@ def test_unknown_words_are_spelled_out_so_ignorance_loses(cli):
         "ignorant": (bits(ignorant) + sum(8 * len(w.encode()) + 8 for w in unknown)) / size,
         "full": (bits(full) + 8 * 6) / size,
     }
+    assert [ignorant["bits_per_byte"], full["bits_per_byte"]] == pytest.approx([*expected.values()])
     assert expected["full"] < expected["ignorant"]
     assert {each["model"]: each["bits_per_byte"] for each in found} == pytest.approx(expected)
     stored = cli.sql("r", "select system, value from metrics where metric = 'bits_per_byte'")
@@ -48,11 +48,11 @@ def test_unknown_words_are_spelled_out_so_ignorance_loses(cli):
     assert "bits_per_byte" in cli.refused(*command, "--gate", "perplexity not worse than full")
 
 
-def test_a_model_alone_keeps_its_signature(cli):
+def test_the_signature_defines_bits_per_byte(cli):
     tallygram.train(TRAIN, "m", order=2)
     cli.ok("score", "m", write("t.txt", TEST), "--report", "r")
     assert cli.sql("r", "select signature from runs") == [
-        ("score|tokenizer:unicode|keep_case:False",)
+        ("score|tokenizer:unicode|keep_case:False|bytes:text+newlines|unknown:spelled",)
     ]
 
 
@@ -82,12 +82,18 @@ def test_an_unknown_piece_costs_all_the_text_that_it_stands_for(made, others):
     assert found["bits_per_byte"] == pytest.approx((bits(found) + spelling) / 90)
 
 
-def test_a_tokenizer_that_drops_what_another_predicts_is_named(cli):
+def test_no_model_leads_by_what_its_tokenizer_drops(cli):
     for name in ("unicode", "char", "whitespace"):
         tallygram.train(TRAIN, name, order=2, tokenizer=name)
+    command = ["score", "unicode", "t.txt", "--beside", "whitespace"]
     write("t.txt", TEST)
-    warned = cli.ok("score", "unicode", "t.txt", "--beside", "char").err
-    assert "unicode pays no bits for case or the spaces beside punctuation" in warned
+    assert "pays no" not in cli.ok(*command).err  # this text has no capitals to drop
+    write("t.txt", [line.upper() for line in TEST])
+    assert "unicode pays no bits for case, which" in cli.refused(*command)
+    assert "the whole text would cost it more" in cli.ok(*command, "--force").err
+    tallygram.train(TRAIN, "unicode", order=2, max_vocab=1)
+    tallygram.train([line.upper() for line in TRAIN], "whitespace", tokenizer="whitespace")
+    assert "pays no bits for case" in cli.ok(*command).err  # and loses all the same
     assert "pays no" not in cli.ok("score", "whitespace", "t.txt", "--beside", "char").err
     assert "second time" in cli.refused("score", "char", "t.txt", "--beside", "char")
 

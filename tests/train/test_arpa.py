@@ -176,3 +176,23 @@ def test_a_model_file_given_as_a_model_points_to_import(cli, command):
     for content, advice in ((ARPA, "tallygram import"), (KENLM_BINARY, "a KenLM binary")):
         write("lm", content)
         assert advice in cli.refused(*command.split())
+
+
+@pytest.mark.parametrize("name", ["m.arpa", "m.arpa.gz"])
+@pytest.mark.parametrize("how", [{}, {"keep_case": True}, {"tokenizer": "char"}])
+def test_an_export_names_its_tokenizer_and_kenlm_still_loads_it(how, name):
+    text = "Red fox, don't run."
+    model = tallygram.train([text, "The fox runs!"], **how)
+    tallygram.export(model, name)
+    expected = pytest.approx(model.log10_prob(text), abs=1e-4)
+    assert tallygram.import_arpa(name).log10_prob(text) == expected
+    assert peer("kenlm").Model(name).score(" ".join(model.tokenize(text))) == expected
+    assert tallygram.import_arpa(name, tokenizer="whitespace").tokenize(text) == text.split()
+
+
+def test_what_kenlm_would_not_read_rightly_is_said(cli):
+    tallygram.train(["red <UNK> fox"], "m", tokenizer="whitespace")
+    assert "--force" in cli.refused("export", "m", "-o", "m.arpa")
+    assert "KenLM does not load .zst" in cli.ok("export", "m", "-o", "m.arpa.zst", "--force").err
+    with pytest.raises((OSError, UnicodeDecodeError)):  # its message quotes the packed bytes
+        peer("kenlm").Model("m.arpa.zst")

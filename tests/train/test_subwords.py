@@ -157,7 +157,7 @@ def test_a_long_unknown_piece_pays_for_all_its_bytes(kind):
 def test_a_tokenizer_that_drops_case_is_pointed_out(cli):
     trained(hugging_face("wordpiece").to_str(), "uncased")
     trained(sentencepiece_model(), "cased")
-    said = cli.ok("score", "cased", write("test.txt", TEST), "--beside", "uncased").err
+    said = cli.ok("score", "cased", write("test.txt", TEST), "--beside", "uncased", "--force").err
     assert "uncased pays no bits for case" in said
     assert said.count("pays no bits") == 1
 
@@ -308,3 +308,38 @@ def test_the_file_and_the_model_may_be_in_a_store(cli, s3):
     cli.ok("train", "train.txt", "--tokenizer-file", f"{s3}/sp.model", "-o", f"{s3}/model")
     cli.ok("score", f"{s3}/model", write("one.txt", TEST[:1]), "--per-token", "-o", "t.parquet")
     assert pl.read_parquet("t.parquet")["word"].to_list()[:-1] == expected
+
+
+def test_an_arpa_file_of_sentencepieces_own_output_gives_kenlms_figures(cli):
+    content = sentencepiece_model()
+    library = peer("sentencepiece").SentencePieceProcessor(model_proto=content)
+    lines = [*TRAIN, *["the Ω wind", "a жж ferry"] * 5]
+    text = ["the Ω wind", "a жж ferry ж", "Ω", *TEST[:5]]
+    cut = [" ".join(library.encode_as_pieces(line)) for line in lines + text]
+    tallygram.export(tallygram.train(cut[: len(lines)], tokenizer="whitespace"), "m.arpa")
+    assert not cli.ok("import", "m.arpa", "-o", "m", "--tokenizer-file", write("f", content)).err
+    kenlm, model = peer("kenlm").Model("m.arpa"), tallygram.load("m")
+    expected = pytest.approx([kenlm.score(line) for line in cut[len(lines) :]], abs=1e-4)
+    cli.ok("score", "m", write("t.txt", text), "-o", "rows.csv")
+    assert pl.read_csv("rows.csv")["log10_prob"].to_list() == expected
+    assert [model.log10_prob(line) for line in text] == expected
+
+
+def test_an_unknown_piece_that_is_a_word_of_an_arpa_file_is_refused(cli):
+    library = hugging_face("wordpiece")
+    cut = [" ".join(library.encode(line).tokens) for line in [*TRAIN, "the Ω"]]
+    tallygram.export(tallygram.train(cut, tokenizer="whitespace"), "m.arpa")
+    file = write("f", library.to_str())
+    assert "[UNK]" in cli.refused("import", "m.arpa", "-o", "m", "--tokenizer-file", file)
+
+
+def test_importing_an_export_of_pieces_asks_for_their_file(cli):
+    cli.ok("export", Path(trained(sentencepiece_model())), "-o", "m.arpa")
+    assert "--tokenizer-file" in cli.refused("import", "m.arpa", "-o", "m")
+    cli.ok("import", "m.arpa", "-o", "m", "--tokenizer", "whitespace")
+
+
+def test_marks_inside_a_line_part_its_pieces_into_sentences(cutter):
+    one_line = " ".join(f"<s> {line} </s>" for line in TRAIN[:20])
+    joined, apart = trained(cutter[0], "a", [one_line]), trained(cutter[0], "b", TRAIN[:20])
+    assert all_rows(joined) == all_rows(apart)

@@ -141,7 +141,7 @@ def test_small_corpora_fall_back_to_fixed_discounts_and_say_so(text, settings):
 
 def test_sentence_markers_and_blank_lines_are_counted_not_trained_on():
     marked = tallygram.train(["<s> red fox </s>", " ", "red </s> hen", "<s> </s>"], order=2)
-    assert stored_counts(marked) == Oracle(["red fox", "red hen"], 2, "mle").raw
+    assert stored_counts(marked) == Oracle(["red fox", "red", "hen"], 2, "mle").raw
     assert marked.info()["read"].items() >= {"blank_lines": 2, "stray_markers": 1}.items()
 
 
