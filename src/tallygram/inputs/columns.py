@@ -1,17 +1,16 @@
 """Choosing a table's columns by name, and reading their cells as text."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from tallygram.errors import InputError
+from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.grid import Grid
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.names import folded
-
-_MAY_BE_THOUSANDS = "[-+]?[1-9][0-9]{0,2},[0-9]{3}"
+from tallygram.inputs.number_cells import could_be_two_numbers, parsed_numbers
 
 
 def named_column(table: Table, name: str, flag: str) -> str:
@@ -107,23 +106,22 @@ def with_whole_numbers(table: Table, batch: pl.DataFrame, name: str, what: str) 
 
 
 def numbers(table: Table, column: str, cells: pl.Series) -> pl.Series:
-    """As floats, null where a cell holds none. 0,5 is a half, but 1,000 could be either."""
+    """Read cells as floats, with null for one that is no number or could be two."""
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64)
-    texts = scalars(table, column, cells).str.strip_chars().str.replace("\u2212", "-", literal=True)
-    decimal = texts.str.contains("^[-+]?[0-9]*,[0-9]*([eE][-+]?[0-9]+)?$")
-    # Other cells with decimal commas settle what such a comma means.
-    if not (decimal & ~texts.str.contains(f"^{_MAY_BE_THOUSANDS}$")).any():
-        return texts.cast(pl.Float64, strict=False)
-    return texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    # Spreadsheets put semicolons between cells where the decimal mark is a comma.
+    point_is_usual = not (isinstance(table, CsvTable) and table.delimiter == ";")
+    texts = scalars(table, column, cells)
+    return parsed_numbers(texts, table.reading.decimal_mark, point_is_usual)
 
 
 def number_problem(what: str, cell: object) -> str:
-    unclear = re.fullmatch(_MAY_BE_THOUSANDS, str(cell).strip())
-    mend = (
-        "write it without a comma, which could mark thousands or decimals" if unclear else "mend it"
-    )
-    return f"{what}, not {cell!r}; {mend}"
+    if could_be_two_numbers(cell):
+        return (
+            f"{what}, and the mark in {cell!r} could be for thousands or decimals; "
+            "pass --decimal-mark point or --decimal-mark comma"
+        )
+    return f"{what}, not {cell!r}; mend it"
 
 
 def _alike(table: Table, names: Sequence[str]) -> list[str]:

@@ -158,12 +158,22 @@ def _from_pandas(data: Any, column: str) -> pl.DataFrame:
 def _series(cells: list[Any]) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {str}:
-        return pl.Series(cells, dtype=pl.String)
+        return _strings(cells)
     if kinds in ({int}, {float}, {bool}):
         return pl.Series(cells)
     if any(issubclass(kind, list | tuple | Set | np.ndarray) for kind in kinds):
         return pl.Series([_texts(cell) for cell in cells], dtype=pl.List(pl.String))
     return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
+
+
+def _strings(cells: list[Any]) -> pl.Series:
+    try:
+        return pl.Series(cells, dtype=pl.String)
+    except UnicodeEncodeError:  # half a character, as `json.loads` gives of a cut emoji
+        whole = (
+            c and c.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for c in cells
+        )
+        return pl.Series(list(whole), dtype=pl.String)
 
 
 def _texts(cell: Any) -> list[str | None] | None:

@@ -61,6 +61,11 @@ class Reading(Settings):
         ("csv", "text"),
         None,
     )
+    decimal_mark: str | None = choice(
+        "the decimal mark of a table's numbers (default: known by content)",
+        ("point", "comma"),
+        None,
+    )
     no_header: bool = flag("a table has no header, and its columns are 1, 2, ...")
     skip_titles: bool = flag("leave out the rows above a header, even if they look like data")
     sheet: str | None = option("the sheet to read, of a workbook with several", values.text, None)

@@ -27,7 +27,8 @@ class Header:
     cells: list[str]
     places: dict[int, str]  # the columns that have a name or any content
     given: bool
-    names_recur: bool = False  # as values, so that a row like the header may be data
+    names_recur: bool = False  # whether any name is also a value
+    could_be_data: bool = False  # whether each name is also a value of its own column
 
 
 class Grid(Table):
@@ -51,6 +52,20 @@ class Grid(Table):
         by_name = {name: place for place, name in self.header.places.items()}
         rows = self.rows({name: by_name[column] for name, column in wanted.items()})
         return without_trailing_blanks(rows, next(iter(wanted))) if len(by_name) == 1 else rows
+
+    def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        self._refuse_late_columns()
+        return super().whole_batches(wanted)
+
+    def _refuse_late_columns(self) -> None:
+        """Stop at content in a column that looked empty, since whole records would lose it."""
+        header = self.header
+        unused = {str(at): at for at in range(len(header.cells)) if at not in header.places}
+        for batch in self.rows(unused) if unused else ():
+            filled = batch.filter(pl.any_horizontal(pl.col(*unused).str.strip_chars() != ""))
+            if filled.height:
+                problem = "a column without a name has its first value here; name every column"
+                raise self.fault(filled["line"][0], problem)
 
     @cached_property
     def header(self) -> Header:
@@ -78,9 +93,11 @@ class Grid(Table):
         }
         if given and 0 in places and len(places) > 1 and not cells[0].strip():
             places[0] = INDEX  # pandas leaves the cell above its index empty
-        others = (row for _, row in records[index + 1 :] if row != cells or len(places) == 1)
-        later = {cell for row in others for cell in row}
-        return Header(line, cells, places, given, not later.isdisjoint(filter(None, cells)))
+        others = [row for _, row in records[index + 1 :] if row != cells or len(places) == 1]
+        later = {(place, cell) for row in others for place, cell in enumerate(row)}
+        names = {(place, cell) for place, cell in enumerate(cells) if cell}
+        names_recur = not {cell for _, cell in later}.isdisjoint(cell for _, cell in names)
+        return Header(line, cells, places, given, names_recur, could_be_data=names <= later)
 
     def _check_rows_above(self, records: list[Record], index: int) -> None:
         """Stop unless the rows above the header, which is at `index`, are plainly titles."""
@@ -137,10 +154,12 @@ class Grid(Table):
             self.reject(line, "wrong number of cells", problem)
             return False
         if header.given and len(header.places) > 1 and cells[:needed] == header.cells[:needed]:
-            if header.names_recur and "id" not in map(folded, cells):
+            if header.could_be_data and "id" not in map(folded, cells):
                 return True
             self.notes["repeats of the header left out"] = None
             return False
+        if len(cells) < width:
+            cells.extend([""] * (width - len(cells)))
         return True
 
     def ragged_advice(self) -> str:
