@@ -10,7 +10,7 @@ from tallygram.running.runner import Runner
 from tallygram.settings.inspection import SqlSettings
 from tallygram.sql.browse import explained, last_result, save_result
 from tallygram.store.cache import scratch_folder
-from tallygram.store.table_files import scan_parquet, write_table
+from tallygram.store.table_files import refuse_lost_numbers, scan_parquet, write_table
 
 
 def save_query(settings: SqlSettings, runner: Runner) -> Outcome:
@@ -34,6 +34,10 @@ def _save(settings: SqlSettings) -> tuple[int, list[str]]:
                 raise InputError("the query gives no table to write; end it with a SELECT")
             save_result(relation, result)
         try:
+            nested = scan_parquet(result).select(pl.selectors.nested())
+            if settings.output.suffix.lower() != ".parquet" and nested.collect_schema():
+                for batch in nested.collect_batches():
+                    refuse_lost_numbers(batch, settings.output)
             write_table(scan_parquet(result), settings.output)
         except pl.exceptions.PolarsError as error:
             reason = str(error).partition("\n")[0]

@@ -4,15 +4,19 @@ import gc
 import http.client
 import json
 import shutil
+import ssl
+import subprocess
 import sys
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import boto3
 import polars as pl
 import pytest
+from helpers import TALLYGRAM, require, write
 
 import tallygram
 from tallygram import passing_faults
@@ -56,7 +60,7 @@ def store(s3):
 
 @pytest.fixture
 def proxy(store, s3_endpoint, monkeypatch):
-    """Lists requests. Its `fault` may give a status, or `lost` to drop the server's answer."""
+    """Lists requests. Its `fault` may give a status, one with a body, or `lost` for no answer."""
 
     class Relay(BaseHTTPRequestHandler):
         def relay(self):
@@ -65,6 +69,11 @@ def proxy(store, s3_endpoint, monkeypatch):
             fault = server.fault(self.command, self.path)
             if isinstance(fault, int):
                 return self.send_error(fault, explain=self.headers["Authorization"])
+            if isinstance(fault, tuple):
+                self.send_response(fault[0])
+                self.send_header("Content-Length", len(fault[1]))
+                self.end_headers()
+                return self.wfile.write(b"" if self.command == "HEAD" else fault[1].encode())
             onward = http.client.HTTPConnection(s3_endpoint.removeprefix("http://"))
             onward.request(self.command, self.path, body, dict(self.headers))
             answer = onward.getresponse()
@@ -295,3 +304,186 @@ def test_credentials_come_from_a_profile_or_are_asked_for(s3, store, cli, monkey
     Path("aws-credentials").write_text("[p]\naws_access_key_id=a\naws_secret_access_key=b\n")
     monkeypatch.setenv("AWS_PROFILE", "p")
     assert cli.json("peek", f"{s3}/labels.csv")["columns"] == ["id", "gold", "pred"]
+
+
+def error(status, code):
+    return status, f"<Error><Code>{code}</Code><Message>dummy-secret</Message></Error>"
+
+
+@pytest.mark.parametrize("emptied", [True, False])
+def test_a_users_object_under_a_shards_name_survives(s3, store, cli, emptied):
+    cli.ok("dedup", f"{s3}/corpus", "-o", f"{s3}/out/")
+    for key in store.names("out/") if emptied else ():
+        store.client.delete_object(Bucket=store.name, Key=key)
+    store.put("out/a.txt", "my only copy")
+    assert f"{s3}/out holds a.txt" in cli.refused("dedup", f"{s3}/corpus/ü*", "-o", f"{s3}/out/")
+    assert store.get("out/a.txt") == b"my only copy"
+
+
+def test_a_users_copy_of_a_shard_survives(s3, store):
+    write_shards(f"{s3}/out/", OLD)
+    store.client.copy({"Bucket": store.name, "Key": "out/same.txt"}, store.name, "out/backup.txt")
+    with pytest.raises(tallygram.InputError, match=r"holds backup\.txt"):
+        write_shards(f"{s3}/out/", NEW)
+
+
+def test_a_releases_list_vouches_for_exactly_its_shards(s3, store, proxy):
+    store.put(".out.tallygram-shards", json.dumps(sorted(OLD)))
+    store.put("out/same.txt", "0")
+    with pytest.raises(tallygram.InputError, match=r"holds same\.txt"):
+        write_shards(f"{s3}/out/", NEW)
+    for name, text in OLD.items():
+        store.put(f"out/{name}", text)
+    proxy.fault = lambda method, path: 403 if method == "PUT" and "/out/de/" in path else None
+    with pytest.raises(tallygram.InputError, match="denied"):
+        write_shards(f"{s3}/out/", NEW)
+    proxy.fault = lambda method, path: None
+    write_shards(f"{s3}/out/", NEW)
+    assert read_shards(f"{s3}/out") == NEW and not store.names(".out")
+    write_shards(f"{s3}/out/", OLD)
+
+
+@pytest.mark.parametrize("cut_at", ["/d/_temporary/tallygram/journal.json", "/d/c.jsonl"])
+def test_a_mixed_pair_of_outputs_has_no_marker(s3, store, proxy, cli, cut_at):
+    command = ("dedup", "c.txt", "-o", f"{s3}/k/", "--dropped", f"{s3}/d/")
+    Path("c.txt").write_text("a\na\n")
+    cli.ok(*command)
+    Path("c.txt").write_text("b\nb\n")
+    proxy.fault = lambda method, path: 403 if method == "PUT" and path.endswith(cut_at) else None
+    cli.refused(*command)
+    assert store.get("k/c.txt") == b"b\n" and json.loads(store.get("d/c.jsonl"))["text"] == "a"
+    assert not {"k/_SUCCESS", "d/_SUCCESS"} & {*store.names()}
+    proxy.fault = lambda method, path: None
+    cli.ok(*command)
+    assert json.loads(store.get("d/c.jsonl"))["text"] == "b"
+    assert {"k/_SUCCESS", "d/_SUCCESS"} <= {*store.names()}
+
+
+def test_rights_to_the_prefixes_alone_suffice(s3, store, proxy, cli):
+    def policy(method, path):
+        url = urlsplit(path)
+        key = parse_qs(url.query).get("prefix", ["/".join(url.path.split("/")[2:])])[0]
+        inside = key.startswith(("corpus/", "team/out/", "team/m/")) or url.query == "delete"
+        missing = method in ("GET", "HEAD") and not url.query and unquote(key) not in store.names()
+        return error(403, "AccessDenied") if missing or not inside else None
+
+    proxy.fault = policy
+    assert cli.json("dedup", f"{s3}/corpus", "-o", f"{s3}/team/out/")["kept"] == 3
+    assert cli.json("dedup", f"{s3}/corpus/a*", "-o", f"{s3}/team/out/")["kept"] == 2
+    cli.ok("train", f"{s3}/team/out", "-o", f"{s3}/team/m")
+    assert store.names("team/out") == ["team/out/_SUCCESS", "team/out/a.txt"]
+    assert "is denied" in cli.refused("peek", f"{s3}/labels.csv")
+
+
+def test_a_conditional_put_has_the_version_that_a_listing_lacks(s3, store, monkeypatch):
+    versioning = {"Status": "Enabled"}
+    store.client.put_bucket_versioning(Bucket=store.name, VersioningConfiguration=versioning)
+    version = store.client.put_object(Bucket=store.name, Key="m/k", Body=b"1")["VersionId"]
+    bucket, modes, put = buckets.Bucket(s3), [], buckets.obstore.put
+    monkeypatch.setattr(
+        buckets.obstore, "put", lambda *given, mode: modes.append(mode) or put(*given, mode=mode)
+    )
+    seen = bucket.under("m")["m/k"]
+    bucket.write_over("m/k", b"2", seen)
+    assert [mode["version"] for mode in modes] == [version]
+    with pytest.raises(buckets.Changed):
+        bucket.write_over("m/k", b"3", seen)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (error(400, "ExpiredToken"), "have expired"),
+        (error(403, "InvalidObjectState"), "restore it first"),
+        (error(301, "PermanentRedirect"), "check the region"),
+    ],
+)
+def test_a_refusal_is_explained_by_its_code(s3, store, proxy, cli, answer, words):
+    proxy.fault = lambda method, path: answer if method == "GET" and ".csv" in path else None
+    message = cli.refused("peek", f"{s3}/labels.csv")
+    assert words in message and "dummy" not in message
+
+
+def test_an_expired_token_is_named_though_a_head_has_no_body(s3, store, proxy, cli):
+    proxy.fault = lambda method, path: error(400, "ExpiredToken")
+    assert "have expired" in cli.refused("peek", f"{s3}/labels.csv")
+
+
+@pytest.mark.parametrize("key", ["redirects.txt", "NoSuchBucket status code: 403.txt"])
+def test_a_timeout_is_retried_whatever_the_key_says(s3, store, proxy, cli, key):
+    store.put(key, "a\nb\n")
+    faults = iter([error(400, "RequestTimeout")])
+    proxy.fault = lambda method, path: next(faults, None) if method == "GET" else None
+    assert cli.json("dedup", f"{s3}/{key}")["read"] == 2
+
+
+def test_a_denied_delete_comes_inside_a_200(s3, store, proxy):
+    denial = "<Error><Key>k</Key><Code>AccessDenied</Code><Message>No</Message></Error>"
+    proxy.fault = lambda method, path: (200, f"<DeleteResult>{denial}</DeleteResult>")
+    with pytest.raises(tallygram.InputError, match="is denied"):
+        buckets.Bucket(s3).remove(["k"])
+    assert len(proxy.requests) == 1
+
+
+def test_a_glob_minds_only_its_matches(s3, store, proxy, cli):
+    store.put("corpus//odd.log", "x")
+    proxy.fault = lambda method, path: store.put(f"corpus/{len(proxy.requests)}.txt.log", "x")
+    assert cli.json("dedup", f"{s3}/corpus/*.txt")["read"] == 3
+    assert cli.json("dedup", f"{s3}/corpus/**/*.txt")["read"] == 3
+    proxy.fault = lambda method, path: None
+    assert f"{s3}/corpus//odd.log cannot be read" in cli.refused("dedup", f"{s3}/corpus")
+
+
+def test_markers_of_folders_are_no_files(s3, store, cli):
+    for key in ("corpus/lang=fr/", "corpus/x_$folder$", "corpus", "out/", "out/old/"):
+        store.put(key, "")
+    store.put("corpus/empty.txt", "")
+    cli.ok("dedup", f"{s3}/corpus", "-o", f"{s3}/out/")
+    assert read_shards(f"{s3}/out") == TEXTS | {"empty.txt": ""}
+    store.put("corpus/a.txt/b.txt", "b")
+    assert "is a folder's too" in cli.refused("dedup", f"{s3}/corpus")
+
+
+def test_a_public_bucket_is_read_without_keys(s3, store, cli, monkeypatch):
+    store.client.put_object(Bucket=store.name, Key="open/a.txt", Body=b"a\n", ACL="public-read")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert cli.json("dedup", f"{s3}/open")["read"] == 1
+    assert f"no credentials for {s3};" in cli.refused("dedup", f"{s3}/open", "-o", f"{s3}/out/")
+
+
+def test_a_lapsed_sso_session_has_its_own_advice(s3, s3_endpoint, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    profile = ["[default]", "sso_session=s", "sso_account_id=1", "sso_role_name=r"]
+    session = ["[sso-session s]", "sso_region=us-east-1", f"sso_start_url={s3_endpoint}"]
+    write("aws-config", profile + session)
+    done = subprocess.run([*TALLYGRAM, "peek", f"{s3}/k"], capture_output=True, text=True)
+    assert done.returncode == 2 and "aws sso login" in done.stderr
+
+
+def test_a_private_authority_is_trusted_if_named(s3, store, proxy, cli, monkeypatch):
+    require(shutil.which("openssl"), "openssl is not on PATH")
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    subprocess.run(f"{request} {extensions}".split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("ca.pem", "key.pem")
+    proxy.get_request = lambda: (context.wrap_socket(proxy.socket.accept()[0], True), ("", 0))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"https://127.0.0.1:{proxy.server_port}")
+    assert "AWS_CA_BUNDLE" in cli.refused("dedup", f"{s3}/corpus")
+    monkeypatch.setenv("AWS_CA_BUNDLE", "ca.pem")
+    assert cli.json("dedup", f"{s3}/corpus")["read"] == 3
+
+
+def test_pages_of_a_model_that_was_never_published_are_mended(s3, store, proxy, cli):
+    training = ("train", f"{s3}/corpus", "-o", f"{s3}/m")
+    cli.ok(*training)
+    views = store.get("m/views.sql")
+    proxy.fault = lambda method, path: 403 if method == "PUT" and "manifest" in path else None
+    cli.refused(*training, "--order", 2)
+    proxy.fault = lambda method, path: None
+    assert "describes another model" in cli.refused("check", f"{s3}/m")
+    cli.ok(*training)
+    assert store.get("m/views.sql") == views

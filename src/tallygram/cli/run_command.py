@@ -134,15 +134,12 @@ def _show_step(job: Job, result: StepResult, verbose: bool, as_json: bool) -> No
 
 def _show_summary(job: Job, results: Sequence[StepResult], as_json: bool) -> None:
     if as_json:
-        # A job that stops lists only the steps that have a result.
         steps = [
             {"run": each.command, "step": each.name, "status": each.status}
             | (each.outcome.summary if each.outcome else {"reason": each.reason})
             for each in results
-            if each.outcome or job.continues
         ]
-        if steps:
-            print_json({"name": job.name, "steps": steps})
+        print_json({"name": job.name, "steps": steps})
         return
     for table in closing_tables(results):
         print(f"\n{visible(table.title)}")

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import TypeVar
 
+from tallygram.errors import InputError
 from tallygram.settings.options import Settings
 from tallygram.settings.resources import VOCABULARY_BYTES_A_WORD, available_cores, default_memory
 from tallygram.settings.shared import Resources
@@ -41,6 +42,11 @@ def memory_warnings(settings: Resources, words: int) -> list[str]:
 
 class Runner:
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
+        if isinstance(settings, Resources) and settings.memory and settings.memory < _BASE_BYTES:
+            raise InputError(
+                f"--memory cannot hold: tallygram itself takes {_BASE_BYTES / 1e6:,.0f} MB; "
+                "give at least that"
+            )
         self.workers = worker_count(settings)
         self._progress = progress
         memory = (isinstance(settings, Resources) and settings.memory) or default_memory()

@@ -65,8 +65,8 @@ def refuse_lost_numbers(rows: pl.DataFrame, target: Path) -> None:
         if lost:
             raise InputError(
                 f"cannot write {target}: column {cells.name!r} holds NaN or infinity, which would "
-                "become null in JSON; name a .parquet file, or for shards give "
-                "--output-format parquet"
+                "become null in JSON; name a .parquet file (for shards, give "
+                "--output-format parquet)"
             )
 
 
