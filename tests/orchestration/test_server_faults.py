@@ -92,7 +92,8 @@ def test_a_killed_server_ends_its_runs_and_the_schedule_goes_on_after_a_restart(
     named = {**proxied, "PREFECT_API_URL": server.url, "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
     allowed = {**named, "PREFECT_API_AUTH_STRING": PASSWORD}
     once, nightly = stalling_job("once"), stalling_job("nightly")
-    serving = start("serve.log", "serve", nightly, env=allowed)
+    in_url = {**named, "PREFECT_API_URL": server.url.replace("//", f"//{PASSWORD}@")}
+    serving = start("serve.log", "serve", nightly, env=in_url)
     running = start("run.log", "run", once, env=allowed)
 
     for command, password in (("run", {}), ("serve", {"PREFECT_API_AUTH_STRING": "ana:wrong"})):
@@ -123,6 +124,7 @@ def test_a_killed_server_ends_its_runs_and_the_schedule_goes_on_after_a_restart(
     wait_until(lambda: f"{server.url} stopped answering" in Path("serve.log").read_text(), 60)
     assert serving.poll() is None  # its run has ended, while it waits for the server
     kill(serving)
+    assert PASSWORD not in Path("serve.log").read_text()
 
     Path("nightly/pipe.txt").unlink()
     write("nightly/pipe.txt", "c d")

@@ -21,8 +21,7 @@ def test_memory_limits_the_steps_that_run_at_once():
     assert counts == [1, 3, 8]
 
 
-def test_a_budget_that_cannot_hold_gets_a_warning(cli):
-    assert (
-        "--memory cannot hold"
-        in cli.ok("train", write("c.txt", "a"), "-o", "m", "--memory", "50MB").err
-    )
+def test_a_budget_below_the_process_is_refused_and_a_tight_one_gets_a_warning(cli):
+    training = ("train", write("c.txt", "a"), "-o", "m", "--memory")
+    assert "--memory cannot hold" in cli.refused(*training, "50MB")
+    assert "--memory cannot hold" in cli.ok(*training, "260MB").err
