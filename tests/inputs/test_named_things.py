@@ -57,8 +57,8 @@ def test_a_vocabulary_has_its_column_in_any_case(cli):
 
 def test_grouped_thousands_prove_no_decimal_comma(cli):
     write("s.csv", ["id,score", '1,"1,000"', '2,"1,234.5"', "3,2", "4,4"])
-    flags = ["--on-error", "skip", "--missing", "drop"]
-    assert cli.json("eval", "scores", "--pred", "s.csv", *flags)["metrics"]["score"] == 3
+    mean = cli.json("eval", "scores", "--pred", "s.csv")["metrics"]["score"]
+    assert mean == (1000 + 1234.5 + 2 + 4) / 4
 
 
 def test_only_the_summary_beside_a_harnesss_logs_is_left_out(cli):

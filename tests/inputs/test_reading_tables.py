@@ -178,9 +178,9 @@ def test_decimal_commas_are_read_unless_they_could_mark_thousands(cli):
 @pytest.mark.parametrize(
     ("gold", "pred", "flags"),
     [
-        (["Positive", "negative"], ["positive", "negative"], ["--fold", "spelling"]),
+        (["Positive", "negative"], ["positive", "negative"], []),
         (["yes", "no"], ["yes.", "ｎｏ"], ["--fold", "spelling"]),
-        (["1", "0"], ["1.0", "0.0"], ["--fold", "spelling"]),
+        (["1", "0"], ["1.0", "0.0"], []),
         (["TRUE", "not_sure"], ["1", "Not sure"], ["--fold", "spelling"]),
         (["pos", "neg"], ["1", "0"], ["--map-label", "1=pos", "--map-label", "0=neg"]),
     ],
@@ -195,7 +195,8 @@ def test_labels_that_differ_in_spelling_are_never_wrong_in_silence(cli, gold, pr
         write("p.txt", pred),
         "--json",
     ]
-    assert flags[0] in cli.ok(*command).err
+    if flags:
+        assert flags[0] in cli.refused(*command)
     mended = cli.ok(*command, *flags)
     assert json.loads(mended.out)["metrics"]["accuracy"] == 1 and "warning" not in mended.err
 

@@ -9,8 +9,13 @@ from helpers import random_corpus, write
 
 from tallygram.flows.stages import corpus
 
+WRAPPED = (
+    b"W1 w2 went down the long hill in the rain and stopped at the\n"
+    + b"w3 mill. It was the day on which they always came to grind the\n" * 9
+    + b"corn.\n"
+)
 ODD = {
-    "txt": [b"", b"\xef\xbb\xbfw1 w2\r\n\r\nw3 <s> w4", b"w1\n\xff w2\nw3\n", b"u_1 x\nu_2 y\n"],
+    "txt": [b"", b"\xef\xbb\xbfw1 w2\r\n\r\nw3 <s> w4", b"w1\n\xff w2\nw3\n", WRAPPED],
     "jsonl": [
         b"",
         b'{"text": "w1\\nw2. W3"}\n{\n\n{"id": 1}\n{"text": 7}\n{"text": "\\ud800"}\n',

@@ -121,7 +121,9 @@ def _whole_lines(source: Source, reader: io.TextIOWrapper, size: int, line: int)
                 f"{source.name}, line {line}: longer than the limit of {MOST_LINE_BYTES >> 20} "
                 "MiB; break it into lines"
             )
-        text += rest if rest.endswith(("\n", "\r")) else rest + "\n"
+        text += rest
+        if not text.endswith(("\n", "\r")):
+            text += "\n"
     return text
 
 

@@ -10,20 +10,18 @@ _SCRAP_LINES = 10
 def stretches_of(data: bytes) -> list[list[str]]:
     """Evenly spaced runs of whole lines, blank ones among them. Every line of `data` ends in LF."""
     stretches: list[list[str]] = []
-    end = 0
     for number in range(_MOST_STRETCHES):
-        start = max(end, data.rfind(b"\n", end, len(data) * number // _MOST_STRETCHES) + 1)
-        if start >= len(data):
-            break
-        end = start
+        start = end = data.rfind(b"\n", 0, len(data) * number // _MOST_STRETCHES) + 1
         for _ in range(_STRETCH_LINES):
             end = data.find(b"\n", end) + 1 or len(data)
         # A very long line is judged by its start.
         text = data[start : min(end, start + _STRETCH_BYTES)].decode(errors="ignore")
         lines = text.removesuffix("\n").split("\n")
-        is_scrap = stretches and end == len(data) and len(lines) < _SCRAP_LINES
+        is_scrap = start > 0 and end == len(data) and len(lines) < _SCRAP_LINES
         if text.strip() and not is_scrap:
             stretches.append(lines)
+        if start == 0 and end == len(data):
+            break
     return stretches
 
 
