@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from tallygram.tasks.evaluate.side import ReadSide
@@ -47,9 +48,10 @@ class SideTexts:
 
     def batches(self, clues: Sequence[str] = ()) -> Iterator[pl.Series]:
         """All texts or, given `clues`, those that hold one of them."""
+        any_clue = "|".join(map(pl.escape_regex, clues))
         for values in self.read.values():
             texts = (values.explode() if values.dtype == pl.List else values).drop_nulls()
-            yield texts.filter(texts.str.contains_any([*clues])) if clues else texts
+            yield texts.filter(texts.str.contains(any_clue)) if clues else texts
 
     def count(self, pattern: str, clues: Sequence[str] = ()) -> int:
         """How many texts match. Each match must hold one of the `clues`, which save time."""
@@ -91,7 +93,7 @@ class SideTexts:
             "spaces": text.str.replace_all(run, "字字").str.count_matches("字 +字").sum(),
         }
         totals = dict.fromkeys(counts, 0)
-        for texts in self.batches():
+        for texts in map(beyond_latin, self.batches()):
             some = texts.filter(texts.str.contains(UNSPACED_CHARACTER))
             if len(some):
                 found = some.to_frame().filter(mainly).select(**counts).row(0, named=True)
@@ -99,3 +101,16 @@ class SideTexts:
         if totals["texts"] and totals["texts"] >= _STRAY_SHARE * self.filled:
             return UnspacedTexts(**totals)
         return None
+
+
+def beyond_latin(texts: pl.Series) -> pl.Series:
+    """The texts with a character from U+0300 on, other than the symbols of U+2000 to U+2FFF.
+
+    The first bytes of UTF-8 show those several times as fast as a search for scripts would.
+    """
+    packed = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    bounds = np.frombuffer(packed.buffers()[1], np.int64)[packed.offset :][: len(texts) + 1]
+    content = np.frombuffer(packed.buffers()[2], np.uint8)
+    places = np.flatnonzero(content >= 0xCC)
+    places = places[content[places] != 0xE2]
+    return texts.filter(np.diff(np.searchsorted(places, bounds)) > 0)

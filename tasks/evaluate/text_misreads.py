@@ -20,7 +20,7 @@ from tallygram.text.markup import MARKUP, MARKUP_CLUES
 _MARKUP_SHARE = 0.1
 _REFERENCE_SEPARATORS = {"\t": "tab", "|||": "'|||'"}
 _ALTERNATION = r"\{[^{};=]*/[^{};=]*\}|\(%\w+\)|IGNORE_TIME_SEGMENT_IN_SCORING"
-_OPTIONAL_WORD = r"\B\([\w'-]+\)\B"
+_OPTIONAL_WORD = r"(?:^|\s)\([\w'-]+\)(?:\s|$)"
 _SENTENCE_PUNCTUATION = r"\w[.,?!;:](?:\s|$)|[。，？！،؟।]"
 
 
@@ -73,8 +73,8 @@ def _alternations(settings: TextSettings, gold: SideTexts) -> None:
     if found:
         raise InputError(
             f"{gold.shown} has sclite's notation for alternative or optional words, such as "
-            f"{found[:60]!r}, which is not read; write each wording as a reference of its own and "
-            "repeat --gold, or pass --keep-markup to score it as text"
+            f"{found.strip()[:60]!r}, which is not read; write each wording as a reference "
+            "of its own and repeat --gold, or pass --keep-markup to score it as text"
         )
 
 

@@ -17,13 +17,14 @@ from tallygram.settings.text_evaluation import (
     TOKENIZED_METRICS,
     TextSettings,
 )
-from tallygram.tasks.evaluate.side_texts import SideTexts
+from tallygram.tasks.evaluate.side_texts import SideTexts, beyond_latin
 from tallygram.text.scripts import INVISIBLE
 from tallygram.text.sentences import break_sentences
 
 # Accents, Arabic hamzas, kana's voicing marks and Hangul's vowels, which NFC joins to a letter.
 _COMBINING = r"[\u0300-\u036F\u0653-\u0655\u3099\u309A\u1161-\u1175]"
 _LINE_BREAK = r"\S\s*\n\s*\S"
+_INNER_STOP = r"[\p{Sentence_Terminal}…](?s:.+)\w"
 
 
 def inferred_settings(
@@ -70,10 +71,21 @@ def _needs_splitting(gold: SideTexts) -> bool:
 def _sentence_split(settings: TextSettings, gold: SideTexts) -> str:
     """ROUGE-Lsum needs sentences. Lines are those, unless the references run them together."""
     as_rouge_score = settings.tokenizer == "rouge-score"
-    if as_rouge_score or "rougeLsum" not in settings.rouge_types or gold.has(_LINE_BREAK):
+    if (
+        as_rouge_score
+        or "rougeLsum" not in settings.rouge_types
+        or gold.example(_LINE_BREAK, ["\n"])
+    ):
         return "lines"
-    several = (break_sentences(texts).str.contains(_LINE_BREAK).any() for texts in gold.batches())
-    return "sentences" if any(several) else "lines"
+    with_several = 0
+    for texts in gold.batches():
+        candidates = texts.filter(texts.str.contains(_INNER_STOP))
+        # Finding sentences is slow, and a few slices often settle it.
+        for some in candidates.to_frame().iter_slices(1000):
+            with_several += int(break_sentences(some.to_series()).str.contains(_LINE_BREAK).sum())
+            if 10 * with_several >= gold.filled:
+                return "sentences"
+    return "lines"
 
 
 def _with_implied_folds(
@@ -97,7 +109,8 @@ def _is_decomposed(side: SideTexts) -> bool | None:
     decomposed = beyond_ascii = 0
     for texts in side.batches():
         beyond_ascii += int((texts.str.len_bytes() > texts.str.len_chars()).sum())
-        some = texts.filter(texts.str.contains(_COMBINING))
+        some = beyond_latin(texts)
+        some = some.filter(some.str.contains(_COMBINING))
         decomposed += int((some.str.normalize("NFC").str.len_chars() < some.str.len_chars()).sum())
     return 10 * decomposed > beyond_ascii if beyond_ascii else None
 

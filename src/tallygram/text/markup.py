@@ -28,8 +28,8 @@ _BETWEEN_SENTENCES = r"\s*</[st]>\s*<[st]>\s*|([.!?]) ?<[nq]> ?"
 # What only markup looks like. In Buckwalter's spelling < and > are letters, so <b> is too little.
 MARKUP = (
     r"</[A-Za-z][\w:-]*>|<[A-Za-z][\w:-]* ?/>|<br>|^<s>|<[a-z]\w* [\w-]+=[\x22']"
-    r"|\B<(?:[a-tv-z][a-z_]{2,}|[A-TV-Z][A-Z_]{2,})>\B"
-    r"|&(?:amp|quot|apos|lt|gt|nbsp|#[0-9]+|#x[0-9a-fA-F]+);|\B@@ \b|\w@@ |▁|\w ##\w"
+    r"|(?:^|\s)<(?:[a-tv-z][a-z_]{2,}|[A-TV-Z][A-Z_]{2,})>(?:\s|$)"
+    r"|&(?:amp|quot|apos|lt|gt|nbsp|#[0-9]+|#x[0-9a-fA-F]+);|[^\s@]@@ |▁|\w ##\w"
 )
 # Each match of MARKUP holds one of these, which are far quicker to look for.
 MARKUP_CLUES = ("<", "&", "@@", "▁", "##")
