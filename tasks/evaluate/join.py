@@ -80,6 +80,7 @@ def match_rows(
 ) -> tuple[RowNumbers, Mask, Mask]:
     """For each gold row: its partner or -1, and whether that has a value. Then the rows used."""
     in_step = _are_in_step(gold, other)
+    matches: RowNumbers
     if in_step:
         matches = np.arange(len(gold.rows), dtype=np.int32)
     else:

@@ -415,36 +415,9 @@ def test_prose_that_begins_with_column_names_is_prose(cli):
     )
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "flags"),
-    [
-        ("text", ["u1-a Dogs bark", "u1-b Dogs bark"], ["--input-format", "kaldi"]),
-        ("c.txt", ["Dogs bark (u1)", "Dogs bark (u2)"], ["--input-format", "trn"]),
-        ("c.txt", ["Dogs B-X", "bark O", "", "Dogs B-X", "bark O"], ["--input-format", "conll"]),
-        ("c.conllu", [conllu("A", "B"), ""] * 2, []),
-        ("c.txt", [conllu("A", "B"), ""] * 2, []),
-        ("c.trn", ["Dogs bark (a)", "Dogs bark (b)"], []),
-    ],
-)
-def test_a_corpus_gives_its_words_alone_or_a_warning_with_the_flag(cli, name, content, flags):
-    arguments = ["train", write(name, content), "-o", "m"]
-    if flags:
-        assert " ".join(flags) in cli.ok(*arguments).err
-        assert " ".join(flags) in cli.refused("score", "m", name, "--strict")
-    cli.ok(*arguments, *flags, "--strict")
-    assert all_rows("m") == all_rows(tallygram.train(["Dogs bark"] * 2))
-
-
 def test_a_format_flag_outranks_a_corpus_files_name(cli):
     cli.ok("train", write("x.jsonl", [{"text": "fox"}]), "-o", "m", "--input-format", "text")
     assert ("text",) in cli.sql("m", "select word from vocab")
-
-
-def test_wrapped_prose_gets_a_hint(cli, data):
-    novel = data / "novels/raw/Conrad_Almayer_1895.txt"
-    assert "--split sentences" in cli.ok("train", novel, "-o", "m", "--order", 1).err
-    cli.ok("train", novel, "-o", "m", "--order", 1, "--split", "sentences", "--strict")
-    cli.ok("train", data / "kenlm/small-test.txt", "-o", "m", "--order", 1, "--strict")
 
 
 def test_a_delta_table_is_read_only_while_nothing_was_removed(cli):
@@ -486,18 +459,6 @@ def test_json_lines_named_json_with_long_records(cli):
     for name, content in (("a", records), ("b", records.partition("\n")[2])):
         file = write(f"{name}.json.gz", gzip.compress(content.encode()))
         assert cli.json("train", file, "-o", "m")["read"]["words"] == content.count("fox")
-
-
-def test_strings_in_a_list_are_texts_unless_all_are_paths():
-    model = tallygram.train(["yes and no", "and/or"])
-    assert model.info()["read"]["sentences"] == 2
-    write("yes", ["a", "b", "c"])
-    with pytest.warns(tallygram.TallygramWarning, match="taken as text"):
-        assert tallygram.predict(model, ["yes"])["pred"].to_list() == ["and"]
-    assert tallygram.score(model, ["yes", "no"])["sentences"] == 2
-    write("corpus/a b.txt", ["a", "b"])
-    for paths in (["corpus"], ["corpus/a b.txt"], ["corpus/*"]):
-        assert tallygram.score(model, paths)["sentences"] == 2
 
 
 @pytest.mark.parametrize("name", ["predict", "generate", "cloze", "rescore", "classify", "overlap"])

@@ -43,7 +43,7 @@ def respellings(names: Iterable[str], preferred: Collection[str] = ()) -> dict[s
     That is the `preferred` form if there is one, or else the plainest. It never depends on the
     order of the rows or on their counts.
     """
-    changes = {}
+    changes: dict[str, str] = {}
     for group in twins([*names, *preferred]):
         form = next((name for name in group if name in preferred), group[0])
         changes |= {name: form for name in group if name != form and name not in preferred}
