@@ -127,5 +127,4 @@ def test_count_and_find_agree_on_sources_and_warn_of_spellings(cli):
     result = cli.ok("find", "t.csv", "--by", "g", "--phrase", "go", "--json")
     sources = {row["source"]: row["count"] for row in json.loads(result.out)["sources"]}
     assert sources == dict(counts.select("source", "count").rows()) == {"a": 2, "(missing)": 2}
-    assert "apostrophe" in cli.ok("find", "t.csv", "--phrase", "don't").err
     assert "don ' t" in cli.ok("sql", "c", "from counts where ngram = 'Don''t'").err

@@ -106,7 +106,7 @@ class FilterSettings(NeuralUse, DocumentOutputs):
     max_unknown: float = option(
         "stop if the model lacks more than this share of the words that a group would keep",
         _fraction,
-        0.5,
+        0.7,
         metavar="SHARE",
     )
 
