@@ -113,6 +113,7 @@ def test_marks_are_not_scored_even_in_one_late_row():
     [
         "it&apos;s <b>so</b> un",
         "it's so u@@ n",
+        "\x1b[1;32mit's so un\x1b[0m",
         "▁it's ▁so ▁u n",
         "it's so u ##n",
         "it's so <noise> un",

@@ -13,6 +13,7 @@ _ATTRIBUTES = rf"(?:(?:{_ATTRIBUTE})+\s*/?|\s*/)?>"
 _BLOCK_TAG = rf"(?i)</?(?:t|s|n|p|br|div|li|tr|h[1-6]){_ATTRIBUTES}"
 _INLINE_TAG = rf"(?i)</?(?:a|b|i|u|em|strong|span|sub|sup|code|mark){_ATTRIBUTES}"
 _OTHER_TAG = rf"</?[A-Za-z][\w:-]*{_ATTRIBUTES}|<!--(?s:.*?)-->"
+_COLOUR_CODE = r"\x1B\[[0-9;]*m"
 _ENTITY = re.compile(r"&(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z0-9]+;)")
 
 # A model's special tokens that mean nothing else, wherever they stand.
@@ -30,9 +31,10 @@ MARKUP = (
     r"</[A-Za-z][\w:-]*>|<[A-Za-z][\w:-]* ?/>|<br>|^<s>|<[a-z]\w* [\w-]+=[\x22']"
     r"|(?:^|\s)<(?:[a-tv-z][a-z_]{2,}|[A-TV-Z][A-Z_]{2,})>(?:\s|$)"
     r"|&(?:amp|quot|apos|lt|gt|nbsp|#[0-9]+|#x[0-9a-fA-F]+);|[^\s@]@@ |▁|\w ##\w"
+    rf"|{_COLOUR_CODE}"
 )
 # Each match of MARKUP holds one of these, which are far quicker to look for.
-MARKUP_CLUES = ("<", "&", "@@", "▁", "##")
+MARKUP_CLUES = ("<", "&", "@@", "▁", "##", "\x1b")
 
 
 def without_model_marks(texts: pl.Series) -> pl.Series:
@@ -51,12 +53,12 @@ def without_model_marks(texts: pl.Series) -> pl.Series:
 
 
 def strip_markup(texts: pl.Series) -> pl.Series:
-    """A sentence or block becomes a line. `<unk>` stays, because it stands for a word."""
+    """Remove all markup, and make each sentence or block a line. `<unk>` stays, as a word."""
     text = pl.first()
     untagged = (
         text.str.replace_all(r"(?m)@@(?: |$)| ##\b", "")
         .str.replace_all(_BLOCK_TAG, "\n")
-        .str.replace_all(_INLINE_TAG, "")
+        .str.replace_all(f"{_COLOUR_CODE}|{_INLINE_TAG}", "")
         # As entities, its brackets pass the next step and are decoded with the others.
         .str.replace_all(r"(?i)<(unk)>", "&lt;${1}&gt;")
         .str.replace_all(_OTHER_TAG, " ")
