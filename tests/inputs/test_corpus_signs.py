@@ -98,6 +98,18 @@ def test_each_file_of_a_folder_is_read_in_its_own_way(cli):
     assert cli.json("find", "c", "--phrase", "mill house")["count"] == 6
 
 
+def test_dialogue_in_wrapped_prose_raises_no_doubt():
+    text = PROSE * 8 + '"Is he in?"\n\n"No."\n\n' * 400
+    [shard] = plan_shards(Source(write("c.txt", text), "c.txt"), CorpusReading())
+    assert shard.prose
+
+
+def test_a_column_of_csv_without_a_header_is_not_read_with_its_quotes(cli):
+    train = ["train", write("c.txt", ['"a, b"', "c", '"d, ""e"""']), "-o", "m"]
+    assert "--input-format csv --no-header" in cli.refused(*train)
+    assert cli.json(*train, "--input-format", "csv", "--no-header")["read"]["words"] == 9
+
+
 def test_a_few_wrapped_lines_ask(cli):
     train = ["train", write("c.txt", textwrap.fill(SENTENCES[0], 60)), "-o", "m"]
     assert "--split sentences" in cli.refused(*train)

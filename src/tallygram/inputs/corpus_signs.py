@@ -22,6 +22,7 @@ _TAG = re.compile(
     r"O|[BIESLU]-\S+|ADJ|AD[PV]|AUX|[CS]CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB"
     r"|CC|CD|DT|IN|JJ[RS]?|MD|NNP?S?|POS|PRP\$?|RB[RS]?|RP|TO|VB[DGNPZ]?|WDT|WP|WRB"
 )
+_OF_AN_ID = re.compile("[0-9_]")
 _AS_TABLE = "--input-format {} --no-header --text-column NUMBER"
 _RECORDS_JUDGED = 16
 # What is left of a file after its last whole block may be too little to say anything about it.
@@ -103,8 +104,7 @@ def _layout_of(stretch: Sequence[str]) -> str | None:
         return "its lines begin with fastText's labels; remove them"
     if not lines[1:]:
         return None
-    # An id has one of these characters, and most lines must have an id.
-    may_have_ids = 2 * sum(bool(re.search("[0-9_]", line)) for line in lines) > len(lines)
+    may_have_ids = 2 * sum(map(_may_have_id, lines)) > len(lines)
     for keys in line_keys(lines) if may_have_ids else ():
         if _are_ids(keys, lines):
             flags = (
@@ -115,12 +115,23 @@ def _layout_of(stretch: Sequence[str]) -> str | None:
         return "its lines end in tags; pass --input-format conll"
     if 10 * sum("\t" in line.strip() for line in lines) >= 9 * len(lines):
         return f"its lines have columns; pass {_AS_TABLE.format('tsv')}"
-    listing = [line for line in lines if "," in line]
-    # In dialogue, lines without a comma are in quotes too.
-    quoted = [line for line in lines if re.fullmatch(r'"(?:[^"]|"")*+"', line)]
-    if listing[1:] and listing == [line for line in quoted if '""' not in line or "," in line]:
+    if len(lines) == len(stretch) and _are_cells_of_one_column(lines):
         return "its lines with a comma are in quotes; pass --input-format csv --no-header"
     return None
+
+
+def _are_cells_of_one_column(lines: Sequence[str]) -> bool:
+    """Whether just the lines that CSV must quote are in quotes; dialogue has others too."""
+    quoted = [line for line in lines if line[0] == '"' and re.fullmatch(r'"(?:[^"]|"")*+"', line)]
+    with_commas = [line for line in lines if "," in line]
+    needed = [line for line in lines if "," in line or '"' in line[1:-1]]
+    return len(with_commas) > 1 and quoted == needed
+
+
+def _may_have_id(line: str) -> bool:
+    """A quick look for a digit or underscore in the first or last word, as an id has."""
+    line = line.strip()
+    return bool(_OF_AN_ID.search(line.partition(" ")[0] + line.rpartition(" ")[2]))
 
 
 def _are_ids(keys: LineKeys, lines: Sequence[str]) -> bool:

@@ -1,5 +1,7 @@
 """Samples of a text, from its start to its end, that are cheap enough to judge line by line."""
 
+import math
+
 _MOST_STRETCHES = 8
 _STRETCH_LINES = 40
 _STRETCH_BYTES = 128 << 10
@@ -10,8 +12,12 @@ _SCRAP_LINES = 10
 def stretches_of(data: bytes) -> list[list[str]]:
     """Evenly spaced runs of whole lines, blank ones among them. Every line of `data` ends in LF."""
     stretches: list[list[str]] = []
-    for number in range(_MOST_STRETCHES):
-        start = end = data.rfind(b"\n", 0, len(data) * number // _MOST_STRETCHES) + 1
+    # A small text needs fewer, which keeps a folder of many small files quick.
+    count = _MOST_STRETCHES
+    if len(data) < _STRETCH_BYTES:
+        count = min(count, math.ceil(data.count(b"\n") / _STRETCH_LINES))
+    for number in range(count):
+        start = end = data.rfind(b"\n", 0, len(data) * number // count) + 1
         for _ in range(_STRETCH_LINES):
             end = data.find(b"\n", end) + 1 or len(data)
         # A very long line is judged by its start.
@@ -20,8 +26,6 @@ def stretches_of(data: bytes) -> list[list[str]]:
         is_scrap = start > 0 and end == len(data) and len(lines) < _SCRAP_LINES
         if text.strip() and not is_scrap:
             stretches.append(lines)
-        if start == 0 and end == len(data):
-            break
     return stretches
 
 

@@ -26,12 +26,32 @@ class Wrapping(Enum):
 
 
 def wrapping_of(stretches: Sequence[Sequence[str]]) -> Wrapping:
-    cuts = [count for count in map(_cuts_at_margin, stretches) if count]
-    if not are_many(len(cuts), len(stretches)):
+    cuts = list(map(_cuts_at_margin, stretches))
+    wrapped = [stretch for stretch, count in zip(stretches, cuts, strict=True) if count]
+    if not are_many(len(wrapped), len(stretches)):
         return Wrapping.NONE
-    if 2 * len(cuts) <= len(stretches):
+    margin = _margin([line for stretch in wrapped for line in stretch])
+    # Now that the margin is known, it may show in a stretch that also has longer lines.
+    others = [s for s in stretches if s not in wrapped and _cuts(s, margin) < _CONVINCING_CUTS]
+    # Dialogue and verse have too few long lines to tell, and count neither way.
+    unwrapped = sum(_is_unwrapped(other, margin) for other in others)
+    if unwrapped >= len(stretches) - len(others):
         return Wrapping.PARTIAL
     return Wrapping.THROUGHOUT if sum(cuts) >= _CONVINCING_CUTS else Wrapping.SLIGHT
+
+
+def _is_unwrapped(stretch: Sequence[str], margin: int) -> bool:
+    """Whether lines run past the margin, or follow each other with no blank line and no cut."""
+    lines = [line.rstrip() for line in stretch]
+    if 10 * sum(_width(line) > 1.2 * margin for line in lines) > len(lines):
+        return True
+    return all(lines) and not _cuts(lines, margin)
+
+
+def _margin(lines: Sequence[str]) -> int:
+    """The width that nine in ten of the lines that are not blank keep within."""
+    widths = sorted(_width(line.rstrip()) for line in lines if line.strip())
+    return widths[len(widths) * 9 // 10]
 
 
 def _cuts_at_margin(stretch: Sequence[str]) -> int:
@@ -40,14 +60,18 @@ def _cuts_at_margin(stretch: Sequence[str]) -> int:
     filled = [line for line in lines if line]
     if not any(_SENTENCE_END.search(line[-8:]) for line in filled):
         return 0
-    margin = sorted(map(_width, filled))[len(filled) * 9 // 10]
+    margin = _margin(filled)
     if margin not in _MARGINS:
         return 0
-    cuts = sum(_is_cut(line, following.lstrip(), margin) for line, following in pairwise(lines))
-    # Where no capital begins a sentence, a small letter does not show that one goes on.
+    cuts = _cuts(lines, margin)
+    # Only beside capitals does a small letter show that a sentence goes on.
     has_capitals = any(line != line.lower() for line in filled)
-    enough = 1 if has_capitals else _CONVINCING_CUTS
+    enough = 1 if has_capitals and any(line.lstrip()[0].islower() for line in filled) else 4
     return cuts if cuts >= enough and 4 * cuts >= len(filled) else 0
+
+
+def _cuts(lines: Sequence[str], margin: int) -> int:
+    return sum(_is_cut(line.rstrip(), after.lstrip(), margin) for line, after in pairwise(lines))
 
 
 def _is_cut(line: str, following: str, margin: int) -> bool:

@@ -27,7 +27,7 @@ class UnreadFormat:
         if self.opening:
             return bool(re.match(self.opening, opening))
         pattern = self.every_line
-        return bool(pattern and lines and all(re.match(pattern, line) for line in lines))
+        return bool(pattern and lines and all(map(re.compile(pattern).match, lines)))
 
 
 _FORMATS = (
