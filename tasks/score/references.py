@@ -20,8 +20,11 @@ from tallygram.lm.nbest_tuning import Hypotheses, Integers, cross_validated_erro
 from tallygram.metrics.error_rates import word_errors
 from tallygram.metrics.folding import folded
 from tallygram.settings.rescoring import RescoreSettings
+from tallygram.text.scripts import UNSPACED_CHARACTER
 
 _BATCH = 100_000
+_ADJACENT = f"(?:{UNSPACED_CHARACTER}){{2}}"
+_PARTED = f"(?:{UNSPACED_CHARACTER}) +(?:{UNSPACED_CHARACTER})"
 
 
 def read_references(settings: RescoreSettings, scratch: Path) -> pl.DataFrame:
@@ -56,19 +59,23 @@ def tuned(
     numbered = references.filter(answered).sort(pl.col("id").str.len_bytes(), "id")
     numbered = numbered.select("id", reference="text").with_row_index("owner")
     paired = rows.join(numbered.lazy(), on="id").sort("owner", "row").collect()
+    folds = settings.fold or ()
+    if _splits_unspaced(settings, paired):
+        paired = paired.with_columns(_spaced_out(pl.col("reference", "pred")))
+        references = references.with_columns(_spaced_out(pl.col("text")))
     lists = Hypotheses(
         paired["owner"].cast(pl.Int64).to_numpy(),
         paired["score"].to_numpy(),
         math.log(10) * paired["log10_prob"].to_numpy(),
         paired["words"].to_numpy(),
-        _errors(paired, settings.fold),
+        _errors(paired, folds),
     )
     if settings.model_weight is None and not paired["log10_prob"].is_finite().all():
         raise InputError(
             "the model gives some hypotheses probability 0, so its weight cannot be tuned; "
             "a model smoothed with kneser-ney never does"
         )
-    lengths = _errors(references.select(reference="text", pred=pl.lit("")), settings.fold)
+    lengths = _errors(references.select(reference="text", pred=pl.lit("")), folds)
     words, unanswered = int(lengths.sum()), int(lengths[~answered.to_numpy()].sum())
     if not words:
         raise InputError("the references have no words; name their column with --reference-column")
@@ -95,6 +102,29 @@ def _errors(paired: pl.DataFrame, folds: Collection[str]) -> Integers:
             for batch in paired.iter_slices(_BATCH)
         ]
     )
+
+
+def _splits_unspaced(settings: RescoreSettings, paired: pl.DataFrame) -> bool:
+    """Whether each character of a script such as Chinese is a word, for want of spaces."""
+    if settings.unspaced:
+        return settings.unspaced == "split"
+    segmented = []
+    for texts in (paired["reference"], paired["pred"]):
+        unspaced = texts.filter(texts.str.contains(_ADJACENT))
+        spaces = unspaced.str.count_matches(_PARTED).sum()
+        if len(unspaced):
+            segmented.append(spaces >= len(unspaced))
+    if len(set(segmented)) > 1:
+        raise InputError(
+            "of the references and the hypotheses, only one side has spaces between the words of "
+            "a script that is written without; pass --unspaced split to count characters, or "
+            "--unspaced whole to take the spaces as they are"
+        )
+    return False in segmented
+
+
+def _spaced_out(texts: pl.Expr) -> pl.Expr:
+    return texts.str.replace_all(UNSPACED_CHARACTER, " ${0} ")
 
 
 def _refuse_other_style(lists: Hypotheses, paired: pl.DataFrame, words: int) -> None:

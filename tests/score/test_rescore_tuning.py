@@ -208,6 +208,18 @@ def test_references_in_another_style_are_asked_about(cli, small, said, fold, raw
     assert json.loads(small(*command, "--fold", "none").out)["wer"] == raw
 
 
+def test_word_errors_in_a_script_without_spaces(cli, small):
+    def lists(best):
+        return [write("n", [f"0 ||| {best} ||| -1", "0 ||| 不 ||| -99"]), "--references", "said"]
+
+    write("said", ["我们去公园散步"])
+    assert json.loads(small(*lists("我们去公园跑步")).out)["wer"] == 1 / 7
+    write("said", ["我们 去 公园 散步"])
+    assert json.loads(small(*lists("我们 去 公园 跑步")).out)["wer"] == 1 / 4
+    assert "--unspaced" in cli.refused("rescore", "small", *lists("我们去公园跑步"))
+    assert json.loads(small(*lists("我们去公园跑步"), "--unspaced", "split").out)["wer"] == 1 / 7
+
+
 def test_blimps_pairs_keep_their_ids_in_any_order_of_the_files(small):
     for name in "ab":
         row = {"sentence_good": "the war ", "sentence_bad": "the war", "UID": name, "pairID": "0"}

@@ -90,7 +90,7 @@ def test_a_fixed_vocabulary_has_exactly_its_words(cli):
     assert dict(model.predict("w5").rows()) == pytest.approx(expected)
     assert all_rows(tallygram.train(LINES, vocab=model)) == all_rows(model)
     assert (
-        "never gives 'W0'"
+        "'W0' of --vocab are put in lower case"
         in cli.ok("train", write("c.txt", LINES), "-o", "m", "--vocab", write("u.txt", "W0")).err
     )
 

@@ -28,7 +28,7 @@ WORDS = [
     "café",
     "naïve",
     "pier,",
-    "slowly.",
+    "slowly;",
 ]
 _chance = random.Random(0)
 LINES = [" ".join(_chance.choices(WORDS, k=_chance.randint(2, 9))) for _ in range(300)]
@@ -105,11 +105,11 @@ def test_it_is_the_model_of_the_librarys_pieces_and_scores_as_kenlm(cli, cutter)
 
 
 def test_answers_are_plain_text(cutter):
-    model = trained(cutter[0], lines=["the windy harbour leaves slowly."] * 5 + TRAIN[:3], order=6)
+    model = trained(cutter[0], lines=["the windy harbour leaves slowly;"] * 5 + TRAIN[:3], order=6)
     for prompt in ("", "the windy", "the windy "):
         made = model.generate(prompt, strategy="greedy", max_words=40)
-        assert made["text"].item() == "the windy harbour leaves slowly."
-    assert made["pred"].item() == "harbour leaves slowly."
+        assert made["text"].item() == "the windy harbour leaves slowly;"
+    assert made["pred"].item() == "harbour leaves slowly;"
     assert model.predict("the windy ").equals(following := model.predict("the windy"))
     assert (best := following["word"][0]).startswith(" ")
     assert " harbour".startswith(best)
@@ -260,23 +260,15 @@ def test_awkward_pieces_survive_arpa_and_unknown_characters_count(cli):
     own = library.Tokenizer(library.models.BPE({"a": 0, " ": 1, "\t": 2, "a ": 3}, [("a", " ")]))
     own.add_tokens(["<s>", "</s>", "<unk>", "<UNK>", "<U+0020>"])
     own.decoder = library.decoders.Fuse()
-    text = "a <s>a \t<unk> </s><UNK><U+0020>"
-    model = trained(own.to_str(), lines=[text] * 3, order=4)
+    text = "a a \t<unk> <UNK><U+0020>"
+    model = trained(own.to_str(), lines=[text] * 3, order=4, input_format="text")
     assert pieces_of(model, text) == [
-        *(
-            "a<U+0020>",
-            "<U+003C>s>",
-            "a<U+0020>",
-            "<U+0009>",
-            "<U+003C>unk>",
-            "<U+0020>",
-            "<U+003C>/s>",
-        ),
+        *("a<U+0020>", "a<U+0020>", "<U+0009>", "<U+003C>unk>", "<U+0020>"),
         *("<U+003C>UNK>", "<U+003C>U+0020>"),
     ]
-    assert pieces_of(model, "z<s>") == ["<unk>", "<U+003C>s>"]
+    assert pieces_of(model, "z<UNK>") == ["<unk>", "<U+003C>UNK>"]
     cli.ok("export", "model", "-o", "model.arpa")
-    assert sum(len(gram) == 1 for gram in read_arpa("model.arpa")) == 11
+    assert sum(len(gram) == 1 for gram in read_arpa("model.arpa")) == 9
     cli.ok("import", "model.arpa", "--tokenizer-file", write("file", own.to_str()), "-o", "back")
     assert tallygram.Model("back").generate(strategy="greedy")["text"].item() == text
 

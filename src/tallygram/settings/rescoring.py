@@ -53,11 +53,17 @@ class RescoreSettings(NeuralUse, RowSettings):
     missing: str = choice(
         "what a reference without a hypothesis means", ("error", "wrong", "drop"), "error"
     )
-    fold: tuple[str, ...] = option(
+    fold: tuple[str, ...] | None = option(
         "differences that are no word errors: case, punctuation, or none",
         values.comma_list(values.one_of("case", "punctuation", "none")),
-        (),
+        None,
         metavar="NAME,...",
+    )
+    unspaced: str | None = choice(
+        "whether word errors split a script without spaces into characters, or take what stands "
+        "between spaces whole (default: known from the texts)",
+        ("split", "whole"),
+        None,
     )
     k: int = option("hypotheses to keep for each id", values.whole_number(1), 1)
 
@@ -72,7 +78,7 @@ class RescoreSettings(NeuralUse, RowSettings):
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
-        for name in ("reference_column", "missing", "fold"):
+        for name in ("reference_column", "missing", "fold", "unspaced"):
             if self.is_set(name) and not self.references:
                 yield f"{spell(name)} needs {spell('references')}"
         if {*self.lower_is_better} & {*self.higher_is_better}:

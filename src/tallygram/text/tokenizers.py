@@ -58,7 +58,7 @@ class Tokenizer(ABC):
     def sentences_in(self, text: str) -> list[str]:
         """The same for one text, without the blank stretches. A blank text is one sentence."""
         parts = self.split_at_marks(pl.DataFrame({"text": [text]}))["text"]
-        return [part for part in parts if part.strip()] or [""]
+        return [p for p, words in zip(parts, self.cut_each(parts), strict=True) if words] or [""]
 
     def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
         """Where the tokenizer itself wrote <unk>, the text's bytes less those of <unk>."""
