@@ -120,6 +120,8 @@ def _other_names_for_the_classes(pairs: Pairs) -> None:
     gold, pred = pairs.gold.label_counts, pairs.system.label_counts
     if pred.keys() == {NO_ANSWER}:
         return
+    if not settings.gold_extract:
+        _refuse_near_spellings_in_gold(gold, pairs.gold.side.shown)
     _refuse_near_spellings(gold, pred, pairs.system.side.shown)
     if settings.extract and not settings.gold_extract and not gold.keys() & pred.keys():
         _refuse_gold_in_full(pairs, settings.extract)
@@ -138,6 +140,17 @@ def _refuse_gold_in_full(pairs: Pairs, pattern: str) -> None:
             f"{pairs.gold.side.shown} has values such as {in_full[0][-60:]!r}, which no extracted "
             f"answer equals; pass --gold-extract {pattern!r} to take their answers too"
         )
+
+
+def _refuse_near_spellings_in_gold(gold: Collection[str], shown: str) -> None:
+    first_forms: dict[str, str] = {}
+    for label in sorted(label for label in gold if not _has_leading_zero(label)):
+        twin = first_forms.setdefault(plain_spelling(label), label)
+        if spelling_key(twin) != spelling_key(label):
+            raise InputError(
+                f"{shown} has {twin!r} and {label!r}; pass --fold spelling if such forms are one "
+                "class, or --fold none if they are two"
+            )
 
 
 def _refuse_near_spellings(gold: Collection[str], pred: Collection[str], shown: str) -> None:

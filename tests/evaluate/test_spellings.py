@@ -69,6 +69,7 @@ def test_sets_and_probabilities_follow_the_golds_spelling():
         ("1.1 1.10 2", "1.1 1.1 2", 2 / 3),
         ("not_spam spam", "not-spam spam", 1 / 2),
         ("yes no no", "yes. no no", 2 / 3),
+        ("yes yes. no", "yes yes no", 2 / 3),
         ("01 02 10", "1 2 10", 1 / 3),
     ],
 )
@@ -77,6 +78,10 @@ def test_two_readings_are_asked_about(cli, gold, pred, apart):
     assert "--fold spelling" in message and "--fold none" in message
     assert cli.json(*labels(gold, pred, "--fold", "spelling"))["metrics"]["accuracy"] == 1
     assert cli.json(*labels(gold, pred, "--fold", "none"))["metrics"]["accuracy"] == apart
+
+
+def test_a_terminals_colours_are_no_part_of_a_label(cli):
+    assert cli.json(*labels("a b", "\x1b[32ma\x1b[0m b"))["metrics"]["accuracy"] == 1
 
 
 def test_a_leading_zero_is_text(cli):

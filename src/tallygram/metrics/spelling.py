@@ -9,11 +9,13 @@ from fractions import Fraction
 _GROUPED_BY_COMMAS = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?"
 # One stop alone is a decimal point. It groups only beside another stop, or a decimal comma.
 _GROUPED_BY_STOPS = r"[-+]?[1-9][0-9]{0,2}((\.[0-9]{3}){2,}|(\.[0-9]{3})+,[0-9]+)"
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _NUMBER = r"[-+]?(\d+/\d+|(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?)"
 
 
 def tidy(label: str) -> str:
-    return unicodedata.normalize("NFC", label.strip())
+    """The label without a terminal's colour codes or outer spaces, and composed."""
+    return unicodedata.normalize("NFC", _COLOUR_CODE.sub("", label).strip())
 
 
 def plain_spelling(label: str) -> str:
