@@ -52,7 +52,7 @@ EXAMPLES = {
     "ablate": "ablate --source a=demo/corpus/harbour.txt --source b=demo/corpus/weather.txt"
     " --held-out demo/held-out.txt -o stored/ablate",
     "filter": "filter stored/model demo/languages.csv --general-model german --by label"
-    " --max-unknown 1 --keep head -o out/kept.parquet --dropped out/dropped.parquet --report stored/filter",
+    " --max-unknown 1 --keep head -o out/kept.parquet --report stored/filter",
     "count": "count demo/corpus --by file -o stored/counts",
     "vectors": "vectors demo/held-out.txt --weighting tfidf --rank 2 -o stored/vectors",
     "vectors cbow": "vectors demo/corpus --method cbow --rank 4 -o stored/cbow",

@@ -42,7 +42,17 @@ def test_text_page_marks_overlap_and_sets_arabic_from_the_right(cli, browse):
         write("p.txt", ["وصل الباص", "img <b>x"]),
     )
     cli.ok(
-        "eval", "text", "--gold", gold, "--pred", f"{HOSTILE[:4]}={pred}", "--pred", gold, "-o", "r"
+        "eval",
+        "text",
+        "--gold",
+        gold,
+        "--pred",
+        f"{HOSTILE[:4]}={pred}",
+        "--pred",
+        gold,
+        "-o",
+        "r",
+        "--keep-markup",
     )
     page = browse("r/report.html")
     assert "Text evaluation" in page.title
