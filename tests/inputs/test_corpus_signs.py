@@ -1,6 +1,7 @@
 """A corpus that is not a sentence on each line is read rightly, or stops."""
 
 import gzip
+import random
 import textwrap
 
 import pytest
@@ -130,6 +131,17 @@ def test_a_few_wrapped_lines_ask(cli):
 def test_sentences_that_resemble_a_sign_are_lines(lines):
     [shard] = plan_shards(Source(write("c.txt", lines), "c.txt"), CorpusReading())
     assert not shard.prose
+
+
+@pytest.mark.parametrize("shortest", [2, 6])
+def test_ragged_lines_without_stops_are_lines(shortest):
+    chance, words = random.Random(0), " ".join(SENTENCES).split()
+    for _ in range(20):
+        lines = [
+            " ".join(chance.choices(words, k=chance.randint(shortest, 12))) for _ in range(260)
+        ]
+        [shard] = plan_shards(Source(write("c.txt", lines), "c.txt"), CorpusReading())
+        assert not shard.prose
 
 
 def test_published_corpora_are_told_apart(data):

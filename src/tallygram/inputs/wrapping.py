@@ -71,15 +71,20 @@ def _cuts_at_margin(stretch: Sequence[str]) -> int:
 
 
 def _cuts(lines: Sequence[str], margin: int) -> int:
-    return sum(_is_cut(line.rstrip(), after.lstrip(), margin) for line, after in pairwise(lines))
+    """Count the unfinished lines that stop at the margin; 0 unless nearly all of them do."""
+    cuts = unfinished = 0
+    for line, following in pairwise(lines):
+        line, word = line.rstrip(), _FIRST_WORD.match(following.lstrip())
+        if word and word[0][0].isalpha() and not word[0][0].isupper() and _is_unfinished(line):
+            unfinished += 1
+            had_no_room = _width(line) + 1 + len(word[0]) > 0.9 * margin
+            cuts += had_no_room and _width(line) <= 1.1 * margin
+    # Of ragged lines, as transcripts have, some reach any margin by chance.
+    return cuts if 4 * cuts >= 3 * unfinished else 0
 
 
-def _is_cut(line: str, following: str, margin: int) -> bool:
-    word = _FIRST_WORD.match(following)
-    if not word or not following[0].isalpha() or following[0].isupper():
-        return False
-    had_no_room = _width(line) + 1 + len(word[0]) > 0.9 * margin
-    return had_no_room and _width(line) <= 1.1 * margin and not _ANY_END.search(line[-8:])
+def _is_unfinished(line: str) -> bool:
+    return bool(line) and not _ANY_END.search(line[-8:])
 
 
 def _width(line: str) -> int:
