@@ -28,7 +28,7 @@ WORDS = [
     "café",
     "naïve",
     "pier,",
-    "slowly;",
+    "slowly,",
 ]
 _chance = random.Random(0)
 LINES = [" ".join(_chance.choices(WORDS, k=_chance.randint(2, 9))) for _ in range(300)]
@@ -105,11 +105,11 @@ def test_it_is_the_model_of_the_librarys_pieces_and_scores_as_kenlm(cli, cutter)
 
 
 def test_answers_are_plain_text(cutter):
-    model = trained(cutter[0], lines=["the windy harbour leaves slowly;"] * 5 + TRAIN[:3], order=6)
+    model = trained(cutter[0], lines=["the windy harbour leaves slowly,"] * 5 + TRAIN[:3], order=6)
     for prompt in ("", "the windy", "the windy "):
         made = model.generate(prompt, strategy="greedy", max_words=40)
-        assert made["text"].item() == "the windy harbour leaves slowly;"
-    assert made["pred"].item() == "harbour leaves slowly;"
+        assert made["text"].item() == "the windy harbour leaves slowly,"
+    assert made["pred"].item() == "harbour leaves slowly,"
     assert model.predict("the windy ").equals(following := model.predict("the windy"))
     assert (best := following["word"][0]).startswith(" ")
     assert " harbour".startswith(best)
