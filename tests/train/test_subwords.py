@@ -284,6 +284,10 @@ def test_bad_files_and_flags_are_refused(cli, monkeypatch):
     good = sentencepiece_model()
     for content in (b"", "<unk>\t0\n", json.dumps({"the": 0}), '{"model": {', good[:500]):
         assert "is no tokenizer" in cli.refused(*command, write("bad", content))
+    end = 0
+    for _ in range(20):  # each piece is a tag, its size, and so many bytes
+        end += 2 + good[end + 1]
+    assert "before its settings" in cli.refused(*command, write("bad", good[:end]))
     assert "drop --keep-case" in cli.refused(*command, write("good", good), "--keep-case")
     assert "drop --tokenizer" in cli.refused(*command, "good", "--tokenizer", "char")
     monkeypatch.setitem(sys.modules, "sentencepiece", None)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tallygram.extras import require_extra
 
 _ADDED_UNKNOWN = "\0unknown"
+_PIECE_TAG = b"\x0a"  # field 1 of SentencePiece's protocol buffer, which comes first
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,26 @@ def _sentencepiece(content: bytes) -> Codec:
 
     library = SentencePieceProcessor(num_threads=1)
     library.LoadFromSerializedProto(content)
+    if _has_only_pieces(content):
+        raise ValueError("it ends before its settings")
     pieces = {id: library.id_to_piece(id) for id in range(library.get_piece_size())}
     functions = library.encode, library.decode, library.encode_as_pieces
     return Codec(pieces, library.unk_id(), *functions, spells_unknown=True)
+
+
+def _has_only_pieces(content: bytes) -> bool:
+    """Whether the file was cut off between two pieces, where the library would still load it."""
+    place = 0
+    while content[place : place + 1] == _PIECE_TAG:
+        # A piece's size follows in groups of 7 bits, of which all but the last have the high bit.
+        size, shift = 0, 0
+        while True:
+            place += 1
+            size, shift = size | (content[place] & 0x7F) << shift, shift + 7
+            if content[place] < 0x80:
+                break
+        place += 1 + size
+    return place == len(content)
 
 
 def _hugging_face(content: bytes) -> Codec:
