@@ -83,6 +83,7 @@ def test_nothing_of_the_users_is_replaced(cli):
     shard(0), write("mine/notes.txt", "mine")
     assert "notes.txt, which tallygram did not" in cli.refused("dedup", "in", "-o", "mine/")
     assert "holds the input" in cli.refused("dedup", "in", "-o", "in/")
+    assert "lies in the input" in cli.refused("dedup", "in", "-o", "in/out/")
     assert "must end in /" in cli.refused("dedup", "in", "-o", "out")
     assert "lies in" in cli.refused("dedup", "in", "-o", "out/", "--dropped", "out/rest/")
     assert "plain text cannot hold" in cli.refused("dedup", "in", "-o", "out.txt")

@@ -209,6 +209,7 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
         gold = "c/0.txt"
         pred = "c/0.txt"
         resamples = 0
+        list_cells = "text"
     """
     shards, steps = cleaned_locally(), steps + CLEANING.replace("ROOT", "here")
     write("job.toml", f'runner = "dask"\nscheduler = "{address}"\n{steps}')

@@ -487,3 +487,11 @@ def test_pages_of_a_model_that_was_never_published_are_mended(s3, store, proxy, 
     assert "describes another model" in cli.refused("check", f"{s3}/m")
     cli.ok(*training)
     assert store.get("m/views.sql") == views
+
+
+def test_a_failed_gate_leaves_the_objects_as_they_are(s3, store, cli):
+    outputs = ("-o", f"{s3}/k/", "--dropped", f"{s3}/d.csv", "--gate", "dropped_rate <= 0.1")
+    cli.ok("dedup", write("c.txt", ["a", "b"]), *outputs)
+    before = {key: store.get(key) for key in store.names()}
+    assert cli("dedup", write("c.txt", ["x", "x"]), *outputs).code == 3
+    assert {key: store.get(key) for key in store.names()} == before

@@ -78,6 +78,7 @@ def test_kills_at_random_points_leave_the_old_or_the_new(cli, cache, monkeypatch
 
     def command(name):
         labels = ["eval", "labels", "--gold", name, "--pred", name, "--resamples", "0"]
+        labels += ["--list-cells", "text"]
         return [*(["train", name, "--order", "4"] if kind == "model" else labels), "-o", "out"]
 
     def start():
@@ -146,7 +147,9 @@ def test_two_writers_and_a_reader_never_meet_a_mixture():
     def write_often(corpus):
         for _ in range(8):
             tallygram.train(corpus, "m")
-            tallygram.evaluate_labels(gold=corpus, pred=corpus, output="r", resamples=0)
+            tallygram.evaluate_labels(
+                gold=corpus, pred=corpus, output="r", resamples=0, list_cells="text"
+            )
 
     with ThreadPoolExecutor(2) as pool:
         writers = [pool.submit(write_often, corpus) for corpus in corpora]

@@ -73,9 +73,23 @@ def check_outputs(settings: Settings) -> None:
         elif kind == "file":
             prepare_output_file(target, _files_read(settings) if target.exists() else ())
         elif kind == "shards":
+            _refuse_shards_inside_input(target, settings)
             check_shard_folder(target, _files_read(settings) if target.exists() else ())
         else:
             check_writable(target, kind)
+
+
+def _refuse_shards_inside_input(target: Path, settings: Settings) -> None:
+    """Refuse a place where the next run would read these shards as input."""
+    place = target.resolve()
+    for item in settings.inputs_named():
+        if isinstance(item, Input) and item.frame is None and item.path.resolve() in place.parents:
+            below = place.relative_to(item.path.resolve()).parts
+            if not any(name.startswith(".") for name in below):  # hidden folders are not read
+                raise InputError(
+                    f"{target} lies in the input {item.path}, whose next reader would take its "
+                    "shards for input; choose a folder outside it"
+                )
 
 
 def _files_read(settings: Settings) -> Iterator[Path]:

@@ -53,7 +53,12 @@ def as_table(records: pl.Series, types: Types) -> pl.DataFrame:
             absent = pl.Series([], dtype=pl.Null).extend_constant(None, len(records))
             columns = [_cast(table.get_column(n, default=absent), k) for n, k in types.items()]
         return pl.DataFrame(dict(zip(types, columns, strict=True)))
-    except (pa.ArrowException, UnicodeEncodeError) as error:
+    except UnicodeEncodeError:
+        raise InputError(
+            r"a record holds half a character (such as \ud83d), which only JSON can keep; "
+            "write .jsonl"
+        ) from None
+    except pa.ArrowException as error:
         raise InputError(
             f"the rows' columns do not fit one table ({error}); write .jsonl, whose rows may differ"
         ) from None
