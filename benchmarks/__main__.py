@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks import curation, evaluation, models, queries, scale
 from benchmarks.harness import Unavailable, run_race
-from tallygram.settings.resources import available_cores
+from tallygram.command.resources import available_cores
 
 RACES = {
     "train": models.train,

@@ -99,7 +99,7 @@ def _write_copies(work: Path, folder: Path, copies: int) -> int:
 
 def train_counting_segments(folder: str) -> None:
     from tallygram.cli.main import main
-    from tallygram.tasks.train import shuffle
+    from tallygram.tasks.lm.train import shuffle
 
     segments, save = [], shuffle.save_arrays
     shuffle.save_arrays = lambda path, arrays: segments.append(len(arrays)) or save(path, arrays)

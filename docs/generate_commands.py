@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tallygram.settings.command_table import COMMANDS
-from tallygram.settings.monitoring import Gating, Monitoring, Resampling
-from tallygram.settings.options import Option, as_flag
-from tallygram.settings.shared import Reading, Resources
+from tallygram.command.options import Option, as_flag
+from tallygram.command.resources import Resources
+from tallygram.command.table import COMMANDS
+from tallygram.inputs.settings import Reading
+from tallygram.runs.settings.gates import Gating, Monitoring, Resampling
 
 PAGE = Path(__file__).with_name("commands.md")
 

@@ -11,22 +11,22 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from tallygram.display.job_summary import Status, StepResult, as_markdown, tally
-from tallygram.display.outcome import Outcome
-from tallygram.errors import GateError, InputError, TallygramError
-from tallygram.extras import require_package
-from tallygram.flows.orchestration.artifacts import publish_summary, publish_tables, rename_run
-from tallygram.flows.orchestration.job_files import checked_job, needs
-from tallygram.flows.orchestration.liveness import show_alive
-from tallygram.flows.orchestration.prefect_runner import PrefectRunner
-from tallygram.flows.orchestration.prefect_setup import require_own_server
-from tallygram.flows.orchestration.server_watch import ending_without_server
-from tallygram.passing_faults import retried
-from tallygram.running.dispatch import reads_a_pipe, run_command
-from tallygram.running.runner import Progress, no_progress
-from tallygram.settings.command_table import COMMANDS
-from tallygram.settings.job import Choices, Job, Step
-from tallygram.settings.urls import without_credentials
+from tallygram.command.dispatch import reads_a_pipe, run_command
+from tallygram.command.errors import GateError, InputError, TallygramError
+from tallygram.command.imports import require_package
+from tallygram.command.outcome import Outcome
+from tallygram.command.passing_faults import retried
+from tallygram.command.runner import Progress, no_progress
+from tallygram.command.table import COMMANDS
+from tallygram.command.urls import without_credentials
+from tallygram.flows.jobs.artifacts import publish_summary, publish_tables, rename_run
+from tallygram.flows.jobs.job_files import checked_job, needs
+from tallygram.flows.jobs.liveness import show_alive
+from tallygram.flows.jobs.prefect_runner import PrefectRunner
+from tallygram.flows.jobs.prefect_setup import require_own_server
+from tallygram.flows.jobs.server_watch import ending_without_server
+from tallygram.jobs.job_file import Choices, Job, Step
+from tallygram.jobs.summary import Status, StepResult, as_markdown, tally
 
 # isort: split
 from prefect import Flow, flow, get_run_logger, tags

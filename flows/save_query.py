@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from tallygram.connecting import connect
-from tallygram.display.outcome import Outcome
-from tallygram.errors import InputError
-from tallygram.query_advice import advice
-from tallygram.running.runner import Runner
-from tallygram.settings.inspection import SqlSettings
+from tallygram.command.errors import InputError
+from tallygram.command.inspection import SqlSettings
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner
+from tallygram.sql.advice import advice
 from tallygram.sql.browse import explained, last_result, save_result
+from tallygram.sql.connecting import connect
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import refuse_lost_numbers, scan_parquet, write_table
 

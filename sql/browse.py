@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import duckdb
 
-from tallygram.errors import InputError, TallygramError
+from tallygram.command.errors import InputError, TallygramError
 from tallygram.sql.engine import SPILL_FOLDER, Connection, identifier, open_database
 from tallygram.sql.views import Views, create_view
 

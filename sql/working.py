@@ -7,8 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.settings.resources import default_memory
-from tallygram.settings.shared import Resources
+from tallygram.command.resources import Resources, default_memory
 from tallygram.sql.browse import explained
 from tallygram.sql.engine import Connection, literal, open_database, read_parquet, select
 from tallygram.sql.views import create_view

@@ -11,7 +11,7 @@ from helpers import ROOT, background, free_port, program, require, wait_until
 
 from tallygram.cli.main import main
 from tallygram.inputs import shards as corpus
-from tallygram.lm import partitions
+from tallygram.lm.counting import partitions
 
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tallygram.errors import GateError, InputError, TallygramError, TallygramWarning
-from tallygram.version import VERSION
+from tallygram.command.errors import GateError, InputError, TallygramError, TallygramWarning
+from tallygram.command.version import VERSION
 
 if TYPE_CHECKING:
     from tallygram.api import (

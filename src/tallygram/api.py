@@ -16,25 +16,25 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from tallygram.connecting import connect as connect_to
-from tallygram.curation.counts import Counts
-from tallygram.curation.vector_set import VectorSet
-from tallygram.display.outcome import Outcome
-from tallygram.errors import TallygramWarning
+from tallygram.command.dispatch import check_outputs, run_command
+from tallygram.command.errors import TallygramWarning
+from tallygram.command.inspection import InfoSettings, SqlSettings
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner
+from tallygram.command.signatures import shows_options
+from tallygram.command.table import COMMANDS
+from tallygram.corpus.counts import Counts
+from tallygram.corpus.vector_set import VectorSet
+from tallygram.evaluation.settings.shared import AnswerSettings
+from tallygram.evaluation.sides.metric_functions import take_functions
 from tallygram.inputs.memory import as_inputs, example_inputs
-from tallygram.inputs.metric_functions import take_functions
 from tallygram.inputs.token_lists import scoring_inputs, training_inputs
-from tallygram.lm.ensemble import Ensemble
 from tallygram.lm.model import Model
+from tallygram.lm.scoring.ensemble import Ensemble
+from tallygram.lm.settings.using import RowSettings
 from tallygram.remote.staging import with_stand_ins
-from tallygram.report.stored_run import Report
-from tallygram.running.dispatch import check_outputs, run_command
-from tallygram.running.runner import Runner
-from tallygram.settings.command_table import COMMANDS
-from tallygram.settings.evaluation import AnswerSettings
-from tallygram.settings.inspection import InfoSettings, SqlSettings
-from tallygram.settings.model_use import RowSettings
-from tallygram.settings.signatures import shows_options
+from tallygram.runs.report import Report
+from tallygram.sql.connecting import connect as connect_to
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of

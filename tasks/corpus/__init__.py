@@ -1,1 +1,1 @@
-"""Reading a corpus into blocks."""
+"""Tasks that work on corpora."""

@@ -8,9 +8,9 @@ import pytest
 from helpers import all_rows, write
 
 import tallygram
+from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.shards import plan_shards
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import CorpusReading
 
 SENTENCES = [
     "The carrier came down the long hill in the rain and stopped at the old mill house there.",

@@ -20,8 +20,8 @@ from helpers import all_rows, write
 import tallygram
 from tallygram.inputs import lines
 from tallygram.inputs.formats import open_table
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import Reading
 
 CONLLU = [
     "# text = Dogs bark",

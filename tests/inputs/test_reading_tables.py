@@ -12,7 +12,7 @@ import pytest
 from helpers import write
 
 import tallygram
-from tallygram.flows.orchestration.job_files import checked_job
+from tallygram.flows.jobs.job_files import checked_job
 
 ROWS = [("1", "007"), ("2", "NA"), ("3", "café")]
 PRED = dict(ROWS[::-1])

@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 
 from tallygram.cli.main import main
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats import open_table
 from tallygram.inputs.formats.inspect_log import zipfile
 from tallygram.inputs.formats.score_logs import as_score_log
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import Reading
 
 
 def table_of(path, **reading):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from helpers import random_corpus, write
 
-from tallygram.flows.stages import corpus
+from tallygram.flows.corpus.stages import corpus
 
 WRAPPED = (
     b"W1 w2 went down the long hill in the rain and stopped at the\n"

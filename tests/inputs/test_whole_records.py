@@ -14,8 +14,8 @@ from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.json_text import whole_characters
 from tallygram.inputs.lines import read_blocks
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import Reading
 
 
 @pytest.mark.parametrize("row_end", ["\n", "\r\n", "\r"])

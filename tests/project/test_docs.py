@@ -12,11 +12,11 @@ import pytest
 from helpers import ROOT, peer, write
 
 from tallygram.cli.parser import build_parsers
-from tallygram.flows.orchestration.job_files import checked_job
-from tallygram.running.dispatch import run_command
-from tallygram.running.runner import Runner
-from tallygram.settings.command_table import COMMANDS
-from tallygram.settings.options import as_flag
+from tallygram.command.dispatch import run_command
+from tallygram.command.options import as_flag
+from tallygram.command.runner import Runner
+from tallygram.command.table import COMMANDS
+from tallygram.flows.jobs.job_files import checked_job
 
 
 def examples(page):

@@ -17,9 +17,9 @@ import pytest
 from helpers import run_process, snapshot, tables_of, write
 
 import tallygram
-from tallygram.display.markup import latex_text
-from tallygram.flows.stages import writing
-from tallygram.settings.urls import without_credentials
+from tallygram.command.markup import latex_text
+from tallygram.command.urls import without_credentials
+from tallygram.flows.corpus.stages import writing
 from tallygram.sql.engine import open_database
 from tallygram.store.table_files import write_table
 

@@ -19,12 +19,11 @@ import pytest
 from helpers import TALLYGRAM, require, write
 
 import tallygram
-from tallygram import passing_faults
+from tallygram.command import passing_faults, values
+from tallygram.command.dispatch import check_outputs
+from tallygram.command.options import Settings, reads, writes
 from tallygram.remote import buckets, stored_folders
 from tallygram.remote.staging import with_stand_ins
-from tallygram.running.dispatch import check_outputs
-from tallygram.settings import values
-from tallygram.settings.options import Settings, reads, writes
 from tallygram.store.shard_folders import Content, claim_shards
 
 TEXTS = {"a.txt": "red fox runs\nred hen\n", "ü 100%+#.txt": "red fox sleeps\n"}

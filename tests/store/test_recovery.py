@@ -15,7 +15,7 @@ from helpers import random_corpus, run_process, tables_of, write
 
 import tallygram
 from tallygram.cli.main import main
-from tallygram.lm import partitions
+from tallygram.lm.counting import partitions
 
 OLD, NEW = random_corpus(1, lines=50), random_corpus(2, lines=3000, words=60)
 
@@ -72,7 +72,12 @@ def test_kills_at_random_points_leave_the_old_or_the_new(cli, cache, monkeypatch
     # Forked from a process that has imported everything, so that kills land in the work itself.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["tallygram.api", "tallygram.flows.train", "tallygram.flows.evaluate", "pytest"]
+        [
+            "tallygram.api",
+            "tallygram.flows.lm.train",
+            "tallygram.flows.evaluation.evaluate",
+            "pytest",
+        ]
     )
     write("old.txt", OLD), write("new.txt", NEW)
 

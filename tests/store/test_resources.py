@@ -1,8 +1,7 @@
 from helpers import write
 
-from tallygram.running.runner import worker_count
-from tallygram.settings.resources import available_cores, default_memory
-from tallygram.settings.shared import Resources
+from tallygram.command.resources import Resources, available_cores, default_memory
+from tallygram.command.runner import worker_count
 
 
 def test_the_defaults_respect_a_containers_limits(tmp_path):

@@ -19,7 +19,7 @@ import pytest
 from helpers import TALLYGRAM, random_corpus, require, snapshot, tables_of, write
 
 import tallygram
-from tallygram.errors import DamagedCache, InputError
+from tallygram.command.errors import DamagedCache, InputError
 from tallygram.store.arrays import load_arrays, save_arrays
 from tallygram.store.locks import LOCK_FILE
 from tallygram.store.outputs import drafting_file, drafting_files, put_in_place

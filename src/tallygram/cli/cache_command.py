@@ -1,8 +1,8 @@
 """Showing and clearing the cache."""
 
-from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.running.runner import Runner
-from tallygram.settings.inspection import CacheSettings
+from tallygram.command.inspection import CacheSettings
+from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.command.runner import Runner
 from tallygram.store.cache import AREAS, area_size, cache_folder, clear_cache
 
 

@@ -3,13 +3,13 @@
 from tallygram.cli.printing import print_json, say
 from tallygram.cli.progress import show_progress
 from tallygram.cli.showing import show, warn
-from tallygram.errors import InputError
+from tallygram.command.dispatch import run_command
+from tallygram.command.errors import InputError
+from tallygram.command.inspection import SqlSettings
+from tallygram.command.options import Settings
+from tallygram.command.runner import Runner
+from tallygram.jobs.settings import RunSettings, ServeSettings
 from tallygram.remote.staging import urls_in, with_stand_ins
-from tallygram.running.dispatch import run_command
-from tallygram.running.runner import Runner
-from tallygram.settings.inspection import ServeSettings, SqlSettings
-from tallygram.settings.options import Settings
-from tallygram.settings.run_job import RunSettings
 
 
 def execute(command: str, settings: Settings, as_json: bool) -> None:
@@ -39,9 +39,9 @@ def execute(command: str, settings: Settings, as_json: bool) -> None:
 
 
 def _serve(settings: ServeSettings) -> None:
-    from tallygram.flows.orchestration.job_files import scheduled_job
+    from tallygram.flows.jobs.job_files import scheduled_job
 
     jobs = [scheduled_job(path) for path in settings.jobs]
-    from tallygram.flows.orchestration.serving import serve_jobs
+    from tallygram.flows.jobs.serving import serve_jobs
 
     serve_jobs(jobs, say)

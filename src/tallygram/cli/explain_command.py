@@ -1,11 +1,11 @@
 """Showing how a model arrives at one probability."""
 
-from tallygram.display.outcome import Outcome
-from tallygram.lm.derivation import derive
-from tallygram.lm.scorer import open_scorer
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner
+from tallygram.lm.explaining.derivation import derive
+from tallygram.lm.scoring.scorer import open_scorer
+from tallygram.lm.settings.using import ExplainSettings
 from tallygram.lm.token_input import ngram_tokens
-from tallygram.running.runner import Runner
-from tallygram.settings.explaining import ExplainSettings
 
 
 def explain(settings: ExplainSettings, runner: Runner) -> Outcome:

@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 
-from tallygram.curation.counts import Counts
-from tallygram.curation.vector_set import VectorSet
-from tallygram.display.count_outcome import count_outcome
-from tallygram.display.folder_outcome import model_outcome, vector_set_outcome
-from tallygram.display.outcome import Outcome, PrintedTable
-from tallygram.lm.foreign import refuse_file_as_model
+from tallygram.command.inspection import InfoSettings
+from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.command.runner import Runner
+from tallygram.corpus.counts import Counts
+from tallygram.corpus.output.count import count_outcome
+from tallygram.corpus.vector_set import VectorSet
+from tallygram.lm.arpa.foreign import refuse_file_as_model
+from tallygram.lm.output.folder import model_outcome, vector_set_outcome
+from tallygram.lm.output.model_page import model_page
 from tallygram.lm.stored_model import StoredModel
-from tallygram.report.model_page import model_page
-from tallygram.report.runs import surviving_runs
-from tallygram.report.stored_run import run_facts
-from tallygram.running.runner import Runner
-from tallygram.settings.inspection import InfoSettings
-from tallygram.sql.model_views import model_views
-from tallygram.sql.report_views import report_views
+from tallygram.runs.report import run_facts
+from tallygram.runs.run import surviving_runs
+from tallygram.sql.lm.views import model_views
+from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import views_script
 from tallygram.store.files import prepare_output_file, write_text
 from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of, read_manifest

@@ -3,10 +3,10 @@
 import shlex
 from importlib.resources import as_file, files
 
-from tallygram.display.outcome import Outcome
-from tallygram.errors import InputError
-from tallygram.running.runner import Runner
-from tallygram.settings.inspection import InitSettings
+from tallygram.command.errors import InputError
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner
+from tallygram.jobs.settings import InitSettings
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import prepare_output_file
 from tallygram.store.outputs import drafting_files

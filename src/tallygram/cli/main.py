@@ -14,7 +14,7 @@ from types import FrameType
 
 from tallygram.cli.parser import parse_arguments
 from tallygram.cli.printing import say
-from tallygram.errors import GateError, InputError, TallygramError
+from tallygram.command.errors import GateError, InputError, TallygramError
 
 _USER_FAULTS = (
     errno.ENOENT,

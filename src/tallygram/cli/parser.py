@@ -4,11 +4,11 @@ import argparse
 import sys
 from typing import Any, NoReturn
 
-from tallygram.errors import InputError
-from tallygram.settings import values
-from tallygram.settings.command_table import COMMANDS
-from tallygram.settings.options import Option, Settings, as_flag
-from tallygram.version import VERSION
+from tallygram.command import values
+from tallygram.command.errors import InputError
+from tallygram.command.options import Option, Settings, as_flag
+from tallygram.command.table import COMMANDS
+from tallygram.command.version import VERSION
 
 _GROUPS = {"eval": "evaluate labels, text, tags or scores against gold data"}
 _JOBS = {

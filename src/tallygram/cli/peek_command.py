@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from tallygram.display.outcome import Outcome, PrintedTable
+from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.command.runner import Runner
 from tallygram.inputs import names
 from tallygram.inputs.corpus_signs import layout_doubt
 from tallygram.inputs.formats import open_table
@@ -14,10 +15,9 @@ from tallygram.inputs.formats.score_log import ScoreLog
 from tallygram.inputs.formats.score_logs import as_score_log
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.line_keys import line_keys
+from tallygram.inputs.settings import PeekSettings
 from tallygram.inputs.sources import find_sources
 from tallygram.inputs.wrapping import Wrapping, wrapping_of
-from tallygram.running.runner import Runner
-from tallygram.settings.peeking import PeekSettings
 from tallygram.store.cache import scratch_folder
 
 _ROLES = {

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from tallygram.settings.urls import without_credentials
+from tallygram.command.urls import without_credentials
 
 # A user's text must not move the cursor or recolour the terminal. Surrogates come from file names.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

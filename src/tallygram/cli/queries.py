@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 from tallygram.cli.printing import as_json, print_table, say
-from tallygram.connecting import connect
-from tallygram.errors import InputError
-from tallygram.query_advice import advice
-from tallygram.settings.inspection import SqlSettings
+from tallygram.command.errors import InputError
+from tallygram.command.inspection import SqlSettings
+from tallygram.sql.advice import advice
 from tallygram.sql.browse import explained, last_result, statements, view_names
+from tallygram.sql.connecting import connect
 from tallygram.sql.engine import Connection
 from tallygram.store.stand_in_names import with_urls
 

@@ -6,19 +6,13 @@ from collections.abc import Callable, Sequence
 from tallygram.cli.printing import print_json, print_table, say, visible
 from tallygram.cli.progress import show_progress
 from tallygram.cli.showing import show
-from tallygram.display.job_summary import (
-    StepResult,
-    as_markdown,
-    closing_notes,
-    closing_tables,
-    tally,
-)
-from tallygram.display.junit import as_junit
-from tallygram.errors import InputError, TallygramError
-from tallygram.flows.orchestration.job_files import checked_job
-from tallygram.running.dispatch import check_outputs
-from tallygram.settings.job import Choices, Job
-from tallygram.settings.run_job import RunSettings
+from tallygram.command.dispatch import check_outputs
+from tallygram.command.errors import InputError, TallygramError
+from tallygram.flows.jobs.job_files import checked_job
+from tallygram.jobs.job_file import Choices, Job
+from tallygram.jobs.junit import as_junit
+from tallygram.jobs.settings import RunSettings
+from tallygram.jobs.summary import StepResult, as_markdown, closing_notes, closing_tables, tally
 from tallygram.store.outputs import drafting_files
 
 
@@ -65,8 +59,8 @@ def _through_prefect(
     conclude: Callable[[], None],
 ) -> None:
     say(f"{job.name}: starting Prefect")
-    from tallygram.flows.orchestration import prefect_setup
-    from tallygram.flows.orchestration.server_watch import ending_without_server
+    from tallygram.flows.jobs import prefect_setup
+    from tallygram.flows.jobs.server_watch import ending_without_server
     from tallygram.flows.prefect_flows import Observer, dask_runner, job_flow, observer
 
     prefect_setup.silence_console()

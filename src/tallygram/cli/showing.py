@@ -3,9 +3,9 @@
 import shlex
 
 from tallygram.cli.printing import print_table, say, visible
-from tallygram.display.job_summary import page_of
-from tallygram.display.outcome import Outcome
-from tallygram.settings.urls import as_named
+from tallygram.command.outcome import Outcome
+from tallygram.command.urls import as_named
+from tallygram.jobs.summary import page_of
 
 
 def warn(outcome: Outcome) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.grid import Grid
 from tallygram.inputs.formats.table import Table

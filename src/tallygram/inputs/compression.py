@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Literal
 
 from xopen import xopen
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.sources import Source
 
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")

@@ -8,14 +8,14 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.plain import OPENING_BYTES, PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.line_keys import LineKeys, line_keys
 from tallygram.inputs.lines import TextBlock
+from tallygram.inputs.settings import CorpusReading, Reading
 from tallygram.inputs.stretches import are_many, stretches_of
 from tallygram.inputs.wrapping import Wrapping, wrapping_of
-from tallygram.settings.shared import CorpusReading, Reading
 
 # Span tags, and the parts of speech of Universal Dependencies and the Penn Treebank.
 _TAG = re.compile(

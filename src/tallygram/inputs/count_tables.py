@@ -9,8 +9,8 @@ from tallygram.inputs.formats import open_table
 from tallygram.inputs.formats.columnar import ParquetTable
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import Reading
 
 
 def has_count_columns(source: Source, reading: Reading) -> bool:

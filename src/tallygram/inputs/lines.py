@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.sources import Source
 

@@ -10,11 +10,11 @@ from uuid import UUID
 import numpy as np
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
+from tallygram.command.options import Option
+from tallygram.command.values import Input, named_source
 from tallygram.inputs.names import INDEX
 from tallygram.inputs.sources import names_a_file
-from tallygram.settings.options import Option
-from tallygram.settings.values import Input, named_source
 
 _FILE_NAME = r"(\S*|.*/.*)\.(txt|jsonl?|parquet|csv|tsv|gz|zst|bz2|xz)"
 _PATH_SHAPE = rf"{_FILE_NAME}|[^\s<]*/[^\s>]+"

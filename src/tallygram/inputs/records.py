@@ -8,10 +8,10 @@ import polars as pl
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, named_column, usual_column, with_ids
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.settings import TextReading
 from tallygram.inputs.shards import checked_texts, open_corpus, text_column
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import TextReading
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from tallygram.command.values import Input
 from tallygram.inputs.sources import Source, distinct_files, find_sources, printable
-from tallygram.settings.values import Input
 
 
 def named_sources(inputs: Sequence[Input], spool: Path) -> tuple[list[str], list[Source]]:

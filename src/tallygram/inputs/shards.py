@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.columns import (
     as_text,
@@ -31,9 +31,9 @@ from tallygram.inputs.formats.json_lines import Fields, JsonLines
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.lines import BLOCK_BYTES, ByteRange, cut_into_ranges
+from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import CorpusReading, TextReading
 from tallygram.text.prose import sentences_of_documents, sentences_of_prose
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens

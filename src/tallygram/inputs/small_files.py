@@ -9,6 +9,7 @@ from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.formats.json_lines import JsonLines
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.shards import (
     Sentences,
     Shard,
@@ -17,7 +18,6 @@ from tallygram.inputs.shards import (
     tokenize_sentences,
 )
 from tallygram.inputs.skips import Skip
-from tallygram.settings.shared import CorpusReading
 from tallygram.text.prose import sentences_of_prose
 from tallygram.text.tokenizers import Tokenizer
 

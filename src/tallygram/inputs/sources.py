@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
-from tallygram.errors import InputError, TallygramError
+from tallygram.command.errors import InputError, TallygramError
+from tallygram.command.passing_faults import may_pass
+from tallygram.command.urls import SCHEMES, as_named, url_of
+from tallygram.command.values import Input
 from tallygram.inputs.versioned_tables import refuse_versioned_tables
-from tallygram.passing_faults import may_pass
-from tallygram.settings.urls import SCHEMES, as_named, url_of
-from tallygram.settings.values import Input
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 

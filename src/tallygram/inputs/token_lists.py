@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tallygram.errors import InputError
-from tallygram.settings.values import names_neural_model
+from tallygram.command.errors import InputError
+from tallygram.command.values import names_neural_model
 from tallygram.text.tokenizers import BOS, EOS, Tokenizer, WhitespaceTokenizer
 
 _SPACE = re.compile(r"\s", re.ASCII)

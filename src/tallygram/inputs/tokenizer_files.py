@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tallygram.errors import InputError, TallygramError
+from tallygram.command.errors import InputError, TallygramError
+from tallygram.command.values import Input
 from tallygram.inputs.sources import find_sources
-from tallygram.settings.values import Input
 from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import Tokenizer
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
+from tallygram.command.values import Input
 from tallygram.inputs.formats import open_table
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import find_sources
-from tallygram.settings.shared import Reading
-from tallygram.settings.values import Input
 
 # 007 is a name, and so is a number too long to keep its digits.
 _FORMS: dict[str, type[pl.DataType]] = {

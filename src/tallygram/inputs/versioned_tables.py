@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 
 
 def refuse_versioned_tables(named: Path, files: Sequence[Path]) -> None:

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.columns import as_text, named_column
 from tallygram.inputs.formats import open_table
 from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import Reading
 from tallygram.text.tokenizers import WHITESPACE_TOKEN
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tallygram.sql.model_views import model_views
+from tallygram.sql.lm.views import model_views
 from tallygram.sql.views import names_of
 from tallygram.store.folders import Manifest
 from tallygram.store.table_sets import stored_facts

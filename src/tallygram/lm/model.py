@@ -10,29 +10,29 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tallygram import notebook
-from tallygram.errors import InputError
+from tallygram.command import notebook
+from tallygram.command.errors import InputError
+from tallygram.command.options import suggestion
+from tallygram.command.resources import default_memory
+from tallygram.command.signatures import shows_options
+from tallygram.command.urls import as_named
 from tallygram.inputs.shards import Sentences
 from tallygram.inputs.token_lists import checked_tokens, is_token_list, sentences_of, without_marks
-from tallygram.lm.derivation import derive
+from tallygram.lm.counting.windows import NO_WORD, Ids, packed_ids, windows_of
 from tallygram.lm.describe import describe
-from tallygram.lm.explanation import Explanation
-from tallygram.lm.predictor import Predictor
-from tallygram.lm.scorer import open_scorer
-from tallygram.lm.scores import ScoredSentences
+from tallygram.lm.explaining.derivation import derive
+from tallygram.lm.explaining.explanation import Explanation
+from tallygram.lm.predicting.predictor import Predictor
+from tallygram.lm.scoring.perplexity import perplexity
+from tallygram.lm.scoring.scorer import open_scorer
+from tallygram.lm.scoring.scores import ScoredSentences
+from tallygram.lm.settings.using import Decoding, Filling, WordListing
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.token_input import Words, ngram_ids, ngram_tokens, written_marks
 from tallygram.lm.unmarked import line_rows_of, without_bos
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
-from tallygram.lm.windows import NO_WORD, Ids, packed_ids, windows_of
-from tallygram.perplexity import perplexity
-from tallygram.settings.model_use import Decoding, Filling, WordListing
-from tallygram.settings.options import suggestion
-from tallygram.settings.resources import default_memory
-from tallygram.settings.signatures import shows_options
-from tallygram.settings.urls import as_named
 from tallygram.sql.browse import connect_with, explained
-from tallygram.sql.model_views import model_views
+from tallygram.sql.lm.views import model_views
 from tallygram.sql.views import names_of
 from tallygram.text.tokenizers import EOS
 from tallygram.text.tokens import encode_lists

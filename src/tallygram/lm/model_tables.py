@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Level, Mask
-from tallygram.lm.partitions import Start
+from tallygram.lm.counting.levels import Level, Mask
+from tallygram.lm.counting.partitions import Start
+from tallygram.lm.counting.sorting import Integers, run_numbers
 from tallygram.lm.smoothing.method import LevelProbs
-from tallygram.lm.sorting import Integers, run_numbers
 from tallygram.store.files import checksum, replacing, start_flushing
 from tallygram.store.listing import FileEntries
 

@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from tallygram.errors import InputError
-from tallygram.lm.foreign import refuse_file_as_model
+from tallygram.command.errors import InputError
+from tallygram.lm.arpa.foreign import refuse_file_as_model
+from tallygram.lm.counting.partitions import Layout
+from tallygram.lm.counting.windows import Ids
 from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file
-from tallygram.lm.partitions import Layout
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Method
 from tallygram.lm.stored_tokenizer import stored_tokenizer
-from tallygram.lm.windows import Ids
 from tallygram.store.folders import Manifest
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.locks import FolderLock

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.token_lists import checked_tokens, without_marks
-from tallygram.lm.scorer import NgramScorer
+from tallygram.lm.scoring.scorer import NgramScorer
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
 from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import (

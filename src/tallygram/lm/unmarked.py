@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from tallygram.lm.counting.windows import NO_WORD, Ids
+from tallygram.lm.scoring.perplexity import perplexity
 from tallygram.lm.vocabulary import BOS_ID
-from tallygram.lm.windows import NO_WORD, Ids
-from tallygram.perplexity import perplexity
 
 
 def without_bos(windows: Ids) -> Ids:

@@ -12,7 +12,7 @@ from botocore.config import Config
 from botocore.configprovider import ConfiguredEndpointProvider
 from botocore.session import Session
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.remote.faults import KEYS_ADVICE
 
 

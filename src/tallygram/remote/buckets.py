@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import obstore
 from obstore.store import from_url
 
-from tallygram.errors import InputError, TallygramError
-from tallygram.passing_faults import retried
+from tallygram.command.errors import InputError, TallygramError
+from tallygram.command.passing_faults import retried
 from tallygram.remote.aws import S3Access
 from tallygram.remote.faults import (
     KEYS_ADVICE,

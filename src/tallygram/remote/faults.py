@@ -10,7 +10,7 @@ import re
 from botocore import exceptions as botocore
 from obstore import exceptions as obstore
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 
 STORE_ERRORS = (
     obstore.BaseError,

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tallygram.errors import TallygramError
-from tallygram.extras import require_extra
-from tallygram.settings.options import Settings
-from tallygram.settings.urls import NOWHERE, URL_FOLDER, as_named, url_of
-from tallygram.settings.values import Input
+from tallygram.command.errors import TallygramError
+from tallygram.command.imports import require_extra
+from tallygram.command.options import Settings
+from tallygram.command.urls import NOWHERE, URL_FOLDER, as_named, url_of
+from tallygram.command.values import Input
 from tallygram.store.cache import scratch_folder
 from tallygram.store.stand_in_names import with_urls
 

@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
+from tallygram.command.urls import as_named
 from tallygram.remote.buckets import Bucket, Object, in_parallel, is_plain_key
 from tallygram.remote.faults import Changed, Denied
 from tallygram.remote.shards import ShardPrefix, published_under
 from tallygram.remote.stored_folders import CLAIM, named_tables, publish_folder, tables_of
-from tallygram.settings.urls import as_named
 from tallygram.store.files import file_checksum
 from tallygram.store.folders import MANIFEST, WORKSHOP
 from tallygram.store.shard_folders import Content, claim_shards, shard_names

@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from tallygram.errors import DamagedCache
+from tallygram.command.errors import DamagedCache
 from tallygram.store.files import replacing
 
 Array = NDArray[Any]

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tallygram.errors import InputError, TallygramError
-from tallygram.settings.urls import as_named
+from tallygram.command.errors import InputError, TallygramError
+from tallygram.command.urls import as_named
 from tallygram.store.faults import as_full_disk
 from tallygram.store.files import key_of
 from tallygram.store.folders import WORKSHOP

@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from tallygram.command.version import VERSION
 from tallygram.store.cache import cache_area
 from tallygram.store.files import key_of, replacing
 from tallygram.store.folders import FORMAT_VERSION
-from tallygram.version import VERSION
 
 _NOTE = "done.json"
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import xxhash
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.faults import naming_faults
 from tallygram.store.outputs import drafting_file, remove_dead_drafts
 

@@ -14,13 +14,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tallygram.errors import InputError
-from tallygram.passing_faults import may_pass
+from tallygram.command.errors import InputError
+from tallygram.command.passing_faults import may_pass
+from tallygram.command.version import VERSION
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import flush_to_disk, key_of
 from tallygram.store.locks import create_locked, remove_unless_in_use
 from tallygram.store.outputs import put_in_place
-from tallygram.version import VERSION
 
 FORMAT_VERSION = 1
 # Only of a model that holds a tokenizer's file, so that earlier releases still read the others.

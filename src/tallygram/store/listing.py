@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.files import checksum, file_checksum, replacing
 
 # For each file, by its path in the tables' folder: `bytes`, `checksum` and perhaps `rows`.

@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 import pyarrow as pa
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.table_files import as_json_object, as_json_text, has_non_finite
 
 # For each column its type, or None where the values share none and so are kept as JSON text.

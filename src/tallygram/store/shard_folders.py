@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.files import file_checksum, write_text
 
 FINDER_FILE = ".DS_Store"

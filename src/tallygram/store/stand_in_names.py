@@ -4,7 +4,7 @@ import re
 from dataclasses import is_dataclass, replace
 from typing import Any
 
-from tallygram.settings.urls import URL_FOLDER
+from tallygram.command.urls import URL_FOLDER
 from tallygram.store.cache import cache_folder
 
 

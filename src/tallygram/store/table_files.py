@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import prepare_output_file, replacing, start_flushing
 from tallygram.store.outputs import drafting_file

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.files import key_of
 from tallygram.store.folders import Draft, Manifest, read_manifest
 from tallygram.store.listing import FileEntries, Listing

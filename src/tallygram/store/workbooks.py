@@ -13,7 +13,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.store.cache import scratch_folder
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_UTF16_UNITS = 1_048_575, 16_384, 32_767

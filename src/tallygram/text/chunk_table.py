@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.compiling import Octets, compiled, octets_of
+from tallygram.command.compiling import Octets, compiled, octets_of
 
 Bytes = NDArray[np.uint8]
 Places = NDArray[np.int64]

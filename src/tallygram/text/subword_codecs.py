@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tallygram.extras import require_extra
+from tallygram.command.imports import require_extra
 
 _ADDED_UNKNOWN = "\0unknown"
 _PIECE_TAG = b"\x0a"  # field 1 of SentencePiece's protocol buffer, which comes first

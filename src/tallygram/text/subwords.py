@@ -16,8 +16,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.errors import InputError, some_of
-from tallygram.settings.registry import SUBWORDS
+from tallygram.command.errors import InputError, some_of
+from tallygram.text.settings import SUBWORDS
 from tallygram.text.subword_codecs import Codec, codec_of
 from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
 from tallygram.text.tokens import Tokens, encode

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from tallygram.errors import TallygramError
+from tallygram.command.errors import TallygramError
 from tallygram.text.tokenizers import (
     BOS,
     EOS,

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tallygram.settings.registry import SUBWORDS, TOKENIZERS, load
+from tallygram.command.imports import load
 from tallygram.text.scripts import INVISIBLE, UNSPACED_CHARACTER, WORD_PART
+from tallygram.text.settings import SUBWORDS, TOKENIZERS
 from tallygram.text.tokens import Tokens, encode_lists, tokenize_by_chunk
 
 UNK, BOS, EOS = "<unk>", "<s>", "</s>"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.compiling import is_large_batch
+from tallygram.command.compiling import is_large_batch
 from tallygram.text.scripts import PYTHON_SPACE
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
+from tallygram.command.imports import load
 from tallygram.inputs.compression import COMPRESSED_SUFFIXES, ZIP_MARK, open_bytes
 from tallygram.inputs.formats.columnar import ArrowTable, FrameTable, ParquetTable
 from tallygram.inputs.formats.conll import ConllTable, ConlluTable, looks_like_conllu
@@ -14,9 +15,8 @@ from tallygram.inputs.formats.table import Table
 from tallygram.inputs.formats.unread import refuse_by_content, refuse_by_suffix
 from tallygram.inputs.formats.workbook import Workbook
 from tallygram.inputs.names import GOLD, LABEL, PRED, folded
+from tallygram.inputs.settings import FORMATS, Reading, TextReading
 from tallygram.inputs.sources import Source
-from tallygram.settings.registry import FORMATS, load
-from tallygram.settings.shared import Reading, TextReading
 
 # Suffixes that are no value of --input-format.
 _BY_SUFFIX: dict[str, type[Table]] = {

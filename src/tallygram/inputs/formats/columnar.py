@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs import lines, names
 from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.formats.table import Table, numbered

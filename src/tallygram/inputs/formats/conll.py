@@ -11,7 +11,7 @@ from itertools import islice
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.lines import read_blocks
 

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.grid import SAMPLE_RECORDS, Grid, Record
 from tallygram.inputs.formats.table import numbered
 from tallygram.inputs.lines import MOST_LINE_BYTES, TextBlock

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.score_log import (
     LogRow,

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.compression import ZIP_MARK, open_bytes
 from tallygram.inputs.formats.epoch_reducers import Reducer, epoch_reducer
 from tallygram.inputs.formats.score_log import (

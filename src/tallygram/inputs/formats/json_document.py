@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.formats.json_lines import JsonLines, Records, json_constant
 from tallygram.inputs.formats.squad import is_squad, squad_records
 from tallygram.inputs.json_text import mark_halves, restore_halves, whole_characters
 from tallygram.inputs.lines import BLOCK_BYTES, MOST_LINE_BYTES
-from tallygram.settings.shared import TextReading
+from tallygram.inputs.settings import TextReading
 
 
 class _Object(dict[str, Any]):

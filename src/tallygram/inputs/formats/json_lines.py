@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.json_text import whole_characters
 from tallygram.inputs.lines import BLOCK_BYTES, TextBlock
-from tallygram.settings.shared import TextReading
+from tallygram.inputs.settings import TextReading
 
 Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
 Fields = dict[str, tuple[str, ...]]  # by a column's name, the keys that lead to it

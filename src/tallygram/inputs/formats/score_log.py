@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.json_text import whole_characters
 

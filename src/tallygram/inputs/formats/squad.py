@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 
 
 def is_squad(value: Any) -> bool:

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import polars as pl
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.lines import BLOCK_BYTES, ByteRange, TextBlock, read_blocks
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
-from tallygram.settings.shared import Reading
 
 
 class Table(ABC):

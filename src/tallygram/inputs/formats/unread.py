@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tallygram.errors import InputError
+from tallygram.command.errors import InputError
 
 _TIME = r"[0-9]+(?:\.[0-9]+)?"
 _RECORDING = r"\S+\s+\w{1,2}"  # and its channel

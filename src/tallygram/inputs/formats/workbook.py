@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 import polars as pl
 
-from tallygram.errors import InputError, TallygramError, some_of
+from tallygram.command.errors import InputError, TallygramError, some_of
 from tallygram.inputs import lines
 from tallygram.inputs.formats.grid import SAMPLE_RECORDS, Grid, Record
 

@@ -1,6 +1,6 @@
 """Add-δ (Lidstone): P(w | h) = (δ + c(hw)) / (δ U + c(h)), for U outcomes."""
 
-from tallygram.lm.levels import Floats
+from tallygram.lm.counting.levels import Floats
 from tallygram.lm.smoothing.method import Evidence, LevelProbs, Method
 
 

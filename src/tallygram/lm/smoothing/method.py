@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.levels import Floats, Level, Mask
+from tallygram.lm.counting.levels import Floats, Level, Mask
 
 
 @dataclass(frozen=True)

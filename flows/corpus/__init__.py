@@ -1,0 +1,1 @@
+"""Flows that work on corpora."""

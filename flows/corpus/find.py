@@ -1,0 +1,63 @@
+"""How often phrases occur in each source of a corpus, and in what context."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import polars as pl
+
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner, in_batches
+from tallygram.corpus.output.find import find_outcome
+from tallygram.corpus.phrase_trie import PhraseTrie
+from tallygram.corpus.settings.finding import FindSettings
+from tallygram.flows.corpus.stages.corpus import read_corpus
+from tallygram.inputs.skips import by_reason
+from tallygram.store.cache import scratch_folder
+from tallygram.store.table_files import write_table
+from tallygram.tasks.corpus.explore.concordance import concordance, quote_shards
+from tallygram.tasks.corpus.explore.read_phrases import read_phrases
+from tallygram.tasks.corpus.explore.search_phrases import (
+    SHOWN_MATCHES,
+    search_shards,
+    shards_to_quote,
+    shards_to_search,
+    words_by_source,
+)
+from tallygram.tasks.corpus.read.record_sources import source_spellings
+from tallygram.text.tokenizers import tokenizer_of
+
+_TASK_WORDS = 2_000_000
+_TASK_MATCHES = 10_000
+
+
+def find(settings: FindSettings, runner: Runner) -> Outcome:
+    tokenizer = tokenizer_of(vars(settings))
+    with scratch_folder() as scratch:
+        patterns = read_phrases(settings, tokenizer, scratch)
+        phrases = pl.Series([*patterns])
+        trie = PhraseTrie.of([*patterns.values()], folds_quotes=settings.fold != "none")
+        grouped = settings.by == "file"
+        corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner, grouped)
+        warnings = corpus.warnings()
+        settings.refuse_if_strict(warnings)
+
+        shards = [*shards_to_search(corpus.corpus_files, corpus.blocks_by_file, scratch / "found")]
+        batches = in_batches(shards, lambda shard: shard.windows, _TASK_WORDS)
+        found = [*chain(*runner.map("search", partial(search_shards, settings, trie), batches))]
+
+        words = words_by_source(settings, corpus.corpus_files, found)
+        source = pl.col("source").replace(source_spellings(settings, words["source"]))
+        words = words.group_by(source).agg(pl.sum("words")).sort("source")
+        counts = pl.concat(each.counts for each in found).with_columns(source)
+
+        quoted = in_batches([*shards_to_quote(settings, found)], lambda f: f.count, _TASK_MATCHES)
+        quote = partial(quote_shards, settings, tokenizer, phrases)
+        lines = concordance([*chain(*runner.map("quote", quote, quoted))]).with_columns(source)
+        if settings.output:
+            write_table(lines, settings.output)
+        shown = lines.head(SHOWN_MATCHES).collect()
+
+    outcome = find_outcome(phrases, words, counts, shown)
+    summary = outcome.summary | {"skipped": by_reason(corpus.skips)}
+    return replace(outcome, summary=summary, warnings=warnings, output=settings.output)

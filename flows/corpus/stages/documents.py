@@ -1,0 +1,152 @@
+"""The first stages of every flow that works on documents."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from tallygram.command.errors import InputError
+from tallygram.command.runner import Runner, in_batches
+from tallygram.corpus.document_reader import DocumentReader
+from tallygram.flows.corpus.stages.corpus import (
+    called,
+    fingerprint_corpus,
+    reading_warnings,
+    shard_batches,
+)
+from tallygram.flows.lm.stages.scoring import score_documents
+from tallygram.inputs.lines import ByteRange
+from tallygram.inputs.skips import Skip
+from tallygram.inputs.sources import Source
+from tallygram.lm.scoring.scorer import Scorer
+from tallygram.tasks.corpus.read.document_blocks import BlockReducer, DocumentBlock, read_blocks
+from tallygram.tasks.corpus.read.document_cache import (
+    ReadFile,
+    cache_blocks,
+    cached_blocks,
+    documents_entry,
+    is_cached,
+)
+from tallygram.tasks.corpus.read.tokenize import CorpusFile
+
+_WAVE_BYTES = 64 << 20  # of files, for each worker
+
+
+@dataclass(frozen=True)
+class Documents:
+    corpus_files: list[CorpusFile]
+    blocks: list[DocumentBlock]
+    owners: list[int]  # for each block, its file's place in `corpus_files`
+    skips: list[Skip]
+    files_read: int = 0  # the others were in the cache
+
+    def blocks_by_file(self) -> list[list[DocumentBlock]]:
+        own: list[list[DocumentBlock]] = [[] for _ in self.corpus_files]
+        for owner, block in zip(self.owners, self.blocks, strict=True):
+            own[owner].append(block)
+        return own
+
+    def __len__(self) -> int:
+        return sum(block.size for block in self.blocks)
+
+    def warnings(self) -> list[str]:
+        return reading_warnings(self.corpus_files, self.skips)
+
+    def score(self, name: str, scorer: Scorer, scratch: Path, runner: Runner) -> dict[Path, Path]:
+        """Score the texts prepared under this name. The result is for `DocumentBlock.scores`."""
+        prepared = [
+            replace(block.prepared[name], lines_before=block.documents_before)
+            for block in self.blocks
+            if name in block.prepared
+        ]
+        return score_documents(scorer, prepared, scratch, runner)
+
+
+def read_documents(
+    sources: Sequence[Source],
+    reader: DocumentReader,
+    reducer: BlockReducer,
+    scratch: Path,
+    runner: Runner,
+) -> Documents:
+    corpus_files = fingerprint_corpus(sources, reader.reading, runner)
+    if reader.whole_files:
+        corpus_files = [
+            replace(s, shards=[replace(s.shards[0], byte_range=ByteRange())]) for s in corpus_files
+        ]
+    read = _read(corpus_files, reader, reducer, scratch / "blocks", runner)
+    return _checked(_numbered(corpus_files, read), reader)
+
+
+def cached_documents(
+    sources: Sequence[Source],
+    reader: DocumentReader,
+    reducer: BlockReducer,
+    reducer_key: Any,
+    scratch: Path,
+    runner: Runner,
+    finish: Callable[[Documents, Path], None] = lambda documents, scratch: None,
+) -> Documents:
+    """As `read_documents`, but a file whose content was met before is not read again.
+
+    `reducer_key` is whatever else decides the blocks. New ones go through `finish` to the cache.
+    """
+    corpus_files = fingerprint_corpus(sources, reader.reading, runner)
+    entries = [documents_entry(each, reader, reducer_key) for each in corpus_files]
+    by_entry = dict(zip(entries, corpus_files, strict=True))
+    new = [(entry, each) for entry, each in by_entry.items() if not is_cached(entry)]
+    # A wave is cached before the next begins, so that a kill loses little work.
+    waves = in_batches(new, lambda each: each[1].stamp[0], _WAVE_BYTES * runner.workers)
+    for wave in waves:
+        files, folder = [each for _, each in wave], Path(tempfile.mkdtemp(dir=scratch))
+        read = _read(files, reader, reducer, folder / "blocks", runner)
+        finish(_numbered(files, read), folder)
+        for (entry, _), (blocks, skips) in zip(wave, read, strict=True):
+            cache_blocks(blocks, skips, folder / "draft", entry)
+        shutil.rmtree(folder)
+    read = [cached_blocks(*each) for each in zip(entries, corpus_files, strict=True)]
+    return replace(_checked(_numbered(corpus_files, read), reader), files_read=len(new))
+
+
+def every_document_is_empty(documents: Documents) -> InputError:
+    files = called(documents.corpus_files)
+    return InputError(f"{files}: every document is empty; check --text-column")
+
+
+def _read(
+    corpus_files: Sequence[CorpusFile],
+    reader: DocumentReader,
+    reducer: BlockReducer,
+    folder: Path,
+    runner: Runner,
+) -> list[ReadFile]:
+    shards = [(corpus_file, shard) for corpus_file in corpus_files for shard in corpus_file.shards]
+    read = partial(read_blocks, reader, reducer, folder)
+    results = chain(*runner.map("read", read, list(enumerate(shard_batches(shards)))))
+    by_file = (zip(*islice(results, len(each.shards)), strict=True) for each in corpus_files)
+    return [([*chain(*blocks)], [*chain(*skips)]) for blocks, skips in by_file]
+
+
+def _numbered(corpus_files: list[CorpusFile], read: Sequence[ReadFile]) -> Documents:
+    documents = Documents(corpus_files, [], [], [])
+    done = 0
+    for owner, (blocks, skips) in enumerate(read):
+        for block in blocks:
+            documents.blocks.append(replace(block, documents_before=done))
+            documents.owners.append(owner)
+            done += block.size
+        documents.skips.extend(skips)
+    return documents
+
+
+def _checked(documents: Documents, reader: DocumentReader) -> Documents:
+    if not len(documents):
+        raise InputError(
+            f"{called(documents.corpus_files)}: no documents; give one on each line or row"
+        )
+    reader.reading.refuse_if_strict(documents.warnings())
+    return documents

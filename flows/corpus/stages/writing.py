@@ -1,0 +1,100 @@
+"""The last stages of every flow that writes documents out: as one file, or as shards."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tallygram.command.runner import Runner
+from tallygram.corpus.output.division import Division
+from tallygram.corpus.settings.document_outputs import DocumentOutputs
+from tallygram.flows.corpus.stages.documents import Documents
+from tallygram.store.outputs import drafting_files, holding_outputs, remove_dead_drafts
+from tallygram.store.shard_folders import Content, check_shard_folder, claim_shards, shard_names
+from tallygram.tasks.corpus.clean.plan_outputs import (
+    SOURCE_COLUMNS,
+    InputShard,
+    OutputFile,
+    added_names,
+    column_types,
+    output_warnings,
+    plan_files,
+    types_wanted,
+)
+from tallygram.tasks.corpus.clean.write_outputs import Fates, Writing, look_at_output, write_output
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+
+
+def input_shards(names: Sequence[str], documents: Documents) -> list[InputShard]:
+    each = zip(names, documents.corpus_files, documents.blocks_by_file(), strict=True)
+    return [InputShard(*shard) for shard in each]
+
+
+@contextmanager
+def writing_documents(
+    settings: DocumentOutputs,
+    names: Sequence[str],
+    documents: Documents,
+    fates: Fates,
+    reasons: Sequence[Mapping[str, int]],
+    runner: Runner,
+    table: Path | None = None,
+) -> Iterator[tuple[Division, dict[Path, Path]]]:
+    """Draft the outputs, and publish them once the block ends, with any `table` drafted in it."""
+    shards = input_shards(names, documents)
+    files = _with_types(plan_files(settings, shards), runner)
+    writing = Writing(fates, added_names([*fates.schema, *SOURCE_COLUMNS], shards))
+    outputs = [each for each in (settings.output, settings.dropped) if each]
+    tables = [table] if table else []
+    folders = {file.output for file in files if file.name}
+    for folder in folders:
+        remove_dead_drafts(folder.absolute().parent)
+
+    # From the first look on, or another run could replace an output that was judged unchanged.
+    with holding_outputs([*outputs, *tables]):
+        looks = runner.map("compare", partial(look_at_output, writing), files)
+        contents = {file.path: found for file, (_, found) in zip(files, looks, strict=True)}
+        changed = {file.output for file in files if not contents[file.path]}
+        changed |= {f for f in folders if shard_names(f) != {*_shards_in(f, files)}}
+
+        def shards_of(folder: Path) -> dict[str, Content]:
+            return {n: c for n in _shards_in(folder, files) if (c := contents[folder / n])}
+
+        with drafting_files(*(each for each in outputs if each in changed), *tables) as drafts:
+            work = [
+                (file, entry, found, Path(drafts[file.output], file.name))
+                for file, (entry, found) in zip(files, looks, strict=True)
+                if file.output in changed
+            ]
+            written = runner.map("write", partial(write_output, writing), work)
+            contents |= {each[0].path: new for each, new in zip(work, written, strict=True)}
+            used = {*fates.columns("dropped" if settings.dropped else "kept")}
+            shown = {k: v for k, v in writing.names.items() if k in used or k not in fates.schema}
+            division = Division(
+                read=len(documents),
+                dropped=dict(sorted(sum(map(Counter, reasons), Counter()).items())),
+                files_read=documents.files_read,
+                files_written=sum(found is None for _, found in looks),
+                skips=documents.skips,
+                warnings=[*documents.warnings(), *output_warnings(files, shown)],
+            )
+            yield division, drafts
+            for folder in folders & changed:
+                check_shard_folder(folder, checksums=True)
+            for folder in folders & changed:
+                claim_shards(folder, shards_of(folder))
+        for folder in folders:
+            claim_shards(folder, shards_of(folder), only=True)
+
+
+def _shards_in(folder: Path, files: Sequence[OutputFile]) -> list[str]:
+    return [file.name for file in files if file.output == folder]
+
+
+def _with_types(files: list[OutputFile], runner: Runner) -> list[OutputFile]:
+    blocks = types_wanted(files)
+    found = runner.map("types", DocumentBlock.types, blocks)
+    types = column_types(files, {b.folder: own for b, own in zip(blocks, found, strict=True)})
+    return [replace(file, types=own) for file, own in zip(files, types, strict=True)]

@@ -1,0 +1,1 @@
+"""Flows that evaluate and compare systems."""

@@ -1,0 +1,1 @@
+"""Running job files with Prefect."""

@@ -1,0 +1,1 @@
+"""Flows that make and use language models."""

@@ -1,0 +1,25 @@
+"""Building a model's lookup table ahead of its use."""
+
+from tallygram.command.errors import InputError
+from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.command.runner import Runner
+from tallygram.lm.scoring.ensemble import components_of
+from tallygram.lm.scoring.lookup_table import build_table, keep_table, table_bytes
+from tallygram.lm.settings.making import IndexSettings
+from tallygram.store.cache import cache_folder
+
+
+def index(settings: IndexSettings, runner: Runner) -> Outcome:
+    models = [component.model for component in components_of(settings.model)]
+    if (size := sum(map(table_bytes, models))) > runner.shared_memory:
+        raise InputError(
+            f"the lookup table takes {size / 1e6:,.0f} MB, and --memory leaves it "
+            f"{max(runner.shared_memory, 0) / 1e6:,.0f} MB; raise that, or prune the model. "
+            "Scoring also works without a table"
+        )
+    for model in models:
+        model.require_sentence_marks()
+        keep_table(build_table(model, runner.workers))
+    summary = {"ngrams": sum(sum(model.manifest["ngrams"]) for model in models), "bytes": size}
+    printed = [PrintedTable.of_figures("Lookup table", summary)]
+    return Outcome(summary, printed, [f"Kept in {cache_folder()}"])

@@ -1,0 +1,1 @@
+"""Parts that several of these flows share."""

@@ -1,0 +1,67 @@
+"""The end of a shuffle: dealing groups on, and dividing partitions until none is too large."""
+
+import math
+from functools import partial
+
+from tallygram.command.runner import Runner, in_batches
+from tallygram.lm.counting.partitions import target_windows
+from tallygram.tasks.lm.train.shuffle import (
+    FOLDER_FILES,
+    Dealing,
+    GroupBatch,
+    Partition,
+    Sizes,
+    deal_on,
+    divide_partition,
+)
+
+
+def finish_shuffle(
+    dealing: Dealing,
+    sizes: list[Sizes],
+    order: int,
+    words: int,
+    runner: Runner,
+    compiled: bool = False,
+) -> list[Partition]:
+    """`sizes` are those of the files that have been dealt."""
+    partitions = _partitions(dealing, sizes, order, runner, compiled)
+    while crowded := [partition for partition in partitions if partition.crowded]:
+        divided: list[Partition] = []
+        task = partial(divide_partition, order, words, compiled)
+        for each in runner.map("divide", task, crowded):
+            if isinstance(each, Partition):
+                divided.append(each)
+            else:
+                divided += _partitions(*each, order, runner, compiled)
+        partitions = [*divided, *(p for p in partitions if not p.crowded)]
+    return partitions
+
+
+def _partitions(
+    dealing: Dealing, sizes: list[Sizes], order: int, runner: Runner, compiled: bool
+) -> list[Partition]:
+    if not (groups := dealing.groups()):
+        return dealing.partitions(len(sizes))
+    dealt: list[list[Sizes]] = [[] for _ in groups]
+    # A round has enough files to give each group about a whole batch.
+    round_size = FOLDER_FILES * math.ceil(len(groups) / FOLDER_FILES)
+    for first in range(0, len(sizes), round_size):
+        files, batches = range(len(sizes))[first : first + round_size], []
+        for segment, group in enumerate(groups):
+            windows = {number: sizes[number][segment] for number in files}
+            gathered = in_batches(files, windows.__getitem__, 8 * target_windows(order))
+            batches += [
+                GroupBatch(dealing.folder, own, segment, group, number)
+                for number, own in enumerate(gathered, len(dealt[segment]))
+            ]
+        results = runner.map("deal on", partial(deal_on, compiled), batches)
+        for batch, result in zip(batches, results, strict=True):
+            dealt[batch.segment].append(result)
+        # Not in the tasks: only now is each on record as finished, so that no rerun reads these.
+        dealing.remove(files)
+    return [
+        partition
+        for group, own in zip(groups, dealt, strict=True)
+        for partition in _partitions(group, own, order, runner, compiled)
+    ]

@@ -1,1 +1,0 @@
-"""Running flows through Prefect and Dask, once or on a schedule."""

@@ -1,0 +1,1 @@
+"""Flows that store and read runs."""

@@ -1,0 +1,1 @@
+"""Queries of corpus work, and the views of its folders."""

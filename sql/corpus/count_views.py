@@ -1,0 +1,23 @@
+"""The views of a count table."""
+
+from pathlib import Path
+from typing import Any
+
+from tallygram.sql.engine import read_parquet, select
+from tallygram.sql.views import Macro, Views
+
+
+def count_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
+    tables, order = folder / manifest["tables"], manifest["settings"]["order"]
+    stored = read_parquet(tables, "counts/[0-9]*.parquet")
+    views = {
+        "sources": f"from {read_parquet(tables, 'sources.parquet')}",
+        "counts": select("corpus/count/counts").format(stored=stored),
+        "totals": select("corpus/count/totals"),
+        Macro("keywords(target, size := 1)"): select("corpus/count/keywords").format(order=order),
+    }
+    if order > 1:
+        views["collocations"] = select("corpus/count/collocations")
+    if "skipped.parquet" in manifest["files"]:
+        views["skipped"] = f"from {read_parquet(tables, 'skipped.parquet')}"
+    return views

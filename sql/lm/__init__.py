@@ -1,0 +1,1 @@
+"""Queries that train a model, and its views."""

@@ -1,0 +1,94 @@
+"""The views of a model. Its files hold word ids, and the views spell them out."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from tallygram.sql.engine import literal, read_parquet, select
+from tallygram.sql.views import Macro, Views
+from tallygram.text.scripts import INVISIBLE, UNSPACED_SCRIPTS
+
+# The `unicode` tokenizer's token, in DuckDB's syntax.
+_UNICODE_TOKEN = (
+    rf"<unk>|</?s>|(?:[^\P{{L}}{UNSPACED_SCRIPTS}]|[\p{{M}}\p{{N}}]|[\x{{200C}}\x{{200D}}])+"
+    r"|[^\s\p{Z}\x{200B}](?:[\p{M}\x{1F3FB}-\x{1F3FF}]|\x{200D}\S)*"
+)
+# DuckDB's lower() knows nothing of a final sigma, or of the dot that Turkish İ keeps.
+_GREEK = r"\x{0386}-\x{03FF}\x{1F00}-\x{1FFF}"
+_LOWER_CASE = (
+    "lower(regexp_replace(replace(phrase, '\u0130', 'i\u0307'), "
+    f"'([{_GREEK}])\u03a3($|[^{_GREEK}])', '\\1\u03c2\\2', 'g'))"
+)
+# DuckDB compiles the pattern for every word of every order, and this one takes far less time.
+_ASCII_TOKEN = r"<unk>|</?s>|[A-Za-z0-9]+|[!-~]"
+
+
+def model_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
+    tables = folder / manifest["tables"]
+    order = manifest["settings"]["order"]
+    if "components" in manifest:
+        return {
+            name: f"from {read_parquet(tables, f'{name}.parquet')}"
+            for name in ("vocab", "components")
+        }
+    counted = manifest["counts"] != "absent"
+    backoff = "stored.backoff" if manifest["backs_off"] else "null"
+    views = {"vocab": select("lm/vocab").format(stored=read_parquet(tables, "vocab.parquet"))}
+    for table, highest in (("ngrams", order), ("contexts", order - 1)):
+        for n in range(1, highest + 1):
+            places = range(1, n + 1)
+            views[f"{table}_{n}"] = select(f"lm/{table}_n").format(
+                words=", ".join(f"v{i}.word as w{i}" for i in places),
+                backoff=backoff,
+                count="stored.count" if counted else "null",
+                total="stored.total" if counted else "null",
+                stored=read_parquet(tables, *_files_of(manifest, f"{table}_{n}")),
+                joins="\n".join(f"join vocab as v{i} on v{i}.id = stored.w{i}" for i in places),
+            )
+    comment, _, one_order = select("lm/ngrams").partition("\n")
+    views["ngrams"] = f"{comment}\n" + "\nunion all\n".join(
+        one_order.format(order=n, words=", ".join(f"w{i}" for i in range(1, n + 1)))
+        for n in range(1, order + 1)
+    )
+    if "skipped.parquet" in manifest["files"]:
+        views["skipped"] = f"from {read_parquet(tables, 'skipped.parquet')}"
+    return views | _phrase_macros(manifest["settings"])
+
+
+def _files_of(manifest: dict[str, Any], table: str) -> list[Path]:
+    """The largest first, since DuckDB takes every file to be like the first.
+
+    With a small one there, it would index all the n-grams to look for one word among them.
+    """
+    files = {n: e for n, e in manifest["files"].items() if re.match(f"{table}/[0-9]", n)}
+    largest = max(files, key=lambda name: files[name]["bytes"])
+    others = (name for name in sorted(files) if name != largest and files[name].get("rows", 1))
+    return [Path(name) for name in (largest, *others)]
+
+
+def _phrase_macros(settings: dict[str, Any]) -> Views:
+    text, token, order = "phrase", literal(r"[^ \t\n\r\x0B\x0C]+"), settings["order"]
+    if settings["tokenizer"] == "unicode":
+        cased = "phrase" if settings["keep_case"] else _LOWER_CASE
+        text = f"nfc_normalize(regexp_replace({cased}, {literal(INVISIBLE)}, '', 'g'))"
+        is_ascii = "strlen(phrase) = length(phrase)"
+        token = f"if({is_ascii}, {literal(_ASCII_TOKEN)}, {literal(_UNICODE_TOKEN)})"
+    words = f"regexp_extract_all({text}, {token})"
+    macros = {"phrase_words(phrase)": select("lm/phrase_words").format(words=words, order=order)}
+    for name, phrase, test in (
+        ("ngram", "phrase", "w{i} = {word}"),
+        ("matching", "pattern", "({word} = '*' or w{i} = {word})"),
+    ):
+        macros[f"{name}({phrase})"] = "table\n" + "\nunion all\n".join(
+            select("lm/phrase").format(
+                order=n,
+                phrase=phrase,
+                words=", ".join(f"w{i}" for i in range(1, n + 1)),
+                tests=" and ".join(
+                    test.format(i=i, word=f"main.phrase_words({phrase})[{i}]")
+                    for i in range(1, n + 1)
+                ),
+            )
+            for n in range(1, order + 1)
+        )
+    return {Macro(name): body for name, body in macros.items()}

@@ -1,0 +1,1 @@
+"""Queries over stored runs, and their views."""

@@ -1,0 +1,1 @@
+"""What every command shares: errors, options, the outcome, the runner and dispatch."""

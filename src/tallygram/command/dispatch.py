@@ -1,0 +1,100 @@
+"""The one way in for a command, whether from the command line, a job or Python."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tallygram.command.errors import InputError
+from tallygram.command.imports import load
+from tallygram.command.options import Settings
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner
+from tallygram.command.table import COMMANDS
+from tallygram.command.urls import NOWHERE, as_named, url_of
+from tallygram.command.values import Input
+from tallygram.inputs.settings import TextReading
+from tallygram.inputs.sources import matching_files
+from tallygram.remote.staging import objects_at, urls_in, with_stand_ins
+from tallygram.store.cache import forget_unused
+from tallygram.store.files import prepare_output_file
+from tallygram.store.folders import check_outside_stored, check_writable
+from tallygram.store.shard_folders import check_shard_folder
+from tallygram.store.stand_in_names import with_urls
+
+_WRITE_IN_THEIR_FOLDER = ("forget", "history", "leaderboard")
+
+
+def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
+    """The command's code is imported only now, so that no command waits for another's."""
+
+    def run(local: Settings) -> Outcome:
+        check_outputs(local)
+        outcome: Outcome = load(str(COMMANDS[command].runs))(local, runner)
+        if isinstance(local, TextReading) or urls_in(local):  # these fill the cache
+            forget_unused()
+        return _naming_urls(outcome) if urls_in(local) else outcome
+
+    folder = vars(settings)["folder"] if command in _WRITE_IN_THEIR_FOLDER else None
+    return with_stand_ins(settings, run, folder, repeatable=not reads_a_pipe(settings))
+
+
+def _naming_urls(outcome: Outcome) -> Outcome:
+    """Whether there is a page must be settled while the stand-ins last."""
+    folder = outcome.page_folder or outcome.output
+    has_page = folder and (folder / "report.html").exists()
+    named: Outcome = with_urls(replace(outcome, page_folder=folder if has_page else None))
+    return named
+
+
+def reads_a_pipe(settings: Settings) -> bool:
+    """Such a step cannot start again, since a pipe gives its bytes only once."""
+    for item in settings.inputs_named():
+        if isinstance(item, Input) and item.pattern == "-":
+            return True
+        with suppress(OSError):
+            mode = (item.path if isinstance(item, Input) else item).stat().st_mode
+            if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+                return True
+    return False
+
+
+def check_outputs(settings: Settings) -> None:
+    """Before any work: each output can be written, and would destroy no input."""
+    for kind, target in settings.outputs():
+        check_outside_stored(target)
+        if target.is_relative_to(NOWHERE):
+            read = (i.path if isinstance(i, Input) else i for i in settings.inputs_named())
+            if any(target in objects_at(path) for path in filter(url_of, read)):
+                raise InputError(
+                    f"{as_named(target)} is also an input, and would be lost; choose another output"
+                )
+        elif kind == "file":
+            prepare_output_file(target, _files_read(settings) if target.exists() else ())
+        elif kind == "shards":
+            _refuse_shards_inside_input(target, settings)
+            check_shard_folder(target, _files_read(settings) if target.exists() else ())
+        else:
+            check_writable(target, kind)
+
+
+def _refuse_shards_inside_input(target: Path, settings: Settings) -> None:
+    """Refuse a place where the next run would read these shards as input."""
+    place = target.resolve()
+    for item in settings.inputs_named():
+        if isinstance(item, Input) and item.frame is None and item.path.resolve() in place.parents:
+            below = place.relative_to(item.path.resolve()).parts
+            if not any(name.startswith(".") for name in below):  # hidden folders are not read
+                raise InputError(
+                    f"{target} lies in the input {item.path}, whose next reader would take its "
+                    "shards for input; choose a folder outside it"
+                )
+
+
+def _files_read(settings: Settings) -> Iterator[Path]:
+    for item in settings.inputs_named():
+        if not isinstance(item, Input):
+            yield from filter(Path.exists, [item])
+        elif item.frame is None and item.pattern != "-":
+            yield from filter(Path.exists, matching_files(item))

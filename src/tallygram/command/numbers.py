@@ -1,0 +1,59 @@
+"""Numbers with as many digits as their interval, or else their scale, deserves."""
+
+import math
+import statistics
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tallygram.runs.statistics.metric import Metric
+
+_MOST_DECIMALS = 8
+
+
+def figure(value: float | None, signed: bool = False, decimals: int | None = None) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if decimals is None:
+        size = abs(value)
+        whole = size >= 1000 or (size >= 10 and value.is_integer())
+        decimals = 0 if whole else 2 if size >= 10 else max(4, _decimals(size, significant=2))
+    return f"{value:{'+' if signed else ''},.{decimals}f}".replace("-", "−")
+
+
+def with_whole_counts(row: Mapping[str, Any], declared: Mapping[str, Metric]) -> dict[str, Any]:
+    """A row of one `metric`. Counts are stored as floats, but are shown without decimals."""
+    is_count = row["metric"] in declared and declared[row["metric"]].scale == "count"
+    figures = ("value", "baseline_value", "difference") if is_count else ()
+    return {**row, **{name: round(row[name]) for name in figures if row.get(name) is not None}}
+
+
+def interval_decimals(*rows: Mapping[str, Any]) -> int | None:
+    """Enough for two digits of the narrowest interval's width. None if no row has one."""
+    widths = (row["ci_high"] - row["ci_low"] for row in rows if row["ci_low"] is not None)
+    usable = [width for width in widths if 1e-12 < width < math.inf]
+    return _decimals(min(usable), significant=2) if usable else None
+
+
+def column_decimals(values: Iterable[float | None]) -> int:
+    """One number of decimals for a column, by its median, so that the points line up."""
+    sizes = [abs(value) for value in values if value and math.isfinite(value)]
+    typical = statistics.median_low(sizes or [1])
+    return _decimals(typical, significant=3 if typical < 1 else 4)
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return "–"
+    if value < 0.001:
+        return "< 0.001"
+    # Rounding must not hide on which side of 0.05 it lies.
+    significant = 4 if 0.0495 <= value < 0.05 else 2
+    return f"{value:.{max(2, _decimals(value, significant))}f}"
+
+
+def _decimals(size: float, significant: int) -> int:
+    if not 0 < size < math.inf:
+        return 0
+    return min(max(significant - 1 - math.floor(math.log10(size)), 0), _MOST_DECIMALS)

@@ -1,0 +1,98 @@
+"""Where a flow's tasks run. This runner keeps them in the process; another uses Prefect."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import TypeVar
+
+from tallygram.command.errors import InputError
+from tallygram.command.options import Settings
+from tallygram.command.resources import (
+    VOCABULARY_BYTES_A_WORD,
+    Resources,
+    available_cores,
+    default_memory,
+)
+from tallygram.command.threads import in_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Given a stage's name and number of tasks, a block that yields a function to call after each task.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+
+# What the interpreter with its libraries takes, and what one task takes at most.
+_BASE_BYTES = 250_000_000
+_STEP_BYTES = 250_000_000
+
+
+@contextmanager
+def no_progress(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+    yield lambda: None
+
+
+def worker_count(settings: Settings) -> int:
+    resources = settings if isinstance(settings, Resources) else Resources()
+    affordable = ((resources.memory or default_memory()) - _BASE_BYTES) // _STEP_BYTES
+    return max(min(resources.workers or available_cores(), affordable), 1)
+
+
+def memory_warnings(settings: Resources, words: int) -> list[str]:
+    least = _BASE_BYTES + max(_STEP_BYTES // 2, words * VOCABULARY_BYTES_A_WORD)
+    if not settings.memory or settings.memory * 1.25 >= least:
+        return []
+    return [f"--memory cannot hold: {words:,} distinct words take about {least / 1e6:,.0f} MB"]
+
+
+class Runner:
+    def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
+        if isinstance(settings, Resources) and settings.memory and settings.memory < _BASE_BYTES:
+            raise InputError(
+                f"--memory cannot hold: tallygram itself takes {_BASE_BYTES / 1e6:,.0f} MB; "
+                "give at least that"
+            )
+        self.workers = worker_count(settings)
+        self._progress = progress
+        memory = (isinstance(settings, Resources) and settings.memory) or default_memory()
+        # What tasks may hold in common, such as a lookup table, while each takes little else.
+        self.shared_memory = memory - _BASE_BYTES - self.workers * _STEP_BYTES // 2
+
+    def map(
+        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """Run `step` on every item. The first failure, in the items' order, is raised."""
+        results = []
+        with self._progress(stage, len(items)) as advance:
+            for result in self._results(stage, step, items):
+                results.append(result)
+                advance()
+        return results
+
+    def call(self, stage: str, step: Callable[..., Result], *arguments: object) -> Result:
+        return self.map(stage, partial(_apply, step), [arguments])[0]
+
+    def _results(
+        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        if len(items) == 1:
+            yield step(items[0])  # on this thread, where Ctrl-C reaches it
+            return
+        # Threads suffice: NumPy, Polars, Arrow and DuckDB release the interpreter's lock.
+        yield from in_threads(step, items, self.workers)
+
+
+def _apply(step: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
+    return step(*arguments)
+
+
+def in_batches(items: Sequence[Item], size: Callable[[Item], int], limit: int) -> list[list[Item]]:
+    """Consecutive items, gathered while their sizes stay within `limit`."""
+    batches: list[list[Item]] = []
+    filled = limit
+    for item in items:
+        if not batches or filled + size(item) > limit:
+            batches.append([])
+            filled = 0
+        batches[-1].append(item)
+        filled += size(item)
+    return batches

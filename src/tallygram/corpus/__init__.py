@@ -1,0 +1,1 @@
+"""Corpus work: cleaning, counting, searching and comparing."""

@@ -1,0 +1,111 @@
+"""A corpus file as batches of documents. Unlike sentences, an empty one is kept."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from tallygram.corpus.settings.curation import FilterSettings
+from tallygram.corpus.settings.document_outputs import DocumentOutputs, WholeRecords
+from tallygram.inputs import names
+from tallygram.inputs.columns import as_text, scalars, tidied, with_ids
+from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.formats.table import Table
+from tallygram.inputs.records import Wanted
+from tallygram.inputs.settings import CorpusReading, TextReading
+from tallygram.inputs.shards import Shard, checked_texts
+from tallygram.inputs.skips import Skip
+from tallygram.text.paragraphs import paragraphs_of
+from tallygram.text.prose import sentences_of_prose
+
+
+@dataclass(frozen=True)
+class DocumentReader:
+    reading: TextReading
+    extras: Mapping[str, Wanted] = field(default_factory=dict)
+    whole_files: bool = False
+    with_records: bool = False
+    any_ids: bool = False  # whether ids are only shown, so that a missing one is no fault
+
+    def batches(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
+        """Frames of `line`, `text`, those `extras` that the file has, and perhaps `record`.
+
+        For a cleaning command, they also say whether each document is `blank`, and whether it is a
+        `separator`: a blank line of plain text.
+        """
+        rows = self._rows(shard, skips)
+        if not self.whole_files:
+            return rows
+        text = "\n".join(batch["text"].str.join("\n").item() for batch in rows)
+        return iter([pl.DataFrame({"line": [1], "text": text, "id": shard.source.name})])
+
+    def _rows(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
+        if shard.column is None:
+            return
+        table = shard.open(self.reading)
+        extras = {} if self.whole_files else self.extras
+        found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
+        read = table.whole_batches if self.with_records else table.batches
+        batches = read({"text": shard.column, **found})
+        if shard.prose and isinstance(table, PlainText) and not self.whole_files:
+            batches = self._unwrapped(batches)
+        for batch in batches:
+            if isinstance(self.reading, WholeRecords):
+                batch = _with_textless(self.reading, table, shard.column, batch)
+            batch = checked_texts(table, shard.column, batch)
+            if "id" in found and self.any_ids:
+                ids = as_text(table, found["id"], batch["id"])
+                batch = batch.with_columns(ids if ids.dtype == pl.String else ids.list.join(" "))
+            elif "id" in found:
+                batch = with_ids(table, batch, {"id": found["id"]})
+            if "group" in found:
+                batch = batch.with_columns(tidied(scalars(table, found["group"], batch["group"])))
+            if batch.height:
+                yield batch
+        skips.extend(table.skips)
+
+    def _unwrapped(self, lines: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """Join the lines of wrapped prose, which are no documents.
+
+        A command that reads sentences takes those, and any other takes paragraphs.
+        """
+        if isinstance(self.reading, CorpusReading):
+            return (batch for batch in sentences_of_prose(lines) if batch.height)
+        if isinstance(self.reading, FilterSettings) and self.reading.split == "lines":
+            return lines
+        record = {"record": pl.struct(text="original")} if self.with_records else {}
+        return (batch.select("line", "text", **record) for batch in paragraphs_of(lines))
+
+
+def _with_textless(
+    reading: WholeRecords, table: Table, column: str, batch: pl.DataFrame
+) -> pl.DataFrame:
+    """Make each record without text an empty document, or ask what it is."""
+    texts = as_text(table, column, batch["text"])
+    if texts.dtype != pl.String:
+        if (texts.list.len() > 1).any():
+            return batch  # which `checked_texts` refuses
+        texts = texts.list.first()
+    blank = ~texts.str.contains(r"\S").fill_null(False)
+    if reading.textless is None:
+        doubtful = blank if _has_rival(reading, table, column) else texts.is_null()
+        if doubtful.any():
+            raise table.fault(
+                batch["line"].filter(doubtful)[0],
+                f"the record has no text in {column!r}; if that lies in another column, name it "
+                "with --text-column or mend the record, and else pass --textless keep or "
+                "--textless drop",
+            )
+    batch = batch.with_columns(text=texts.fill_null(""))
+    if isinstance(reading, DocumentOutputs):
+        return batch.with_columns(blank=blank, separator=blank & isinstance(table, PlainText))
+    if reading.textless == "drop":
+        table.skipped.update(dict.fromkeys(batch["line"].filter(blank), "no text"))
+        return batch.filter(~blank)
+    return batch
+
+
+def _has_rival(reading: TextReading, table: Table, column: str) -> bool:
+    """Whether we chose `column` over another with a usual name for the text."""
+    others = (names.folded(name) for name in table.columns if name != column)
+    return reading.text_column is None and any(name in names.TEXT for name in others)

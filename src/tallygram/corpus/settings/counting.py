@@ -1,0 +1,51 @@
+"""Settings of `count`, and the sources that it shares with `find`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tallygram.command import values
+from tallygram.command.options import choice, option, writes
+from tallygram.command.resources import Resources
+from tallygram.command.values import Input
+from tallygram.corpus.settings.curation import DocumentReading, Wording, fold_option
+from tallygram.inputs.settings import CorpusReading
+from tallygram.lm.settings.making import MAX_ORDER, inputs_option
+from tallygram.text.settings import TOKENIZERS
+
+
+@dataclass(frozen=True, kw_only=True)
+class BySource(CorpusReading):
+    """A source is a file, or a value of a column."""
+
+    by: str | None
+    fold: str | None = fold_option("values of --by that differ in case or in a number's form")
+
+    @property
+    def column(self) -> str | None:
+        return None if self.by == "file" else self.by
+
+    def named_columns(self) -> list[str]:
+        return super().named_columns() + ([self.column] if self.column else [])
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings(Resources, BySource):
+    inputs: tuple[Input, ...] = inputs_option("the corpus")
+    output: Path = writes("count-table", "the folder to write", short="-o", metavar="COUNTS")
+    order: int = option(
+        "count n-grams of up to this many words", values.whole_number(1, MAX_ORDER), 3
+    )
+    by: str | None = option(
+        "count each file, or each value of a column, apart (default: all as one source)",
+        values.text,
+        None,
+        metavar="file|COLUMN",
+    )
+    min_count: int = option(
+        "leave out n-grams that occur fewer times in all sources together",
+        values.whole_number(1),
+        1,
+    )
+    documents: str = DocumentReading.declared("documents")
+    tokenizer: str = choice(Wording.declarations()["tokenizer"].help, TOKENIZERS, "unicode")
+    keep_case: bool = Wording.declared("keep_case")

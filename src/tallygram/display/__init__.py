@@ -1,1 +1,0 @@
-"""What is printed or published of a command's outcome."""

@@ -1,0 +1,1 @@
+"""Evaluating predictions against gold data."""

@@ -1,0 +1,1 @@
+"""The metrics of labels, tags, texts and ready-made scores."""

@@ -1,0 +1,127 @@
+"""What any evaluation may have beside its kind's metrics: extracted answers, users' functions."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.metrics.scores import SCORE, mean_measure, score_metrics
+from tallygram.evaluation.settings.shared import AnswerSettings
+from tallygram.runs.statistics.measure import Measure, means
+from tallygram.runs.statistics.metric import Metric
+
+# The examples' column that says whether --extract found no answer.
+NO_MATCH = "no_match"
+_NO_MATCH_RATE = Metric("no_match_rate", "lower", "fraction")
+
+
+@dataclass
+class WithAdditions(Evaluator):
+    plain: Evaluator
+    settings: AnswerSettings
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            {name: getattr(self.plain, name) for name in ("kind", "batch_rows", "beta")}
+        )
+        if taken := {m.name for m in self.plain.declarations()} & {*self.settings.functions}:
+            raise InputError(f"{some_of(sorted(taken))} is a built-in metric; rename the function")
+
+    def signature(self) -> dict[str, str]:
+        added = {
+            "extract": self.settings.extract,
+            "gold_extract": self.settings.gold_extract,
+            "functions": ",".join(sorted(self.settings.functions)),
+            "lower": ",".join(sorted(self.settings.lower_is_better)),
+        }
+        return {name: value for name, value in added.items() if value} | self.plain.signature()
+
+    def declarations(self) -> Sequence[Metric]:
+        own = score_metrics(self.settings.functions, self.settings.lower_is_better)
+        return [*own, *self.plain.declarations(), _NO_MATCH_RATE]
+
+    def number_columns(self) -> dict[str, tuple[str, str]]:
+        return self.plain.number_columns()
+
+    def clean(self, values: pl.Series, side: str) -> pl.Series:
+        return self.plain.clean(values, side)
+
+    def fitted(self, gold: Iterable[pl.LazyFrame]) -> Evaluator:
+        return WithAdditions(self.plain.fitted(gold), self.settings)
+
+    def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
+        examples = self.plain.completed(examples, stand_in)
+        if not self.settings.extract:
+            return examples
+        lost = pl.col(NO_MATCH).fill_null(False)
+        return examples.with_columns(lost, pl.when(~lost).then("pred"))
+
+    def score(self, examples: pl.DataFrame) -> pl.DataFrame:
+        scored = self.plain.score(examples)
+        for name, function in zip(self.settings.functions, self.settings.callables, strict=True):
+            columns = [c for c in ("id", "gold", "pred", "references") if c in scored.columns]
+            values = [self._value(name, function, row) for row in scored[columns].to_dicts()]
+            scored = scored.with_columns(pl.Series(SCORE + name, values, pl.Float64))
+        return scored
+
+    def _value(self, name: str, function: Callable[[Any, Any], Any], row: dict[str, Any]) -> float:
+        if row["pred"] is None and name not in self.settings.lower_is_better:
+            return 0.0
+        try:
+            value = float(function(row.get("references") or row["gold"], row["pred"] or ""))
+        except Exception as error:
+            raise InputError(f"the metric {name} fails on id {row['id']!r}: {error!r}") from error
+        if not math.isfinite(value):
+            raise InputError(f"the metric {name} gives {value} on id {row['id']!r}; give a number")
+        return value
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        weighted = all("weight" in each.collect_schema() for each in systems)
+        weight = pl.col("weight") if weighted else None
+        measures = self.plain.measures(systems)
+        if self.settings.functions:
+            measures = [mean_measure(self.settings.functions, weight), *measures]
+        if all(NO_MATCH in each.collect_schema() for each in systems):
+            measures = [*measures, means({_NO_MATCH_RATE.name: pl.col(NO_MATCH)}, weight)]
+        return measures
+
+    @property
+    def example_score(self) -> str:
+        return self.plain.example_score
+
+    def example_column(self, metric: str) -> str:
+        if metric == _NO_MATCH_RATE.name:
+            return NO_MATCH
+        own = metric in self.settings.functions
+        return SCORE + metric if own else self.plain.example_column(metric)
+
+    def follows_example_score(self, metric: str) -> bool:
+        return self.plain.follows_example_score(metric)
+
+    def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+        return self.plain.tables(examples)
+
+    def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
+        for name in sorted({*self.settings.functions} - {*self.settings.lower_is_better}):
+            unfair = (pl.min(SCORE + name) < 0) & pl.col("pred").is_null().any()
+            if examples.select(unfair).collect().item():
+                raise InputError(
+                    f"a row without an answer scores 0, which is not the worst value of {name}; "
+                    "make its values 0 or more"
+                )
+        if self.settings.extract:
+            columns = pl.first("system"), pl.len(), pl.sum(NO_MATCH)
+            system, rows, lost = examples.select(columns).collect().row(0)
+            if lost == rows > 1:
+                raise InputError(f"--extract matches no prediction of {system}; mend the pattern")
+            if lost:
+                ids = examples.filter(NO_MATCH).select("id").head(10).collect()["id"].to_list()
+                yield (
+                    f"{system}: --extract finds no answer in {lost:,} of {rows:,} predictions, "
+                    f"which count as wrong: id {some_of(ids, lost)}"
+                )
+        yield from self.plain.hints(examples)

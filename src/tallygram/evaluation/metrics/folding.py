@@ -1,0 +1,32 @@
+"""Folding case, punctuation and the form of numbers, for metrics that compare texts exactly."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from tallygram.evaluation.metrics.spelling import plain_number
+from tallygram.evaluation.settings.text import TextSettings
+
+# A number keeps its sign and its inner marks, or else -3.5 would equal 35.
+_NUMBER_OR_PUNCTUATION = r"((?:\B-?\.?)?\d+(?:\p{P}\d+)*)|\p{P}"
+
+
+def edits_signature(settings: TextSettings) -> dict[str, str]:
+    return {"edits": "nfc,lower-case" if "case" in settings.folds else "nfc,mixed-case"}
+
+
+def folded(texts: pl.Series, folds: Collection[str]) -> pl.Series:
+    if "case" in folds:
+        texts = texts.str.to_lowercase()
+    if "number" in folds:
+        texts = _plain_numbers(texts)
+    if "punctuation" in folds:
+        texts = texts.str.replace_all(_NUMBER_OR_PUNCTUATION, "${1}")
+        texts = texts.str.replace_all(r"\s+", " ").str.strip_chars()
+        if "number" in folds:  # again, for one that stood in brackets or quotes
+            texts = _plain_numbers(texts)
+    return texts
+
+
+def _plain_numbers(texts: pl.Series) -> pl.Series:
+    return pl.Series(texts.name, map(plain_number, texts), pl.String)

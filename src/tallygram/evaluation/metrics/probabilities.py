@@ -1,0 +1,121 @@
+"""How well a probability ranks one class above the rest, and whether it means what it says."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, Units, means, ratio
+from tallygram.runs.statistics.metric import Metric
+
+PROBABILITY_METRICS = (
+    Metric("roc_auc", "higher", "fraction", headline=True),
+    Metric("average_precision", "higher", "fraction"),
+    Metric("log_loss", "lower", "unbounded"),
+    Metric("brier", "lower", "fraction"),
+    Metric("calibration_error", "lower", "fraction"),
+)
+
+_PROB = pl.col("prob")
+# Resampling ranks by this many quantiles of the probabilities. The plain figures use them all.
+_RANK_BINS = 500
+_CALIBRATION_EDGES = np.linspace(0, 1, 11)
+
+
+def probability_measures(
+    systems: Sequence[pl.LazyFrame], positive: str, weight: pl.Expr
+) -> list[Measure]:
+    hit = (pl.col("gold") == positive).cast(pl.Float64)
+    given = pl.when(hit == 1).then(_PROB).otherwise(1 - _PROB)
+    probs = pl.concat([system.select(_PROB) for system in systems]).collect().to_series().sort()
+    edges = probs.gather_every(probs.len() // _RANK_BINS + 1).unique().sort().to_numpy()
+    return [
+        RankMeasure(edges, hit * weight, (1 - hit) * weight),
+        means({"log_loss": log_loss(given), "brier": (_PROB - hit) ** 2}, weight),
+        calibration_measure(_PROB, hit, weight),
+    ]
+
+
+def log_loss(gold_prob: pl.Expr) -> pl.Expr:
+    # Clipped as in scikit-learn, so that one confident mistake does not make the loss infinite.
+    tiny = float(np.finfo(np.float64).eps)
+    return -gold_prob.clip(tiny, 1 - tiny).log()
+
+
+def calibration_measure(prob: pl.Expr, hit: pl.Expr, weight: pl.Expr) -> Measure:
+    gap = weight * (prob - hit.cast(pl.Float64))
+    gaps = {f"gap{n}": (n == _calibration_bin(prob)) * gap for n in range(10)}
+    return Summed({"all": weight, **gaps}, _calibration_error)
+
+
+def _calibration_bin(prob: pl.Expr) -> pl.Expr:
+    """Bins are closed on the right, as in scikit-learn."""
+    return pl.sum_horizontal(prob > edge for edge in _CALIBRATION_EDGES[1:-1])
+
+
+def calibration_table(
+    examples: pl.LazyFrame, prob: pl.Expr, hit: pl.Expr, weight: pl.Expr
+) -> pl.DataFrame:
+    w = pl.col("w")
+    bins = examples.with_columns(w=weight, bin=_calibration_bin(prob)).group_by("slice", "bin")
+    table = bins.agg(
+        count=w.sum(),
+        mean_prob=(w * prob).sum() / w.sum(),
+        positive_rate=w.filter(hit).sum() / w.sum(),
+    )
+    edges = {"low": pl.col("bin") / 10, "high": (pl.col("bin") + 1) / 10}
+    table = table.filter(pl.col("count") > 0).sort("slice", "bin").with_columns(**edges)
+    return table.select("slice", "low", "high", "count", "mean_prob", "positive_rate").collect()
+
+
+@dataclass(frozen=True)
+class RankMeasure(Measure):
+    """The weight of positives and of negatives in each bin of probabilities."""
+
+    edges: Floats  # each bin's least probability
+    positive: pl.Expr
+    negative: pl.Expr
+
+    @property
+    def columns(self) -> list[str]:
+        return ["prob", *self.positive.meta.root_names()]
+
+    @property
+    def width(self) -> int:
+        return 2 * len(self.edges)
+
+    def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
+        bins = self.edges.searchsorted(examples["prob"].to_numpy(), side="right") - 1
+        for half, weights in enumerate(examples.select(a=self.positive, b=self.negative)):
+            np.add.at(sums, (units, bins + half * len(self.edges)), weights.to_numpy())
+
+    def figures(self, sums: Floats) -> Figures:
+        return _ranking_figures(*np.split(sums, 2, axis=1))
+
+    def exact(self, examples: pl.LazyFrame) -> dict[str, dict[str, float]]:
+        levels = examples.group_by("slice", "prob").agg(
+            a=self.positive.sum(), b=self.negative.sum()
+        )
+        exact = {}
+        for (name,), rows in levels.sort("prob").collect().group_by("slice"):
+            figures = _ranking_figures(rows["a"].to_numpy()[None], rows["b"].to_numpy()[None])
+            exact[str(name)] = {metric: float(values[0]) for metric, values in figures.items()}
+        return exact
+
+
+def _ranking_figures(positives: Floats, negatives: Floats) -> Figures:
+    """From weights by sample and rising probability. A tie counts half in the AUC."""
+    all_positives, all_negatives = positives.sum(axis=1), negatives.sum(axis=1)
+    outranked = np.cumsum(negatives, axis=1) - negatives / 2
+    found, wrong = (np.cumsum(side[:, ::-1], axis=1)[:, ::-1] for side in (positives, negatives))
+    precision = ratio(found, found + wrong, 0)
+    return {
+        "roc_auc": ratio((positives * outranked).sum(axis=1), all_positives * all_negatives),
+        "average_precision": ratio((positives * precision).sum(axis=1), all_positives),
+    }
+
+
+def _calibration_error(sums: Mapping[str, Floats]) -> Figures:
+    gaps = np.abs([values for name, values in sums.items() if name != "all"])
+    return {"calibration_error": ratio(gaps.sum(axis=0), sums["all"])}

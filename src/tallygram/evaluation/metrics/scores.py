@@ -1,0 +1,148 @@
+"""Scores that were made elsewhere: by a judge, a reward model, a harness or a person."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.settings.scores import ReadyScoreSettings
+from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, means, ratio
+from tallygram.runs.statistics.metric import Metric
+from tallygram.runs.statistics.units import CLUSTER
+
+# Before a score's name, in the examples' columns: its value and, where it is pooled, the row's
+# log-likelihood and its words or bytes.
+SCORE, LIKELIHOOD, UNITS = "score_", "log_likelihood_", "units_"
+DOCUMENT = "pred_document"
+# Before a side's role: a column that is read only to find total rows.
+ROW_NAME = "row_name_of_"
+
+
+def score_metrics(names: Sequence[str], lower_is_better: Collection[str]) -> list[Metric]:
+    """Each score's column comes too, since it ranks the examples."""
+    return [
+        Metric(called, "lower" if name in lower_is_better else "higher", "unbounded", not prefix)
+        for prefix in (SCORE, "")
+        for name in names
+        for called in [prefix + name]
+    ] + [Metric(f"{name}_stderr", None, "unbounded") for name in names]
+
+
+@dataclass(frozen=True)
+class _Means(Summed):
+    names: Sequence[str] = ()
+
+    def exact(self, examples: pl.LazyFrame) -> dict[str, dict[str, float]]:
+        """Each mean's standard error. Without clusters, it is the usual one."""
+        errors = {f"{name}_stderr": pl.col(SCORE + name) for name in self.names}
+        if CLUSTER in examples.collect_schema():
+            rows = examples.group_by("slice", CLUSTER).agg(
+                pl.len(), *(e.sum() for e in errors.values())
+            )
+            size = pl.col("len")
+            errors = {
+                name: (total - size * total.sum() / size.sum()).std() * pl.len().sqrt() / size.sum()
+                for name, total in errors.items()
+            }
+        else:
+            rows = examples
+            errors = {name: value.std() / pl.len().sqrt() for name, value in errors.items()}
+        found = rows.group_by("slice").agg(**errors).fill_null(math.nan).collect()
+        return {row.pop("slice"): row for row in found.to_dicts()}
+
+
+def mean_measure(names: Sequence[str], weight: pl.Expr | None = None) -> Measure:
+    plain = means({name: pl.col(SCORE + name) for name in names}, weight)
+    return _Means(plain.statistics, plain.formula, names=names) if weight is None else plain
+
+
+def _pooled(name: str, nats: Any) -> Any:
+    """From the loss for each word or byte."""
+    return nats / math.log(2) if name.startswith("bits_per_byte") else np.exp(nats)
+
+
+def _pooled_figures(name: str, sums: Mapping[str, Floats]) -> Figures:
+    with np.errstate(over="ignore"):
+        return {name: _pooled(name, -ratio(sums["likelihood"], sums["units"]))}
+
+
+class ScoreEvaluator(Evaluator):
+    kind = "scores"
+    batch_rows = 1 << 19
+
+    def __init__(self, settings: ReadyScoreSettings) -> None:
+        self.settings, self.names = settings, settings.score_column
+
+    def signature(self) -> dict[str, str]:
+        lower = sorted({*self.settings.lower_is_better} & {*self.names})
+        return {"scores": ";".join(sorted(self.names))} | (
+            {"lower": ";".join(lower)} if lower else {}
+        )
+
+    def declarations(self) -> Sequence[Metric]:
+        return score_metrics(self.names, self.settings.lower_is_better)
+
+    def clean(self, values: pl.Series, side: str) -> pl.Series:
+        return values
+
+    def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
+        examples = examples.drop(ROW_NAME + "gold", ROW_NAME + "pred", strict=False)
+        if DOCUMENT in examples.columns:
+            if (other := examples.filter(pl.col(DOCUMENT) != pl.col("gold"))).height:
+                raise InputError(
+                    f"the files have different documents under id {some_of(other['id'].to_list())}"
+                    ", so their scores do not pair; run each system on the same documents"
+                )
+            examples = examples.drop(DOCUMENT)
+        if self.settings.missing != "wrong":
+            return examples
+        return examples.with_columns(pl.col(SCORE + name).fill_null(0) for name in self.names)
+
+    def score(self, examples: pl.DataFrame) -> pl.DataFrame:
+        for name in self._pooled_in(examples.columns):
+            likelihood, units = pl.col(SCORE + name), pl.col(UNITS + name)
+            examples = examples.with_columns(
+                likelihood.alias(LIKELIHOOD + name),
+                _pooled(name, -likelihood / units).fill_nan(None).alias(SCORE + name),
+            )
+        return examples
+
+    def _pooled_in(self, columns: Collection[str]) -> list[str]:
+        return [name for name in self.names if UNITS + name in columns]
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        pooled = self._pooled_in(systems[0].collect_schema())
+        averaged = [name for name in self.names if name not in pooled]
+        return ([mean_measure(averaged)] if averaged else []) + [
+            Summed(
+                {"likelihood": pl.col(LIKELIHOOD + name), "units": pl.col(UNITS + name)},
+                partial(_pooled_figures, name),
+            )
+            for name in pooled
+        ]
+
+    @property
+    def example_score(self) -> str:
+        return SCORE + self.names[0]
+
+    def example_column(self, metric: str) -> str:
+        return SCORE + metric
+
+    def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
+        for name in self.names:
+            score = pl.col(SCORE + name)
+            facts = pl.first("system"), score.min().alias("low"), score.max(), pl.any("missing")
+            system, low, high, missing = examples.select(facts).collect().row(0)
+            if missing and (low < 0 or name in self.settings.lower_is_better):
+                raise InputError(
+                    f"--missing wrong scores 0, which is not the worst value of {name}; "
+                    "fill in the missing scores, or pass --missing drop"
+                )
+            if low is not None and low == high:
+                yield f"{system}: {name} is {low:g} in every row, so its interval shows no doubt"

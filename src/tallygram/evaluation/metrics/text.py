@@ -1,0 +1,106 @@
+"""Text generation: each prediction against one or more references."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import polars as pl
+
+from tallygram.command.imports import load
+from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.metrics.folding import folded
+from tallygram.evaluation.metrics.pairs import Pairs, TextMetric
+from tallygram.evaluation.settings.text import FOLDED_METRICS, TEXT_METRICS, TextSettings
+from tallygram.runs.statistics.measure import Measure
+from tallygram.runs.statistics.metric import Metric
+from tallygram.text.arabic import fold_arabic
+from tallygram.text.markup import strip_markup
+
+_SAMPLE_ROWS = 2000
+
+
+def text_metrics(names: Collection[str] = TEXT_METRICS) -> list[Metric]:
+    kinds = (load(entry) for name, entry in TEXT_METRICS.items() if name in names)
+    return [metric for kind in kinds for metric in kind.declarations]
+
+
+class TextEvaluator(Evaluator):
+    kind = "text"
+
+    def __init__(self, settings: TextSettings) -> None:
+        self.settings = settings
+        self.metrics: dict[str, TextMetric] = {
+            name: load(TEXT_METRICS[name])(settings) for name in settings.metrics
+        }
+        self.folds_arabic = "arabic" in settings.folds
+
+    @property
+    def example_score(self) -> str:
+        return next(iter(self.metrics.values())).example_score
+
+    def signature(self) -> dict[str, str]:
+        signature = {"metrics": ",".join(sorted(self.metrics))}
+        for name in sorted(self.metrics):
+            signature |= self.metrics[name].signature()
+        if self.settings.folds:
+            signature["fold"] = ",".join(self.settings.folds)
+        if self.settings.strip_markup or self.settings.keep_markup:
+            signature["markup"] = "stripped" if self.settings.strip_markup else "kept"
+        signature.update(self.settings.rules_in_play)
+        # Stored signatures are compared as texts, so the order of the parts must stay.
+        return signature | {
+            "missing": self.settings.missing,
+            "gold_files": str(len(self.settings.gold)),
+        }
+
+    def declarations(self) -> Sequence[Metric]:
+        return text_metrics(self.metrics)
+
+    def clean(self, values: pl.Series, side: str) -> pl.Series:
+        if side == "pred":
+            if values.dtype != pl.String:
+                raise ValueError("one text for each row, not a list")
+            return strip_markup(values) if self.settings.strip_markup else values
+        lists = values.reshape((-1, 1)).arr.to_list() if values.dtype == pl.String else values
+        references = pl.col("texts")
+        # Looking for nulls is far cheaper than dropping them, which copies every text.
+        if lists.explode(empty_as_null=False).has_nulls():
+            references = references.list.drop_nulls()
+        if self.settings.strip_markup:
+            stripped = pl.element().map_batches(strip_markup, pl.String, is_elementwise=True)
+            references = references.list.eval(stripped)
+        kept = pl.when(pl.col("texts").list.len() > 0).then("texts")
+        return lists.to_frame("texts").select(references).select(kept).to_series()
+
+    def score(self, examples: pl.DataFrame) -> pl.DataFrame:
+        examples = examples.with_columns(references="gold", gold=pl.col("gold").list.first())
+        pairs = Pairs.of(examples)
+        if self.folds_arabic:
+            pairs = pairs.rewritten(fold_arabic)
+        plain = pairs.rewritten(lambda texts: folded(texts, self.settings.folds))
+        for name, metric in self.metrics.items():
+            examples = examples.hstack(
+                metric.statistics(plain if name in FOLDED_METRICS else pairs)
+            )
+        # A lone reference is in `gold` already.
+        several = pl.col("references").list.len() > 1
+        return examples.with_columns(pl.when(several).then("references"))
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        return [metric.measure() for metric in self.metrics.values()]
+
+    def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
+        rows = examples.select(pl.len()).collect().item()
+        row_ranges = (
+            examples.slice(start, _SAMPLE_ROWS // 4)
+            for start in range(0, rows, max(rows // 4, _SAMPLE_ROWS // 4))
+        )
+        sample = pl.concat(row_ranges).select("gold", "pred").collect()
+        texts = pl.concat([sample["gold"], sample["pred"].drop_nulls()])
+        for metric in self.metrics.values():
+            yield from metric.hints(texts)
+            yield from metric.caveats(examples)
+        arabic = texts.filter(texts.str.contains(r"\p{scx=Arabic}"))
+        if not self.folds_arabic and (fold_arabic(arabic) != arabic.str.normalize("NFC")).any():
+            yield (
+                "Arabic vowel marks, tatweel, alef and ya forms and digits count as differences; "
+                "--fold arabic treats such variants as equal"
+            )

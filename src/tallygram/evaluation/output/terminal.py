@@ -1,0 +1,118 @@
+"""The part of a report that fits a terminal."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.command.numbers import with_whole_counts
+from tallygram.command.outcome import MOST_ROWS, Outcome, PrintedTable
+from tallygram.evaluation.output.agreement_note import agreement_note
+from tallygram.evaluation.output.confusion import WIDEST_GRID, confusion_grid, most_confused
+from tallygram.evaluation.output.moved_rows import moved_rows
+from tallygram.runs.cells import shown_columns
+from tallygram.runs.output.gates import with_gates
+from tallygram.runs.output.headline import headline_of
+from tallygram.runs.report import Report
+from tallygram.runs.run import declared_metrics
+from tallygram.runs.statistics.metric import headlines
+
+_WHOLE = pl.col("slice").is_null()
+
+
+def report_outcome(report: Report, output: Path | None) -> Outcome:
+    run, summary = report.info(), report.summary()
+    printed: list[PrintedTable] = []
+    notes = [f"{side['role'].capitalize()}: {side['read_as']}" for side in run["inputs"]]
+    for system, rows in run["rows"].items():
+        coverage = _percent(rows["matched"], rows["matched"] + rows["missing"])
+        counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
+        notes.append(f"Coverage of {system}: {coverage} ({counts})")
+        named = f" of {system}" if len(run["rows"]) > 1 else ""
+        printed += _printed_tables(report, system, run["settings"], named)
+    printed += _comparisons(report)
+    if human := run["settings"].get("human"):
+        agreement = report.table("agreement").drop("run_id")
+        for (level,), own in agreement.group_by("level", maintain_order=True):
+            title = f"Agreement with {human}, by {level}"
+            printed.append(PrintedTable.of_frame(title, own.drop("level"), own.height))
+        notes += filter(None, [agreement_note(run, agreement["metric"])])
+    outcome = Outcome(
+        summary,
+        printed,
+        notes=[*notes, f"Signature: {report.signature}"],
+        warnings=run["warnings"],
+        output=output,
+        headline=headline_of(report),
+        query="select * from examples limit 10",
+    )
+    return with_gates(outcome, report)
+
+
+def _percent(part: int, whole: int) -> str:
+    """Rounded down, so that only full coverage reads 100%."""
+    return f"{1000 * part // whole / 10:g}%"
+
+
+def _printed_tables(
+    report: Report, system: str, settings: dict[str, object], named: str
+) -> Iterator[PrintedTable]:
+    """One system's tables. `named` follows each title, to tell them from another system's."""
+
+    def rows_of(view: str) -> pl.DataFrame:
+        return report.scan(view).filter(pl.col("system") == system).collect()
+
+    classes, confusion = rows_of("classes").filter(_WHOLE), rows_of("confusion").filter(_WHOLE)
+    if confusion.height:
+        yield _confusion(confusion, classes["label"].to_list(), named)
+    if classes.height:
+        hidden = ["run_id", "system", "slice", *([] if settings.get("beta") else ["fbeta"])]
+        if classes.height > MOST_ROWS:
+            classes = classes.sort("support", descending=True, maintain_order=True)
+        yield PrintedTable.of_frame(f"Classes{named}", classes.drop(hidden))
+    if (spans := rows_of("spans").filter(_WHOLE, mode="conlleval")).height:
+        yield PrintedTable.of_frame(
+            f"Spans{named}, as conlleval counts", spans.drop("run_id", "system", "slice", "mode")
+        )
+        outcomes = rows_of("span_confusion").filter(_WHOLE).group_by("outcome").agg(pl.sum("count"))
+        yield PrintedTable.of_frame(
+            f"Span outcomes{named}", outcomes.sort("count", "outcome", descending=True)
+        )
+    metrics = rows_of("metrics")
+    if (sliced := metrics.filter(~_WHOLE)).height:
+        names = headlines(declared_metrics(report.info()).values(), sliced["metric"])
+        wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
+        yield PrintedTable.of_frame(f"Slices{named}", wide)
+    shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
+    yield _figures(f"Metrics of {system}", metrics.filter(_WHOLE).select(shown), report)
+
+
+def _comparisons(report: Report) -> Iterator[PrintedTable]:
+    changes = report.scan("changes").collect()
+    whole = report.comparisons.filter(_WHOLE)
+    for (baseline, system), rows in whole.group_by("baseline", "system", maintain_order=True):
+        shown = rows.select(
+            pl.exclude("run_id", "baseline", "system", "slice", "n", "fixed", "broken")
+        )
+        title = f"{system} against {baseline}, on {rows['n'][0]:,} examples"
+        if moved := moved_rows(rows, changes):
+            title += f": {moved}"
+        yield _figures(title, shown, report)
+        if (own := changes.filter(system=system)).height:
+            inputs = shown_columns(own.columns)
+            texts = pl.col(*inputs, "gold", "baseline_pred", "pred").str.head(30)
+            yield PrintedTable.of_frame(
+                f"Changed most in {system}", own.select("id", "metric", "difference", texts).head(5)
+            )
+
+
+def _figures(title: str, rows: pl.DataFrame, report: Report) -> PrintedTable:
+    declared = declared_metrics(report.info())
+    shown = [(*with_whole_counts(row, declared).values(),) for row in rows.to_dicts()]
+    return PrintedTable(title, rows.columns, shown)
+
+
+def _confusion(cells: pl.DataFrame, labels: list[str], named: str) -> PrintedTable:
+    if len(labels) > WIDEST_GRID:
+        return PrintedTable.of_frame(f"Most confused{named}", most_confused(cells), 10)
+    return PrintedTable(f"Confusion{named}", *confusion_grid(cells, labels))

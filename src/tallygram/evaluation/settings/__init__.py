@@ -1,0 +1,1 @@
+"""Settings of `eval` and `compare`."""

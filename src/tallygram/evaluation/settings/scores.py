@@ -1,0 +1,68 @@
+"""Settings of `eval scores`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tallygram.command import values
+from tallygram.command.options import choice, column_option, flag, option, reads
+from tallygram.command.values import Input
+from tallygram.evaluation.settings.shared import EvalSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadyScoreSettings(EvalSettings):
+    reader = "evaluation.sides.score_reader:ScoreReader"
+    evaluator = "evaluation.metrics.scores:ScoreEvaluator"
+
+    gold: tuple[Input, ...] = reads(
+        "a table of the examples that must have a score (default: those of the first system)",
+        values.source,
+        (),
+        repeated=True,
+        metavar="FILE",
+    )
+    pred: tuple[values.NamedInput, ...] = reads(
+        "a table of scores, or a harness's log; repeat it as NAME=FILE for more systems",
+        values.named_source,
+        repeated=True,
+        metavar="FILE",
+    )
+    gold_column: str | None = column_option(
+        "a column, such as the question, that must be equal wherever the ids are"
+    )
+    pred_column: tuple[str, ...] | None = option(
+        "where each system's score has a column of its own: that column; may be repeated",
+        values.text,
+        None,
+        repeated=True,
+        metavar="COLUMN",
+    )
+    score_column: tuple[str, ...] = option(
+        "a column of numbers, or of true and false; may be repeated (default: a log's scores, "
+        "the column `score`, or the only one)",
+        values.text,
+        (),
+        repeated=True,
+        metavar="COLUMN",
+    )
+    lower_is_better: tuple[str, ...] = option(
+        "a score, such as a cost, whose lower values are better; may be repeated",
+        values.text,
+        (),
+        repeated=True,
+        metavar="COLUMN",
+    )
+    fold: str | None = choice(
+        "keep slices apart that differ only in case or in a number's form", ("none",), None
+    )
+    total_rows: str | None = choice(
+        "what to do with a row that is named as a total or an average (default: ask)",
+        ("skip", "keep"),
+        None,
+    )
+    allow_unfinished: bool = flag("score the samples of a log whose run did not finish")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if self.pred_column and self.score_column[1:]:
+            yield f"with {spell('pred_column')}, each system has one score, which one name suits"

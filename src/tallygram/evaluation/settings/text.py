@@ -1,0 +1,186 @@
+"""Settings of `eval text`."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from tallygram.command import values
+from tallygram.command.options import choice, flag, option, reads
+from tallygram.command.values import Input
+from tallygram.evaluation.settings.shared import AnswerSettings
+
+TEXT_METRICS = {
+    "rouge": "evaluation.metrics.rouge:Rouge",
+    "bleu": "evaluation.metrics.bleu:Bleu",
+    "chrf": "evaluation.metrics.chrf:Chrf",
+    "chrf++": "evaluation.metrics.chrf:ChrfPlusPlus",
+    "ter": "evaluation.metrics.ter:Ter",
+    "wer": "evaluation.metrics.error_rates:WordErrorRate",
+    "cer": "evaluation.metrics.error_rates:CharacterErrorRate",
+    "exact_match": "evaluation.metrics.distances:ExactMatch",
+    "squad": "evaluation.metrics.squad:Squad",
+    "levenshtein": "evaluation.metrics.distances:LevenshteinDistance",
+    "hamming": "evaluation.metrics.distances:HammingDistance",
+    "cosine": "evaluation.metrics.cosine:Cosine",
+    "soft_cosine": "evaluation.metrics.soft_cosine:SoftCosine",
+}
+
+
+_FOLDS = ("none", "arabic", "case", "punctuation", "number")
+_BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "13a-char", "none")
+# The others have their own published rules for case and punctuation, and take only `arabic`.
+FOLDED_METRICS = ("wer", "cer", "exact_match", "levenshtein", "hamming")
+# Those that would count differences of case and of Unicode form, as their published tools do.
+CASED_METRICS = ("bleu", "chrf", "chrf++")
+AS_GIVEN_METRICS = (*CASED_METRICS, "ter", "squad")
+# Those whose words are what stands between spaces, and those that use --tokenizer.
+SPACED_METRICS = ("wer", "ter", "squad")
+TOKENIZED_METRICS = ("rouge", "cosine", "soft_cosine")
+
+
+def _separator(value: Any) -> str:
+    if not values.text(value):
+        raise ValueError("must not be empty")
+    return "\t" if value in ("tab", "\\t") else str(value)
+
+
+def _rouge_type(value: Any) -> str:
+    name = "rouge" + str(value).removeprefix("rouge")
+    if not re.fullmatch("rouge([1-9]|L|Lsum)", name):
+        raise ValueError(f"must list some of 1 to 9, L and Lsum, not {value!r}")
+    return name
+
+
+def _stemmer(value: Any) -> str:
+    import snowballstemmer  # here, so that --help does not load every language
+
+    return str(values.one_of(*snowballstemmer.algorithms())(value))
+
+
+def _text_metric(value: Any) -> str:
+    return str(values.one_of(*TEXT_METRICS)(str(value).lower().replace("-", "_")))
+
+
+def _folds(value: Any) -> str:
+    """One text in a fixed order, as signatures and stored settings have it."""
+    chosen = values.comma_list(values.one_of(*_FOLDS))(value)
+    return ",".join(name for name in _FOLDS if name in chosen)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextSettings(AnswerSettings):
+    reader = "evaluation.sides.text_reader:TextReader"
+    evaluator = "evaluation.metrics.text:TextEvaluator"
+    has_references = True
+
+    metrics: tuple[str, ...] = option(
+        f"some of {', '.join(TEXT_METRICS)}",
+        values.comma_list(_text_metric),
+        ("rouge",),
+        metavar="NAME,...",
+    )
+    reference_separator: str | None = option(
+        "what separates several references in one line or cell, such as tab; none if nothing does",
+        _separator,
+        None,
+        metavar="TEXT",
+    )
+    rouge_types: tuple[str, ...] = option(
+        "some of 1 to 9, L and Lsum",
+        values.comma_list(_rouge_type),
+        ("rouge1", "rouge2", "rougeL", "rougeLsum"),
+        metavar="TYPE,...",
+    )
+    tokenizer: str | None = choice(
+        "the tokenizer of ROUGE and cosine (default: unicode)", ("unicode", "rouge-score"), None
+    )
+    stem: bool = flag("stem words for ROUGE and cosine, with rouge-score's English stemmer")
+    stemmer: str | None = option(
+        "stem with Snowball's stemmer for this language, such as arabic or german",
+        _stemmer,
+        None,
+        metavar="LANGUAGE",
+    )
+    split: str | None = choice(
+        "what ROUGE-Lsum takes as a sentence (default: lines, if the references have several)",
+        ("lines", "sentences"),
+        None,
+    )
+    unspaced: str | None = choice(
+        "whether WER, TER and SQuAD split a script without spaces into characters, or take what "
+        "stands between spaces whole (default: known from the references)",
+        ("split", "whole"),
+        None,
+    )
+    fold: str | None = option(
+        f"differences to ignore: case, punctuation or number (for {', '.join(FOLDED_METRICS)}), "
+        "or arabic spelling variants (for every metric); none turns off those that the texts "
+        "would imply",
+        _folds,
+        None,
+        metavar="NAME,...",
+    )
+    strip_markup: bool = flag("remove tags and subword marks, and decode entities, on both sides")
+    keep_markup: bool = flag("score markup, and a model's marks such as </s>, as text")
+    allow_blank: bool = flag("go on although every reference, or every prediction, is blank")
+    bleu_tokenizer: str | None = choice(
+        "BLEU's tokenizer (default: by the references' script)", _BLEU_TOKENIZERS, None
+    )
+    lowercase: bool = flag("lower the case for BLEU and chrF")
+    normalize: bool = flag("apply NFC for BLEU, chrF, TER and SQuAD, which take the text as given")
+    word_vectors: Input | None = reads(
+        "for soft cosine: a folder from `vectors --rank`, or a word2vec or GloVe text file "
+        "(default: words are alike by their spelling)",
+        values.source,
+        None,
+        metavar="FOLDER",
+    )
+    similarity_power: float = option(
+        "for soft cosine: raise two words' similarity to this power", values.positive_number, 2.0
+    )
+
+    # Further parts of the signature, for rules that matter only on some references.
+    rules_in_play: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def folds(self) -> list[str]:
+        return [name for name in (self.fold or "").split(",") if name not in ("", "none")]
+
+    @property
+    def infers_folds(self) -> bool:
+        return "none" not in (self.fold or "").split(",")
+
+    def also_folding(self, name: str) -> Self:
+        return replace(self, fold=_folds([*self.folds, name]))
+
+    def uses(self, metrics: Collection[str]) -> bool:
+        """Whether any of these metrics is asked for."""
+        return any(name in metrics for name in self.metrics)
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        for name, users in _METRIC_SETTINGS.items():
+            if self.is_set(name) and not self.uses(users):
+                needed = " or ".join(sorted(users))
+                yield f"{spell(name)} is for {needed}; add that to {spell('metrics')}"
+        folds = {*self.folds} - {"arabic"}
+        if folds and not self.uses(FOLDED_METRICS):
+            yield (
+                f"{spell('fold')} {','.join(sorted(folds))} is for {', '.join(FOLDED_METRICS)}; "
+                f"add one of those to {spell('metrics')}"
+            )
+        if self.strip_markup and self.keep_markup:
+            yield f"{spell('strip_markup')} and {spell('keep_markup')} exclude each other"
+        if self.word_vectors and (self.stem or self.stemmer):
+            yield f"{spell('word_vectors')} has whole words, so it excludes stemming"
+
+
+_METRIC_SETTINGS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("tokenizer", "stem", "stemmer"), TOKENIZED_METRICS),
+    **dict.fromkeys(("word_vectors", "similarity_power"), ("soft_cosine",)),
+    **dict.fromkeys(("rouge_types", "split"), ("rouge",)),
+    "bleu_tokenizer": ("bleu",),
+    "lowercase": CASED_METRICS,
+    "unspaced": SPACED_METRICS,
+}

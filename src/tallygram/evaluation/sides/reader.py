@@ -1,0 +1,79 @@
+"""What a kind of evaluation decides about reading its sides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+import polars as pl
+
+from tallygram.evaluation.settings.shared import ClassSettings, EvalSettings
+from tallygram.evaluation.sides.formats import settle_plain_files
+from tallygram.evaluation.sides.label_names import read_label_names
+from tallygram.evaluation.sides.misreads import Sign
+from tallygram.evaluation.sides.side import ReadSide, Side
+from tallygram.inputs.columns import as_text
+from tallygram.inputs.formats.delimited import CsvTable
+from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.formats.table import Table
+from tallygram.inputs.list_cells import parsed_lists
+from tallygram.inputs.sources import find_sources
+
+OwnSettings = TypeVar("OwnSettings", bound=EvalSettings)
+
+
+@dataclass
+class SideReader(Generic[OwnSettings]):
+    settings: OwnSettings
+    scratch: Path
+
+    # Column names that may hold the values of either side.
+    usual_columns: ClassVar[tuple[str, ...]]
+    signs: ClassVar[tuple[Sign, ...]]
+
+    def unmarked_format(self, role: str) -> type[Table]:
+        """That of a file whose name and content imply none."""
+        named = self.settings.id or getattr(self.settings, f"{role}_column")
+        return CsvTable if named or not self.settings.pred else PlainText
+
+    def settle_formats(self, sides: Sequence[Side]) -> None:
+        """Before any column is chosen."""
+        settle_plain_files(sides)
+
+    def value_column(self, side: Side) -> str | None:
+        """The side's column, where the kind knows it better than the usual names do."""
+        return None
+
+    def settle_values(self, sides: Sequence[Side]) -> None:
+        """Once each side has its column. It may replace `settings`, and give sides `extras`."""
+
+    def ids(self, ids: pl.Series) -> pl.Series:
+        """A batch's ids, as they pair."""
+        return ids
+
+    def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
+        """The batch's `value` as text, or as lists of text."""
+        values = as_text(table, side.value, batch["value"])
+        if self.settings.list_cells in ("list", "set") and values.dtype == pl.String:
+            return parsed_lists(values)
+        return values
+
+    def with_extra(
+        self, side: Side, table: Table, batch: pl.DataFrame, name: str
+    ) -> pl.DataFrame | None:
+        """The batch with this one of the side's `extras` read, unless it is read as usual."""
+        return None
+
+    def settle_rows(self, sides: Sequence[ReadSide]) -> list[ReadSide]:
+        """Decide what only all the rows can tell. `sides` are the gold and then the systems.
+
+        It may replace `settings`, and return sides that are `rewritten`.
+        """
+        return list(sides)
+
+
+def class_names(settings: ClassSettings, scratch: Path) -> dict[str, str]:
+    """By number, also as pandas writes one in a column of floats."""
+    sources = find_sources([settings.label_names], scratch) if settings.label_names else []
+    names = read_label_names(sources[0], settings.encoding) if sources else {}
+    return {f"{number}.0": name for number, name in names.items()} | names

@@ -1,0 +1,228 @@
+"""Reading ready-made scores. The gold side only says which examples there are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.evaluation.metrics.scores import DOCUMENT, ROW_NAME, SCORE, UNITS
+from tallygram.evaluation.settings.scores import ReadyScoreSettings
+from tallygram.evaluation.sides.join import SystemJoin
+from tallygram.evaluation.sides.pairing import unique_usual_id
+from tallygram.evaluation.sides.reader import SideReader
+from tallygram.evaluation.sides.side import Side
+from tallygram.evaluation.sides.total_rows import name_column, without_totals
+from tallygram.inputs import names
+from tallygram.inputs.columns import (
+    named_column,
+    no_usual_column,
+    number_problem,
+    numbers,
+    scalars,
+    tidied,
+    usual_column,
+)
+from tallygram.inputs.formats.delimited import CsvTable
+from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.formats.score_log import ScoreLayout, ScoreLog
+from tallygram.inputs.formats.score_logs import as_score_log
+from tallygram.inputs.formats.table import Table
+from tallygram.runs.statistics.units import CLUSTER
+
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_NO_VALUE = ["", "nan", "na", "n/a", "<na>", "none", "null"]
+
+
+def _more_rows_than_the_first(join: SystemJoin) -> Iterator[str]:
+    """Without gold data, no system's rows have a better claim than another's."""
+    settings, system = join.evaluation.settings, join.system
+    extra = len(system.rows) - np.count_nonzero(np.load(join.matches, mmap_mode="r") >= 0)
+    if extra and not settings.gold and settings.missing != "drop":
+        raise InputError(
+            f"{system.side.shown} has {extra:,} ids that {join.evaluation.gold.side.shown} lacks; "
+            "list all the examples with --gold, or leave those out with --missing drop"
+        )
+    yield from ()
+
+
+class ScoreReader(SideReader[ReadyScoreSettings]):
+    usual_columns = ("score",)
+    signs = (lambda sample: _more_rows_than_the_first(sample.join),)
+
+    def unmarked_format(self, role: str) -> type[Table]:
+        named = self.settings.score_column[1:] or self.settings.system_column
+        return CsvTable if named else super().unmarked_format(role)
+
+    def settle_formats(self, sides: Sequence[Side]) -> None:
+        for side in sides:
+            side.tables = [as_score_log(table) for table in side.tables]
+            # The harness writes its own summary beside the logs.
+            logs = [table for table in side.tables if isinstance(table, ScoreLog)]
+            others = [table.source.path for table in side.tables if table not in logs]
+            if logs and others and all(path.match("results*.json") for path in others):
+                side.tables = [*logs]
+                side.table.notes[f"{some_of([path.name for path in others])} left out"] = None
+            for log in logs:
+                self._refuse_unfit_log(log)
+        super().settle_formats(sides)
+
+    def _refuse_unfit_log(self, log: ScoreLog) -> None:
+        layout, named = log.layout, self.settings.score_column
+        if layout.unfinished and not self.settings.allow_unfinished:
+            raise InputError(
+                f"{log.source.name}: {layout.unfinished}; finish the run, or pass "
+                "--allow-unfinished to score the samples that it has"
+            )
+        if layout.unknown_reducers and not named:
+            columns = some_of([*layout.scores, *layout.further_scores])
+            raise InputError(
+                f"{log.source.name}: Inspect reduced its epochs by "
+                f"{some_of(layout.unknown_reducers)}, which is not known here; for the mean over "
+                f"epochs, choose with --score-column from {columns}"
+            )
+        wanted = named or ([] if layout.scores else layout.not_numbers)
+        unusable = [name for name in wanted if name in layout.not_numbers]
+        if unusable:
+            raise InputError(
+                f"{log.source.name}: {unusable[0]!r} is {layout.not_numbers[unusable[0]]}; "
+                "score it as a number, C, P, I, N, yes or no"
+            )
+
+    def value_column(self, side: Side) -> str:
+        if side.role == "pred":
+            return next(iter(self._scores(side).values()))
+        return self._document(side) or next(iter(side.ids or side.table.own_columns[::-1]))
+
+    def _document(self, side: Side) -> str | None:
+        if self.settings.gold_column:
+            return named_column(side.table, self.settings.gold_column, "--gold-column")
+        return layout.document if (layout := _layout(side)) else None
+
+    def _scores(self, side: Side) -> dict[str, str]:
+        """Each one's column, by its name."""
+        table, named = side.table, self.settings.score_column
+        if side.named_column:
+            # Such columns as old.correct and new.correct hold the score `correct`.
+            endings = {column.rpartition(".")[2] for column in self.settings.pred_column or ()}
+            name = named[0] if named else endings.pop() if len(endings) == 1 else "score"
+            return {name: named_column(table, side.named_column, "--pred-column")}
+        if isinstance(table, PlainText) and not named[1:]:
+            return {named[0] if named else "score": "text"}
+        if named:
+            return {name: named_column(table, name, "--score-column") for name in named}
+        if layout := _layout(side):
+            shared = [s for s in layout.scores if all(s in each.columns for each in side.tables)]
+            if not shared:
+                raise InputError(f"{side.shown} has no score for every row; give a scored log")
+            logs = (each for each in side.tables if isinstance(each, ScoreLog))
+            if rest := sorted({name for log in logs for name in log.layout.scores} - {*shared}):
+                table.notes[f"scores that only some files have left out: {some_of(rest)}"] = None
+            return {name: name for name in shared}
+        keys = {"id", *names.ID, *names.INDEXES, *side.ids, *self.settings.named_columns()}
+        keys -= {*self.settings.lower_is_better}
+        others = [column for column in table.own_columns if column not in keys]
+        only = others[0] if len(others) == 1 and (table.has_certain_header or side.ids) else None
+        if found := usual_column(table, ["score"], "the score", "--score-column") or only:
+            unnamed = side.table.source.frame is not None and found == "pred"
+            return {"score" if unnamed else found: found}
+        raise no_usual_column(table, "the score", "--score-column")
+
+    def settle_values(self, sides: Sequence[Side]) -> None:
+        gold, *systems = sides
+        scores, lower = self._scores(systems[0]), [*self.settings.lower_is_better]
+        for name in lower:
+            if name not in scores:
+                raise InputError(f"--lower-is-better {name!r} is none of {some_of([*scores])}")
+        gold.lists_examples = self._document(gold) is None
+        for side in systems:
+            if (own := self._scores(side)).keys() != scores.keys():
+                raise InputError(
+                    f"{side.shown} has the scores {some_of([*own])}, and {systems[0].shown} "
+                    f"{some_of([*scores])}; choose with --score-column"
+                )
+            side.extras |= {SCORE + name: own[name] for name in scores}
+            if not gold.lists_examples and (document := self._document(side)):
+                side.extras[DOCUMENT] = document
+            if layout := _layout(side):
+                lower += [name for name in own if own[name] in layout.lower_is_better]
+                pooled = (name for name in own if own[name] in layout.pooled)
+                side.extras |= {UNITS + name: layout.pooled[own[name]] for name in pooled}
+        tried_again = [s for s in sides if (layout := _layout(s)) and layout.cluster]
+        if tried_again and not self.settings.cluster and (layout := _layout(tried_again[0])):
+            tried_again[0].extras[CLUSTER] = str(layout.cluster)
+        # Another run's rows may be in another order, and nothing but an id would show it.
+        if not (gold.ids or self.settings.pair_by_row or self.settings.system_column):
+            ids = [unique_usual_id(side) for side in sides]
+            for side, own_ids in zip(sides, ids, strict=True):
+                side.ids = own_ids if all(ids) else []
+            gated = any(gate.needs_baseline for gate in self.settings.gate)
+            if gated and not gold.ids and gold.table.columns[1:]:
+                gold.table.warn(
+                    "its rows have no ids, so they pair with the baseline's by position; "
+                    "pass --id, or --pair-by-row if their order never changes"
+                )
+        for side in sides:
+            self._look_for_totals(side, {*scores.values(), *(each.value for each in systems)})
+        self.settings = replace(
+            self.settings, score_column=(*scores,), lower_is_better=(*dict.fromkeys(lower),)
+        )
+
+    def _look_for_totals(self, side: Side, scores: set[str]) -> None:
+        """Read each row's name first of all, since a total row may have any other cells."""
+        column = side.ids[0] if side.ids else name_column(side, scores)
+        if column and not _layout(side):
+            side.extras = {ROW_NAME + side.role: column} | side.extras
+
+    def ids(self, ids: pl.Series) -> pl.Series:
+        """pandas writes 1 as 1.0, and no gold file is there to show that it pairs with nothing."""
+        return ids.str.strip_suffix(".0") if ids.str.contains(r"^[0-9]+\.0$").all() else ids
+
+    def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
+        if side.role == "gold":
+            if not side.lists_examples:
+                return self._documents(side, table, batch["value"])
+            return pl.repeat("", batch.height, eager=True)
+        # A row that lacks one of its scores is missing, so that all figures are of the same rows.
+        cells = [_cells(table, c, batch[n]) for n, c in side.extras.items() if n.startswith(SCORE)]
+        whole = pl.all_horizontal(each.is_not_null() for each in cells)
+        return pl.select(pl.when(whole).then(cells[0].cast(pl.String))).to_series()
+
+    def _documents(self, side: Side, table: Table, cells: pl.Series) -> pl.Series:
+        return tidied(scalars(table, str(self._document(side)), cells)).fill_null("")
+
+    def with_extra(
+        self, side: Side, table: Table, batch: pl.DataFrame, name: str
+    ) -> pl.DataFrame | None:
+        if name.startswith(ROW_NAME):
+            row_names = batch["id"] if side.ids else scalars(table, side.extras[name], batch[name])
+            batch = without_totals(side, table, batch, row_names, self.settings.total_rows)
+            return batch.with_columns(pl.lit(None, pl.Boolean).alias(name))
+        if name == DOCUMENT:
+            return batch.with_columns(self._documents(side, table, batch[name]))
+        if not name.startswith((SCORE, UNITS)):
+            return None
+        column = side.extras[name]
+        cells = _cells(table, column, batch[name])
+        values = numbers(table, column, cells)
+        wrong = cells.is_not_null() & ~(values.abs() < 1e100).fill_null(False)
+        rule = f"{column!r} must be a finite number, true or false"
+        return table.without(
+            batch.with_columns(values),
+            wrong,
+            "a bad number",
+            lambda row: number_problem(rule, batch[name][row]),
+        )
+
+
+def _layout(side: Side) -> ScoreLayout | None:
+    return side.table.layout if isinstance(side.table, ScoreLog) else None
+
+
+def _cells(table: Table, column: str, cells: pl.Series) -> pl.Series:
+    """Numbers, or texts that should be. Null where there is no score."""
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.Float64).fill_nan(None)
+    texts = scalars(table, column, cells).str.strip_chars().str.to_lowercase()
+    return texts.replace(_TRUTH | dict.fromkeys(_NO_VALUE))

@@ -1,0 +1,201 @@
+"""Reading a TOML job file, and finding all its mistakes at once."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from tallygram.command.errors import InputError
+from tallygram.command.options import Settings, SettingsError, suggestion
+from tallygram.command.passing_faults import may_pass
+from tallygram.command.table import COMMANDS
+from tallygram.command.urls import as_named
+from tallygram.jobs.schedule import JobSettings, Schedule
+from tallygram.jobs.steps import Values, combinations, differ, filled, placeholders, with_overrides
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    command: str
+    given: dict[str, Any]  # as the file has them, with defaults and parameters filled in
+    settings: Settings
+    # Files that are missing. They stop only this step, in a job that continues after a failure.
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    name: str
+    steps: list[Step]
+    schedule: Schedule | None
+    dask_scheduler: str | None
+    continues: bool  # after a step has failed
+    params: dict[str, Any]
+    is_trial: bool
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What one run of a job may choose."""
+
+    params: Mapping[str, Any] = field(default_factory=dict)
+    only: Sequence[str] = ()
+    scheduled: bool = False  # a schedule's own run is no trial, whatever its parameters
+
+
+# Given a step's command and well-formed values, and the earlier steps' outputs: what is wrong.
+FileCheck = Callable[[str, dict[str, Any], list[Path]], Iterator[str]]
+
+
+def read_job(
+    path: Path, choices: Choices, check_files: FileCheck, check_cron: Callable[[str], Iterator[str]]
+) -> Job:
+    document = _read_toml(path)
+    tables, when = document.pop("step", None), document.pop("schedule", None)
+    declared, defaults = document.pop("params", {}), document.pop("defaults", {})
+    if not (isinstance(declared, dict) and isinstance(defaults, dict)):
+        raise InputError(f"{path}: params and defaults must be tables, begun as [params]")
+    own, problems = JobSettings.parse_each(document, path.parent, str)
+    schedule = _schedule(when, check_cron, problems)
+    params, found = with_overrides(declared, choices.params)
+    problems += found
+    is_trial = differ(declared, params) and not choices.scheduled
+    continues = own.get("on_failure") == "continue"
+
+    steps: list[Step] = []
+    promised: list[Path] = []
+    writers: set[tuple[int, Path]] = set()
+    for number, name, command, given in _chosen(
+        _expanded(tables, defaults, params, problems), choices, problems
+    ):
+        kind = COMMANDS[command].settings
+        if is_trial and "trial" in kind.declarations():
+            given = given | {"trial": True}
+        if command == "leaderboard" and any(s.command.startswith("eval") for s in steps):
+            given = {"since": datetime.now(UTC).isoformat()} | given
+        parsed, found = kind.parse_each(given, path.parent, str)
+        needed = COMMANDS[command].step_needs
+        found += [
+            f"{n} is required, since a job's results go to files" for n in needed if n not in given
+        ]
+        missing = [*check_files(command, parsed, promised)]
+        found += [] if continues else missing
+        promised += [parsed[key] for key in parsed if kind.declarations()[key].writes]
+        for key, target in parsed.items():
+            if kind.declarations()[key].writes not in (None, "report"):  # a report keeps every run
+                if (number, target) in writers:
+                    found.append(
+                        f"each turn of for_each would replace {as_named(target)}; "
+                        f"put the names of for_each into {key}, in braces"
+                    )
+                writers.add((number, target))
+        problems += [f"step {number} ({name or command}): {problem}" for problem in found]
+        if not found:
+            steps.append(
+                Step(name or f"{number} {command}", command, given, kind(**parsed), (*missing,))
+            )
+    if problems:
+        raise InputError(f"{path}: {SettingsError(problems)}")
+    name = own.get("name", path.stem)
+    return Job(path, name, steps, schedule, own.get("scheduler"), continues, params, is_trial)
+
+
+def _schedule(
+    when: Any, check_cron: Callable[[str], Iterator[str]], problems: list[str]
+) -> Schedule | None:
+    if not isinstance(when, dict):
+        if when is not None:
+            problems.append(
+                'schedule must be a table, such as { cron = "0 3 * * *", timezone = "UTC" }'
+            )
+        return None
+    timing, found = Schedule.parse_each(when, Path(), str)
+    if timing.get("cron") is not None:
+        found += check_cron(timing["cron"])
+    problems += [f"schedule: {problem}" for problem in found]
+    return Schedule(**timing)
+
+
+# A step's number in the file, its name if it has one, its command, and its keys.
+_Written = tuple[int, str | None, str, Values]
+
+
+def _expanded(tables: Any, defaults: Values, params: Values, problems: list[str]) -> list[_Written]:
+    if not isinstance(tables, list) or not tables or not all(isinstance(t, dict) for t in tables):
+        problems.append(
+            'there are no steps; begin each with [[step]] and a line like run = "train"'
+        )
+        return []
+    runnable = [name for name, known in COMMANDS.items() if known.is_step]
+    defaults = {key.replace("-", "_"): value for key, value in defaults.items()}
+    loops = [table.get("for_each") for table in tables]
+    looped = {name for each in loops if isinstance(each, dict) for name in each}
+    steps: list[_Written] = []
+    for number, table in enumerate(tables, 1):
+        try:
+            for names in combinations(table.get("for_each", {}), params):
+                given = filled({k: v for k, v in table.items() if k != "for_each"}, params | names)
+                if (command := given.pop("run", None)) not in runnable:
+                    wrong = "run is required" if command is None else f"cannot run {command!r}"
+                    raise ValueError(f"{wrong}; {suggestion(str(command), runnable)}")
+                if not isinstance(name := given.pop("name", None), str | None) or name == "":
+                    raise ValueError(f"name must be text, not {name!r}")
+                open_keys = COMMANDS[command].settings.declarations().keys() - {
+                    k.replace("-", "_") for k in given
+                }
+                # A default such as "out/{task}" is for the steps that have a task.
+                usable = {
+                    k: v
+                    for k, v in defaults.items()
+                    if not {*placeholders(v)} & (looped - {*names})
+                }
+                shared = ({"task": name} if name else {}) | filled(usable, params | names)
+                given |= {key: value for key, value in shared.items() if key in open_keys}
+                unnamed = " ".join(map(str, [number, command, *names.values()])) if names else None
+                steps.append((number, name or unnamed, command, given))
+        except ValueError as error:
+            problems.append(f"step {number}: {error}")
+    known = {key for _, _, command, _ in steps for key in COMMANDS[command].settings.declarations()}
+    for key in defaults.keys() - known if steps else ():
+        problems.append(
+            f"defaults: no step has the setting {key}; {suggestion(key, sorted(known))}"
+        )
+    for name, times in Counter(name for _, name, _, _ in steps if name).items():
+        if times > 1:
+            problems.append(f"{times} steps are called {name!r}; give each its own name")
+    return steps
+
+
+def _chosen(steps: list[_Written], choices: Choices, problems: list[str]) -> list[_Written]:
+    def matches(step: _Written, wanted: str) -> bool:
+        number, name, command, _ = step
+        called = name or f"{number} {command}"
+        return wanted in (str(number), called, name or command) or fnmatchcase(called, wanted)
+
+    for wanted in choices.only:
+        if steps and not any(matches(step, wanted) for step in steps):
+            names = [name or str(number) for number, name, _, _ in steps]
+            problems.append(f"no step is called {wanted!r}; {suggestion(wanted, names)}")
+    return [s for s in steps if not choices.only or any(matches(s, each) for each in choices.only)]
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        if may_pass(error):
+            raise
+        raise InputError(
+            f"cannot read {path}: {error.strerror}; `tallygram init` writes a starter job"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not valid UTF-8; save the job as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

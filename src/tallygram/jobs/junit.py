@@ -1,0 +1,58 @@
+"""A job as JUnit XML: a suite for each step, and a case for each gate."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+from tallygram.jobs.summary import StepResult
+from tallygram.runs.run import FIRST_RUN
+
+# XML cannot hold these, even escaped.
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def as_junit(job: str, results: Sequence[StepResult]) -> str:
+    root = ElementTree.Element("testsuites", name=job)
+    for result in results:
+        suite = ElementTree.SubElement(
+            root, "testsuite", name=result.name, time=f"{result.seconds:.3f}"
+        )
+        for name, problem, message in _cases(result):
+            case = ElementTree.SubElement(
+                suite, "testcase", classname=f"{job}.{result.name}", name=name
+            )
+            if problem:
+                report = f"\nReport: {result.page}" if result.page else ""
+                ElementTree.SubElement(case, problem, message=message).text = message + report
+    for element in (root, *root):
+        for attribute, tag in _COUNTS.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    ElementTree.indent(root)
+    text = ElementTree.tostring(root, "unicode")
+    text = _FORBIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
+
+
+def _cases(result: StepResult) -> list[tuple[str, str | None, str]]:
+    """Each one's name, what became of it if it did not pass, and why."""
+    verdicts = result.outcome.summary.get("gates") if result.outcome else None
+    if not verdicts:
+        return [(result.command, None if result.status == "ok" else result.status, result.reason)]
+    return [
+        (
+            f"{each['gate'].replace('*]', _name_of_part(each) + ']')} [{each['system']}]",
+            "failure"
+            if not each["passed"]
+            else "skipped"
+            if each["detail"].endswith(FIRST_RUN)
+            else None,
+            each["detail"],
+        )
+        for each in verdicts
+    ]
+
+
+def _name_of_part(verdict: dict[str, Any]) -> str:
+    return str(verdict.get("part") or "").partition("=")[2]

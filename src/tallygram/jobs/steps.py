@@ -1,0 +1,83 @@
+"""A job's steps as its file writes them: with defaults, parameters and `for_each`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+from tallygram.command.options import suggestion
+from tallygram.command.urls import without_credentials
+
+Values = dict[str, Any]
+
+_PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
+_MOST_COMBINATIONS = 10_000
+
+
+def with_overrides(declared: Values, given: Mapping[str, Any]) -> tuple[Values, list[str]]:
+    """The parameters' values, and what is wrong. Text is read as the default's type asks."""
+    values, problems = dict(declared), []
+    for name, value in given.items():
+        default = declared.get(name)
+        if name not in declared:
+            known = suggestion(name, declared) if declared else "declare it under [params]"
+            problems.append(f"{name} is no parameter of this job; {known}")
+        elif isinstance(default, list) and isinstance(value, str):
+            values[name] = [item.strip() for item in value.split(",")]
+        elif isinstance(default, bool) and isinstance(value, str):
+            values[name] = {"true": True, "false": False}.get(value.lower(), value)
+        elif value is not None:
+            values[name] = value
+    for name, value in values.items():
+        if without_credentials(str(value)) != str(value):
+            problems.append(
+                f"the parameter {name} holds a URL with credentials, which Prefect would store; "
+                "give them in the environment or a profile"
+            )
+    return values, problems
+
+
+def differ(first: Values, second: Values) -> bool:
+    """As text, since a command line gives 5 as "5"."""
+    return any(filled(f"{{{n}}}", first) != filled(f"{{{n}}}", second) for n in first)
+
+
+def combinations(for_each: Any, params: Values) -> list[Values]:
+    """Every combination of a step's `for_each`. Raises ValueError if that is ill-formed."""
+    lists = filled(for_each, params) if isinstance(for_each, dict) else None
+    if lists is None or not all(isinstance(items, list) and items for items in lists.values()):
+        raise ValueError('for_each must give each name a list, as in { task = ["a", "b"] }')
+    if clash := lists.keys() & params.keys():
+        raise ValueError(f"for_each uses {clash.pop()}, which is a parameter too; rename one")
+    found = []
+    for items in product(*lists.values()):
+        found.append(dict(zip(lists, items, strict=True)))
+        if len(found) > _MOST_COMBINATIONS:
+            raise ValueError(f"for_each makes more than {_MOST_COMBINATIONS:,} steps")
+    return found
+
+
+def filled(value: Any, names: Values) -> Any:
+    """With each {name} replaced. Braces around anything else stay as they are."""
+    if isinstance(value, dict):
+        return {_as_text(key, names): filled(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [filled(item, names) for item in value]
+    if not isinstance(value, str):
+        return value
+    whole = _PLACEHOLDER.fullmatch(value)
+    if whole and isinstance(kept := names.get(whole[1]), bool | list | dict):
+        return [str(item) for item in kept] if isinstance(kept, list) else kept
+    return _as_text(value, names)
+
+
+def placeholders(value: Any) -> Iterator[str]:
+    return iter(_PLACEHOLDER.findall(str(value)))
+
+
+def _as_text(text: str, names: Values) -> str:
+    def replacement(match: re.Match[str]) -> str:
+        value = names.get(match[1], match[0])
+        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    return _PLACEHOLDER.sub(replacement, text)

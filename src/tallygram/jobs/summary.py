@@ -1,0 +1,95 @@
+"""How each step of a job ended, for a terminal and as Markdown."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from tallygram.command.markup import markdown_table, markdown_text
+from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.command.urls import as_named, url_of, without_credentials
+
+Status = Literal["ok", "failed", "error", "skipped"]
+
+_COUNTED = {"ok": "ok", "failed": "failed a gate", "error": "could not run", "skipped": "skipped"}
+_MARKS = {"ok": "✅", "failed": "❌", "error": "⚠️", "skipped": "⏭️"}
+_MOST_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class StepResult:
+    name: str
+    command: str
+    status: Status  # `failed` is for a gate
+    outcome: Outcome | None = None
+    reason: str = ""  # why it is not ok
+    seconds: float = 0
+
+    def __post_init__(self) -> None:
+        # A library's error may quote a URL, and a summary is often published.
+        object.__setattr__(self, "reason", without_credentials(self.reason))
+
+    @property
+    def result(self) -> str:
+        if self.outcome is None:
+            return self.reason.partition("\n")[0].partition("; ")[0]
+        return self.outcome.headline or next(iter(self.outcome.notes), "")
+
+    @property
+    def page(self) -> str | None:
+        if self.outcome is None:
+            return None
+        # A model's outcome names its page in a note.
+        noted = (n.removeprefix("Page: ") for n in self.outcome.notes if n.startswith("Page: "))
+        return page_of(self.outcome) or next(noted, None)
+
+    @property
+    def message(self) -> str:
+        """All that someone who sees nothing else needs to know of a failure."""
+        reason = self.reason.replace("\n", "; ") if self.status == "failed" else self.reason
+        return f"{self.name}: {reason}" + (f". Report: {self.page}" if self.page else "")
+
+
+def page_of(outcome: Outcome) -> str | None:
+    """In an object store, there is a page if the outcome names its folder."""
+    if not (folder := outcome.page_folder or outcome.output):
+        return None
+    page = folder / "report.html"
+    return as_named(page) if (outcome.page_folder if url_of(page) else page.exists()) else None
+
+
+def tally(job: str, results: Sequence[StepResult]) -> str:
+    counts = Counter[str](result.status for result in results)
+    return f"{job}: " + ", ".join(
+        f"{counts[s]} {words}" for s, words in _COUNTED.items() if counts[s]
+    )
+
+
+def closing_tables(results: Sequence[StepResult]) -> list[PrintedTable]:
+    """A leaderboard sums up the steps before it, so the summary repeats it."""
+    boards = (each.outcome for each in results if each.command == "leaderboard")
+    return [table for outcome in boards if outcome for table in outcome.printed]
+
+
+def closing_notes(results: Sequence[StepResult]) -> list[str]:
+    """How to read the closing tables."""
+    boards = [r.outcome for r in results if r.command == "leaderboard" and r.outcome]
+    return [note for outcome in boards for note in outcome.notes]
+
+
+def as_markdown(job: str, results: Sequence[StepResult], notes: Sequence[str] = ()) -> str:
+    parts = [f"## {markdown_text(tally(job, results))}", *map(markdown_text, notes)]
+    if failures := [each for each in results if each.status in ("failed", "error")]:
+        parts.append(
+            "\n".join(f"- {_MARKS[f.status]} {markdown_text(f.message)}" for f in failures)
+        )
+    rows = [(f"{_MARKS[r.status]} {r.status}", r.name, r.result, r.page) for r in results]
+    parts.append(markdown_table(["status", "step", "result", "page"], rows))
+    for table in closing_tables(results):
+        parts += [f"### {markdown_text(table.title)}", markdown_table(table.columns, table.rows)]
+    parts += map(markdown_text, closing_notes(results))
+    warnings = [f"{r.name}: {text}" for r in results if r.outcome for text in r.outcome.warnings]
+    if warnings:
+        listed = "\n".join(f"- {markdown_text(text)}" for text in warnings[:_MOST_WARNINGS])
+        parts.append(f"### Warnings ({len(warnings):,})\n\n{listed}")
+    return "\n\n".join(part.strip("\n") for part in parts) + "\n"

@@ -1,0 +1,1 @@
+"""Counting n-grams, a partition of their contexts at a time."""

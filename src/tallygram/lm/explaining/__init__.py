@@ -1,0 +1,1 @@
+"""How a model arrives at one probability."""

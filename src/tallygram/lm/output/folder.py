@@ -1,0 +1,60 @@
+"""What there is to say of a stored model or vector set."""
+
+from pathlib import Path
+from typing import Any
+
+from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.lm.describe import describe
+from tallygram.lm.output.model_page import MODEL_PAGE
+from tallygram.store.folders import Manifest
+
+
+def model_outcome(folder: Path, manifest: Manifest, page: Path | None = None) -> Outcome:
+    page = page or folder / MODEL_PAGE
+    summary = describe(manifest)
+    read = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in summary["read"].items() if n)
+    if "components" in summary:
+        rows = [(each["name"], each["weight"]) for each in summary["components"]]
+        table_shown = PrintedTable("Mixture", ["model", "weight"], rows)
+        query = "select * from components"
+    else:
+        discounts = [f"D{k}" for k in range(1, len(summary["discounts"][0]) + 1)]
+        orders = zip(summary["ngrams"], summary["discounts"], strict=True)
+        rows = [(order, ngrams, *values) for order, (ngrams, values) in enumerate(orders, 1)]
+        table_shown = PrintedTable("Model", ["order", "n-grams", *discounts], rows)
+        ranking = "prob" if summary["counts"] == "absent" else "count"
+        query = f"select * from ngrams_{min(len(rows), 3)} order by {ranking} desc limit 10"
+    notes = _notes(summary, *([f"Read: {read}"] if read else []), f"Counts: {summary['counts']}")
+    return Outcome(
+        summary,
+        [table_shown],
+        notes=notes + ([f"Page: {page}"] if page.exists() else []),
+        warnings=summary["warnings"],
+        output=folder,
+        query=query,
+        headline=f"{sum(summary['ngrams']):,} n-grams" if "ngrams" in summary else "a mixture",
+    )
+
+
+def vector_set_outcome(folder: Path, summary: dict[str, Any]) -> Outcome:
+    figures = {name: summary[name] for name in ("documents", "empty", "terms", "cells")}
+    values = ", ".join(f"{value:.4g}" for value in summary["singular_values"][:10])
+    return Outcome(
+        summary,
+        [PrintedTable.of_figures("Vector set", figures)],
+        notes=_notes(summary, *([f"Largest singular values: {values}"] if values else [])),
+        warnings=summary["warnings"],
+        output=folder,
+        query="select * from bags order by weight desc limit 10",
+        headline="{documents:,} documents, {terms:,} terms".format(**figures),
+    )
+
+
+def _notes(summary: dict[str, Any], *own: str) -> list[str]:
+    settings = ", ".join(
+        name if value is True else f"{name} {value}"
+        for name, value in summary["settings"].items()
+        if value
+    )
+    size = f"Size: {summary['bytes'] / 1e6:,.2f} MB"
+    return [f"Settings: {settings}", *own, size, f"Views: {', '.join(summary['views'])}"]

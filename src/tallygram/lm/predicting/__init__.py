@@ -1,0 +1,1 @@
+"""Choosing words and hypotheses by their probabilities."""

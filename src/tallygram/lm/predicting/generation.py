@@ -1,0 +1,91 @@
+"""Continuing a sentence: greedily, by beam search, or by sampling. <unk> is never produced."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tallygram.lm.counting.levels import Floats
+from tallygram.lm.predicting.ranking import top
+from tallygram.lm.scoring.ensemble import Ensemble
+from tallygram.lm.settings.using import Decoding
+from tallygram.lm.vocabulary import EOS_ID, UNK_ID
+
+_BLOCK = 512
+
+# The words added, and their log10 probability, that of </s> included if it was reached.
+Continuation = tuple[list[int], float]
+
+
+def continue_sentence(
+    model: Ensemble, history: Sequence[int], how: Decoding, random: np.random.Generator
+) -> Continuation:
+    if how.strategy == "beam":
+        return _beam_search(model, history, how)
+    sentence, log10_prob = list(history), 0.0
+    for _ in range(how.max_words):
+        prob = _next_words(model, sentence)
+        if not prob.any():  # a context that maximum likelihood never saw
+            break
+        greedy = how.strategy == "greedy" or how.temperature == 0
+        word = int(prob.argmax()) if greedy else _sample(prob, how, random)
+        log10_prob += math.log10(prob[word])
+        if word == EOS_ID:
+            break
+        sentence.append(word)
+    return sentence[len(history) :], log10_prob
+
+
+def _next_words(model: Ensemble, sentence: Sequence[int]) -> Floats:
+    prob = model.distribution(sentence)
+    prob[UNK_ID] = 0
+    return prob
+
+
+def _sample(prob: Floats, how: Decoding, random: np.random.Generator) -> int:
+    """Temperature, then top-k, then top-p."""
+    words = top(prob, how.top_k) if how.top_k else None
+    weights = prob if words is None else prob[words]
+    if how.temperature != 1:
+        weights = (weights / weights.max()) ** (1 / how.temperature)
+    if how.top_p is not None and how.top_p < 1:
+        wanted, size = how.top_p * weights.sum() * (1 - 1e-12), 256
+        while (running := weights[best := top(weights, size)].cumsum())[-1] < wanted and size < len(
+            weights
+        ):
+            size *= 8
+        best = best[: running.searchsorted(wanted) + 1]
+        words, weights = best if words is None else words[best], weights[best]
+    # By block and then within it, since a running sum over a whole vocabulary is slow.
+    start = _BLOCK * _draw(np.add.reduceat(weights, np.arange(0, len(weights), _BLOCK)), random)
+    place = start + _draw(weights[start : start + _BLOCK], random)
+    return place if words is None else int(words[place])
+
+
+def _draw(weights: Floats, random: np.random.Generator) -> int:
+    running = weights.cumsum()
+    return int(running.searchsorted((1 - random.random()) * running[-1]))
+
+
+def _beam_search(model: Ensemble, history: Sequence[int], how: Decoding) -> Continuation:
+    """The likeliest finished sentence that the beam meets, or else its best unfinished one."""
+    beam: list[Continuation] = [([], 0.0)]
+    finished: Continuation | None = None
+    for _ in range(how.max_words):
+        extended = []
+        for words, score in beam:
+            prob = _next_words(model, [*history, *words])
+            extended += [
+                ([*words, word], score + math.log10(prob[word]))
+                for word in top(prob, how.beam_width).tolist()
+            ]
+        best = sorted(extended, key=lambda candidate: -candidate[1])[: how.beam_width]
+        for words, score in best:
+            if words[-1] == EOS_ID and (finished is None or score > finished[1]):
+                finished = words[:-1], score
+        # A longer sentence is never likelier, so those behind a finished one are lost.
+        floor = finished[1] if finished else -math.inf
+        if not (ahead := [c for c in best if c[0][-1] != EOS_ID and c[1] > floor]):
+            break
+        beam = ahead
+    return finished or beam[0]

@@ -1,0 +1,1 @@
+"""The probability of a text under a model."""

@@ -1,0 +1,77 @@
+"""Perplexity as a metric over lines, so that its runs have intervals, history and gates."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from tallygram.lm.scoring.perplexity import perplexity
+from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
+from tallygram.runs.statistics.metric import Metric
+
+# A model can improve any of these by knowing fewer words.
+VOCABULARY_DEPENDENT = (
+    Metric("perplexity", "lower", "unbounded", headline=True),
+    Metric("cross_entropy", "lower", "unbounded"),
+    Metric("perplexity_without_oov", "lower", "unbounded"),
+)
+# These compare across vocabularies, since the bits include the spelling of unknown words.
+SIDE_BY_SIDE = (
+    Metric("bits_per_byte", "lower", "unbounded", headline=True),
+    Metric("oov_rate", "lower", "fraction", headline=True),
+)
+SCORE_METRICS = (
+    *VOCABULARY_DEPENDENT,
+    *SIDE_BY_SIDE,
+    Metric("top_k_accuracy", "higher", "fraction"),
+)
+
+# In -log10 probability: an unknown word is at best a guess among ten million.
+_LEAST_UNKNOWN_LOSS = 7.0
+
+
+class PerplexityMetrics:
+    def declarations(self) -> Sequence[Metric]:
+        return SCORE_METRICS
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        impossible = pl.col("log10_prob").is_infinite()
+        statistics = {
+            "tokens": pl.col("tokens"),
+            "oov": pl.col("oov"),
+            "loss": pl.when(impossible).then(0).otherwise(-pl.col("log10_prob")),
+            "impossible": impossible,
+        }
+        return [Summed(statistics, _figures)]
+
+
+def _figures(sums: Mapping[str, Floats]) -> Figures:
+    loss = np.where(sums["impossible"] > 0, np.inf, ratio(sums["loss"], sums["tokens"]))
+    return {
+        "perplexity": perplexity(-loss, tokens=1),
+        "cross_entropy": loss * np.log2(10),
+        "oov_rate": ratio(sums["oov"], sums["tokens"]),
+    }
+
+
+def with_unknowns_priced_alike(
+    runs: Sequence[pl.LazyFrame], perplexities_without_oov: Sequence[float]
+) -> list[pl.LazyFrame]:
+    """Each run's lines, with one low probability for an unknown word whatever the model gave it.
+
+    The fewer words a model knows, the likelier its <unk>, so its own figure rewards ignorance.
+    Lines do not keep the loss of their unknown words apart. Each gives back its run's mean, which
+    makes the total exact.
+    """
+    own_losses = []
+    for lines, known in zip(runs, perplexities_without_oov, strict=True):
+        log10_prob, tokens, oov = (
+            lines.select(pl.sum("log10_prob", "tokens", "oov")).collect().row(0)
+        )
+        own_losses.append((-log10_prob - (tokens - oov) * math.log10(known)) / oov if oov else 0)
+    price = max(_LEAST_UNKNOWN_LOSS, *own_losses)
+    return [
+        lines.with_columns(pl.col("log10_prob") - pl.col("oov") * (price - own))
+        for lines, own in zip(runs, own_losses, strict=True)
+    ]

@@ -1,1 +1,0 @@
-"""Evaluation metrics: statistics of each example, and figures from their sums."""

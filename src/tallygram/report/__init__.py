@@ -1,1 +1,0 @@
-"""Stored reports: their tables, and how they are shown."""

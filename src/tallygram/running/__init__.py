@@ -1,1 +1,0 @@
-"""Running a flow's tasks, and resuming them."""

@@ -1,0 +1,148 @@
+"""Systems by tasks: who leads, which differences are significant, and what a mean may cover."""
+
+import math
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from tallygram.command.errors import some_of
+from tallygram.command.numbers import column_decimals
+from tallygram.runs.pages.templating import render
+from tallygram.runs.statistics.metric import Metric
+
+# With more tasks than this side by side, a table no longer fits a page.
+_MOST_ACROSS = 6
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: float
+    ci_low: float | None = None
+    ci_high: float | None = None
+    n: int | None = None
+    run_id: str | None = None
+    letters: str = ""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two systems' paired test. `untested` says why there is none."""
+
+    first: str
+    second: str
+    difference: float
+    p_value: float | None = None
+    p_holm: float | None = None
+    significant: bool | None = None
+    untested: str | None = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The systems that have one signature and the same gold data on a task, best first."""
+
+    task: str
+    metric: Metric
+    signature: str
+    cells: dict[str, Cell]
+    pairs: list[Pair] = field(default_factory=list)
+
+    def leads(self, system: str) -> bool:
+        values = [cell.value for cell in self.cells.values()]
+        return bool(self.metric.direction and values[1:] and self.cells[system].value == values[0])
+
+    def figure(self, value: float) -> str:
+        decimals = {"fraction": 3, "correlation": 3, "0-100": 2}.get(self.metric.scale)
+        if decimals is None:  # an error rate or a score may be of any size
+            small = [cell.value for cell in self.cells.values() if 0 < abs(cell.value) < 1]
+            decimals = column_decimals(small) if small else 2
+        return f"{value:.{decimals}f}"
+
+    def interval(self, cell: Cell) -> str:
+        if cell.ci_low is None or cell.ci_high is None:
+            return ""
+        return f"[{self.figure(cell.ci_low)}, {self.figure(cell.ci_high)}]"
+
+    def position(self, value: float) -> float:
+        """On a bar from 0 to 100, which spans the metric's scale or else the task's figures."""
+        ends = (cell.ci_high or cell.value for cell in self.cells.values())
+        most = max(filter(math.isfinite, ends), default=1) or 1
+        top = {"fraction": 1, "correlation": 1, "0-100": 100}.get(self.metric.scale, most)
+        return round(min(max(100 * value / top, 0), 100), 1)
+
+
+def best_first(cells: dict[str, Cell], metric: Metric) -> dict[str, Cell]:
+    sign = 1 if metric.direction == "lower" else -1
+    return dict(sorted(cells.items(), key=lambda item: sign * item[1].value))
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    title: str
+    tasks: list[Ranking]
+    confidence: float  # of the tests
+    coverages: list[float]  # of the stored intervals
+    warnings: list[str]
+
+    @property
+    def systems(self) -> list[str]:
+        rankings = [*filter(None, [self.mean]), *self.tasks]
+        return list(dict.fromkeys(system for ranking in rankings for system in ranking.cells))
+
+    @property
+    def mean(self) -> Ranking | None:
+        """Only of the systems that have every task, since tasks differ in how hard they are."""
+        if len(self.tasks) < 2 or self._unlike_metrics():
+            return None
+        cells = {
+            system: Cell(fmean(task.cells[system].value for task in self.tasks))
+            for system in self.tasks[0].cells
+            if all(system in task.cells for task in self.tasks)
+        }
+        metric = self.tasks[0].metric
+        return Ranking("mean", metric, "", best_first(cells, metric)) if cells else None
+
+    @property
+    def tasks_run_down(self) -> bool:
+        return len(self.tasks) > max(_MOST_ACROSS, len(self.systems))
+
+    @property
+    def rankings(self) -> list[Ranking]:
+        return [*self.tasks, *filter(None, [self.mean])]
+
+    def notes(self, with_intervals: bool = True) -> list[str]:
+        """What a reader needs beside the table."""
+        notes = []
+        if with_intervals and self.coverages:
+            levels = " or ".join(f"{100 * level:g}%" for level in self.coverages)
+            notes.append(f"Brackets hold {levels} bootstrap intervals.")
+        if any(cell.letters for task in self.tasks for cell in task.cells.values()):
+            notes.append(
+                "Systems that share no letter on a task differ significantly (paired "
+                f"randomization test, p < {1 - self.confidence:.3g}, Holm-corrected in each task)."
+            )
+        for task in self.tasks:
+            if untested := [pair for pair in task.pairs if pair.untested]:
+                pairs = some_of([f"{pair.first} and {pair.second}" for pair in untested])
+                notes.append(f"Not tested on {task.task}: {pairs}; {untested[0].untested}.")
+        return notes + self._notes_on_mean() if self.tasks[1:] else notes
+
+    def _unlike_metrics(self) -> bool:
+        metrics = [task.metric for task in self.tasks]
+        bounded = metrics[0].scale in ("fraction", "correlation", "0-100")
+        units = {(m.direction, m.scale, bounded or m.name) for m in metrics}
+        return len(units) > 1 or metrics[0].direction is None
+
+    def _notes_on_mean(self) -> list[str]:
+        names = list(dict.fromkeys(task.metric.name for task in self.tasks))
+        if self._unlike_metrics():
+            return [f"There is no mean: {', '.join(names)} share no scale and direction."]
+        if (mean := self.mean) is None:
+            return ["There is no mean: no system has every task."]
+        notes = [f"The mean weighs tasks equally, and mixes {', '.join(names)}."] * (len(names) > 1)
+        if lacking := [system for system in self.systems if system not in mean.cells]:
+            notes.append(f"A system that lacks a task has no mean: {some_of(lacking)}.")
+        return notes
+
+
+def render_leaderboard(board: Leaderboard) -> str:
+    return render("leaderboard.html", board=board)

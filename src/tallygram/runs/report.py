@@ -1,0 +1,123 @@
+"""One run of a report folder, opened for reading."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.command.urls import as_named
+from tallygram.runs.pages.notebook_cell import report_cell
+from tallygram.store.folders import read_manifest
+from tallygram.store.listing import Listing
+from tallygram.store.table_files import scan_parquet
+
+
+class Report:
+    """One evaluation run: the latest in its folder, unless `run_id` names another."""
+
+    def __init__(self, folder: str | os.PathLike[str], run_id: str | None = None) -> None:
+        self._folder = Path(folder).absolute()
+        runs = {run["run_id"]: run for run in read_manifest(Path(folder), "report")["runs"]}
+        if run_id is not None and run_id not in runs:
+            raise InputError(f"{folder} has no run {run_id!r}; it has {some_of([*runs][::-1])}")
+        self._run: dict[str, Any] = runs[run_id or [*runs][-1]]
+        self._listing = Listing(self._folder / self._run["tables"], self._run["files"])
+        self._verified = False
+
+    def __repr__(self) -> str:
+        return f"Report({as_named(self)!r}, run_id={self.run_id!r})"
+
+    def _repr_html_(self) -> str:
+        return report_cell(self._run, self.table)
+
+    def __fspath__(self) -> str:
+        return str(self._folder)
+
+    @property
+    def run_id(self) -> str:
+        return str(self._run["run_id"])
+
+    @property
+    def signature(self) -> str:
+        return str(self._run["signature"])
+
+    @property
+    def metrics(self) -> pl.DataFrame:
+        return self.table("metrics")
+
+    @property
+    def classes(self) -> pl.DataFrame:
+        return self.table("classes")
+
+    @property
+    def confusion(self) -> pl.DataFrame:
+        return self.table("confusion")
+
+    @property
+    def examples(self) -> pl.DataFrame:
+        return self.table("examples")
+
+    @property
+    def unmatched(self) -> pl.DataFrame:
+        return self.table("unmatched")
+
+    @property
+    def comparisons(self) -> pl.DataFrame:
+        return self.table("comparisons")
+
+    def __getitem__(self, metric: str) -> float | None:
+        """One figure of the whole set, where there is one system."""
+        summary = self.summary()
+        if "metrics" not in summary:
+            raise InputError("this run has several systems; use summary() or the metrics table")
+        value: float | None = summary["metrics"][metric]
+        return value
+
+    def table(self, view: str) -> pl.DataFrame:
+        """This run's rows of any view."""
+        return self.scan(view).cast({pl.Categorical: pl.String}).collect()
+
+    def scan(self, view: str) -> pl.LazyFrame:
+        """The same, read lazily. A report without an output folder must be kept until then."""
+        if not self._verified:
+            self._listing.verify()
+            self._verified = True
+        names = [name for name in self._listing.entries if name.startswith(f"{view}/")]
+        if not names:
+            raise InputError(f"this run has no table {view!r}")
+        return scan_parquet(*(self._listing.folder / name for name in names))
+
+    def info(self) -> dict[str, Any]:
+        """How the run was made: its time, kind, signature, settings, inputs and warnings."""
+        return run_facts(self._run)
+
+    def summary(self) -> dict[str, Any]:
+        """The figures of the whole set, as `eval --json` prints them."""
+        whole = self.metrics.filter(pl.col("slice").is_null())
+        systems = {}
+        for system in self._run["rows"] or whole["system"].unique(maintain_order=True):
+            own = whole.filter(pl.col("system") == system)
+            bounds = own.drop_nulls("ci_low").select("metric", "ci_low", "ci_high").iter_rows()
+            systems[system] = {
+                "metrics": dict(own.select("metric", "value").iter_rows()),
+                "intervals": {metric: [low, high] for metric, low, high in bounds},
+            }
+            if self._run["rows"]:
+                systems[system]["rows"] = self._run["rows"][system]
+        figures: dict[str, Any] = (
+            next(iter(systems.values())) if len(systems) == 1 else {"systems": systems}
+        )
+        compared = self.comparisons.filter(pl.col("slice").is_null()).drop("run_id", "slice")
+        if compared.height:
+            changes = self.scan("changes").drop("run_id").collect()
+            figures = {**(figures if systems else {}), "comparisons": compared.to_dicts()}
+            figures["changes"] = changes.to_dicts()
+        if self._run["settings"].get("human"):
+            figures["agreement"] = self.table("agreement").drop("run_id").to_dicts()
+        return {**figures, "signature": self.signature, "run_id": self.run_id}
+
+
+def run_facts(run: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in run.items() if key not in ("files", "tables")}

@@ -1,0 +1,1 @@
+"""Settings of gates, and of the commands that read runs."""

@@ -1,0 +1,105 @@
+"""A measure: statistics that add up over examples, and the figures that follow from their sums.
+
+Slices, intervals and paired tests only ever add statistics up in different ways, so they work for
+every metric.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tallygram.runs.statistics.metric import Metric
+
+Floats = NDArray[np.float64]
+Units = NDArray[np.int64]
+# For each metric, its value in each sample. NaN stands for undefined.
+Figures = dict[str, Floats]
+
+
+class Measure(ABC):
+    # Figures that are plain counts, for which an interval or a test would mean nothing.
+    tallies: frozenset[str] = frozenset()
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The columns of the examples that it reads."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many statistics it has."""
+
+    @abstractmethod
+    def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
+        """Add each example's statistics to its unit's row of `sums`."""
+
+    @abstractmethod
+    def figures(self, sums: Floats) -> Figures:
+        """The metrics of each row of `sums`."""
+
+    def narrowed(self, totals: Floats) -> tuple["Measure", NDArray[np.intp]]:
+        """An equal measure for data with these totals, and the statistics that it needs."""
+        return self, np.arange(self.width)
+
+    def exact(self, examples: pl.LazyFrame) -> dict[str, dict[str, float]]:
+        """For each value of `slice`: the figures that sums can only approximate."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Summed(Measure):
+    """A measure whose statistics are expressions over the examples' columns."""
+
+    statistics: Mapping[str, pl.Expr]
+    formula: Callable[[Mapping[str, Floats]], Figures]
+    tallies: frozenset[str] = frozenset()
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for value in self.statistics.values() for name in value.meta.root_names()]
+
+    @property
+    def width(self) -> int:
+        return len(self.statistics)
+
+    def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
+        values = examples.with_columns(**self.statistics).select(*self.statistics)
+        for place, column in enumerate(values.cast(pl.Float64)):
+            sums[:, place] += np.bincount(units, column.to_numpy(), len(sums))
+
+    def figures(self, sums: Floats) -> Figures:
+        return self.formula(dict(zip(self.statistics, sums.T, strict=True)))
+
+
+class Measured(Protocol):
+    """Whatever knows the measures for some examples."""
+
+    def declarations(self) -> Sequence[Metric]: ...
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]: ...
+
+
+def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summed:
+    """The mean of each value over the examples where it is not null."""
+    weight = pl.lit(1.0) if weight is None else weight
+    statistics = {}
+    for name, value in values.items():
+        statistics[f"{name} sum"] = (value.cast(pl.Float64) * weight).fill_null(0)
+        statistics[f"{name} weight"] = value.is_not_null().cast(pl.Float64) * weight
+    return Summed(
+        statistics,
+        lambda sums: {name: ratio(sums[f"{name} sum"], sums[f"{name} weight"]) for name in values},
+    )
+
+
+def ratio(above: NDArray[Any], below: NDArray[Any], undefined: float = np.nan) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        result: Floats = np.asarray(np.divide(above, below, dtype=np.float64))
+    np.copyto(result, undefined, where=below == 0)
+    return result

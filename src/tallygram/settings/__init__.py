@@ -1,1 +1,0 @@
-"""Settings, declared once for the command line, job files and Python."""

@@ -1,0 +1,1 @@
+"""Tasks that decide which documents stay, and write them."""

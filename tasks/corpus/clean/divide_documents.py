@@ -1,0 +1,245 @@
+"""Filtering documents: their scores, each group's cuts, and each document's fate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.corpus.cuts import decide, percentiles, score_name
+from tallygram.corpus.settings.curation import FilterSettings
+from tallygram.lm.scoring.scorer import Scorer, open_scorer, refuse_other_tokens, share_memory
+from tallygram.runs.new_run import RunTables
+from tallygram.runs.tables import SCHEMAS, run_table_file
+from tallygram.sql.engine import select
+from tallygram.sql.working import frame_of, working_database
+from tallygram.store.frames import load_frame, save_frame
+from tallygram.store.table_files import save_parquet
+from tallygram.tasks.corpus.clean.dropped_texts import save_dropped, save_openings
+from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared, block_to_score
+from tallygram.tasks.corpus.read.token_blocks import TokenBlock
+from tallygram.text.spellings import respellings, twins
+
+# The name for all groups without a model of their own. No --group-model has a blank name.
+OTHER_GROUPS = ""
+_MOST_GROUPS = 10_000
+_SCORES = {"document": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexity": pl.Float64}
+
+
+def prepare_documents(
+    scorers: Mapping[str, Scorer], settings: FilterSettings, batch: pl.DataFrame, folder: Path
+) -> dict[str, Prepared]:
+    """Prepare each document for its group's scorer."""
+    prose = settings.split == "sentences" or (not settings.split and batch["is_prose"].any())
+    save_openings(batch["text"], folder)
+    groups = batch.select(_group(batch)).to_series()
+    if settings.group_model:
+        groups = groups.replace(group_spellings(settings, groups.unique()))
+    owners = groups.set(~groups.is_in([*scorers]), OTHER_GROUPS)
+    blocks = {
+        name: block_to_score(batch["text"], scorer, folder / f"{n}.bin", owners == name, prose)
+        for n, (name, scorer) in enumerate(scorers.items())
+    }
+    return {name: block for name, block in blocks.items() if block}
+
+
+def gather_scores(own: dict[Path, Path], general: dict[Path, Path], block: DocumentBlock) -> None:
+    def scored(files: dict[Path, Path]) -> pl.DataFrame:
+        frames = [block.scores(name, files).select(*_SCORES) for name in block.prepared]
+        return pl.concat([pl.DataFrame(schema=_SCORES), *frames])
+
+    scores = scored(own).with_columns(score="perplexity", unknown="oov")
+    if general:
+        others, unknown = scored(general).select("perplexity", "oov")
+        scores = scores.with_columns(unknown=pl.max_horizontal("oov", unknown))
+        if others.is_infinite().any():
+            raise InputError(
+                f"--general-model gives a document of {block.source_name} an infinite perplexity, "
+                "which would rank it best; use a model smoothed with kneser-ney"
+            )
+        scores = scores.with_columns(score=pl.col("perplexity").log(2) - others.log(2))
+    rows = block.rows().join(scores, on="document", how="left", maintain_order="left")
+    rows = rows.select(*_SCORES, "score", "unknown", words=_word_counts(block))
+    save_frame(block.folder / "scores.bin", rows.drop("document"))
+
+
+def _word_counts(block: DocumentBlock) -> pl.Series:
+    """For each document that an n-gram model scores. A neural model lacks no word."""
+    words = np.zeros(block.size + 1, np.int64)
+    for prepared in block.prepared.values():
+        if isinstance(prepared, TokenBlock):
+            sentences = prepared.load()
+            np.add.at(words, sentences.lines, sentences.tokens.lengths)
+    return pl.Series(words[1:])
+
+
+def list_groups(block: DocumentBlock) -> pl.Series:
+    rows = block.rows()
+    return rows.select(_group(rows).unique()).to_series()
+
+
+def group_spellings(settings: FilterSettings, groups: pl.Series) -> dict[str, str]:
+    """The one name of groups that are spelled in several ways: that of their model, if any."""
+    return {} if settings.fold == "none" else respellings(groups, dict(settings.group_model))
+
+
+def scored_rows(block: DocumentBlock, spellings: Mapping[str, str]) -> pl.DataFrame:
+    rows = block.rows().hstack(load_frame(block.folder / "scores.bin"))
+    if spellings and "group" in rows:
+        rows = rows.with_columns(pl.col("group").replace(spellings))
+    return rows.with_columns(_group(rows))
+
+
+def list_scores(folder: Path, spellings: Mapping[str, str], block: DocumentBlock) -> Path:
+    path = block.file_in(folder, ".parquet")
+    save_parquet(scored_rows(block, spellings).select("grp", "score"), path, fast=True)
+    return path
+
+
+def find_cuts(settings: FilterSettings, score_files: Sequence[Path]) -> pl.DataFrame:
+    """A row for each group, with its score at each of `percentiles`."""
+    wanted = percentiles(settings)
+    files = {"scores": score_files}
+    with working_database(settings, "finding the percentiles", files) as database:
+        groups = frame_of(database, select("corpus/group_count")).item()
+        if groups > _MOST_GROUPS:
+            raise InputError(
+                f"--by {settings.by} would make {groups:,} groups, and the limit is "
+                f"{_MOST_GROUPS:,}; choose a column with fewer values"
+            )
+        found = frame_of(database, select("corpus/cuts"), percentiles=[*{*wanted.values()}])
+    cuts = {name: pl.col("score").filter(percentile=at).first() for name, at in wanted.items()}
+    # So that the histogram has a finite range, also where some perplexities are infinite.
+    finite = pl.col("score").filter(pl.col("score").is_finite(), pl.col("percentile") < 100)
+    return (
+        found.group_by("grp").agg(**cuts | {"low": finite.min(), "high": finite.max()}).sort("grp")
+    )
+
+
+def filter_fates(settings: FilterSettings, folder: Path) -> Fates:
+    scores = dict.fromkeys(("perplexity", score_name(settings)), pl.Float64)
+    return Fates(folder, {**scores, "bucket": pl.String, "dropped": pl.String})
+
+
+@dataclass(frozen=True)
+class FilterPlan:
+    settings: FilterSettings
+    spellings: Mapping[str, str]
+    cuts: pl.DataFrame
+    fates: Fates
+    tables: RunTables
+    excerpts: Path
+
+
+def divide_block(plan: FilterPlan, work: tuple[int, DocumentBlock]) -> pl.DataFrame:
+    """Save its documents' fates, and count them by `grp`, `bucket`, `bin` and `dropped`."""
+    (number, block), settings = work, plan.settings
+    rows = decide(scored_rows(block, plan.spellings), plan.cuts, settings)
+    rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
+    if settings.report:
+        schema = pl.DataFrame(schema=SCHEMAS["documents"])
+        listed = pl.concat(
+            [schema, rows.with_columns(run_id=pl.lit(plan.tables.run_id))], how="diagonal"
+        )
+        target = run_table_file(plan.tables.folder, "documents", 0, number)
+        save_parquet(listed.select(schema.columns), target, fast=True)
+        save_dropped(rows, block, plan.excerpts)
+    plan.fates.save(block, rows)
+    infinite = pl.col("score").is_infinite().sum().alias("infinite")
+    tallies = rows.group_by("grp", "bucket", "bin", "dropped").agg(
+        infinite,
+        pl.sum("words", "unknown"),
+        count=pl.len(),
+        least=pl.min("score"),
+        greatest=pl.max("score"),
+    )
+    return tallies.cast({"count": pl.Int64})
+
+
+def _group(rows: pl.DataFrame) -> pl.Expr:
+    known = pl.col("group").fill_null("") if "group" in rows else pl.repeat("", pl.len())
+    return known.alias("grp")
+
+
+def open_scorers(settings: FilterSettings) -> tuple[dict[str, Scorer], Scorer | None]:
+    """The scorer of each group, and that of any general model."""
+    names = {OTHER_GROUPS: settings.model, **dict(settings.group_model)}
+    if settings.fold != "none" and (alike := twins(names)):
+        raise InputError(
+            f"--group-model names {some_of(alike[0])}, which are one group; give it one model, "
+            "or pass --fold none"
+        )
+    opened = partial(open_scorer, how=settings, needs_perplexity=True)
+    scorers: dict[str, Scorer] = {group: opened(name) for group, name in names.items()}
+    general = opened(settings.general_model) if settings.general_model else None
+    share_memory([*scorers.values(), general])
+    if not (general and settings.general_model):
+        return scorers, None
+    for group, name in names.items():
+        refuse_other_tokens(scorers[group], general, [name, settings.general_model])
+    return scorers, general
+
+
+def refuse_nothing_kept(
+    settings: FilterSettings, tallies: pl.DataFrame, cuts: pl.DataFrame
+) -> None:
+    if not tallies.drop_nulls("bucket")["dropped"].has_nulls():
+        low, high = cuts.select(pl.min("low"), pl.max("high")).fill_null(float("inf")).row(0)
+        judged = tallies.drop_nulls("dropped")["count"].sum()
+        rules = ", ".join(tallies["dropped"].drop_nulls().unique().sort())
+        raise InputError(
+            f"none of {judged:,} documents passes ({rules}), so nothing is "
+            f"written; nearly all have a {score_name(settings)} from {low:.4g} to {high:.4g}, "
+            "so widen the limits"
+        )
+
+
+def refuse_unfit_models(settings: FilterSettings, tallies: pl.DataFrame) -> None:
+    """Refuse to choose documents by a model that was not meant for them, or cannot read them."""
+    others = sorted({*tallies["grp"]} - {name for name, _ in settings.group_model} - {""})
+    if others and (unused := _unused_models(settings, tallies)):
+        raise InputError(
+            f"--group-model names {some_of(unused)}, which no document has as its {settings.by!r}, "
+            f"while {settings.model} would score {some_of(others)}; name one of those, or leave "
+            "that --group-model out"
+        )
+    # Text that the model cannot read is what a filter is there to drop, so only the rest counts.
+    kept = tallies.filter(pl.col("dropped").is_null(), pl.col("words") > 0)
+    shares = kept.group_by("grp").agg(share=pl.sum("unknown") / pl.sum("words"))
+    unread = shares.filter(pl.col("share") > settings.max_unknown).sort("grp")
+    if settings.has_rule and unread.height:
+        group, share = unread.row(0)
+        model = str(dict(settings.group_model).get(group, settings.model))
+        model += f" or {settings.general_model}" if settings.general_model else ""
+        where = f" where {settings.by} is {group!r}" if settings.by else ""
+        raise InputError(
+            f"{model} does not know {share:.0%} of the words that would be kept{where}, so the "
+            "scores say little; use a model of the text's language, case and tokenization, or "
+            "pass --max-unknown 1 to filter by them all the same"
+        )
+
+
+def _unused_models(settings: FilterSettings, tallies: pl.DataFrame) -> list[str]:
+    return [name for name, _ in settings.group_model if name not in tallies["grp"]]
+
+
+def filter_warnings(
+    settings: FilterSettings, groups: pl.DataFrame, tallies: pl.DataFrame
+) -> list[str]:
+    warnings = []
+    if infinite := tallies["infinite"].sum():
+        warnings.append(
+            f"{infinite:,} document(s) have an infinite perplexity, and count as tail; a model "
+            "smoothed with kneser-ney would rank them"
+        )
+    if empty := groups["empty"].sum():
+        warnings.append(f"{empty:,} empty document(s) have no perplexity, and are dropped")
+    if unused := _unused_models(settings, tallies):
+        warnings.append(f"--group-model names {some_of(unused)}, which no document has")
+    if settings.by and "" in groups["grp"]:
+        warnings.append(f"the documents without a {settings.by!r} are one group")
+    return warnings

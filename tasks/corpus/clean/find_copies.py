@@ -1,0 +1,76 @@
+"""Documents with identical texts, and what becomes of every duplicate once all are known."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from tallygram.corpus.settings.curation import DedupSettings
+from tallygram.corpus.textless import reason_or_empty
+from tallygram.sql.engine import select
+from tallygram.sql.working import frame_of, save_query, working_database
+from tallygram.store.frames import load_frame, save_frame
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+from tallygram.tasks.corpus.read.token_blocks import TokenBlock
+
+FATES = {
+    "dropped": pl.String,
+    "duplicate_of_file": pl.String,
+    "duplicate_of_line": pl.Int64,
+    "jaccard": pl.Float64,
+}
+NEAR_DUPLICATES = {"document": pl.Int64, "original": pl.Int64, "jaccard": pl.Float64}
+
+
+def hash_texts(batch: pl.DataFrame, folder: Path) -> dict[str, TokenBlock]:
+    digests = b"".join(map(xxhash.xxh3_128_digest, batch["text"].cast(pl.Binary).to_list()))
+    high, low = np.frombuffer(digests, np.int64).reshape(-1, 2).T
+    save_frame(folder / "hashes.bin", pl.DataFrame({"high": high, "low": low}))
+    return {}
+
+
+def list_documents(folder: Path, work: tuple[str, DocumentBlock]) -> tuple[Path, int]:
+    """Save the documents that have a text to compare. Returns the file, and their number."""
+    name, block = work
+    rows = block.rows().hstack(load_frame(block.folder / "hashes.bin")).filter(~pl.col("blank"))
+    ids = pl.col("id") if block.has_ids else pl.lit(None)
+    listed = rows.with_columns(file=pl.lit(name), id=ids.cast(pl.String))
+    path = block.file_in(folder, ".parquet")
+    save_parquet(listed.select("document", "file", "line", "id", "high", "low"), path, fast=True)
+    return path, rows.height
+
+
+def find_copies(settings: DedupSettings, listed: Sequence[Path], target: Path) -> Path:
+    with working_database(settings, "finding copies", {"documents": listed}) as database:
+        save_query(database, "corpus/copies", target)
+    return target
+
+
+def gather_duplicates(
+    settings: DedupSettings, listed: Sequence[Path], copies: Path, near: Path | None, folder: Path
+) -> int:
+    """Save duplicates.parquet and any clusters.parquet. Returns the number of clusters."""
+    if near is None:
+        save_parquet(pl.DataFrame(schema=NEAR_DUPLICATES), near := folder / "none.parquet")
+    views = {"documents": listed, "copies": [copies], "near_duplicates": [near]}
+    with working_database(settings, "gathering duplicates", views) as database:
+        save_query(database, "corpus/duplicates", folder / "duplicates.parquet")
+    views = {"documents": listed, "duplicates": [folder / "duplicates.parquet"]}
+    with working_database(settings, "listing clusters", views) as database:
+        if settings.clusters:
+            save_query(database, "corpus/clusters", folder / "clusters.parquet")
+        return int(frame_of(database, select("corpus/cluster_count")).item())
+
+
+def decide_duplicates(
+    settings: DedupSettings, folder: Path, fates: Fates, block: DocumentBlock
+) -> dict[str, int]:
+    first, last = block.documents_before + 1, block.documents_before + block.size
+    duplicates = scan_parquet(folder / "duplicates.parquet")
+    own = duplicates.filter(pl.col("document").is_between(first, last))
+    rows = block.rows().join(own.collect(), "document", "left", maintain_order="left")
+    return fates.save(block, rows.with_columns(reason_or_empty(settings)))

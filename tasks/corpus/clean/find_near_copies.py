@@ -1,0 +1,152 @@
+"""Near duplicates: sign each document, sort each band into buckets, and verify their members.
+
+A *candidate* is a document that shares a bucket with another, and is no copy of an earlier one.
+"""
+
+import mmap
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from tallygram.corpus.minhash import NO_KEY, band_keys, banding, find_originals, shingle_sets
+from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.find_copies import NEAR_DUPLICATES, hash_texts
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+from tallygram.tasks.corpus.read.token_blocks import TokenBlock
+from tallygram.text.tokenizers import Tokenizer
+
+_KEYS_AT_ONCE = 5_000_000
+# After so many candidates, the pages of the mapped files that they touched are given back.
+_VERIFIED_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class NearSearch:
+    threshold: float
+    order: int
+    blocks: Sequence[DocumentBlock]
+    folder: Path
+
+    @property
+    def documents(self) -> int:
+        return self.blocks[-1].documents_before + self.blocks[-1].size
+
+    @property
+    def bands(self) -> int:
+        return banding(self.threshold)[0]
+
+    @property
+    def parts(self) -> int:
+        """Of each band's keys, so that one part can be sorted in memory."""
+        return self.documents // _KEYS_AT_ONCE + 1
+
+    def buckets_file(self, band: int, part: int) -> Path:
+        return self.folder / f"buckets-{band}-{part}.bin"
+
+
+def sign_documents(
+    tokenizer: Tokenizer, order: int, threshold: float, batch: pl.DataFrame, folder: Path
+) -> dict[str, TokenBlock]:
+    tokens = tokenizer.encode_documents(batch["text"])
+    spellings = tokens.words.cast(pl.Binary).to_list()
+    words = np.fromiter(map(xxhash.xxh3_64_intdigest, spellings), np.uint64, len(spellings))
+    save_arrays(folder / "words.bin", [words, tokens.ids, tokens.lengths])
+    keys = band_keys(words[tokens.ids], tokens.lengths, order, threshold)
+    save_arrays(folder / "bands.bin", list(keys))
+    return hash_texts(batch, folder)
+
+
+def mark_copies(search: NearSearch, copies: Path) -> None:
+    is_first = np.ones(search.documents, bool)
+    for batch in scan_parquet(copies).select("document").collect_batches():
+        is_first[batch["document"].to_numpy() - 1] = False
+    save_arrays(search.folder / "firsts.bin", [is_first])
+
+
+def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
+    """Save the members of every bucket that has several, and the first member of each one's."""
+    (band, part), bits = work, np.uint64(search.documents.bit_length())
+    is_first, some = load_array(search.folder / "firsts.bin", 0), []
+    for block in search.blocks:
+        keys, start = load_array(block.folder / "bands.bin", band), block.documents_before
+        wanted = is_first[start : start + block.size] & (keys != NO_KEY)
+        if search.parts > 1:
+            wanted &= keys.astype(np.uint32) % np.uint32(search.parts) == part
+        # A document's number takes the place of its key's last bits, so one sort orders both.
+        places = np.flatnonzero(wanted)
+        some.append(keys[places] >> bits << bits | (places + start).astype(np.uint64))
+    packed = np.concatenate(some)
+    some.clear()
+    packed.sort()
+    continues = np.append(False, packed[1:] ^ packed[:-1] < np.uint64(1) << bits)[: len(packed)]
+    shared = continues | np.roll(continues, -1)
+    members = (packed[shared] & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int64)
+    opens = ~continues[shared]
+    save_arrays(search.buckets_file(band, part), [members, members[opens][opens.cumsum() - 1]])
+
+
+def list_candidates(search: NearSearch) -> list[DocumentBlock]:
+    """Returns the blocks that have any."""
+    is_candidate = np.zeros(search.documents, bool)
+    for band, part in np.ndindex(search.bands, search.parts):
+        is_candidate[load_array(search.buckets_file(band, part), 0)] = True
+    by_block = np.split(is_candidate, [block.documents_before for block in search.blocks[1:]])
+    found = [(block, own) for block, own in zip(search.blocks, by_block, strict=True) if own.any()]
+    for block, own in found:
+        save_arrays(block.file_in(search.folder / "chosen"), [own])
+    save_arrays(search.folder / "candidates.bin", [np.flatnonzero(is_candidate)])
+    return [block for block, _ in found]
+
+
+def gather_shingles(folder: Path, order: int, block: DocumentBlock) -> Path:
+    words, ids, lengths = load_arrays(block.folder / "words.bin")
+    chosen = load_array(block.file_in(folder / "chosen"), 0)
+    sets = shingle_sets(words[ids[chosen.repeat(lengths)]], lengths[chosen], order)
+    save_arrays(path := block.file_in(folder / "shingles"), sets)
+    return path
+
+
+def verify_candidates(search: NearSearch, shingle_files: Sequence[Path]) -> tuple[Path, int]:
+    """The file of near duplicates, and how many documents lay in buckets that were full."""
+    candidates = load_array(search.folder / "candidates.bin", 0)
+    count, crowded = len(candidates), 0
+    originals, similarities = np.full(count, -1, np.int32), np.zeros(count)
+    with tempfile.TemporaryFile(dir=search.folder) as file:
+        sizes = [np.zeros(1, np.int64)]
+        for path in shingle_files:
+            shingles, own_sizes = load_arrays(path)
+            file.write(shingles.data)
+            sizes.append(own_sizes)
+        bounds = np.concatenate(sizes).cumsum()
+        for band in range(search.bands):
+            file.write(_heads(search, band, candidates).data)
+        file.truncate(file.tell() + 4 * search.bands * count + 1)
+        pages = mmap.mmap(file.fileno(), 0)
+    shingles = np.frombuffer(pages, np.uint64, bounds[-1])
+    tables = np.frombuffer(pages, np.int32, 2 * search.bands * count, shingles.nbytes)
+    heads, links = tables.reshape(2, search.bands, count)
+    for first in range(0, count, _VERIFIED_AT_ONCE):
+        end = min(first + _VERIFIED_AT_ONCE, count)
+        crowded += find_originals(
+            first, end, shingles, bounds, heads, links, originals, similarities, search.threshold
+        )
+        pages.madvise(mmap.MADV_DONTNEED)
+    near = originals >= 0
+    columns = [candidates[near] + 1, candidates[originals[near]] + 1, similarities[near]]
+    path = search.folder / "near.parquet"
+    save_parquet(pl.DataFrame(columns, NEAR_DUPLICATES, orient="col"), path, fast=True)
+    return path, crowded
+
+
+def _heads(search: NearSearch, band: int, candidates: Array) -> Array:
+    heads = np.full(len(candidates), -1, np.int32)
+    for part in range(search.parts):
+        members, firsts = load_arrays(search.buckets_file(band, part))
+        heads[candidates.searchsorted(members)] = candidates.searchsorted(firsts)
+    return heads

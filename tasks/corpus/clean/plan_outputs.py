@@ -1,0 +1,168 @@
+"""Which files the kept and the dropped documents go to, and in which format and columns."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.command.values import COMPRESSIONS, ShardFolder, format_in_name
+from tallygram.corpus.settings.document_outputs import DocumentOutputs
+from tallygram.inputs.formats.columnar import ParquetTable
+from tallygram.inputs.formats.table import Table
+from tallygram.inputs.settings import FORMATS
+from tallygram.store.document_files import holds_lines
+from tallygram.store.record_types import Types, common_types
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+from tallygram.tasks.corpus.read.tokenize import CorpusFile
+
+SOURCE_COLUMNS = ("source_file", "source_line")
+# By the class that reads a file. The other formats go out as JSON Lines.
+_WRITTEN_AS = {
+    "PlainText": "txt",
+    "JsonLines": "jsonl",
+    "CsvTable": "csv",
+    "TsvTable": "tsv",
+    "ParquetTable": "parquet",
+    "Workbook": "xlsx",
+}
+_FORMAT_SUFFIXES = {*FORMATS, *_WRITTEN_AS.values(), "ndjson", "arrow"}
+
+
+@dataclass(frozen=True)
+class InputShard:
+    name: str
+    file: CorpusFile
+    blocks: Sequence[DocumentBlock]
+
+    @property
+    def format(self) -> str | None:
+        return _WRITTEN_AS.get(self.file.shards[0].format)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*dict.fromkeys(name for block in self.blocks for name in block.columns)]
+
+    @property
+    def folder_columns(self) -> dict[str, str | None]:
+        own = self.columns
+        return {key: value for key, value in self.file.source.partitions if key not in own}
+
+
+@dataclass(frozen=True)
+class OutputFile:
+    side: str  # kept or dropped
+    output: Path  # as the user named it: this file, or its folder
+    name: str  # in that folder, or else empty
+    format: str
+    inputs: Sequence[InputShard]
+    converted: bool  # whether its inputs have another format, or are several
+    original: Table | None = None  # the input, if it is a table of the same format
+    types: Types = field(default_factory=dict)
+
+    @property
+    def path(self) -> Path:
+        return Path(self.output, self.name)
+
+    @property
+    def codec(self) -> str:
+        return self.original.codec() if isinstance(self.original, ParquetTable) else "zstd"
+
+    @property
+    def is_table(self) -> bool:
+        return not holds_lines(self.format)
+
+    def folder_columns(self, shard: InputShard) -> dict[str, str | None]:
+        """Those that this file's own folders do not give."""
+        folders = {folder.partition("=")[0] for folder in self.path.parent.parts if "=" in folder}
+        return {key: value for key, value in shard.folder_columns.items() if key not in folders}
+
+
+def plan_files(settings: DocumentOutputs, shards: Sequence[InputShard]) -> list[OutputFile]:
+    files: list[OutputFile] = []
+    for side, output in (("kept", settings.output), ("dropped", settings.dropped)):
+        if isinstance(output, ShardFolder):
+            files += _distinct([_shard_of(settings, side, output, shard) for shard in shards])
+        elif output:
+            format = str(format_in_name(output.name))
+            files.append(OutputFile(side, output, "", format, shards, converted=True))
+    for file in (each for each in files if each.format.startswith("txt")):
+        for shard in (each for each in file.inputs if each.format != "txt"):
+            raise InputError(
+                f"{shard.file.source.name} has records, which plain text cannot hold; "
+                "write them as jsonl or parquet"
+            )
+    return files
+
+
+def types_wanted(files: Iterable[OutputFile]) -> list[DocumentBlock]:
+    shards = (shard for file in files if file.is_table for shard in file.inputs)
+    return [*{block.folder: block for shard in shards for block in shard.blocks}.values()]
+
+
+def column_types(files: Sequence[OutputFile], found: Mapping[Path, Types]) -> Iterator[Types]:
+    """For each file. Converted shards share theirs, so that they are read as one table."""
+
+    def of(some: Iterable[OutputFile]) -> Types:
+        return common_types(found[block.folder] for block in types_wanted(some))
+
+    shared = of(file for file in files if file.converted)
+    for file in files:
+        if file.original is None:
+            yield shared if file.is_table else {}
+        else:  # a table without rows has only its header
+            yield of([file]) or dict.fromkeys(file.original.own_columns, pa.large_string())
+
+
+def added_names(ours: Iterable[str], shards: Sequence[InputShard]) -> dict[str, str]:
+    """What our columns are called in the output, where they must never replace a user's."""
+    theirs = [{*shard.columns, *shard.folder_columns} for shard in shards]
+    # Rows that name their source already go on naming that, and so keep it along a job.
+    sourced = (
+        names - {*SOURCE_COLUMNS} if names >= {*SOURCE_COLUMNS} else names for names in theirs
+    )
+    taken = {name.casefold() for names in sourced for name in names}
+    names = {}
+    for name in ours:
+        names[name] = name
+        while names[name] in taken:
+            names[name] = f"tallygram_{names[name]}"
+    return names
+
+
+def output_warnings(files: Sequence[OutputFile], names: Mapping[str, str]) -> Iterator[str]:
+    if mixed := [*{name: 0 for f in files for name, kind in f.types.items() if kind is None}]:
+        yield f"{some_of(mixed)}: the values share no type, and are kept as JSON text"
+    for name, written in names.items():
+        if written != name:
+            yield f"the input has a column {name!r}, so ours is called {written!r}"
+
+
+def _shard_of(settings: DocumentOutputs, side: str, folder: Path, shard: InputShard) -> OutputFile:
+    name = Path(shard.name.lstrip("/"))
+    suffix = name.suffix.lower().replace(".zstd", ".zst")
+    compression = suffix if suffix[1:] in COMPRESSIONS else ""
+    own = shard.format and shard.format + compression
+    if own in (None, f"parquet{compression}", f"xlsx{compression}"):
+        arrow = shard.file.shards[0].format == "ArrowTable"
+        own = shard.format or ("parquet" if arrow else f"jsonl{compression}")
+    format = settings.output_format or str(own)
+    if side == "dropped" and format.startswith("txt"):  # a line has no room for its reason
+        format = format.replace("txt", "jsonl")
+    if format != f"{shard.format}{compression}":
+        name = name.with_suffix("") if compression else name
+        name = name.with_suffix("") if name.suffix.lower()[1:] in _FORMAT_SUFFIXES else name
+        name = name.with_name(f"{name.name}.{format}")
+    converted = format.partition(".")[0] != shard.format
+    original = None if converted or holds_lines(format) else shard.file.shards[0].open(settings)
+    return OutputFile(side, folder, name.as_posix(), format, [shard], converted, original)
+
+
+def _distinct(files: list[OutputFile]) -> list[OutputFile]:
+    first: dict[str, OutputFile] = {}
+    for file in files:
+        if (other := first.setdefault(file.name, file)) is not file:
+            both = " and ".join(each.inputs[0].file.source.name for each in (other, file))
+            raise InputError(f"{both} would both be written to {file.path}; rename or omit one")
+    return files

@@ -1,0 +1,1 @@
+"""Tasks that make a count table."""

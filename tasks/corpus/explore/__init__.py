@@ -1,0 +1,1 @@
+"""Tasks that find phrases, make vectors and compare corpora."""

@@ -1,0 +1,137 @@
+"""Concordance lines: matches with their context, as the corpus spells them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.command.errors import TallygramError
+from tallygram.command.runner import in_batches
+from tallygram.corpus.settings.finding import FindSettings
+from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.shards import Shard, record_lines
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.explore.search_phrases import Found
+from tallygram.text.long_spans import LongSpans
+from tallygram.text.prose import sentences_of_prose, visible_sizes
+from tallygram.text.token_spans import Span, token_spans
+from tallygram.text.tokenizers import Tokenizer
+
+_QUOTE = {"left": pl.String, "match": pl.String, "right": pl.String, "before": pl.Int64}
+_COLUMNS = {
+    **dict.fromkeys(("phrase", "source", "file"), pl.String),
+    "line": pl.Int64,
+    **dict.fromkeys(("left", "match", "right"), pl.String),
+}
+# Python holds so many quotations at a time, and the tokens of so many characters.
+_QUOTES_AT_ONCE = 50_000
+_CHARACTERS_AT_ONCE = 1 << 20
+
+
+def quote_shards(
+    settings: FindSettings, tokenizer: Tokenizer, phrases: pl.Series, batch: Sequence[Found]
+) -> list[Path]:
+    """Saves each shard's concordance lines."""
+    paths = [found.matches.with_suffix(".quoted") for found in batch]
+    for found, path in zip(batch, paths, strict=True):
+        rows = _quoted(settings, tokenizer, found)
+        rows = rows.with_columns(
+            phrase=phrases.gather(rows["phrase"]), file=pl.lit(found.shard.source.name)
+        )
+        save_parquet(rows.select(*_COLUMNS), path, fast=True)
+    return paths
+
+
+def concordance(paths: Sequence[Path]) -> pl.LazyFrame:
+    return scan_parquet(*paths) if paths else pl.LazyFrame(schema=_COLUMNS)
+
+
+def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.DataFrame:
+    matches = scan_parquet(found.matches).collect()
+    sentences, line_ends = _sentences_on(matches["line"].unique(), found.shard, settings)
+    tokens, inner_marks = tokenizer.encode(sentences["text"])
+    if inner_marks:
+        sentences = tokenizer.split_at_marks(sentences)
+        tokens, _ = tokenizer.encode(sentences["text"])
+    sentences = sentences.filter(tokens.lengths > 0)
+    sentences = sentences.with_columns(nth=pl.int_range(pl.len()).over("line"))
+    places = matches.group_by("line", "nth").agg("start", "length")
+    sentences = sentences.join(places, on=["line", "nth"], maintain_order="left")
+    quoting, quotes = _quotes(sentences, tokenizer, settings.context, line_ends is not None), []
+    while some := [*islice(quoting, _QUOTES_AT_ONCE)]:
+        quotes.append(pl.DataFrame(some, _QUOTE, orient="row"))
+    if sum(map(len, quotes)) != matches.height:
+        raise TallygramError(
+            f"{found.shard.source.name} differs from its cached tokens; clear the cache"
+        )
+    rows = matches.hstack(pl.concat(quotes))
+    if line_ends is None:
+        return rows
+    true_lines = line_ends["end"].search_sorted(rows["before"], side="right")
+    return rows.with_columns(line_ends["line"].gather(true_lines))
+
+
+def _quotes(
+    sentences: pl.DataFrame, tokenizer: Tokenizer, context: int, wrapped: bool
+) -> Iterator[tuple[str, str, str, int]]:
+    """Each match's left, itself, its right, and if `wrapped` the visible characters before it."""
+    rows = sentences.select("text", "before", "start", "length").iter_rows()
+    for (text, before, starts, lengths), spans in zip(
+        rows, _spans(sentences["text"], tokenizer), strict=True
+    ):
+        counted = 0
+        for start, length in zip(starts, lengths, strict=True):
+            first, end = spans[start][0], spans[start + length - 1][1]
+            if wrapped:
+                before += _visible_size(text[counted:first])
+                counted = first
+            left, right = text[max(first - context, 0) : first], text[end : end + context]
+            yield left, text[first:end], right, before
+
+
+def _spans(texts: pl.Series, tokenizer: Tokenizer) -> Iterator[list[Span] | LongSpans]:
+    sizes = texts.str.len_chars().to_list()
+    for places in in_batches(range(len(sizes)), sizes.__getitem__, _CHARACTERS_AT_ONCE):
+        if sizes[places[0]] > _CHARACTERS_AT_ONCE:  # and so alone in its batch
+            yield LongSpans(texts[places[0]], tokenizer)
+        else:
+            yield from token_spans(texts.gather(places), tokenizer)
+
+
+def _visible_size(text: str) -> int:
+    # Python takes four control characters for white space that Polars does not.
+    return sum(map(len, text.split())) + sum(map(text.count, "\x1c\x1d\x1e\x1f"))
+
+
+def _sentences_on(
+    lines: pl.Series, shard: Shard, settings: FindSettings
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """The sentences that begin on these lines, and for wrapped prose where each line ends.
+
+    Unwrapping changes only white space, so places are counted in the other, visible characters.
+    """
+    table, column, prose = shard.open(settings), str(shard.column), shard.prose
+    wrapped = prose and isinstance(table, PlainText)
+    wanted, last = pl.col("line").is_in(lines.implode()), lines.max()
+    kept, line_sizes, before = [], [], 0
+
+    def measured() -> Iterator[pl.DataFrame]:
+        for batch in table.batches({"text": column}):
+            line_sizes.append(batch.select("line", size=visible_sizes(batch["text"])))
+            yield batch
+
+    for batch in sentences_of_prose(measured()) if wrapped else table.batches({"text": column}):
+        if wrapped:
+            sizes = visible_sizes(batch["text"])
+            own = batch.with_columns(before=before + sizes.cumsum() - sizes).filter(wanted)
+            before += int(sizes.sum())
+        else:
+            own = batch.filter(wanted).with_columns(before=0)
+        if own.height:
+            plain = isinstance(table, PlainText)
+            kept.append(own if plain else record_lines(table, column, own, prose))
+        if batch.height and batch["line"][-1] > last:
+            break
+    ends = pl.concat(line_sizes).select("line", end=pl.col("size").cum_sum()) if wrapped else None
+    return pl.concat(kept), ends

@@ -1,0 +1,143 @@
+"""Counting phrases in a corpus's cached tokens, and noting where they are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.corpus.phrase_trie import PhraseTrie
+from tallygram.corpus.settings.finding import FindSettings
+from tallygram.inputs.shards import Shard
+from tallygram.inputs.small_files import LINE_BITS
+from tallygram.store.table_files import save_parquet
+from tallygram.tasks.corpus.read.record_sources import record_sources
+from tallygram.tasks.corpus.read.token_blocks import TokenBlock
+from tallygram.tasks.corpus.read.tokenize import CorpusFile
+
+SHOWN_MATCHES = 20
+
+
+@dataclass(frozen=True)
+class ShardTokens:
+    """The blocks of one of a file's shards, or the one block of a group of files."""
+
+    corpus_files: Sequence[CorpusFile]
+    blocks: Sequence[TokenBlock]
+    matches: Path  # where to save its matches
+
+    @property
+    def windows(self) -> int:
+        return sum(block.windows for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class Found:
+    shard: Shard
+    words: pl.DataFrame  # `source` and `words`
+    counts: pl.DataFrame  # `phrase`, `source` and `count`
+    # A match's sentence is the `nth` of those with tokens that begin on its `line`.
+    matches: Path
+
+    @property
+    def count(self) -> int:
+        return int(self.counts["count"].sum())
+
+
+def shards_to_search(
+    corpus_files: Sequence[CorpusFile], blocks_by_file: Sequence[Sequence[TokenBlock]], folder: Path
+) -> Iterator[ShardTokens]:
+    for file, blocks in enumerate(blocks_by_file):
+        # Each shard has a folder of its own in the cache.
+        for part, (_, own) in enumerate(groupby(blocks, lambda block: block.path.parent)):
+            files = corpus_files[file : file + len(blocks[0].names)]
+            yield ShardTokens(files, [*own], folder / f"{file}-{part}.parquet")
+
+
+def search_shards(
+    settings: FindSettings, trie: PhraseTrie, batch: Sequence[ShardTokens]
+) -> list[Found]:
+    return [found for each in batch for found in _search(settings, trie, each)]
+
+
+def shards_to_quote(settings: FindSettings, found: Sequence[Found]) -> Iterator[Found]:
+    """Those with matches that will be written or shown."""
+    before = 0
+    for each in found:
+        if each.count and (settings.output or before < SHOWN_MATCHES):
+            yield each
+        before += each.count
+
+
+def words_by_source(
+    settings: FindSettings, corpus_files: Sequence[CorpusFile], found: Sequence[Found]
+) -> pl.DataFrame:
+    """An empty file has no shard to search, but is a source all the same."""
+    names = [each.source.name for each in corpus_files if settings.by == "file"]
+    files = pl.DataFrame({"source": names, "words": [0] * len(names)}, found[0].words.schema)
+    words = pl.concat([files, *(each.words for each in found)])
+    return words.group_by("source").agg(pl.sum("words")).sort("source")
+
+
+def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> Iterator[Found]:
+    sizes, matches = [], []
+    last_line = on_last_line = 0
+    for block in searched.blocks:
+        loaded = block.load()
+        lines, found = loaded.lines, trie.find(loaded.tokens)
+        sentences = found["sentence"].to_numpy()
+        own = lines[sentences]
+        nth = sentences - lines.searchsorted(own) + (own == last_line) * on_last_line
+        matches.append(found.drop("sentence").with_columns(line=own, nth=nth))
+        sizes.append(pl.DataFrame({"line": lines, "words": loaded.tokens.lengths}))
+        # The sentences that begin on one line of prose may lie in two blocks.
+        on_last_line = (lines[-1] == last_line) * on_last_line + int((lines == lines[-1]).sum())
+        last_line = lines[-1]
+
+    if searched.blocks[0].group:
+        yield from _by_member(settings, searched, sizes[0], matches[0])
+        return
+    shards = searched.corpus_files[0].shards
+    shard = [each for each in shards if each.byte_range.first_line <= sizes[0]["line"][0]][-1]
+    words, rows = _with_sources(settings, shard, pl.concat(sizes), pl.concat(matches))
+    yield _found(settings, shard, words, rows, searched.matches)
+
+
+def _by_member(
+    settings: FindSettings, searched: ShardTokens, sizes: pl.DataFrame, matches: pl.DataFrame
+) -> Iterator[Found]:
+    """Each of a group's files that may be quoted, and then the other matches and all the words."""
+    [block], files = searched.blocks, searched.corpus_files
+    words = block.with_files(sizes).group_by(source="file").agg(pl.sum("words"))
+    rows = block.with_files(matches).select(*matches.columns, source="file")
+    members = matches["line"] // (1 << LINE_BITS)
+    quoted = members.unique().sort()[: None if settings.output else SHOWN_MATCHES]
+    for member in quoted:
+        own, path = members == member, searched.matches.with_suffix(f".{member}.parquet")
+        yield _found(settings, files[member].shards[0], words.clear(), rows.filter(own), path)
+    others = rows.filter(~members.is_in(quoted.implode()))
+    yield _found(settings, files[0].shards[0], words, others, searched.matches)
+
+
+def _found(
+    settings: FindSettings, shard: Shard, words: pl.DataFrame, rows: pl.DataFrame, path: Path
+) -> Found:
+    counts = rows.group_by("phrase", "source").agg(count=pl.len().cast(pl.Int64))
+    if rows.height:
+        ordered = rows.lazy().sort("line", "nth", "start", "phrase")
+        kept = ordered if settings.output else ordered.head(SHOWN_MATCHES)
+        save_parquet(kept.collect(), path, fast=True)
+    return Found(shard, words, counts, path)
+
+
+def _with_sources(
+    settings: FindSettings, shard: Shard, sizes: pl.DataFrame, matches: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each source's words, and the matches with their source."""
+    if settings.by == "file":
+        source = pl.lit(shard.source.name).alias("source")
+        return sizes.select(source, pl.sum("words")), matches.with_columns(source)
+    sources = pl.concat(record_sources(settings, shard))
+    words = sizes.join(sources, on="line", how="full").group_by("source").agg(pl.sum("words"))
+    return words, matches.join(sources, on="line", how="left")

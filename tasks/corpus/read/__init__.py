@@ -1,0 +1,1 @@
+"""Tasks that read shards into tokens or documents."""

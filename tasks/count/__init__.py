@@ -1,1 +1,0 @@
-"""Plain counts of n-grams."""

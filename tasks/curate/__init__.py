@@ -1,1 +1,0 @@
-"""Cleaning, searching, comparing and vectorizing corpora."""

@@ -1,1 +1,0 @@
-"""Evaluating predictions, and keeping runs."""

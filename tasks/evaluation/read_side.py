@@ -1,0 +1,196 @@
+"""Reading one side of an evaluation into rows of known types, checked and ready to join."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tallygram.command.errors import InputError, some_of
+from tallygram.evaluation.kinds import evaluator_for
+from tallygram.evaluation.metrics.additions import NO_MATCH
+from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings
+from tallygram.evaluation.sides.extract_answers import RESPONSE, with_answers
+from tallygram.evaluation.sides.long_tables import once_for_each_id, split_by_system
+from tallygram.evaluation.sides.plan import Plan
+from tallygram.evaluation.sides.probability_cells import OVERSHOOT
+from tallygram.evaluation.sides.side import SYSTEM, ReadSide, Side
+from tallygram.inputs.columns import (
+    as_text,
+    named_column,
+    number_problem,
+    numbers,
+    scalars,
+    tidied,
+    with_ids,
+)
+from tallygram.inputs.formats.table import Table
+from tallygram.inputs.list_cells import as_list
+from tallygram.runs.cells import SHOWN
+from tallygram.runs.statistics.units import CLUSTER, slice_column
+from tallygram.sql.engine import select
+from tallygram.sql.frames import register_frames
+from tallygram.sql.working import join_database
+from tallygram.store.row_files import RowFiles
+
+# For each column of numbers: its bounds, and those in words.
+_NUMBERS = {
+    "weight": (0, 1e100, "0 or more"),
+    "prob": (-OVERSHOOT, 1 + OVERSHOOT, "from 0 to 1"),
+    "human": (-1e100, 1e100, "of finite size"),
+}
+
+
+def read_side(plan: Plan, number: int) -> ReadSide:
+    side, folder = replace(plan.sides[number], records=0), plan.scratch / f"side-{number}"
+    rows = RowFiles.write(folder if side.table.source.frame is None else None, _frames(plan, side))
+    if not len(rows):
+        raise InputError(f"{side.shown} is empty; give a file with a row for each example")
+    read = ReadSide(side, rows, [table.source.fingerprint() for table in side.tables])
+    if SYSTEM in side.extras:
+        several = sum(each.role == "pred" for each in plan.sides) > 1
+        systems = split_by_system(read, folder / "systems", f"{side.name}: " if several else "")
+        read = replace(read, systems=systems)
+    elif plan.settings.system_column and side.table.has_column(plan.settings.system_column):
+        read = once_for_each_id(read, folder / "once")
+    for each in read.systems or [read]:
+        if side.ids and _may_repeat(each.rows):
+            _refuse_duplicates(plan.settings, each.side, each.rows)
+    return read
+
+
+def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
+    id_columns = {f"id{place}": column for place, column in enumerate(side.ids)}
+    wanted = {"value": side.value, **id_columns, **side.extras}
+    schema, evaluator = None, evaluator_for(plan.settings)
+    for table in side.tables:
+        own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
+        read: set[int] = set()  # the skipped records that were read, and so are counted
+        for batch in table.batches(own):
+            if side.ids:
+                batch = with_ids(table, batch, id_columns)
+                batch = batch.with_columns(plan.reader.ids(batch["id"]))
+            else:
+                # A skipped record keeps its place, so that the later ones still pair rightly.
+                unread = np.array(sorted(table.skipped.keys() - read), np.int64)
+                places = (
+                    side.records + 1 + np.arange(batch.height) + unread.searchsorted(batch["line"])
+                )
+                side.records += batch.height
+                batch = batch.with_columns(id=pl.Series(places).cast(pl.String))
+            frame = _checked(plan, evaluator, side, table, batch)
+            if not side.ids and frame.height < batch.height:
+                read |= {*batch["line"]} - {*frame["line"]}
+            if frame.height:
+                schema = schema or frame.schema
+                yield _conformed(frame, schema, side, table)
+        side.records += len(table.skipped.keys() - read)
+
+
+def _column_of_part(side: Side, table: Table, column: str) -> str:
+    """The columns were chosen in the side's first file, and the others must have them too."""
+    try:
+        return named_column(table, column, f"--{side.role}-column")
+    except InputError:
+        if table is side.table or table.has_column(column):
+            raise
+        raise InputError(
+            f"{table.source.name} has no column {column!r}, which {side.table.source.name} has; "
+            "give all the files of one input the same columns"
+        ) from None
+
+
+def _checked(
+    plan: Plan, evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame
+) -> pl.DataFrame:
+    if isinstance(plan.settings, AnswerSettings):
+        batch = with_answers(plan.settings, side, table, batch)
+    try:
+        if side.role == "slices":
+            values = as_text(table, side.value, batch["value"])
+        else:
+            values = evaluator.clean(plan.reader.values(side, table, batch), side.role)
+    except ValueError as error:
+        raise InputError(f"{table.source.name}: column {side.value!r} must hold {error}") from None
+    batch = batch.with_columns(values.alias(side.role))
+    if side.role == "gold":
+        batch = table.without(
+            batch, values.is_null(), "no gold value", lambda _: "there is no gold value; fill it in"
+        )
+    for name, column in side.extras.items():
+        own = plan.reader.with_extra(side, table, batch, name)
+        batch = _with_extra(table, batch, name, column, side.role) if own is None else own
+    of_answers = (name for name in (NO_MATCH, RESPONSE) if name in batch.columns)
+    return batch.select("id", "line", side.role, *dict.fromkeys([*side.extras, *of_answers]))
+
+
+def _with_extra(
+    table: Table, batch: pl.DataFrame, name: str, column: str, role: str
+) -> pl.DataFrame:
+    cells = batch[name]
+    if name.startswith(slice_column("")):
+        return batch.with_columns(tidied(scalars(table, column, cells)))
+    if name in (CLUSTER, SYSTEM):
+        texts = tidied(scalars(table, column, cells))
+        problem = f"{column!r} is blank; fill it in"
+        return table.without(
+            batch.with_columns(texts), texts.is_null(), f"no {column}", lambda _: problem
+        )
+    if name.startswith(SHOWN):
+        texts = as_text(table, column, cells)
+        return batch.with_columns(texts if texts.dtype == pl.String else texts.list.join(" "))
+    if name not in _NUMBERS:  # a sentence's tokens
+        texts = as_text(table, column, cells)
+        return batch.with_columns(
+            texts.str.extract_all(r"\S+") if texts.dtype == pl.String else texts
+        )
+    low, high, bounds = _NUMBERS[name]
+    values = numbers(table, column, cells)
+    # A row without a prediction needs no probability.
+    wrong = ~values.is_between(low, high).fill_null(False) & batch[role].is_not_null()
+    if name == "human":  # people may have rated only some rows
+        wrong &= as_text(table, column, cells).str.strip_chars().fill_null("") != ""
+        values = values.fill_nan(None)
+    rule = f"{column!r} must be a number {bounds}"
+    return table.without(
+        batch.with_columns(values),
+        wrong,
+        "a bad number",
+        lambda row: number_problem(rule, cells[row]),
+    )
+
+
+def _conformed(frame: pl.DataFrame, schema: pl.Schema, side: Side, table: Table) -> pl.DataFrame:
+    """JSON may give single values in one batch and lists in another."""
+    if frame.schema == schema:
+        return frame
+    if schema[side.role] != pl.List:
+        raise table.fault(
+            frame["line"][0],
+            f"from about here {side.value!r} holds lists, and before it single values; "
+            "write every value as a list",
+        )
+    return frame.with_columns(as_list(side.role))
+
+
+def _may_repeat(rows: RowFiles) -> bool:
+    hashes, done = np.empty(len(rows), np.uint64), 0
+    for frame in rows.frames(["id"]):
+        hashes[done : done + frame.height] = frame["id"].hash().to_numpy()
+        done += frame.height
+    hashes.sort()
+    return bool((hashes[1:] == hashes[:-1]).any())
+
+
+def _refuse_duplicates(settings: EvalSettings, side: Side, rows: RowFiles) -> None:
+    """Equal hashes are nearly always equal ids. This finds out, and says which."""
+    with join_database(settings, "looking for duplicate ids") as database:
+        register_frames(database, "side", rows.frames(["id", "line"]))
+        found = database.sql(select("evaluation/duplicates")).fetchall()
+    if found:
+        cases = ", ".join(f"{id!r} ({side.table.unit}s {some_of(lines)})" for id, lines, _ in found)
+        raise InputError(
+            f"{side.called} has {found[0][2]:,} duplicate id(s): {cases}; "
+            "give each row its own id, or repeat --id for an id of several columns"
+        )

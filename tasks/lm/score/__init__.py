@@ -1,0 +1,1 @@
+"""Tasks that put a model to work."""

@@ -1,0 +1,67 @@
+"""Answering a range of rows with a model. Each answer is in `pred`, where `eval` looks for it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.lm.predicting.predictor import Predictor, Ranked
+from tallygram.lm.predicting.ranking import softmax10
+from tallygram.lm.scoring.scorer import Scorer
+from tallygram.lm.settings.using import ClozeSettings, Decoding, WordListing
+from tallygram.store.row_files import RowFiles
+from tallygram.store.table_files import save_parquet
+
+# From rows of `id`, `row` (from 0), `text` and any extras, to the rows to write.
+Answer = Callable[[pl.DataFrame], pl.DataFrame]
+
+
+def with_keys(answer: Answer, keys: Sequence[str], rows: pl.DataFrame) -> pl.DataFrame:
+    if not keys:
+        return answer(rows)
+    return answer(rows).join(rows.select("id", *keys), "id", "left", maintain_order="left")
+
+
+def answer_rows(answer: Answer, rows: RowFiles, folder: Path, row_range: range) -> Path:
+    path = folder / f"answers-{row_range.start}.parquet"
+    save_parquet(answer(rows.row_range(row_range, rows.schema.names())), path, fast=True)
+    return path
+
+
+def predictions(predictor: Predictor, how: WordListing, rows: pl.DataFrame) -> pl.DataFrame:
+    return _ranked(rows, [predictor.predict(text, how) for text in rows["text"]])
+
+
+def fillings(predictor: Predictor, how: ClozeSettings, rows: pl.DataFrame) -> pl.DataFrame:
+    own = rows["options"].to_list() if "options" in rows.columns else [None] * rows.height
+    choices = (how.options or options for options in own)
+    return _ranked(rows, predictor.cloze(zip(rows["text"], choices, strict=True), how))
+
+
+def continuations(predictor: Predictor, how: Decoding, rows: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"id": id, "prompt": prompt, **sample}
+        for id, row, prompt in rows.select("id", "row", "text").iter_rows()
+        for sample in predictor.generate(prompt, how, row)
+    )
+
+
+def classes(scorer: Scorer, labels: Sequence[str], rows: pl.DataFrame) -> pl.DataFrame:
+    posteriors = softmax10(scorer.score(rows["text"]).log10_prob.T)
+    best = pl.Series(labels).gather(posteriors.argmax(axis=1))
+    each = {f"prob_{label}": posteriors[:, place] for place, label in enumerate(labels)}
+    answers = pl.DataFrame({"id": rows["id"], "pred": best, "prob": posteriors.max(axis=1), **each})
+    return answers.with_columns(pl.when(pl.col("prob") > 0).then("pred"))
+
+
+def scored_hypotheses(scorer: Scorer, rows: pl.DataFrame) -> pl.DataFrame:
+    scores = scorer.score(rows["text"])
+    figures = pl.DataFrame({"log10_prob": scores.log10_prob[0], "words": scores.words})
+    return rows.select("id", "row", "^number$", "score", pred="text").hstack(figures)
+
+
+def _ranked(rows: pl.DataFrame, found: list[Ranked]) -> pl.DataFrame:
+    schema = {"words": pl.List(pl.String), "probs": pl.List(pl.Float64)}
+    lists = pl.DataFrame(found, schema, orient="row")
+    firsts = lists.select(pred=pl.col("words").list.first(), prob=pl.col("probs").list.first())
+    return rows.select("id").hstack(firsts).hstack(lists)

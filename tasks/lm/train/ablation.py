@@ -1,0 +1,55 @@
+"""The rows of an ablation's table."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from tallygram.lm.scoring.perplexity import perplexity
+from tallygram.lm.scoring.scores import Totals
+from tallygram.lm.settings.making import TrainSettings
+from tallygram.lm.stored_model import StoredModel
+from tallygram.runs.tables import SCHEMAS
+
+SWEPT = ("order", "smoothing", "max_vocab", "min_count")
+
+
+def variant_row(
+    training: TrainSettings,
+    without: str | None,
+    model: StoredModel,
+    words: int,
+    all_words: int,
+    totals: Totals,
+) -> dict[str, Any]:
+    # A variant's <unk> stands for all the corpus's words that it lacks, which share its mass.
+    lacking = all_words - words
+    log10_prob = totals["log10_prob"] - totals["oov"] * math.log10(1 + lacking)
+    return {
+        **{name: getattr(training, name) for name in SWEPT},
+        "left_out": without,
+        "vocabulary": words,
+        "ngrams": sum(model.manifest["ngrams"]),
+        "perplexity": perplexity(log10_prob, totals["tokens"]),
+    }
+
+
+def ablation_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    first = rows[0]
+    for row in rows:
+        differences = [
+            f"{name} {'all' if row[name] is None else row[name]}".removeprefix("smoothing ")
+            for name in SWEPT
+            if row[name] != first[name]
+        ]
+        row["variant"] = (
+            f"without {row['left_out']}"
+            if row["left_out"]
+            else ", ".join(differences) or "baseline"
+        )
+        row["change"] = row["perplexity"] - first["perplexity"]
+    return (
+        pl.DataFrame(rows, infer_schema_length=None)
+        .fill_nan(None)
+        .select(*[*SCHEMAS["ablation"]][1:])
+    )

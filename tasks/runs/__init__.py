@@ -1,0 +1,1 @@
+"""Tasks that store and read runs."""

@@ -1,1 +1,0 @@
-"""Scoring text with a model."""
