@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tallygram.command.errors import InputError, TallygramWarning
-from tallygram.runs.folders import folders_with_manifests, intact_reports
+from tallygram.runs.folders import reports_under
 from tallygram.runs.run import Warn
 from tallygram.sql.browse import connect_with
 from tallygram.sql.corpus.count_views import count_views
@@ -15,7 +15,7 @@ from tallygram.sql.engine import Connection, read_json_lines, read_parquet
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import Views
-from tallygram.store.folders import COUNTS, VECTOR_SET
+from tallygram.store.folders import COUNTS, MANIFEST, VECTOR_SET, kind_of
 from tallygram.store.stand_in_names import with_urls
 from tallygram.store.table_sets import hold_tables
 
@@ -46,14 +46,16 @@ def _views_of(path: Path, held: list[object], warn: Warn) -> Views:
         return {"rows": rows, path.stem: rows}
     if not path.exists():
         raise InputError(f"{path} does not exist; give a model, a report or a table's file")
-    found = dict(folders_with_manifests(path))
-    if path in found and found[path] != "report":
-        kind = str(found[path]) if found[path] in _VIEWS else "model"
+    found = kind_of(path)
+    if (path / MANIFEST).exists() and found != "report":
+        kind = str(found) if found in _VIEWS else "model"
         manifest, listing, lock = hold_tables(path, kind)
         held.append(lock)
         listing.verify()
         return _VIEWS[kind](manifest, path.absolute())
-    return report_views(intact_reports(found, path, warn))
+    if path.is_file():
+        raise InputError(f"{path} is no model, report or table's file")
+    return report_views(reports_under(path, warn))
 
 
 def _rows_of_file(path: Path, held: list[object], warn: Warn) -> str | None:

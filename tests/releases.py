@@ -18,10 +18,10 @@ from helpers import write
 
 import tallygram
 from tallygram.cli.main import main
-from tallygram.store.folders import SUBWORD_FORMAT_VERSION
+from tallygram.store.folders import NEWEST_FORMAT_VERSION
 
 RELEASED = Path(__file__).resolve().with_name("released")
-VERSIONS = range(1, SUBWORD_FORMAT_VERSION + 1)
+VERSIONS = range(1, NEWEST_FORMAT_VERSION + 1)
 
 _TICKETS = "--gold demo/tickets-gold.csv --pred demo/tickets-pred.csv"
 _TEXT_METRICS = "rouge,bleu,chrf,chrf++,wer,cer,exact_match,levenshtein,hamming,cosine,soft_cosine"

@@ -5,7 +5,6 @@ from functools import partial
 
 from tallygram.command.compiling import repays_compiling
 from tallygram.command.outcome import Outcome
-from tallygram.command.resuming import retry_if_cache_damaged
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.overlap import item_figures
@@ -15,7 +14,7 @@ from tallygram.flows.corpus.stages.gated_writing import write_if_gates_hold
 from tallygram.flows.corpus.stages.items import indexed_items
 from tallygram.flows.corpus.stages.writing import input_shards
 from tallygram.inputs.shard_names import named_sources
-from tallygram.runs.output.gates import with_limits
+from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.match_documents import (
@@ -31,14 +30,13 @@ from tallygram.tasks.corpus.clean.write_outputs import Fates
 from tallygram.text.tokenizers import tokenizer_of
 
 
-@retry_if_cache_damaged
 def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         names, sources = named_sources(settings.inputs, scratch)
         size = sum(source.stamp()[0] for source in sources)
         tokenizer = replace(tokenizer_of(vars(settings)), compiled=repays_compiling(size // 2))
         indexed = indexed_items(settings, tokenizer, sources, scratch, runner)
-        settings.refuse_if_strict(indexed.warnings)
+        runner.warn(indexed.warnings)
         items = indexed.items
         items_key = runner.call("owners", list_owners, items)
 
@@ -64,4 +62,4 @@ def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
     division.warnings.extend(indexed.warnings)
     outcome = division.outcome(settings.output, **figures, order=settings.order)
     outcome.notes[:0] = [*indexed.notes, f"{found:,} of {indexed.count:,} items are in the corpus"]
-    return with_limits(outcome, settings.gate)
+    return with_verdicts(outcome, division.verdicts)

@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 
 from tallygram.command.outcome import Outcome
-from tallygram.command.resuming import retry_if_cache_damaged
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.curation import DedupSettings
@@ -21,7 +20,7 @@ from tallygram.flows.corpus.stages.gated_writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.sources import Source
-from tallygram.runs.output.gates import with_limits
+from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.find_copies import (
@@ -37,7 +36,6 @@ from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 from tallygram.text.tokenizers import tokenizer_of
 
 
-@retry_if_cache_damaged
 def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         names, sources = named_sources(settings.inputs, scratch)
@@ -52,7 +50,7 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
         warnings: list[str] = []
         copies = runner.call("copies", find_copies, settings, listed, scratch / "copies.parquet")
         near = _near(settings, blocks, copies, warnings, runner) if settings.near else None
-        settings.refuse_if_strict(warnings)
+        runner.warn(warnings)
         clusters = runner.call("gather", gather_duplicates, settings, listed, copies, near, scratch)
         reasons = runner.map("divide", partial(decide_duplicates, settings, scratch, fates), blocks)
         table = None
@@ -62,7 +60,7 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
             settings, names, documents, fates, reasons, runner, table=table
         )
     division.warnings.extend(warnings)
-    return with_limits(division.outcome(settings.output, clusters=clusters), settings.gate)
+    return with_verdicts(division.outcome(settings.output, clusters=clusters), division.verdicts)
 
 
 def _signed(

@@ -7,8 +7,8 @@ from itertools import chain
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.drift_metrics import DRIFT_METRICS
 from tallygram.corpus.output.drift import drift_outcome, drift_warnings
+from tallygram.corpus.runs import DRIFT_METRICS
 from tallygram.corpus.settings.curation import DriftSettings
 from tallygram.flows.corpus.stages.corpus import recorded_input
 from tallygram.flows.corpus.stages.documents import read_documents
@@ -42,7 +42,7 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
         runner.map("label", partial(label_block, scores), [*owned])
         found = runner.call("compare", compare_corpora, settings, [*corpora], documents.blocks)
         warnings = documents.warnings() + drift_warnings(found["corpora"])
-        settings.refuse_if_strict(warnings)
+        runner.warn(warnings)
         for view, rows in (found | {"metrics": metric_rows(settings, found)}).items():
             tables.write(view, rows)
 

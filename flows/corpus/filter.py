@@ -6,7 +6,6 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.command.outcome import Outcome
-from tallygram.command.resuming import retry_if_cache_damaged
 from tallygram.command.runner import Runner
 from tallygram.corpus.cuts import histogram, score_name
 from tallygram.corpus.document_reader import DocumentReader
@@ -27,8 +26,9 @@ from tallygram.inputs.sources import Source
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.lm.settings.neural import short_name
-from tallygram.runs.new_run import NewRun, RunInput, RunTables
-from tallygram.runs.output.gates import with_limits
+from tallygram.runs.new_run import NewRun, RunTables
+from tallygram.runs.output.gates import with_verdicts
+from tallygram.runs.run import RunInput
 from tallygram.store.cache import scratch_folder
 from tallygram.tasks.corpus.clean.divide_documents import (
     FilterPlan,
@@ -48,7 +48,6 @@ from tallygram.tasks.corpus.clean.divide_documents import (
 from tallygram.tasks.corpus.clean.dropped_texts import record_dropped
 
 
-@retry_if_cache_damaged
 def filter(settings: FilterSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         names, sources = named_sources(settings.inputs, scratch)
@@ -71,7 +70,7 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         refuse_nothing_kept(settings, tallies, cuts)
         refuse_unfit_models(settings, tallies)
         warnings = filter_warnings(settings, groups, tallies)
-        settings.refuse_if_strict(warnings)
+        runner.warn(warnings)
 
         def add_to_report(division: Division) -> None:
             division.warnings.extend(warnings)
@@ -81,14 +80,16 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
                 tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
             runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
             models = [*scorers.values(), general]
-            run = _new_run(settings, models, tables, documents, division.warnings)
+            run = _new_run(settings, models, tables, documents, division)
             conclude(run, settings.report, runner)
 
         reasons = [dropped_by_reason(tallies)]
         division = write_if_gates_hold(
             settings, names, documents, fates, reasons, runner, before_publishing=add_to_report
         )
-    return with_limits(filter_outcome(settings, division, groups, bins, tallies), settings.gate)
+    return with_verdicts(
+        filter_outcome(settings, division, groups, bins, tallies), division.verdicts
+    )
 
 
 def _scored(
@@ -116,7 +117,7 @@ def _new_run(
     scorers: list[Scorer | None],
     tables: RunTables,
     documents: Documents,
-    warnings: list[str],
+    division: Division,
 ) -> NewRun:
     neural = "".join(f"|{each.signature}" for each in scorers if isinstance(each, NeuralScorer))
     return NewRun(
@@ -129,7 +130,8 @@ def _new_run(
             RunInput("model", short_name(settings.model), str(settings.model)),
             recorded_input("documents", "documents", documents.corpus_files, len(documents)),
         ],
-        warnings=warnings,
+        warnings=division.warnings,
+        gates=division.verdicts,
         skips=documents.skips,
     )
 

@@ -40,7 +40,7 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
         grouped = settings.by == "file"
         corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner, grouped)
         warnings = corpus.warnings()
-        settings.refuse_if_strict(warnings)
+        runner.warn(warnings)
 
         shards = [*shards_to_search(corpus.corpus_files, corpus.blocks_by_file, scratch / "found")]
         batches = in_batches(shards, lambda shard: shard.windows, _TASK_WORDS)

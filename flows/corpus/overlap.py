@@ -14,7 +14,8 @@ from tallygram.flows.corpus.stages.items import indexed_items
 from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.skips import by_reason
 from tallygram.inputs.sources import find_sources
-from tallygram.runs.output.gates import with_limits
+from tallygram.runs.gates.judge import judge_figures
+from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
 from tallygram.tasks.corpus.clean.search_items import (
@@ -54,7 +55,9 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
         by_reason(corpus.skips + indexed.skips),
     )
     outcome = overlap_outcome(settings, rows, warnings, skipped)
-    settings.refuse_if_strict(outcome.warnings)
+    runner.warn(outcome.warnings)
     if settings.output:
         write_table(rows.lazy(), settings.output)
-    return with_limits(replace(outcome, notes=notes), settings.gate)
+    return with_verdicts(
+        replace(outcome, notes=notes), judge_figures(settings.gate, outcome.summary)
+    )

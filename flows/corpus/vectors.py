@@ -75,7 +75,7 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
 
                 values = runner.call("svd", reduce_rank, plan, blocks, cells, settings.rank)
             warnings = documents.warnings() + vector_warnings(empty, values)
-            settings.refuse_if_strict(warnings)
+            runner.warn(warnings)
             if documents.skips:
                 save_parquet(skips_table(documents.skips), plan.file("skipped"))
             facts = {

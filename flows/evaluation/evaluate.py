@@ -57,5 +57,6 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
             warnings += runner.call("agreement", measure_agreement, evaluation, examples)
 
         run = describe_run(evaluation, golds + systems + slices, coverage, warnings)
+        runner.warn(run.warnings)
         report = conclude(run, settings.output, runner, evaluation.evaluator)
         return report_outcome(report, settings.output)

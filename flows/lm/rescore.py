@@ -37,7 +37,7 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
         weight, bonus = or_defaults(settings.model_weight, settings.length_bonus)
         if references is not None:
             figures.update(tuned(settings, rows, references, warnings))
-            settings.refuse_if_strict(warnings)
+            runner.warn(warnings)
             weight, bonus = figures["model_weight"], figures["length_bonus"]
         return best_hypotheses(settings.k, with_totals(rows, weight, bonus))
 

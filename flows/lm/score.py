@@ -47,6 +47,7 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
             else:
                 scored[name] = score_whole_texts(scorer, sources, settings, folder, runner)
         summaries, outcome = _summarized(settings, scorers, scored, sources)
+        runner.warn(outcome.warnings)
         # The output is a draft until the report has its run, so a failure leaves neither.
         with drafting_files(*filter(None, [settings.output])) as drafts:
             for target, draft in drafts.items():
@@ -78,7 +79,6 @@ def _summarized(
         for warning in score_warnings(summary)
     ]
     warnings = [*dict.fromkeys(chain(*(each.warnings for each in scored.values())))]
-    settings.refuse_if_strict(doubts)
     if settings.beside:
         warnings += doubts + check_fair_ranking(settings, scorers, summaries, sources)
         return summaries, comparison_outcome(settings, summaries, warnings)
@@ -109,10 +109,11 @@ def _record(
 ) -> Outcome:
     # Imported here, since reports load DuckDB and the templates, which a plain score never needs.
     from tallygram.flows.runs.conclude import conclude
-    from tallygram.lm.scoring.metrics import SCORE_METRICS, SIDE_BY_SIDE, PerplexityMetrics
-    from tallygram.runs.new_run import NewRun, RunInput, RunTables
+    from tallygram.lm.runs import SCORE_METRICS, SIDE_BY_SIDE
+    from tallygram.lm.scoring.metrics import PerplexityMetrics
+    from tallygram.runs.new_run import NewRun, RunTables
     from tallygram.runs.output.gates import with_gates
-    from tallygram.runs.run import signature_of
+    from tallygram.runs.run import RunInput
     from tallygram.tasks.lm.score.record_scores import record_excerpts, record_scores
 
     tables, first = RunTables(scratch / "tables"), next(iter(scored.values()))
@@ -141,5 +142,4 @@ def _record(
             for name, own in scored.items()
         },
     )
-    run = replace(run, signature=signature_of(run.entry()))
     return with_gates(outcome, conclude(run, settings.report, runner, PerplexityMetrics()))

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tallygram.command.outcome import Outcome
-from tallygram.command.resuming import retry_if_cache_damaged
 from tallygram.command.runner import Runner, memory_warnings
 from tallygram.flows.lm.stages.training import count, number_words, shuffle, smooth
 from tallygram.flows.lm.stages.training_data import fingerprint_inputs, tokenize, tokenize_held_out
@@ -26,7 +25,6 @@ def train(settings: TrainSettings, runner: Runner) -> Outcome:
     return outcome
 
 
-@retry_if_cache_damaged
 def _train(settings: TrainSettings, draft: Draft, scratch: Path, runner: Runner) -> Manifest:
     subwords = read_tokenizer(settings.tokenizer_file, scratch)
     inputs = fingerprint_inputs(settings, scratch, runner)

@@ -11,10 +11,10 @@ from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.join import Evaluation
 from tallygram.evaluation.sides.label_reader import CLASS_ORDER
+from tallygram.runs.new_run import schema_of
 from tallygram.runs.statistics.bootstrap import estimate
 from tallygram.runs.statistics.measure import Floats
 from tallygram.runs.statistics.units import slice_name, sum_by_unit
-from tallygram.runs.tables import SCHEMAS, write_run_table
 from tallygram.store.table_files import scan_parquet
 
 MOST_SLICES = 10_000
@@ -40,7 +40,7 @@ def aggregate(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) ->
             found.setdefault(name, []).append(labelled)
         warnings += evaluator.hints(rows)
     for name, frames in found.items():
-        write_run_table(evaluation.tables.folder, name, pl.concat(frames))
+        evaluation.tables.write_as_given(name, pl.concat(frames))
     return list(dict.fromkeys(warnings))
 
 
@@ -76,7 +76,7 @@ def _tables(
         for view in dict.fromkeys(table.view for table in tables.values()):
             frames = [t.frame(evaluator.beta) for t in tables.values() if t.view == view]
             yield view, pl.concat(frames).sort("slice", maintain_order=True)
-        rows = pl.DataFrame(figures, list(SCHEMAS["metrics"].items())[2:], orient="row")
+        rows = pl.DataFrame(figures, list(schema_of("metrics").items())[2:], orient="row")
         yield "metrics", rows.fill_nan(None).sort("slice", maintain_order=True)
         yield from own.items()
 

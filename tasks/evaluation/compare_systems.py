@@ -10,11 +10,10 @@ from tallygram.command.errors import InputError
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.sides.join import Evaluation
 from tallygram.runs.cells import SHOWN, shown_columns, spelled_out
-from tallygram.runs.new_run import RunTables
+from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.comparison import differences
 from tallygram.runs.statistics.units import slice_column, slice_name, sum_by_unit
-from tallygram.runs.tables import SCHEMAS, write_run_table
 from tallygram.store.table_files import scan_parquet
 
 _MOST_CHANGES = 50
@@ -69,12 +68,12 @@ def compare_systems(
             figures += [row for name in sorted(slices) for row in slices[name]]
         labels = dict(zip(("run_id", "baseline", "system"), map(pl.lit, names), strict=True))
         changes.append(_changes(pair[0], pair[1], score).with_columns(**labels))
-    table = pl.DataFrame(figures, SCHEMAS["comparisons"], orient="row")
+    table = pl.DataFrame(figures, schema_of("comparisons"), orient="row")
     comparison.tables.write("comparisons", table.fill_nan(None))
     changed = pl.concat(changes)
-    changed = changed.select(*SCHEMAS["changes"], *shown_columns(changed.columns))
-    changed = changed.cast(pl.Schema(SCHEMAS["changes"])).fill_nan(None)
-    write_run_table(comparison.tables.folder, "changes", changed)
+    changed = changed.select(*schema_of("changes"), *shown_columns(changed.columns))
+    changed = changed.cast(schema_of("changes")).fill_nan(None)
+    comparison.tables.write_as_given("changes", changed)
 
 
 def _aligned(baseline: pl.LazyFrame, system: pl.LazyFrame, by: Sequence[str]) -> list[pl.LazyFrame]:

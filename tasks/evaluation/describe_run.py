@@ -1,6 +1,8 @@
 """What an evaluation's run records: its signature, inputs, coverage and warnings."""
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 
 import polars as pl
 
@@ -9,7 +11,9 @@ from tallygram.evaluation.settings.shared import ClassSettings
 from tallygram.evaluation.sides.join import Evaluation
 from tallygram.evaluation.sides.side import ReadSide
 from tallygram.inputs.skips import skip_warnings
-from tallygram.runs.new_run import NewRun, RunInput
+from tallygram.runs.examples import digest
+from tallygram.runs.new_run import NewRun
+from tallygram.runs.run import RunInput
 from tallygram.runs.statistics.units import slice_column, slice_name
 
 # For each system: its rows that were `matched`, `missing` and `extra`.
@@ -28,7 +32,6 @@ def describe_run(
     warnings = [
         *dict.fromkeys([*warnings, *_coverage_warnings(evaluation, sides, coverage), *found])
     ]
-    settings.refuse_if_strict(warnings)
     parts = {"eval": evaluator.kind, **evaluator.signature(), "missing": settings.missing}
     used = {*evaluation.tables.scan("metrics").collect()["metric"], evaluator.example_score}
     dropped = settings.missing == "drop" and any(each["missing"] for each in coverage.values())
@@ -61,9 +64,8 @@ def describe_run(
 
 
 def _key_of_examples(gold: ReadSide) -> str:
-    digest = pl.struct("id", "gold").hash().bitwise_xor()
-    digests = pl.concat(frame.select(digest) for frame in gold.rows.frames(["id", "gold"]))
-    return f"{digests.select(pl.first().bitwise_xor()).item():016x}"
+    parts = (digest(frame.lazy(), ["gold"])[1] for frame in gold.rows.frames(["id", "gold"]))
+    return f"{reduce(operator.xor, parts):016x}"
 
 
 def _distinct(gold: ReadSide, columns: Sequence[pl.Expr]) -> list[str]:

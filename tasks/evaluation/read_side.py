@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.kinds import evaluator_for
+from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.metrics.additions import NO_MATCH
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings

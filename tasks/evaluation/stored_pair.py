@@ -5,12 +5,18 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.kinds import EVAL_SETTINGS, evaluator_for
+from tallygram.evaluation.evaluators import evaluator_for
+from tallygram.evaluation.runs import EVALUATIONS
 from tallygram.evaluation.settings.shared import CompareSettings, EvalSettings
-from tallygram.runs.new_run import NewRun, RunInput, RunTables
+from tallygram.runs.examples import overlap
+from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.runs.report import Report
-from tallygram.runs.run import Warn, declared_metrics, signature_of, surviving_runs
-from tallygram.store.folders import read_manifest
+from tallygram.runs.run import (
+    RunInput,
+    Warn,
+    read_runs,
+    surviving_runs,
+)
 from tallygram.tasks.evaluation.compare_systems import Comparison, Contestant
 
 
@@ -37,7 +43,7 @@ def plan_comparison(
             RunInput("report", system.name, f"{settings.report}, run {second.run_id}"),
         ],
         warnings=[*dict.fromkeys(warnings), *objections],
-        metrics=[*declared_metrics(second.info()).values()],
+        metrics=[*second.run.metrics.values()],
     )
     comparison = Comparison(run.tables, evaluator, settings, shared.by, aligned=False)
     return run, comparison, baseline, system
@@ -45,15 +51,15 @@ def plan_comparison(
 
 def _chosen_runs(settings: CompareSettings, warn: Warn) -> tuple[Report, Report]:
     def evaluations(folder: Path) -> list[str]:
-        runs = surviving_runs(folder, read_manifest(folder, "report")["runs"], warn)
-        if not (ids := [run["run_id"] for run in runs if run["kind"] in EVAL_SETTINGS]):
+        runs = surviving_runs(folder, read_runs(folder), warn)
+        if not (ids := [run.run_id for run in runs if run.kind in EVALUATIONS]):
             raise InputError(f"{folder} holds no run of `tallygram eval` to compare")
         return ids
 
     later = Report(settings.report, settings.report_run or evaluations(settings.report)[-1])
     candidates = evaluations(settings.baseline)
     # Two different systems may be those of one run, but a system's baseline is an earlier run.
-    system = settings.report_system or next(iter(later.info()["rows"]), None)
+    system = settings.report_system or next(iter(later.run.rows), None)
     one_system = settings.baseline_system in (None, system)
     if one_system and settings.baseline.samefile(settings.report):
         candidates = [run_id for run_id in candidates if run_id < later.run_id] or candidates
@@ -64,7 +70,7 @@ def _chosen_runs(settings: CompareSettings, warn: Warn) -> tuple[Report, Report]
 
 
 def _contestant(report: Report, system: str | None, letter: str, flag: str) -> Contestant:
-    systems = list(report.info()["rows"])
+    systems = list(report.run.rows)
     if system not in systems and (system is not None or len(systems) != 1):
         raise InputError(f"choose a system of report {letter} with {flag}: {some_of(systems)}")
     name = system or systems[0]
@@ -73,27 +79,21 @@ def _contestant(report: Report, system: str | None, letter: str, flag: str) -> C
 
 def _unlike(first: Report, second: Report, baseline: Contestant, system: Contestant) -> list[str]:
     """Why the two runs' figures may not be comparable."""
-    kinds = first.info()["kind"], second.info()["kind"]
+    kinds = first.run.kind, second.run.kind
     sides = baseline.examples, system.examples
     if kinds[0] != kinds[1] or len({side.collect_schema()["gold"] for side in sides}) > 1:
         raise InputError(f"these runs evaluate different kinds of data ({' and '.join(kinds)})")
     objections = []
-    earlier, later = signature_of(first.info()), signature_of(second.info())
-    if earlier != later:
-        objections.append(f"the signatures differ: {earlier} and {later}")
-    columns = [
-        c for c in ("gold", "references", "weight") if all(c in s.collect_schema() for s in sides)
-    ]
-    a, b = (side.select("id", gold=pl.struct(columns)) for side in sides)
+    if first.signature != second.signature:
+        objections.append(f"the signatures differ: {first.signature} and {second.signature}")
+    found = overlap(*sides)
     # A row that --missing drop left out still belongs to the gold data.
     dropped = pl.concat(
-        [r.scan("unmatched").filter(reason="missing").select("id") for r in (first, second)]
+        [run.table("unmatched").filter(reason="missing")["id"] for run in (first, second)]
     )
-    both = a.join(b, on="id", how="full", coalesce=True)
-    one_sided = pl.col("gold").is_null() | pl.col("gold_right").is_null()
-    changed = both.filter(~one_sided, pl.col("gold").ne_missing(pl.col("gold_right")))
-    differing = pl.concat([changed, both.filter(one_sided).join(dropped, on="id", how="anti")])
-    if ids := differing.select("id").sort("id").collect()["id"].to_list():
+    one_sided = pl.concat([found.only_first, found.only_second])
+    ids = sorted([*found.changed, *one_sided.filter(~one_sided.is_in(dropped.implode()))])
+    if ids:
         what = "documents" if kinds[0] == "scores" else "gold data"
         objections.append(f"the {what} differ in {len(ids):,} rows: id {some_of(ids)}")
     return objections
@@ -101,7 +101,7 @@ def _unlike(first: Report, second: Report, baseline: Contestant, system: Contest
 
 def _shared_settings(first: Report, second: Report) -> EvalSettings:
     """The later run's settings, less whatever the earlier one has no statistics for."""
-    earlier, settings = first.info()["settings"], dict(second.info()["settings"])
+    earlier, settings = first.run.settings, dict(second.run.settings)
     for name in settings.keys() & {"metrics", "rouge_types", "by", "score_column", "functions"}:
         settings[name] = [item for item in settings[name] if item in earlier.get(name, ())]
     for name in settings.keys() & {"weight_column", "prob_column"}:
@@ -112,4 +112,4 @@ def _shared_settings(first: Report, second: Report) -> EvalSettings:
         raise InputError("the two runs have no metric in common; evaluate both alike")
     if "scheme" in settings and "gold_spans" not in first.scan("examples").collect_schema():
         settings["scheme"] = "none"
-    return EVAL_SETTINGS[second.info()["kind"]](gold=(), pred=(), **settings)
+    return EVALUATIONS[second.run.kind].settings.restored(settings)

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import polars as pl
 
-from tallygram.evaluation.kinds import EVAL_SETTINGS, evaluator_for
+from tallygram.runs.kinds import run_kind
 from tallygram.runs.leaderboard import Pair, Ranking
 from tallygram.runs.run import Run
 from tallygram.runs.settings.gates import Resampling
@@ -47,13 +47,13 @@ def _p_values(
     ranking: Ranking, run: Run, systems: list[pl.LazyFrame], how: Resampling
 ) -> list[float]:
     metric, pairs = ranking.metric.name, list(combinations(range(len(systems)), 2))
-    if run["kind"] not in EVAL_SETTINGS:
+    measured = run_kind(run.kind).measured(run, systems[0])
+    if measured is None:
         raise _Untestable("only runs of `tallygram eval` are tested")
     # The least corrected p-value is pairs / (resamples + 1), which must be able to pass.
     if how.resamples < (needed := math.ceil(round(len(pairs) / (1 - how.confidence), 6))):
         raise _Untestable(f"the tests need --resamples {needed} or more")
-    evaluator = evaluator_for(EVAL_SETTINGS[run["kind"]](gold=(), pred=(), **run["settings"]))
-    measures = evaluator.fitted(systems[:1]).measures(systems)
+    measures = measured.measures(systems)
     [whole] = sum_by_unit(systems, measures, None, how)
     for measure, sums in zip(measures, whole.sums, strict=True):
         if metric not in plain_figures(measure, sums[0]):

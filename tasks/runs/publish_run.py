@@ -3,15 +3,16 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 import polars as pl
 
 from tallygram.inputs.skips import skips_table
-from tallygram.runs.new_run import NewRun
+from tallygram.runs.new_run import NewRun, schema_of
 from tallygram.runs.pages.page import PAGE, render_page
-from tallygram.runs.tables import SCHEMAS, write_run_table
+from tallygram.runs.run import Run
 from tallygram.sql.runs.views import report_script
 from tallygram.store.files import replacing
 from tallygram.store.folders import MANIFEST, drafting, read_manifest, seal
@@ -21,29 +22,28 @@ _RUN_ID = r"[0-9]{8}T[0-9]{6}\.[0-9]{3}-[0-9a-f]{6}"
 
 
 def publish_run(output: Path, new: NewRun) -> None:
-    run, tables = new.entry(), new.tables.folder
-    spelled = {name: json.dumps(run[name], ensure_ascii=False) for name in ("inputs", "settings")}
-    row = run | spelled | {"time": datetime.fromisoformat(run["time"]).replace(tzinfo=None)}
-    new.tables.write("runs", pl.DataFrame([row], SCHEMAS["runs"]))
-    new.tables.write("gates", pl.DataFrame(run["gates"], SCHEMAS["gates"]))
+    run = new.as_run()
+    facts = run.facts()
+    spelled = {name: json.dumps(facts[name], ensure_ascii=False) for name in ("inputs", "settings")}
+    row = facts | spelled | {"time": datetime.fromisoformat(run.time).replace(tzinfo=None)}
+    new.tables.write("runs", pl.DataFrame([row], schema_of("runs")))
+    new.tables.write("gates", pl.DataFrame(facts["gates"], schema_of("gates")))
     new.tables.write("skipped", skips_table(new.skips))
-    # Every view exists in every report, so that one query suits them all.
-    for name, schema in SCHEMAS.items():
-        if not (tables / name).exists():
-            write_run_table(tables, name, pl.DataFrame(schema=schema))
-    page = render_page(run, tables, output)
-    run = {**run, "tables": f"runs/{run['run_id']}", "files": list_files(tables)}
+    page = render_page(run, new.tables, output)
+    run = replace(run, tables=f"runs/{run.run_id}", files=list_files(new.tables.folder))
 
     with drafting(output, "report") as draft:
         earlier = read_manifest(output, "report")["runs"] if (output / MANIFEST).exists() else []
-        if run["run_id"] in (listed := {each["run_id"] for each in earlier}):
+        listed = {entry["run_id"] for entry in earlier}
+        if run.run_id in listed:
             return  # this step ran before, on a worker that was then lost
         for path in (draft.folder / "runs").glob("*"):
             if re.fullmatch(_RUN_ID, path.name) and path.name not in listed:
                 shutil.rmtree(path)  # from a run that was killed as it published
-        Listing(tables, run["files"]).link_into(draft.tables)
+        Listing(new.tables.folder, run.files).link_into(draft.tables)
         with replacing(draft.tables / PAGE) as copy:
             copy.write_text(page, encoding="utf-8", errors="backslashreplace")
-        manifest = seal("report", {"runs": [*earlier, run]})
-        views = report_script(draft.folder, manifest, draft.tables, output)
-        draft.publish(manifest, views, run["tables"], {PAGE: page})
+        manifest = seal("report", {"runs": [*earlier, run.entry()]})
+        runs = [*map(Run.from_entry, earlier), run]
+        views = report_script(draft.folder, runs, draft.tables, output)
+        draft.publish(manifest, views, run.tables, {PAGE: page})

@@ -9,14 +9,16 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.command.options import suggestion
-from tallygram.lm.scoring.metrics import VOCABULARY_DEPENDENT
+from tallygram.runs.examples import digest
 from tallygram.runs.folders import reports_under
+from tallygram.runs.kinds import run_kind
 from tallygram.runs.leaderboard import Cell, Leaderboard, Ranking, best_first
 from tallygram.runs.report import Report
-from tallygram.runs.run import Run, Warn, declared_metrics, gold_hashes, same_source, signature_of
+from tallygram.runs.run import Run, Warn
+from tallygram.runs.series import gold_hashes, same_source
 from tallygram.runs.settings.folders import LeaderboardSettings
 from tallygram.sql.browse import connect_with, explained
-from tallygram.sql.runs.views import competes, is_trial, report_views, task_of
+from tallygram.sql.runs.views import competes, report_views
 from tallygram.tasks.runs.paired_tests import with_tests
 
 
@@ -36,40 +38,29 @@ class _Entrant:
         defined = (row for row in found.rows() if row[0] is not None and not math.isnan(row[0]))
         return next((Cell(*row) for row in defined), None)
 
-    def unpaid_unknown_words(self, metric: str) -> float | None:
-        """Its rate of unknown words, if this figure gets better by knowing fewer words."""
-        if self.run["kind"] != "score":
-            return None
-        unspelled = metric == "bits_per_byte" and "unknown:spelled" not in self.run["signature"]
-        flattered = unspelled or any(metric == each.name for each in VOCABULARY_DEPENDENT)
-        rate = self.cell("oov_rate") if flattered else None
-        return rate.value if rate else None
-
-    def gold(self) -> object:
-        """Equal for those scored on the same rows, whatever files the rows came from."""
-        if self.run["kind"] == "score":
-            return tuple(gold_hashes(self.run))
-        schema = (examples := self.examples()).collect_schema()
-        gold = pl.col("gold").cast(pl.List(pl.String) if schema["gold"].is_nested() else pl.String)
-        rows = pl.struct("id", gold, *(name for name in ("references", "weight") if name in schema))
-        return examples.select(pl.len(), rows.hash().bitwise_xor()).collect().row(0)
+    def setup(self, metric: str) -> tuple[str, object, object]:
+        """What systems must share to be ranked together: signature, examples, and their kind's."""
+        whole = self.report.metrics.filter(pl.col("slice").is_null(), system=self.system)
+        figures = dict(whole.select("metric", "value").iter_rows())
+        own = run_kind(self.run.kind).ranks_apart(self.run, metric, figures)
+        # Scored text is cut by each model's own tokenizer, so only its files can be compared.
+        is_text = any(each.role == "text" for each in self.run.inputs)
+        examples = tuple(gold_hashes(self.run)) if is_text else digest(self.examples())
+        return self.run.signature_for(metric), examples, own
 
 
 def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
     warnings: list[str] = []
     since = settings.since or ""
-    reports = [
-        (
-            folder,
-            each | {"runs": [r for r in each["runs"] if r["time"] >= since or not is_trial(r)]},
-        )
-        for folder, each in reports_under(settings.folder, warnings.append)
-    ]
+    reports = {
+        folder: [run for run in stored if run.time >= since or not run.trial]
+        for folder, stored in reports_under(settings.folder, warnings.append).items()
+    }
     runs: dict[str, dict[str, tuple[Path, Run]]] = {}
-    for folder, manifest in reports:
-        for run in manifest["runs"]:
+    for folder, stored in reports.items():
+        for run in stored:
             if competes(run, settings.trial):
-                runs.setdefault(task_of(run, folder), {})[run["run_id"]] = folder, run
+                runs.setdefault(run.task_in(folder), {})[run.run_id] = folder, run
     if not runs:
         raise InputError(
             f"{settings.folder} holds no run of `eval` or `score`; trials count only with --trial"
@@ -81,11 +72,11 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
     entrants: dict[str, list[_Entrant]] = {}
     for task, system, run_id, _ in latest:
         folder, run = runs[task][run_id]
-        entrants.setdefault(task, []).append(_Entrant(system, folder, run, Report(folder, run_id)))
+        entrants.setdefault(task, []).append(_Entrant(system, folder, run, Report.of(folder, run)))
     metrics = {task: metric for task, *_, metric in latest} | _chosen(settings, entrants)
-    if trials := [t for t, own in entrants.items() if any(is_trial(e.run) for e in own)]:
+    if trials := [t for t, own in entrants.items() if any(e.run.trial for e in own)]:
         warnings.append(f"the figures for {some_of(trials, shown=50)} are from trials")
-    if old := [t for t, own in entrants.items() if any(e.run["time"] < since for e in own)]:
+    if old := [t for t, own in entrants.items() if any(e.run.time < since for e in own)]:
         warnings.append(f"figures for {some_of(old, shown=50)} are from an earlier run")
     rankings: list[Ranking] = []
     for task, own in entrants.items():
@@ -93,7 +84,7 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
         rankings += _rankings(task, metrics[task], own, settings, warnings.append)
     if not rankings:
         raise InputError(f"no run in {settings.folder} has a value; choose another --metric")
-    used = (each.run["settings"] for own in entrants.values() for each in own)
+    used = (each.run.settings for own in entrants.values() for each in own)
     coverages = sorted({each["confidence"] for each in used if each.get("resamples")})
     title = settings.folder.resolve().name
     return Leaderboard(title, rankings, settings.confidence, coverages, warnings)
@@ -134,8 +125,8 @@ def _hidden_runs(task: str, latest: list[_Entrant], runs: list[tuple[Path, Run]]
     """Without --task, runs may share a name by chance, and the later one then hides the other."""
     for entrant in latest:
         if any(
-            not run.get("task")
-            and entrant.system in run["rows"]
+            not run.task
+            and entrant.system in run.rows
             and (folder != entrant.folder or not same_source(run, entrant.run))
             for folder, run in runs
         ):
@@ -148,12 +139,11 @@ def _hidden_runs(task: str, latest: list[_Entrant], runs: list[tuple[Path, Run]]
 def _rankings(
     task: str, name: str, entrants: list[_Entrant], settings: LeaderboardSettings, warn: Warn
 ) -> Iterator[Ranking]:
-    groups: dict[tuple[str, object, float | None], list[_Entrant]] = {}
+    groups: dict[tuple[str, object, object], list[_Entrant]] = {}
     cells = {each.system: cell for each in entrants if (cell := each.cell(name))}
-    for each in sorted(entrants, key=lambda each: each.run["run_id"], reverse=True):
+    for each in sorted(entrants, key=lambda each: each.run.run_id, reverse=True):
         if each.system in cells:
-            setup = signature_of(each.run, name), each.gold(), each.unpaid_unknown_words(name)
-            groups.setdefault(setup, []).append(each)
+            groups.setdefault(each.setup(name), []).append(each)
         else:
             warn(f"{task}: the latest run of {each.system} has no value of {name}")
     if len(groups) > 1:
@@ -164,7 +154,7 @@ def _rankings(
         warn(f"{task}: the {what} differ, so these are ranked apart and not tested: {sides}")
     for number, ((signature, *_), group) in enumerate(groups.items(), 1):
         run = group[0].run
-        metric = declared_metrics(run)[name]
+        metric = run.metrics[name]
         ranked = best_first({each.system: cells[each.system] for each in group}, metric)
         title = f"{task}, setup {number}" if len(groups) > 1 else task
         examples = {each.system: each.examples() for each in group}

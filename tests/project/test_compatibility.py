@@ -2,12 +2,17 @@
 
 import json
 import tarfile
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from releases import RELEASED, VERSIONS, archives, as_json
 
 import tallygram
+from tallygram.evaluation.runs import EVALUATIONS
+from tallygram.runs.run import read_runs
+from tallygram.runs.tables import all_tables
+from tallygram.store.folders import kind_of
 
 
 def unpacked(path):
@@ -66,3 +71,18 @@ def test_a_newer_folder_is_never_overwritten(cli, expected):
     path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     assert "format version 99" in cli.refused("train", "demo/corpus", "-o", path.parent)
     assert path.read_text() == newer
+
+
+@pytest.mark.parametrize("archive", [each.name for v in VERSIONS for each in archives(v)])
+def test_released_evaluations_have_todays_settings_and_every_view(archive):
+    """A setting that is renamed needs its step in runs/upgrade.py."""
+    for name in unpacked(RELEASED / archive)["views"]:
+        folder = Path("stored", name)
+        if kind_of(folder) != "report":
+            continue
+        for run in read_runs(folder):
+            if run.kind in EVALUATIONS:
+                known = {field.name for field in fields(EVALUATIONS[run.kind].settings)}
+                assert not run.settings.keys() - known
+        with tallygram.connect(folder) as database:
+            assert {view for (view,) in database.sql("show tables").fetchall()} >= {*all_tables()}

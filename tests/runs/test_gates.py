@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, random_corpus, write
 
 import tallygram
-from tallygram.evaluation.kinds import built_in_metrics
+from tallygram.evaluation.evaluators import built_in_metrics
 from tallygram.evaluation.settings.text import TEXT_METRICS
 
 GATE = ("--gate", "accuracy not worse")

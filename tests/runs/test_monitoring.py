@@ -103,3 +103,17 @@ def test_an_ablation_scores_every_variant_on_one_vocabulary(all_progress, cli, b
     small = perplexity(everything, 2, "witten-bell", words[:3])
     assert found["order 2, witten-bell, max_vocab 3"] == pytest.approx(small)
     assert len(browse("r/report.html").find_elements("css selector", ".ablation rect")) == 10
+
+
+def test_a_run_stores_only_the_tables_that_it_fills(cli):
+    cli.ok("eval", "labels", "--gold", write("d.csv", ["gold,pred", "a,a", "b,a"]), "-o", "r")
+    stored = {path.parent.name for path in Path("r").rglob("*.parquet")}
+    assert stored == {"runs", "metrics", "examples", "classes", "confusion"}
+    assert cli.sql("r", "select count(p_value) from comparisons") == [(0,)]
+
+
+def test_a_filters_failed_gate_is_stored(cli):
+    cli.ok("train", write("c.txt", ["a b", "a c", "b b a"]), "-o", "m")
+    gated = ["--keep", "head", "--report", "r", "--gate", "dropped_rate <= 0.1"]
+    assert cli("filter", "m", "c.txt", *gated).code == 3
+    assert cli.sql("r", "select passed from runs join gates using (run_id, passed)") == [(False,)]

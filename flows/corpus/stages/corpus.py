@@ -17,7 +17,7 @@ from tallygram.inputs.shards import Shard
 from tallygram.inputs.skips import Skip, skip_warnings
 from tallygram.inputs.sources import Source, find_sources
 from tallygram.lm.counting.partitions import target_windows
-from tallygram.runs.new_run import RunInput
+from tallygram.runs.run import RunInput
 from tallygram.store.cache import cache_area
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock, WordBlock
 from tallygram.tasks.corpus.read.tokenize import (
@@ -151,7 +151,7 @@ def tokenize_corpus(
         )
     read = {name: tally[name] for name in _TALLIES}
     corpus = Corpus(corpus_files, blocks, read, skips, tally["hidden_bytes"])
-    reading.refuse_if_strict(corpus.warnings())
+    runner.warn(corpus.warnings())
     return corpus
 
 

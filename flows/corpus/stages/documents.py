@@ -79,7 +79,7 @@ def read_documents(
             replace(s, shards=[replace(s.shards[0], byte_range=ByteRange())]) for s in corpus_files
         ]
     read = _read(corpus_files, reader, reducer, scratch / "blocks", runner)
-    return _checked(_numbered(corpus_files, read), reader)
+    return _checked(_numbered(corpus_files, read), runner)
 
 
 def cached_documents(
@@ -109,7 +109,7 @@ def cached_documents(
             cache_blocks(blocks, skips, folder / "draft", entry)
         shutil.rmtree(folder)
     read = [cached_blocks(*each) for each in zip(entries, corpus_files, strict=True)]
-    return replace(_checked(_numbered(corpus_files, read), reader), files_read=len(new))
+    return replace(_checked(_numbered(corpus_files, read), runner), files_read=len(new))
 
 
 def every_document_is_empty(documents: Documents) -> InputError:
@@ -143,10 +143,10 @@ def _numbered(corpus_files: list[CorpusFile], read: Sequence[ReadFile]) -> Docum
     return documents
 
 
-def _checked(documents: Documents, reader: DocumentReader) -> Documents:
+def _checked(documents: Documents, runner: Runner) -> Documents:
     if not len(documents):
         raise InputError(
             f"{called(documents.corpus_files)}: no documents; give one on each line or row"
         )
-    reader.reading.refuse_if_strict(documents.warnings())
+    runner.warn(documents.warnings())
     return documents

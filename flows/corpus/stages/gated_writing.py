@@ -13,6 +13,7 @@ from tallygram.corpus.output.division import Division, division_figures
 from tallygram.corpus.settings.document_outputs import DocumentOutputs
 from tallygram.flows.corpus.stages.documents import Documents
 from tallygram.flows.corpus.stages.writing import writing_documents
+from tallygram.runs.gates.judge import judge_figures
 from tallygram.store.table_files import draft_table
 from tallygram.tasks.corpus.clean.write_outputs import Fates
 
@@ -35,15 +36,17 @@ def write_if_gates_hold(
     """
     dropped = sum(map(Counter, reasons), Counter()).total()
     judged = division_figures(len(documents), dropped) | dict(figures or {})
-    passed = all(gate.admits(judged[gate.metric]) for gate in settings.gate)
+    verdicts = judge_figures(settings.gate, judged)
+    passed = all(verdict.passed for verdict in verdicts)
     withheld = not passed and bool(settings.output or table)
     if withheld:
         settings, table = replace(settings, output=None, dropped=None, output_format=None), None
     target = table[0] if table else None
     with writing_documents(settings, names, documents, fates, reasons, runner, target) as done:
         division, drafts = done
+        division = replace(division, verdicts=verdicts, withheld=withheld)
         if table:
             runner.call("table", draft_table, table[1], table[0], drafts[table[0]])
         if before_publishing:
             before_publishing(division)
-    return replace(division, withheld=withheld)
+    return division

@@ -51,7 +51,7 @@ def answer_all(
             batches = work.prepare(read_records(sources, settings, work.text_names, extras, skips))
             rows = RowFiles.write(scratch / "rows", with_ids(batches, warnings))
             warnings = [*dict.fromkeys(warnings), *skip_warnings(skips)]
-            settings.refuse_if_strict(warnings)
+            runner.warn(warnings)
             if not len(rows):
                 raise InputError(f"{sources[0].name} is empty; give a text on each line or row")
         else:

@@ -19,7 +19,7 @@ from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.lm.scoring.scores import Totals, add_up, spelling_bits, summarize
 from tallygram.lm.settings.using import ScoreSettings
-from tallygram.runs.new_run import RunInput
+from tallygram.runs.run import RunInput
 from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.read.document_blocks import Prepared
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock

@@ -12,8 +12,7 @@ from tallygram.lm.arpa.foreign import refuse_file_as_model
 from tallygram.lm.output.folder import model_outcome, vector_set_outcome
 from tallygram.lm.output.model_page import model_page
 from tallygram.lm.stored_model import StoredModel
-from tallygram.runs.report import run_facts
-from tallygram.runs.run import surviving_runs
+from tallygram.runs.run import read_runs, surviving_runs
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import views_script
@@ -47,9 +46,9 @@ def _described(settings: InfoSettings) -> Outcome:
         return model_outcome(settings.folder, read_manifest(settings.folder, "model"))
     manifest = read_manifest(settings.folder, "report")
     warnings: list[str] = []
-    manifest["runs"] = surviving_runs(settings.folder, manifest["runs"], warnings.append)
-    runs = [run_facts(run) for run in manifest["runs"]]
-    views = list(report_views([(settings.folder, manifest)]))
+    stored = surviving_runs(settings.folder, read_runs(settings.folder), warnings.append)
+    runs = [run.facts() for run in stored]
+    views = list(report_views({settings.folder: stored}))
     columns = ["run_id", "kind", "signature"]
     return Outcome(
         {

@@ -40,7 +40,6 @@ def peek(settings: PeekSettings, runner: Runner) -> Outcome:
         warnings = [*table.warnings]
         if isinstance(table, PlainText) and not settings.input_format:
             _note_corpus_signs(table)
-    settings.refuse_if_strict(warnings)
     roles = {name: _role(table, name) for name in columns}
     rows = [*zip(*cells.values(), strict=False)]
     notes = [f"Format of {source.name}: {table.format}", *table.notes]

@@ -1,12 +1,12 @@
 """The one way in for a command, whether from the command line, a job or Python."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tallygram.command.errors import InputError
+from tallygram.command.errors import DamagedCache, InputError
 from tallygram.command.imports import load
 from tallygram.command.options import Settings
 from tallygram.command.outcome import Outcome
@@ -14,7 +14,7 @@ from tallygram.command.runner import Runner
 from tallygram.command.table import COMMANDS
 from tallygram.command.urls import NOWHERE, as_named, url_of
 from tallygram.command.values import Input
-from tallygram.inputs.settings import TextReading
+from tallygram.inputs.settings import Reading, TextReading
 from tallygram.inputs.sources import matching_files
 from tallygram.remote.staging import objects_at, urls_in, with_stand_ins
 from tallygram.store.cache import forget_unused
@@ -27,11 +27,21 @@ _WRITE_IN_THEIR_FOLDER = ("forget", "history", "leaderboard")
 
 
 def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
-    """The command's code is imported only now, so that no command waits for another's."""
+    """Run a command. Its code is imported only now, so that no command waits for another's."""
 
     def run(local: Settings) -> Outcome:
         check_outputs(local)
-        outcome: Outcome = load(str(COMMANDS[command].runs))(local, runner)
+        flow: Callable[[Settings, Runner], Outcome] = load(str(COMMANDS[command].runs))
+        runner.strict = isinstance(local, Reading) and local.strict
+        try:
+            outcome = flow(local, runner)
+        except DamagedCache:  # whoever found the damage has removed it
+            if reads_a_pipe(local):
+                raise
+            outcome = flow(local, runner)
+        # A flow that writes asks before it does.
+        if not any(local.outputs()) and not outcome.failure:
+            runner.warn(outcome.warnings)
         if isinstance(local, TextReading) or urls_in(local):  # these fill the cache
             forget_unused()
         return _naming_urls(outcome) if urls_in(local) else outcome

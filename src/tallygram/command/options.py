@@ -112,6 +112,13 @@ class Settings:
         shared = cls.declarations().keys() & other.declarations().keys()
         return cls(**{name: getattr(other, name) for name in shared})
 
+    @classmethod
+    def restored(cls, recorded: Mapping[str, Any]) -> Self:
+        """The settings that a manifest records. Files are not among them, and are left empty."""
+        known = {field.name for field in dataclasses.fields(cls)}
+        empty = {name: () for name, declared in cls.declarations().items() if declared.required}
+        return cls(**empty | {name: value for name, value in recorded.items() if name in known})
+
     def recorded(self) -> dict[str, Any]:
         """For a manifest, which lists files and gates apart, and has no use for resources."""
         return {

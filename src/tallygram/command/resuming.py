@@ -4,32 +4,19 @@ import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 
-from tallygram.command.errors import DamagedCache
 from tallygram.command.runner import Item, Result, Runner
 from tallygram.store.arrays import load_array, save_arrays
-
-Arguments = ParamSpec("Arguments")
-
-
-def retry_if_cache_damaged(flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    def retrying(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
-        try:
-            return flow(*arguments, **named)
-        except DamagedCache:  # whoever found the damage has removed it
-            return flow(*arguments, **named)
-
-    return retrying
 
 
 class Resuming(Runner):
     """The flow must make the same calls in the same order whenever it has the same folder."""
 
     def __init__(self, inner: Runner, folder: Path) -> None:
-        self.workers = inner.workers
+        self.workers, self.strict = inner.workers, inner.strict
         self._inner, self._folder = inner, folder
         self._stages = 0
 

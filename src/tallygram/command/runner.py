@@ -45,6 +45,9 @@ def memory_warnings(settings: Resources, words: int) -> list[str]:
 
 
 class Runner:
+    # Whether a warning is an error. Dispatch sets it from --strict.
+    strict = False
+
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         if isinstance(settings, Resources) and settings.memory and settings.memory < _BASE_BYTES:
             raise InputError(
@@ -67,6 +70,11 @@ class Runner:
                 results.append(result)
                 advance()
         return results
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        """Tell of warnings before an output is written, so that --strict can still stop that."""
+        if self.strict and warnings:
+            raise InputError(f"{'. '.join(warnings)} (--strict makes a warning an error)")
 
     def call(self, stage: str, step: Callable[..., Result], *arguments: object) -> Result:
         return self.map(stage, partial(_apply, step), [arguments])[0]

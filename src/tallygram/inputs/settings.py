@@ -1,11 +1,9 @@
 """How a user's files are read: the formats, and the settings that every reading command takes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tallygram.command import values
-from tallygram.command.errors import InputError
 from tallygram.command.options import Settings, choice, column_option, flag, option, reads
 
 # By a value of --input-format, which is also a file's suffix.
@@ -65,10 +63,6 @@ class Reading(Settings):
     sheet: str | None = option("the sheet to read, of a workbook with several", values.text, None)
     strict: bool = flag("make any warning about the inputs an error")
 
-    def refuse_if_strict(self, warnings: Sequence[str]) -> None:
-        if self.strict and warnings:
-            raise InputError(f"{'. '.join(warnings)} (--strict makes a warning an error)")
-
     def named_columns(self) -> list[str]:
         """The columns that any setting names."""
         chosen = (getattr(self, n) for n, o in self.declarations().items() if o.metavar == "COLUMN")
@@ -101,7 +95,6 @@ class CorpusReading(TextReading):
             split=self.split,
             format_in_doubt=self.input_format,
             skip_titles=self.skip_titles,
-            strict=self.strict,
         )
 
 

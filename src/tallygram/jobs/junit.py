@@ -6,7 +6,6 @@ from typing import Any
 from xml.etree import ElementTree
 
 from tallygram.jobs.summary import StepResult
-from tallygram.runs.run import FIRST_RUN
 
 # XML cannot hold these, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -43,11 +42,7 @@ def _cases(result: StepResult) -> list[tuple[str, str | None, str]]:
     return [
         (
             f"{each['gate'].replace('*]', _name_of_part(each) + ']')} [{each['system']}]",
-            "failure"
-            if not each["passed"]
-            else "skipped"
-            if each["detail"].endswith(FIRST_RUN)
-            else None,
+            "failure" if not each["passed"] else "skipped" if not each["judged"] else None,
             each["detail"],
         )
         for each in verdicts

@@ -7,9 +7,12 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
+from tallygram.command.options import suggestion
 from tallygram.command.urls import as_named
+from tallygram.runs.new_run import schema_of
 from tallygram.runs.pages.notebook_cell import report_cell
-from tallygram.store.folders import read_manifest
+from tallygram.runs.run import Run, read_runs
+from tallygram.runs.tables import all_tables
 from tallygram.store.listing import Listing
 from tallygram.store.table_files import scan_parquet
 
@@ -18,30 +21,39 @@ class Report:
     """One evaluation run: the latest in its folder, unless `run_id` names another."""
 
     def __init__(self, folder: str | os.PathLike[str], run_id: str | None = None) -> None:
-        self._folder = Path(folder).absolute()
-        runs = {run["run_id"]: run for run in read_manifest(Path(folder), "report")["runs"]}
+        runs = {run.run_id: run for run in read_runs(Path(folder))}
         if run_id is not None and run_id not in runs:
             raise InputError(f"{folder} has no run {run_id!r}; it has {some_of([*runs][::-1])}")
-        self._run: dict[str, Any] = runs[run_id or [*runs][-1]]
-        self._listing = Listing(self._folder / self._run["tables"], self._run["files"])
+        self._open(Path(folder), runs[run_id or [*runs][-1]])
+
+    @classmethod
+    def of(cls, folder: Path, run: Run) -> "Report":
+        """Open a run that was read from this folder's manifest."""
+        report = cls.__new__(cls)
+        report._open(folder, run)
+        return report
+
+    def _open(self, folder: Path, run: Run) -> None:
+        self._folder, self.run = folder.absolute(), run
+        self._listing = Listing(self._folder / run.tables, run.files)
         self._verified = False
 
     def __repr__(self) -> str:
         return f"Report({as_named(self)!r}, run_id={self.run_id!r})"
 
     def _repr_html_(self) -> str:
-        return report_cell(self._run, self.table)
+        return report_cell(self.run, self.scan)
 
     def __fspath__(self) -> str:
         return str(self._folder)
 
     @property
     def run_id(self) -> str:
-        return str(self._run["run_id"])
+        return self.run.run_id
 
     @property
     def signature(self) -> str:
-        return str(self._run["signature"])
+        return self.run.signature
 
     @property
     def metrics(self) -> pl.DataFrame:
@@ -85,27 +97,29 @@ class Report:
             self._listing.verify()
             self._verified = True
         names = [name for name in self._listing.entries if name.startswith(f"{view}/")]
-        if not names:
-            raise InputError(f"this run has no table {view!r}")
-        return scan_parquet(*(self._listing.folder / name for name in names))
+        if names:
+            return scan_parquet(*(self._listing.folder / name for name in names))
+        if view not in all_tables():
+            raise InputError(f"a run has no table {view!r}; {suggestion(view, all_tables())}")
+        return pl.LazyFrame(schema=schema_of(view))
 
     def info(self) -> dict[str, Any]:
         """How the run was made: its time, kind, signature, settings, inputs and warnings."""
-        return run_facts(self._run)
+        return self.run.facts()
 
     def summary(self) -> dict[str, Any]:
         """The figures of the whole set, as `eval --json` prints them."""
         whole = self.metrics.filter(pl.col("slice").is_null())
-        systems = {}
-        for system in self._run["rows"] or whole["system"].unique(maintain_order=True):
+        systems: dict[str, dict[str, Any]] = {}
+        for system in self.run.rows or whole["system"].unique(maintain_order=True):
             own = whole.filter(pl.col("system") == system)
             bounds = own.drop_nulls("ci_low").select("metric", "ci_low", "ci_high").iter_rows()
             systems[system] = {
                 "metrics": dict(own.select("metric", "value").iter_rows()),
                 "intervals": {metric: [low, high] for metric, low, high in bounds},
             }
-            if self._run["rows"]:
-                systems[system]["rows"] = self._run["rows"][system]
+            if self.run.rows:
+                systems[system]["rows"] = self.run.rows[system]
         figures: dict[str, Any] = (
             next(iter(systems.values())) if len(systems) == 1 else {"systems": systems}
         )
@@ -114,10 +128,6 @@ class Report:
             changes = self.scan("changes").drop("run_id").collect()
             figures = {**(figures if systems else {}), "comparisons": compared.to_dicts()}
             figures["changes"] = changes.to_dicts()
-        if self._run["settings"].get("human"):
+        if self.run.settings.get("human"):
             figures["agreement"] = self.table("agreement").drop("run_id").to_dicts()
         return {**figures, "signature": self.signature, "run_id": self.run_id}
-
-
-def run_facts(run: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in run.items() if key not in ("files", "tables")}

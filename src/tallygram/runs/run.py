@@ -1,138 +1,124 @@
-"""What the entries in a report's manifest say of its runs."""
+"""A stored run, as a report's manifest lists it."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from itertools import takewhile
-from pathlib import Path, PurePath
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from tallygram.command.errors import some_of
-from tallygram.inputs.settings import CorpusReading
+from tallygram.runs.kinds import run_kind
 from tallygram.runs.statistics.metric import Metric
-from tallygram.sql.runs.views import is_trial
+from tallygram.runs.upgrade import upgraded
+from tallygram.store.folders import read_manifest
+from tallygram.store.listing import FileEntries
 
-Run = dict[str, Any]
 Warn = Callable[[str], None]
 
-# The settings that decide what text `score` finds in a file.
-_READING = (
-    *("split", "text_column", "input_format", "encoding"),
-    *("delimiter", "quotes", "no_header", "skip_titles", "sheet"),
-)
 
-FIRST_RUN = "nothing to compare with: this is the first run of its kind"
-
-
-def declared_metrics(run: Run) -> dict[str, Metric]:
-    """By name. A run that stored no declarations has the built-in ones of its kind."""
-    if "metrics" in run:
-        return {each["name"]: Metric(**each) for each in run["metrics"]}
-    # Imported here, so that a query does not wait for NumPy and Polars.
-    from tallygram.evaluation.kinds import built_in_metrics
-
-    return {metric.name: metric for metric in built_in_metrics(run["kind"])}
+@dataclass(frozen=True)
+class RunInput:
+    role: str
+    name: str
+    read_as: str
+    rows: int | None = None
+    files: Sequence[Mapping[str, Any]] | None = None  # their fingerprints
 
 
-def signature_of(run: Run, metric: str | None = None) -> str:
-    """What two runs must share for this metric of theirs to compare.
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """What one gate found for one system, on the whole set or on a class or slice."""
 
-    A score's is completed from its settings, because older runs stored it without them.
-    """
-    if run["kind"] != "score":
-        return str(run["signature"]) + ("|fold:none" if _kept_spellings_apart(run) else "")
-    settings, options = run["settings"], CorpusReading.declarations()
-    names = [n for n in _READING if settings.get(n) not in (None, "lines", options[n].default)]
-    names += ["top_k"] if metric == "top_k_accuracy" else []
-    scoring = re.split(rf"\|(?:{'|'.join(_READING)}):", run["signature"])[0]
-    # A neural model is named in the signature, but its figures compare with its successor's.
-    unneeded = ["model"] if metric else []
-    if metric not in (None, "bits_per_byte"):
-        unneeded += ["bytes", "unknown"]  # these two define bits per byte, and nothing else
-    own = [part for part in scoring.split("|") if part.partition(":")[0] not in unneeded]
-    return "|".join([*own, *(f"{name}:{settings[name]}" for name in names)])
+    system: str
+    gate: str
+    metric: str
+    part: str | None
+    value: float | None
+    passed: bool
+    detail: str
+    judged: bool = True  # False where there was nothing to compare with
 
 
-def _kept_spellings_apart(run: Run) -> bool:
-    """Whether a release up to 0.2 counted a label in another spelling as wrong.
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    run_id: str
+    time: str
+    tallygram_version: str
+    kind: str
+    task: str | None  # None stands for the name of its report folder
+    signature: str
+    # For each system: its rows that were `matched`, `missing` and `extra`.
+    rows: Mapping[str, Mapping[str, int]]
+    settings: Mapping[str, Any]
+    inputs: Sequence[RunInput]
+    warnings: list[str]
+    skipped: Mapping[str, int]
+    metrics: Mapping[str, Metric]
+    gates: Sequence[Verdict]
+    example_score: str | None = None  # the column that ranks examples
+    # Where there are no gold data: equal for runs on the same examples.
+    examples_key: str | None = None
+    tables: str = ""  # its folder, inside the report's
+    files: FileEntries = field(default_factory=dict)
 
-    Its only record of that is this warning, which no later release writes.
-    """
-    twins = "gold and predicted labels differ only in spelling"
-    return any(warning.startswith(twins) for warning in run["warnings"])
+    @classmethod
+    def from_entry(cls, stored: Mapping[str, Any]) -> "Run":
+        """The run that a manifest of any release lists."""
+        entry = upgraded(stored)
+        del entry["passed"]
+        entry["inputs"] = [RunInput(**each) for each in entry["inputs"]]
+        entry["metrics"] = {each["name"]: Metric(**each) for each in entry["metrics"]}
+        entry["gates"] = [Verdict(**each) for each in entry["gates"]]
+        return cls(**entry)
+
+    def entry(self) -> dict[str, Any]:
+        """The run as a manifest lists it."""
+        return self.facts() | {"tables": self.tables, "files": self.files}
+
+    def facts(self) -> dict[str, Any]:
+        """How the run was made and judged, as plain data."""
+        facts = {each.name: getattr(self, each.name) for each in fields(self)}
+        del facts["tables"], facts["files"]
+        facts["inputs"] = [
+            {name: value for name, value in vars(each).items() if value is not None}
+            for each in self.inputs
+        ]
+        facts["metrics"] = [asdict(metric) for metric in self.metrics.values()]
+        facts["gates"] = [asdict(verdict) for verdict in self.gates]
+        return facts | {"passed": self.passed}
+
+    @property
+    def passed(self) -> bool | None:
+        """None for a run without gates."""
+        return all(verdict.passed for verdict in self.gates) if self.gates else None
+
+    @property
+    def trial(self) -> bool:
+        return bool(self.settings.get("trial"))
+
+    @property
+    def gated_metrics(self) -> list[str]:
+        return list(dict.fromkeys(verdict.metric for verdict in self.gates))
+
+    def task_in(self, folder: Path) -> str:
+        """The name of its task, given the report folder that holds it."""
+        return self.task or folder.resolve().name
+
+    def signature_for(self, metric: str) -> str:
+        """What another run must share with it, for this metric of theirs to compare."""
+        return run_kind(self.kind).signature_for(self, metric)
+
+
+def read_runs(folder: Path) -> list[Run]:
+    """The runs that a report's manifest lists, in the order of their storing."""
+    return [Run.from_entry(entry) for entry in read_manifest(folder, "report")["runs"]]
 
 
 def surviving_runs(folder: Path, runs: Sequence[Run], warn: Warn) -> list[Run]:
     """The runs that were not deleted by hand."""
-    deleted = [run["run_id"] for run in runs if not (folder / run["tables"]).is_dir()]
+    deleted = [run.run_id for run in runs if not (folder / run.tables).is_dir()]
     if deleted:
         warn(
             f"{folder} lists runs whose folders were deleted, and they are left out: "
             f"{some_of(deleted)}; `tallygram forget {folder} --run ID` takes one off the list"
         )
-    return [run for run in runs if run["run_id"] not in deleted]
-
-
-def tasks_differ(first: Run, second: Run) -> bool:
-    """A run that names no task may be of any."""
-    return len({first.get("task"), second.get("task")} - {None}) > 1
-
-
-def history_of(run: Run, runs: Sequence[Run]) -> list[Run]:
-    """Those of `runs` among which its baseline is sought. Trials serve only trials."""
-    own = [each for each in runs if each["kind"] == run["kind"] and not tasks_differ(each, run)]
-    regular = [each for each in own if not is_trial(each)]
-    return own if is_trial(run) and not regular else regular
-
-
-def _identity(gate: str) -> str:
-    """A gate keeps its baseline when its tolerance changes."""
-    return re.sub(r" by \S+$", "", gate)
-
-
-def passing_runs(runs: Sequence[Run], gate: str) -> list[Run]:
-    """Those of `runs` that can be this gate's baseline, oldest first.
-
-    A run that the gate never judged may be a regression. So it serves only until a run has passed
-    the gate, and one from before the gate's first use is preferred.
-    """
-
-    def judged(run: Run) -> bool:
-        return any(_identity(verdict["gate"]) == _identity(gate) for verdict in run["gates"])
-
-    sound = [run for run in runs if run["passed"] is not False]
-    earlier = [run for run in takewhile(lambda run: not judged(run), runs) if run in sound]
-    return [*filter(judged, sound)] or earlier or sound
-
-
-def gold_name(run: Run) -> str:
-    return str(_files(run)[0]["name"]) if _files(run) else ""
-
-
-def gold_hashes(run: Run) -> list[str | None]:
-    return [file.get("sha256") for file in _files(run)]
-
-
-def same_source(first: Run, second: Run) -> bool:
-    """The same column of the same bytes, or of files whose paths differ only in their numbers."""
-    if first["kind"] != second["kind"]:
-        return False
-    if first.get("examples_key") and first["examples_key"] == second.get("examples_key"):
-        return True
-    columns = {run["settings"].get("gold_column") for run in (first, second)}
-    if len(columns - {None}) > 1:
-        return False
-    # A job names by its absolute path what a command line names by a relative one.
-    paths = (PurePath(re.sub("[0-9]+", "0", gold_name(run))).parts[::-1] for run in (first, second))
-    same_bytes = gold_hashes(first) == gold_hashes(second)
-    return same_bytes or all(a == b for a, b in zip(*paths, strict=False))
-
-
-def other_labels(first: Iterable[str], second: Iterable[str]) -> bool:
-    """Whether most labels of the smaller set are new. All sets of span tags share O."""
-    a, b = {*first} - {"O"}, {*second} - {"O"}
-    return 2 * len(a & b) < min(len(a), len(b))
-
-
-def _files(run: Run) -> list[dict[str, Any]]:
-    golds = (each for each in run["inputs"] if each["role"] in ("gold", "text"))
-    return [file for gold in golds for file in gold.get("files", ())]
+    return [run for run in runs if run.run_id not in deleted]

@@ -9,16 +9,9 @@ import polars as pl
 
 from tallygram.runs.pages.plots import Axis
 from tallygram.runs.pages.templating import render
-from tallygram.runs.run import (
-    Run,
-    declared_metrics,
-    gold_name,
-    other_labels,
-    same_source,
-    signature_of,
-)
+from tallygram.runs.run import Run
+from tallygram.runs.series import gold_name, other_labels, same_source
 from tallygram.runs.statistics.metric import headlines
-from tallygram.sql.runs.views import gated_metrics
 
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -50,10 +43,10 @@ class Trend:
 
 def trends(runs: list[Run], figures: pl.DataFrame, metrics: tuple[str, ...]) -> list[Trend]:
     """`figures` are the runs' whole-set rows in the order of time, each with its `task`."""
-    by_id = {run["run_id"]: run for run in runs}
+    by_id = {run.run_id: run for run in runs}
     shown: dict[str, dict[str, None]] = {}
     for (task, run_id), rows in figures.group_by("task", "run_id", maintain_order=True):
-        gated = filter({*rows["metric"]}.__contains__, gated_metrics(by_id[run_id]))
+        gated = filter({*rows["metric"]}.__contains__, by_id[run_id].gated_metrics)
         shown.setdefault(task, {}).update(dict.fromkeys(metrics or gated))
     found: dict[tuple[str, str, str, str], Trend] = {}
     in_order = figures.sort("task", maintain_order=True)
@@ -61,9 +54,9 @@ def trends(runs: list[Run], figures: pl.DataFrame, metrics: tuple[str, ...]) -> 
         "task", "run_id", "system", maintain_order=True
     ):
         points = {row.pop("metric"): row for row in rows.drop("task", "system").to_dicts()}
-        names = shown[task] or headlines(declared_metrics(by_id[run_id]).values(), points)
+        names = shown[task] or headlines(by_id[run_id].metrics.values(), points)
         for metric in filter(points.__contains__, names):
-            key = task, signature_of(by_id[run_id], metric), system, metric
+            key = task, by_id[run_id].signature_for(metric), system, metric
             found.setdefault(key, Trend(*key, [])).points.append(points[metric])
     return list(found.values())
 
@@ -75,18 +68,18 @@ def task_names(folder: str, runs: list[Run], labels: Mapping[str, list[str]]) ->
     """
     tasks: list[list[Run]] = []
     for run in runs:
-        own = labels.get(run["run_id"], [])
+        own = labels.get(run.run_id, [])
         for task in tasks:
             last = task[-1]
-            if same_source(last, run) and not other_labels(labels.get(last["run_id"], []), own):
+            if same_source(last, run) and not other_labels(labels.get(last.run_id, []), own):
                 task.append(run)
                 break
         else:
             tasks.append([run])
     names: dict[str, str] = {}
     for number, task in enumerate(tasks, 1):
-        name = f"{folder}, task {number} ({gold_name(task[0]) or task[0]['kind']})"
-        names |= {run["run_id"]: name if tasks[1:] else folder for run in task}
+        name = f"{folder}, task {number} ({gold_name(task[0]) or task[0].kind})"
+        names |= {run.run_id: name if tasks[1:] else folder for run in task}
     return names
 
 

@@ -25,6 +25,9 @@ from tallygram.store.outputs import put_in_place
 FORMAT_VERSION = 1
 # Only of a model that holds a tokenizer's file, so that earlier releases still read the others.
 SUBWORD_FORMAT_VERSION = 2
+# Of a report whose runs store only the tables that they fill.
+REPORT_FORMAT_VERSION = 3
+NEWEST_FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 VIEWS = "views.sql"
 VECTOR_SET = "vector-set"
@@ -72,9 +75,9 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
 
 
 def _refuse_newer(folder: Path, version: object) -> None:
-    if isinstance(version, int) and version > SUBWORD_FORMAT_VERSION:
+    if isinstance(version, int) and version > NEWEST_FORMAT_VERSION:
         raise InputError(
-            f"{folder} has format version {version}, newer than the {SUBWORD_FORMAT_VERSION} that "
+            f"{folder} has format version {version}, newer than the {NEWEST_FORMAT_VERSION} that "
             f"tallygram {VERSION} reads; upgrade tallygram"
         )
 
@@ -83,7 +86,7 @@ def seal(kind: str, content: Manifest) -> Manifest:
     """`content` with the fields that every manifest has."""
     manifest = {
         "format": f"tallygram-{kind}",
-        "format_version": FORMAT_VERSION,
+        "format_version": REPORT_FORMAT_VERSION if kind == "report" else FORMAT_VERSION,
         "tallygram_version": VERSION,
         "created_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
         **content,

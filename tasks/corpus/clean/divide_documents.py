@@ -12,8 +12,7 @@ from tallygram.command.errors import InputError, some_of
 from tallygram.corpus.cuts import decide, percentiles, score_name
 from tallygram.corpus.settings.curation import FilterSettings
 from tallygram.lm.scoring.scorer import Scorer, open_scorer, refuse_other_tokens, share_memory
-from tallygram.runs.new_run import RunTables
-from tallygram.runs.tables import SCHEMAS, run_table_file
+from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.frames import load_frame, save_frame
@@ -141,11 +140,11 @@ def divide_block(plan: FilterPlan, work: tuple[int, DocumentBlock]) -> pl.DataFr
     rows = decide(scored_rows(block, plan.spellings), plan.cuts, settings)
     rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
     if settings.report:
-        schema = pl.DataFrame(schema=SCHEMAS["documents"])
+        schema = pl.DataFrame(schema=schema_of("documents"))
         listed = pl.concat(
             [schema, rows.with_columns(run_id=pl.lit(plan.tables.run_id))], how="diagonal"
         )
-        target = run_table_file(plan.tables.folder, "documents", 0, number)
+        target = plan.tables.file("documents", 0, number)
         save_parquet(listed.select(schema.columns), target, fast=True)
         save_dropped(rows, block, plan.excerpts)
     plan.fates.save(block, rows)

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.lm.scoring.metrics import SIDE_BY_SIDE, PerplexityMetrics
-from tallygram.runs.new_run import RunTables
+from tallygram.lm.runs import SIDE_BY_SIDE
+from tallygram.lm.scoring.metrics import PerplexityMetrics
+from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.bootstrap import estimate
 from tallygram.runs.statistics.units import sum_by_unit
-from tallygram.runs.tables import SCHEMAS, run_table_file
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.lm.score.excerpts import commonest, worst_of
 
@@ -42,7 +42,7 @@ def record_scores(
         if len(summaries) > 1:
             bounds = {each.name: bounds[each.name] for each in SIDE_BY_SIDE if each.name in bounds}
         table += [(tables.run_id, system, None, n, summary[n], *bounds[n], count) for n in bounds]
-    tables.write("metrics", pl.DataFrame(table, SCHEMAS["metrics"], orient="row").fill_nan(None))
+    tables.write("metrics", pl.DataFrame(table, schema_of("metrics"), orient="row").fill_nan(None))
 
 
 def _record_lines(
@@ -59,6 +59,6 @@ def _record_lines(
         rows = rows.select(
             *(value.cast(pl.String).alias(name) for name, value in labels.items()), pl.all()
         )
-        save_parquet(rows, run_table_file(tables.folder, "examples", place, number), fast=True)
+        save_parquet(rows, tables.file("examples", place, number), fast=True)
         done += rows.height
     return done

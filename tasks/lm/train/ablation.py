@@ -9,7 +9,7 @@ from tallygram.lm.scoring.perplexity import perplexity
 from tallygram.lm.scoring.scores import Totals
 from tallygram.lm.settings.making import TrainSettings
 from tallygram.lm.stored_model import StoredModel
-from tallygram.runs.tables import SCHEMAS
+from tallygram.runs.new_run import schema_of
 
 SWEPT = ("order", "smoothing", "max_vocab", "min_count")
 
@@ -51,5 +51,5 @@ def ablation_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
     return (
         pl.DataFrame(rows, infer_schema_length=None)
         .fill_nan(None)
-        .select(*[*SCHEMAS["ablation"]][1:])
+        .select(*[*schema_of("ablation")][1:])
     )

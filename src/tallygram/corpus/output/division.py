@@ -7,6 +7,7 @@ from typing import Any
 
 from tallygram.command.outcome import Outcome
 from tallygram.inputs.skips import Skip, by_reason
+from tallygram.runs.run import Verdict
 
 
 def division_figures(read: int, dropped: int) -> dict[str, float]:
@@ -26,6 +27,7 @@ class Division:
     files_written: int  # the others were as they should be
     skips: Sequence[Skip]
     warnings: list[str]
+    verdicts: Sequence[Verdict] = ()
     withheld: bool = False  # whether a failed gate kept the outputs from being written
 
     def outcome(self, output: Path | None, **more: Any) -> Outcome:

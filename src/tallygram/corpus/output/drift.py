@@ -3,8 +3,7 @@
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.corpus.output.dendrogram import Dendrogram
-from tallygram.corpus.output.short_names import with_short_names
+from tallygram.corpus.output.dendrogram import Dendrogram, with_short_names
 from tallygram.runs.output.headline import headline_of
 from tallygram.runs.report import Report
 
@@ -35,7 +34,7 @@ def drift_outcome(report: Report) -> Outcome:
         report.summary() | {name: rows.to_dicts() for name, rows in listed.items()},
         printed,
         notes=notes,
-        warnings=report.info()["warnings"],
+        warnings=report.run.warnings,
         query="select * from drift",
         headline=headline_of(report),
     )

@@ -1,7 +1,7 @@
 """Precision, recall and their relatives, from three counts for each class."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tallygram.command.resources import Resources
-from tallygram.runs.statistics.measure import Figures, Floats, Measure, Units, ratio
+from tallygram.runs.statistics.measure import Figures, Floats, Measure, Measured, Units, ratio
 from tallygram.runs.statistics.metric import Metric
 from tallygram.sql.engine import select
 from tallygram.sql.frames import register_frames
@@ -222,3 +222,32 @@ def natural_order(labels: Iterable[str]) -> list[str]:
         return [part.zfill(20) if index % 2 else part for index, part in enumerate(parts)], label
 
     return sorted(labels, key=key)
+
+
+@dataclass(frozen=True)
+class OneClass(Measured):
+    """One score of one class or span type, as a metric that a gate can test."""
+
+    whole: Measured
+    beta: float | None
+    label: str
+    span_mode: str | None
+    score: str
+    metric: str
+
+    def declarations(self) -> Sequence[Metric]:
+        return self.whole.declarations()
+
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        return [
+            replace(measure, formula=self._figures)
+            for measure in self.whole.measures(systems)
+            if isinstance(measure, ClassMeasure) and measure.span_mode == self.span_mode
+        ]
+
+    def _figures(self, counts: ClassCounts, labels: list[str]) -> Figures:
+        if self.label not in labels:
+            return {self.metric: np.full(len(counts.cases), np.nan)}
+        one = counts.only(np.array([label == self.label for label in labels]))
+        scores = one.scores(self.beta) | {"specificity": one.specificity()}
+        return {self.metric: scores[self.score][:, 0]}

@@ -1,16 +1,16 @@
 """What a kind of evaluation provides to the one flow that runs them all."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 import polars as pl
 
-from tallygram.runs.statistics.measure import Measure
-from tallygram.runs.statistics.metric import Metric
+from tallygram.evaluation.metrics.classes import OneClass
+from tallygram.runs.statistics.measure import Measured
 
 
-class Evaluator(ABC):
+class Evaluator(Measured):
     kind: ClassVar[str]
     # Examples that one step scores.
     batch_rows: int = 8192
@@ -19,10 +19,6 @@ class Evaluator(ABC):
     @abstractmethod
     def signature(self) -> dict[str, str]:
         """Every setting that decides the figures."""
-
-    @abstractmethod
-    def declarations(self) -> Sequence[Metric]:
-        """Every metric that its measures may give, in the order of the headlines."""
 
     def number_columns(self) -> dict[str, tuple[str, str]]:
         """Further columns to read: by name, the side they are looked for on first, and theirs."""
@@ -47,18 +43,13 @@ class Evaluator(ABC):
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         """The examples with their own statistics added."""
 
-    @abstractmethod
-    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
-        """The measures for these systems' examples. Each ClassMeasure gives a table too."""
-
     @property
     @abstractmethod
     def example_score(self) -> str:
         """The column that ranks examples from best to worst."""
 
-    def example_column(self, metric: str) -> str:
-        """The column with each example's own figure for this metric, if the examples have one."""
-        return metric
+    def of_class(self, label: str, span_mode: str | None, score: str, metric: str) -> Measured:
+        return OneClass(self, self.beta, label, span_mode, score, metric)
 
     def follows_example_score(self, metric: str) -> bool:
         """Whether the metric counts the right and wrong answers that `example_score` marks."""

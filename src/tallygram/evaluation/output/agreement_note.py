@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from tallygram.runs.run import Run, declared_metrics
+from tallygram.runs.run import Run
 
 
 def agreement_note(run: Run, metrics: Iterable[str]) -> str | None:
-    declared = declared_metrics(run)
+    declared = run.metrics
     lower = [name for name in dict.fromkeys(metrics) if declared[name].direction == "lower"]
     if not lower:
         return None

@@ -4,6 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from tallygram.command import notebook
+from tallygram.runs.kinds import Scan
+
 # The most classes whose matrix fits a terminal or a notebook's cell.
 WIDEST_GRID = 12
 
@@ -29,3 +32,16 @@ def most_confused(cells: pl.DataFrame) -> pl.DataFrame:
     return errors.sort("count", descending=True, maintain_order=True).select(
         "gold", "pred", "count"
     )
+
+
+def notebook_matrices(scan: Scan) -> list[str]:
+    """Each system's matrix as HTML, where it fits a cell."""
+    confusion, classes = (
+        scan(view).filter(pl.col("slice").is_null()).collect() for view in ("confusion", "classes")
+    )
+    tables = []
+    for (system,), cells in confusion.group_by("system", maintain_order=True):
+        labels = classes.filter(system=system)["label"].to_list()
+        if 0 < len(labels) <= WIDEST_GRID:
+            tables.append(notebook.table(f"Confusion of {system}", *confusion_grid(cells, labels)))
+    return tables

@@ -7,7 +7,7 @@ import polars as pl
 
 from tallygram.evaluation.output.marking import marked_labels, marked_tags, marked_texts
 from tallygram.runs.cells import shown_columns
-from tallygram.runs.run import Run, declared_metrics
+from tallygram.runs.run import Run
 
 _SHOWN = 20
 _CONFUSIONS = 10
@@ -21,7 +21,7 @@ class Mistakes:
 
 
 def mistakes_of(run: Run, examples: pl.LazyFrame) -> Mistakes | None:
-    return _CHOOSERS[run["kind"]](run, examples) if run["kind"] in _CHOOSERS else None
+    return _CHOOSERS[run.kind](run, examples) if run.kind in _CHOOSERS else None
 
 
 def _labels(run: Run, examples: pl.LazyFrame) -> Mistakes:
@@ -76,16 +76,17 @@ def _words(row: dict[str, Any]) -> list[str] | None:
 
 def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes:
     rows = [r | {"marked": marked_texts(r["gold"], r["pred"] or "")} for r in _worst(run, examples)]
-    return Mistakes(rows, run["example_score"], "Words that both sides have are marked.")
+    return Mistakes(rows, run.example_score, "Words that both sides have are marked.")
 
 
 def _scores(run: Run, examples: pl.LazyFrame) -> Mistakes:
-    return Mistakes([row | {"marked": []} for row in _worst(run, examples)], run["example_score"])
+    return Mistakes([row | {"marked": []} for row in _worst(run, examples)], run.example_score)
 
 
 def _worst(run: Run, examples: pl.LazyFrame) -> list[dict[str, Any]]:
-    score = pl.col(name := run["example_score"])
-    badness = score if declared_metrics(run)[name].direction == "lower" else -score
+    name = str(run.example_score)
+    score = pl.col(name)
+    badness = score if run.metrics[name].direction == "lower" else -score
     # An error rate is undefined for an empty reference, which is nothing to show.
     ranked = examples.select("id", "line", score).drop_nulls().sort(-badness, "line")
     ids = ranked.head(_SHOWN).collect()["id"].implode()

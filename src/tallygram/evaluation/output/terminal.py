@@ -1,6 +1,6 @@
 """The part of a report that fits a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -14,24 +14,23 @@ from tallygram.runs.cells import shown_columns
 from tallygram.runs.output.gates import with_gates
 from tallygram.runs.output.headline import headline_of
 from tallygram.runs.report import Report
-from tallygram.runs.run import declared_metrics
 from tallygram.runs.statistics.metric import headlines
 
 _WHOLE = pl.col("slice").is_null()
 
 
 def report_outcome(report: Report, output: Path | None) -> Outcome:
-    run, summary = report.info(), report.summary()
+    run, summary = report.run, report.summary()
     printed: list[PrintedTable] = []
-    notes = [f"{side['role'].capitalize()}: {side['read_as']}" for side in run["inputs"]]
-    for system, rows in run["rows"].items():
+    notes = [f"{side.role.capitalize()}: {side.read_as}" for side in run.inputs]
+    for system, rows in run.rows.items():
         coverage = _percent(rows["matched"], rows["matched"] + rows["missing"])
         counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
         notes.append(f"Coverage of {system}: {coverage} ({counts})")
-        named = f" of {system}" if len(run["rows"]) > 1 else ""
-        printed += _printed_tables(report, system, run["settings"], named)
+        named = f" of {system}" if len(run.rows) > 1 else ""
+        printed += _printed_tables(report, system, run.settings, named)
     printed += _comparisons(report)
-    if human := run["settings"].get("human"):
+    if human := run.settings.get("human"):
         agreement = report.table("agreement").drop("run_id")
         for (level,), own in agreement.group_by("level", maintain_order=True):
             title = f"Agreement with {human}, by {level}"
@@ -41,7 +40,7 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
         summary,
         printed,
         notes=[*notes, f"Signature: {report.signature}"],
-        warnings=run["warnings"],
+        warnings=run.warnings,
         output=output,
         headline=headline_of(report),
         query="select * from examples limit 10",
@@ -55,7 +54,7 @@ def _percent(part: int, whole: int) -> str:
 
 
 def _printed_tables(
-    report: Report, system: str, settings: dict[str, object], named: str
+    report: Report, system: str, settings: Mapping[str, object], named: str
 ) -> Iterator[PrintedTable]:
     """One system's tables. `named` follows each title, to tell them from another system's."""
 
@@ -80,7 +79,7 @@ def _printed_tables(
         )
     metrics = rows_of("metrics")
     if (sliced := metrics.filter(~_WHOLE)).height:
-        names = headlines(declared_metrics(report.info()).values(), sliced["metric"])
+        names = headlines(report.run.metrics.values(), sliced["metric"])
         wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
         yield PrintedTable.of_frame(f"Slices{named}", wide)
     shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
@@ -107,7 +106,7 @@ def _comparisons(report: Report) -> Iterator[PrintedTable]:
 
 
 def _figures(title: str, rows: pl.DataFrame, report: Report) -> PrintedTable:
-    declared = declared_metrics(report.info())
+    declared = report.run.metrics
     shown = [(*with_whole_counts(row, declared).values(),) for row in rows.to_dicts()]
     return PrintedTable(title, rows.columns, shown)
 

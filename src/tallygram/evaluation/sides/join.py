@@ -10,14 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.kinds import evaluator_for
+from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.side import ReadSide
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.runs.cells import spelled_out
-from tallygram.runs.new_run import RunTables
-from tallygram.runs.tables import SCHEMAS, run_table_file
+from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
 from tallygram.sql.frames import register_frames
 from tallygram.sql.working import frame_of, join_database
@@ -53,7 +52,7 @@ class SystemJoin:
         return self.evaluation.tables.folder.with_name(f"matches-{self.number}.npy")
 
     def file(self, view: str, part: int) -> Path:
-        return run_table_file(self.evaluation.tables.folder, view, self.number, part)
+        return self.evaluation.tables.file(view, self.number, part)
 
     def labelled(self, rows: pl.DataFrame, kind: type[pl.DataType] = pl.String) -> pl.DataFrame:
         names = {"run_id": self.evaluation.tables.run_id, "system": self.system.side.name}
@@ -274,6 +273,6 @@ def _save_unmatched(
                 detail = details.gather((matches[some] >= 0).astype(np.uint8))
             frame = spelled_out(side.rows.take(some, ["id", "line", side.side.role]))
             frame = join.labelled(frame.with_columns(reason=pl.lit(reason), detail=detail))
-            frame = pl.concat([pl.DataFrame(schema=SCHEMAS["unmatched"]), frame], how="diagonal")
+            frame = pl.concat([pl.DataFrame(schema=schema_of("unmatched")), frame], how="diagonal")
             save_parquet(frame, join.file("unmatched", part))
             part += 1

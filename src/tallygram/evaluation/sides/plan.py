@@ -8,7 +8,7 @@ from typing import Any
 from tallygram.command.errors import InputError
 from tallygram.command.imports import load
 from tallygram.command.values import Input
-from tallygram.evaluation.kinds import evaluator_for
+from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.formats import open_side, settle_headers
 from tallygram.evaluation.sides.pairing import id_columns, settle_pairing

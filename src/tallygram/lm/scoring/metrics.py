@@ -1,37 +1,30 @@
 """Perplexity as a metric over lines, so that its runs have intervals, history and gates."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
+from tallygram.lm.runs import SCORE_METRICS, VOCABULARY_DEPENDENT
 from tallygram.lm.scoring.perplexity import perplexity
-from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
+from tallygram.runs.examples import digest
+from tallygram.runs.statistics.measure import (
+    EqualTerms,
+    Figures,
+    Floats,
+    Measure,
+    Measured,
+    Summed,
+    ratio,
+)
 from tallygram.runs.statistics.metric import Metric
-
-# A model can improve any of these by knowing fewer words.
-VOCABULARY_DEPENDENT = (
-    Metric("perplexity", "lower", "unbounded", headline=True),
-    Metric("cross_entropy", "lower", "unbounded"),
-    Metric("perplexity_without_oov", "lower", "unbounded"),
-)
-# These compare across vocabularies, since the bits include the spelling of unknown words.
-SIDE_BY_SIDE = (
-    Metric("bits_per_byte", "lower", "unbounded", headline=True),
-    Metric("oov_rate", "lower", "fraction", headline=True),
-)
-SCORE_METRICS = (
-    *VOCABULARY_DEPENDENT,
-    *SIDE_BY_SIDE,
-    Metric("top_k_accuracy", "higher", "fraction"),
-)
 
 # In -log10 probability: an unknown word is at best a guess among ten million.
 _LEAST_UNKNOWN_LOSS = 7.0
 
 
-class PerplexityMetrics:
+class PerplexityMetrics(Measured):
     def declarations(self) -> Sequence[Metric]:
         return SCORE_METRICS
 
@@ -44,6 +37,24 @@ class PerplexityMetrics:
             "impossible": impossible,
         }
         return [Summed(statistics, _figures)]
+
+    def on_equal_terms(
+        self,
+        metric: Metric,
+        runs: Sequence[pl.LazyFrame],
+        figures: Sequence[Callable[[str], float]],
+    ) -> EqualTerms | None:
+        """Unknown words at one price, where the two models do not lack the same words."""
+        if metric not in VOCABULARY_DEPENDENT or all(figure("oov_rate") == 0 for figure in figures):
+            return None
+        if len({digest(lines, ["gold", "oov"]) for lines in runs}) == 1:
+            return None
+        for figure in figures:
+            figure("perplexity")  # raises for an infinite one, which cannot be repriced
+        known = [figure("perplexity_without_oov") for figure in figures]
+        deciding = metric if metric.name == "cross_entropy" else VOCABULARY_DEPENDENT[0]
+        repriced = with_unknowns_priced_alike(runs, known)
+        return EqualTerms(repriced, deciding, "with unknown words priced alike")
 
 
 def _figures(sums: Mapping[str, Floats]) -> Figures:

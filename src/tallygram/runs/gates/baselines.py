@@ -7,21 +7,17 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.runs.report import Report
-from tallygram.runs.run import (
-    Run,
-    Warn,
+from tallygram.runs.run import Run, Warn, read_runs, surviving_runs
+from tallygram.runs.series import (
     gold_hashes,
     history_of,
     other_labels,
     passing_runs,
     same_source,
-    signature_of,
-    surviving_runs,
     tasks_differ,
 )
 from tallygram.runs.settings.gates import Gate, Monitoring
-from tallygram.sql.runs.views import is_trial
-from tallygram.store.folders import kind_of, read_manifest
+from tallygram.store.folders import kind_of
 
 
 class NoComparison(Exception):
@@ -41,18 +37,18 @@ class Baselines:
         """
         last = self.runs[-1]
         own = [(run, system) for run in own_baselines(self.runs, system)]
-        others = [] if system in last["rows"] else [(last, name) for name in last["rows"]]
-        return [(Report(self.folder, run["run_id"]), name) for run, name in own + others]
+        others = [] if system in last.rows else [(last, name) for name in last.rows]
+        return [(Report.of(self.folder, run), name) for run, name in own + others]
 
 
 def own_baselines(passing: list[Run], system: str) -> list[Run]:
     """Its last run. One that dropped rows cannot vouch for them, so the fullest counts as well."""
-    runs = [run for run in passing if system in run["rows"]]
-    if not runs or runs[-1]["settings"].get("missing") != "drop":
+    runs = [run for run in passing if system in run.rows]
+    if not runs or runs[-1].settings.get("missing") != "drop":
         return runs[-1:]
     last = runs[-1]
-    alike = (r for r in runs[::-1] if "examples_key" in r or gold_hashes(r) == gold_hashes(last))
-    fullest = max(alike, key=lambda run: run["rows"][system]["matched"])
+    alike = (r for r in runs[::-1] if r.examples_key or gold_hashes(r) == gold_hashes(last))
+    fullest = max(alike, key=lambda run: run.rows[system]["matched"])
     return [last] if fullest is last else [last, fullest]
 
 
@@ -67,38 +63,38 @@ def find_baselines(
         warn(f"the gate '{gate}' cannot fail without a report folder to add runs to, or --baseline")
         return None
     if settings.baseline_run:
-        stored = [Report(folder, settings.baseline_run).info()]
+        stored = [Report(folder, settings.baseline_run).run]
         if tasks_differ(stored[0], run):
-            raise NoComparison(f"the baseline is of another task, {stored[0]['task']}")
-        if is_trial(stored[0]) and not is_trial(run):
+            raise NoComparison(f"the baseline is of another task, {stored[0].task}")
+        if stored[0].trial and not run.trial:
             raise NoComparison("the baseline is a trial, and this run is not")
     else:
         exists = settings.baseline or kind_of(folder) == "report"
-        listed = read_manifest(folder, "report")["runs"] if exists else []
-        of_kind = [each for each in listed if each["kind"] == run["kind"]]
+        listed = read_runs(folder) if exists else []
+        of_kind = [each for each in listed if each.kind == run.kind]
         listed = history_of(run, of_kind)
         if of_kind and not listed:
             other_tasks = all(tasks_differ(each, run) for each in of_kind)
-            lacking = f"run of the task {run['task']}" if other_tasks else "earlier run but trials"
+            lacking = f"run of the task {run.task}" if other_tasks else "earlier run but trials"
             if settings.baseline:
                 raise NoComparison(f"{folder} has no {lacking}")
             warn(f"{folder} has no {lacking}, so 'not worse' has nothing to compare with")
         if not listed and not settings.baseline:
             return None
         if not (stored := surviving_runs(folder, listed, warn)):
-            raise NoComparison(f"{folder} has no {run['kind']} run left to compare with")
+            raise NoComparison(f"{folder} has no {run.kind} run left to compare with")
 
-    signature = signature_of(run, gate.metric)
-    alike = [each for each in stored if signature_of(each, gate.metric) == signature]
+    signature = run.signature_for(gate.metric)
+    alike = [each for each in stored if each.signature_for(gate.metric) == signature]
     if not alike:
-        theirs = signature_of(stored[-1], gate.metric)
+        theirs = stored[-1].signature_for(gate.metric)
         raise NoComparison(f"the baseline has another signature, {theirs}")
     if not settings.baseline_run:
         # A folder may hold several tasks. Gold data under a new name may still be the same task.
         same_task = passing_runs([each for each in alike if same_source(each, run)], str(gate))
         if not (alike := same_task or passing_runs(alike, str(gate))):
             raise NoComparison(f"every run in {folder} with this signature failed a gate")
-    while alike and other_labels(gold_labels(Report(folder, alike[-1]["run_id"]).classes), labels):
+    while alike and other_labels(gold_labels(Report.of(folder, alike[-1]).classes), labels):
         alike = alike[:-1]
     if not alike:
         raise NoComparison("the baseline's gold data have other labels, so it is another task")

@@ -6,14 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.evaluation.metrics.scores import SCORE
 from tallygram.runs.cells import spelled_out
 from tallygram.runs.gates.not_worse import Compared
 from tallygram.runs.gates.parts import Part
-from tallygram.runs.new_run import RunTables
-from tallygram.runs.run import Run, declared_metrics
+from tallygram.runs.new_run import RunTables, schema_of
+from tallygram.runs.run import Run
 from tallygram.runs.settings.gates import Gate
-from tallygram.runs.tables import SCHEMAS, write_run_table
+from tallygram.runs.statistics.measure import Measured
 
 _MOST_BROKEN = 50
 
@@ -21,6 +20,7 @@ _MOST_BROKEN = 50
 @dataclass(frozen=True)
 class Evidence:
     run: Run
+    measured: Measured | None
     comparisons: list[dict[str, Any]] = field(default_factory=list)
     broken: list[pl.DataFrame] = field(default_factory=list)
 
@@ -29,7 +29,7 @@ class Evidence:
     ) -> str:
         """Returns the end of the verdict's detail. `p_value` is corrected for so many `tests`."""
         found, before = compared.difference, compared.before
-        names = {"run_id": self.run["run_id"], "system": compared.after.system}
+        names: dict[str, Any] = {"run_id": self.run.run_id, "system": compared.after.system}
         names |= {"gate": str(gate), "part": part.name}
         row = names | vars(found) | {"ci_low": found.low, "ci_high": found.high, "passed": passed}
         row |= {"baseline_run": before.run_id, "baseline": before.system}
@@ -52,28 +52,29 @@ class Evidence:
         return detail
 
     def write(self, tables: RunTables) -> None:
-        rows = pl.DataFrame(self.comparisons, SCHEMAS["gate_comparisons"])
+        rows = pl.DataFrame(self.comparisons, schema_of("gate_comparisons"))
         tables.write("gate_comparisons", rows.fill_nan(None))
         if self.broken:
-            write_run_table(tables.folder, "broken", pl.concat(self.broken, how="diagonal_relaxed"))
+            tables.write_as_given("broken", pl.concat(self.broken, how="diagonal_relaxed"))
 
     def _moved(self, part: Part, compared: Compared) -> pl.LazyFrame | None:
         """The examples that bear on the part, each with its `gain`. None if they have no score."""
         before, after = compared.before.examples, compared.after.examples
         shared = {*before.collect_schema()} & {*after.collect_schema()}
-        candidates = SCORE + part.metric, part.metric, self.run.get("example_score")
+        own = self.measured.example_column(part.metric) if self.measured else part.metric
+        candidates = own, self.run.example_score
         scores = (name for name in candidates if name in shared)
         if (score := next(scores, None)) is None or not {"gold", "pred"} <= shared:
             return None
         rows = after.join(before.select("id", baseline_pred="pred", baseline_score=score), "id")
         gain = pl.col(score).cast(pl.Float64) - pl.col("baseline_score").cast(pl.Float64)
-        named = part.metric if score == candidates[0] else score
-        if (metric := declared_metrics(self.run).get(named)) and metric.direction == "lower":
+        named = part.metric if score == own else score
+        if (metric := self.run.metrics.get(named)) and metric.direction == "lower":
             gain = -gain
         if part.label is not None:
             gold, old, new = (_has(rows, c, part) for c in ("gold", "baseline_pred", "pred"))
             rows = rows.filter(gold if part.score == "recall" else gold | old | new)
-            if self.run["kind"] == "labels":
+            if self.run.kind == "labels":
                 gain = (new == gold).cast(pl.Int8) - (old == gold).cast(pl.Int8)
         return rows.with_columns(gain=gain)
 

@@ -1,32 +1,41 @@
 """Judging a run's figures by its gates. A gate that cannot make its comparison fails."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.command.options import suggestion
+from tallygram.runs.examples import overlap
 from tallygram.runs.gates.baselines import Baselines, NoComparison, find_baselines, gold_labels
 from tallygram.runs.gates.evidence import Evidence
 from tallygram.runs.gates.not_worse import Compared, SystemResult, compare, on_shared_examples
-from tallygram.runs.gates.parts import Part, Scan, parts_of
+from tallygram.runs.gates.parts import Part, parts_of
+from tallygram.runs.kinds import Scan
 from tallygram.runs.new_run import NewRun
 from tallygram.runs.report import Report
-from tallygram.runs.run import FIRST_RUN, Warn, declared_metrics
+from tallygram.runs.run import Run, Verdict, Warn
 from tallygram.runs.settings.gates import Gate, Monitoring
 from tallygram.runs.statistics.measure import Measured
 from tallygram.runs.statistics.metric import Metric
 from tallygram.runs.statistics.multiple_tests import holm
-from tallygram.runs.tables import SCHEMAS, scan_run_table
 
 _WHOLE = pl.col("slice").is_null()
 
-Verdict = tuple[bool, str]
+_FIRST_RUN = "nothing to compare with: this is the first run of its kind"
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """What a gate found where it needed no test."""
+
+    passed: bool
+    detail: str
+    judged: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,65 +46,91 @@ class GatedRun:
     history: Path | None  # the report folder that the run will join
 
     @cached_property
-    def run(self) -> dict[str, Any]:
-        return self.new.entry()
-
-    @property
-    def tables(self) -> Path:
-        return self.new.tables.folder
+    def run(self) -> Run:
+        return self.new.as_run()
 
     def scan(self, view: str) -> pl.LazyFrame:
-        """Empty for a view that this kind of run does not fill."""
-        if (self.tables / view).exists():
-            return scan_run_table(self.tables, view)
-        return pl.LazyFrame(schema=SCHEMAS[view])
+        return self.new.tables.scan(view)
 
 
-def judge(gated: GatedRun) -> tuple[list[dict[str, Any]], list[str]]:
+def judge(gated: GatedRun) -> tuple[list[Verdict], list[str]]:
     """A verdict for each gate, system and class or slice, and warnings.
 
     The comparisons behind them are written to the run's tables.
     """
     systems = gated.scan("metrics").select("system").unique(maintain_order=True).collect()["system"]
-    verdicts = []
+    verdicts: list[Verdict] = []
     warnings: list[str] = []
-    evidence = Evidence(gated.run)
+    evidence = Evidence(gated.run, gated.measured)
     for gate in gated.settings.gate:
         parts = parts_of(gate, gated.scan, gated.new)
         _refuse_meaningless(gated, gate, parts, systems.to_list())
-        for system in (each for each in systems if each != gate.system):
-            figures = {part: part.figures(gated.scan, system).get(gate.metric) for part in parts}
-            # A named class or slice that only some systems have is undefined for the others.
-            values = {p: f["value"] if f else None for p, f in figures.items() if f or p.name}
-            found = {
-                part: _finding(gated, gate, part, system, value, warnings.append)
-                for part, value in values.items()
-            }
-            alone = {p: f.p_of_loss for p, f in found.items() if isinstance(f, Compared)}
-            p_values = dict(zip(alone, holm([*alone.values()]), strict=True))
-            for part, finding in found.items():
-                verdict: dict[str, Any] = {
-                    "system": system,
-                    "gate": str(gate),
-                    "metric": gate.metric,
-                }
-                verdict |= {"part": part.name, "value": values[part]}
-                if isinstance(finding, Compared):
-                    passed = p_values[part] >= 1 - gated.settings.confidence
-                    tested = evidence.add(
-                        gate, part, finding, p_values[part], passed, len(p_values)
-                    )
-                    finding = passed, finding.detail + tested
-                named = "" if part.name == gate.part else f"{part.name}: "
-                verdicts.append(verdict | {"passed": finding[0], "detail": named + finding[1]})
+        for system in systems:
+            if system != gate.system:
+                verdicts += _judge_system(gated, gate, parts, system, evidence, warnings.append)
     evidence.write(gated.new.tables)
     return verdicts, list(dict.fromkeys(warnings))
+
+
+def judge_figures(gates: Sequence[Gate], figures: Mapping[str, float]) -> list[Verdict]:
+    """The verdicts of limits on a corpus's own figures, which have no examples or baseline."""
+    verdicts = []
+    for gate in gates:
+        value = figures[gate.metric]
+        finding = _undefined(value) or _by_limit(gate, value)
+        verdicts.append(_verdict(gate, Part(gate.metric), "corpus", value, finding))
+    return verdicts
+
+
+def _judge_system(
+    gated: GatedRun, gate: Gate, parts: list[Part], system: str, evidence: Evidence, warn: Warn
+) -> Iterator[Verdict]:
+    values: dict[Part, float | None] = {}
+    for part in parts:
+        figure = part.figures(gated.scan, system).get(gate.metric)
+        # A named class or slice that only some systems have is undefined for the others.
+        if figure or part.name:
+            values[part] = figure["value"] if figure else None
+    found = {part: _finding(gated, gate, part, system, values[part], warn) for part in values}
+    tested = {part: each.p_of_loss for part, each in found.items() if isinstance(each, Compared)}
+    p_values = dict(zip(tested, holm([*tested.values()]), strict=True))
+    for part, finding in found.items():
+        if isinstance(finding, Compared):
+            passed = p_values[part] >= 1 - gated.settings.confidence
+            test = evidence.add(gate, part, finding, p_values[part], passed, len(p_values))
+            finding = _Finding(passed, finding.detail + test)
+        yield _verdict(gate, part, system, values[part], finding)
+
+
+def _verdict(gate: Gate, part: Part, system: str, value: float | None, found: _Finding) -> Verdict:
+    named = "" if part.name == gate.part else f"{part.name}: "
+    return Verdict(
+        system=system,
+        gate=str(gate),
+        metric=gate.metric,
+        part=part.name,
+        value=value,
+        passed=found.passed,
+        detail=named + found.detail,
+        judged=found.judged,
+    )
+
+
+def _undefined(value: float | None) -> _Finding | None:
+    if value is None:
+        return _Finding(False, "the value is undefined")
+    return None if math.isfinite(value) else _Finding(False, "the value is infinite")
+
+
+def _by_limit(gate: Gate, value: float) -> _Finding:
+    shown = f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
+    return _Finding(gate.admits(value), f"it is {shown}")
 
 
 def _declared(gated: GatedRun, gate: Gate, part: Part) -> Metric:
     if part.label is not None:
         return Metric(gate.metric, "higher", "fraction")
-    return declared_metrics(gated.run)[gate.metric]
+    return gated.run.metrics[gate.metric]
 
 
 def _refuse_meaningless(gated: GatedRun, gate: Gate, parts: list[Part], systems: list[str]) -> None:
@@ -123,32 +158,31 @@ def _refuse_meaningless(gated: GatedRun, gate: Gate, parts: list[Part], systems:
 
 def _finding(
     gated: GatedRun, gate: Gate, part: Part, system: str, value: float | None, warn: Warn
-) -> Verdict | Compared:
-    if value is None:
-        return False, "the value is undefined"
-    if not math.isfinite(value):
-        return False, "the value is infinite"
-    if gate.limit is not None:
-        return gate.admits(value), f"it is {value:.6g}"
+) -> _Finding | Compared:
+    undefined = _undefined(value)
+    if undefined:
+        return undefined
+    if gate.limit is not None and value is not None:
+        return _by_limit(gate, value)
     try:
         if gate.system is not None:
             return _against(gated, gate, part, _own_result(gated, part, gate.system), system)
         if (baselines := _baselines(gated, gate, warn)) is None:
             for warning in _losses_within_run(gated, gate, system):
                 warn(warning)
-            return True, FIRST_RUN
+            return _Finding(True, _FIRST_RUN, judged=False)
         found = [
             _against(gated, gate, part, _stored_result(report, part, name, system), system)
             for report, name in baselines.for_system(system)
         ]
         for each in found:
             _check_examples(gated, each, system, warn)
-        if gated.run["settings"].get("system_column"):
-            for name in baselines.runs[-1]["rows"].keys() - gated.run["rows"].keys():
+        if gated.run.settings.get("system_column"):
+            for name in baselines.runs[-1].rows.keys() - gated.run.rows.keys():
                 warn(f"the baseline has the system {name}, and this run does not")
         return min(found, key=lambda each: each.p_of_loss)
     except NoComparison as reason:
-        return False, f"{reason}{_new_baseline(gated) if gate.needs_baseline else ''}"
+        return _Finding(False, f"{reason}{_new_baseline(gated) if gate.needs_baseline else ''}")
 
 
 def _check_examples(gated: GatedRun, compared: Compared, system: str, warn: Warn) -> None:
@@ -158,12 +192,12 @@ def _check_examples(gated: GatedRun, compared: Compared, system: str, warn: Warn
     before = compared.before
     if not compared.paired:
         warn(f"{system} has other ids or documents than {before.called}, so the test is weaker")
-    elif gated.run["settings"]["missing"] != "drop":
+    elif gated.run.settings["missing"] != "drop":
         folder = gated.settings.baseline or gated.history
         assert folder is not None
         stored = Report(folder, before.run_id).scan("examples").filter(system=before.system)
-        lost = stored.join(gated.scan("examples").filter(system=system), "id", "anti")
-        if count := lost.select(pl.len()).collect().item():
+        count = len(overlap(stored, gated.scan("examples").filter(system=system)).only_first)
+        if count:
             raise NoComparison(
                 f"this run lacks {count:,} examples of {before.called}; --missing drop allows that"
             )
@@ -174,7 +208,7 @@ def _new_baseline(gated: GatedRun) -> str:
         return ". To start a new baseline, give --baseline a report that was made like this one"
     return (
         ". To start a new baseline, use a new report folder, or accept this run by running once "
-        f"with --baseline-run {gated.run['run_id']}"
+        f"with --baseline-run {gated.run.run_id}"
     )
 
 
@@ -187,11 +221,11 @@ def _losses_within_run(gated: GatedRun, gate: Gate, system: str) -> Iterator[str
     """Whoever gates two systems without a history may believe that they are being compared."""
     gates, level = gated.settings.gate, 1 - gated.settings.confidence
     between_systems = any(each.system and each.metric == gate.metric for each in gates)
-    if between_systems or gate.part or gate.tolerance or len(gated.run["rows"]) < 2:
+    if between_systems or gate.part or gate.tolerance or len(gated.run.rows) < 2:
         return
-    rows = scan_run_table(gated.tables, "comparisons").filter(_WHOLE, pl.col("p_value") < level)
+    rows = gated.scan("comparisons").filter(_WHOLE, pl.col("p_value") < level)
     for row in rows.filter(system=system, metric=gate.metric).collect().to_dicts():
-        if declared_metrics(gated.run)[gate.metric].is_loss(row["difference"]):
+        if gated.run.metrics[gate.metric].is_loss(row["difference"]):
             yield (
                 f"{system} is worse than {row['baseline']} (p = {row['p_value']:.3g}), but "
                 f"'{gate}' compares only with earlier runs; to fail on this, use "
@@ -215,12 +249,12 @@ def _own_result(gated: GatedRun, part: Part, system: str) -> SystemResult:
 
 def _stored_result(report: Report, part: Part, system: str, judged: str) -> SystemResult:
     called = f"run {report.run_id}" + ("" if system == judged else f", system {system}")
-    return _result(report.scan, report.info(), part, system, called)
+    return _result(report.scan, report.run, part, system, called)
 
 
-def _result(scan: Scan, run: dict[str, Any], part: Part, system: str, called: str) -> SystemResult:
+def _result(scan: Scan, run: Run, part: Part, system: str, called: str) -> SystemResult:
     if not (figures := part.figures(scan, system)) and part.name:
         raise NoComparison(f"{called} has no {part.name} to compare with")
     examples = part.rows(scan("examples").filter(system=system))
-    confidence = run["settings"]["confidence"]
-    return SystemResult(called, figures, examples, confidence, system, run["run_id"])
+    confidence = run.settings["confidence"]
+    return SystemResult(called, figures, examples, confidence, system, run.run_id)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tallygram.lm.scoring.metrics import VOCABULARY_DEPENDENT, with_unknowns_priced_alike
+from tallygram.runs.examples import are_the_same, overlap, with_ids
 from tallygram.runs.gates.baselines import NoComparison
 from tallygram.runs.settings.gates import Gate, Resampling
 from tallygram.runs.statistics.bootstrap import estimate, plain_figures
@@ -67,31 +67,27 @@ def compare(
     detail = f"{after.value(metric.name):.6g} against {before.value(metric.name):.6g}"
     detail += f" in {before.called}"
     fewest = min(each.figures[metric.name]["n"] for each in (before, after))
-    paired = _same_rows(before, after, "gold")
-    if (
-        not paired
-        and metric.scale != "count"
-        and (shared := _shared_ids(before, after)) is not None
-    ):
-        kept = [
-            each.examples.join(shared.lazy(), "id", "semi", maintain_order="left")
-            for each in (before, after)
-        ]
+    paired = are_the_same(before.examples, after.examples)
+    shared = None if paired or metric.scale == "count" else _shared_ids(before, after)
+    if shared is not None:
+        kept = [with_ids(each.examples, shared) for each in (before, after)]
         (before, after), paired = _measured_anew([before, after], kept, measured, how), True
         detail += (
-            f"; on the {shared.height:,} examples of both, {after.value(metric.name):.6g} "
+            f"; on the {len(shared):,} examples of both, {after.value(metric.name):.6g} "
             f"against {before.value(metric.name):.6g}"
         )
     allowed = gate.allowed_loss(before.value(metric.name))
-    if metric in VOCABULARY_DEPENDENT and not _same_unknown_words(before, after):
+    terms = measured.on_equal_terms(
+        metric, [before.examples, after.examples], [before.value, after.value]
+    )
+    if terms:
         # Another figure decides now, so the tolerance carries over as a share.
         share = allowed and allowed / max(before.value(metric.name), 1e-300)
-        in_bits = allowed and metric.name == "cross_entropy"
-        metric = VOCABULARY_DEPENDENT[1 if in_bits else 0]
-        before, after = _with_unknowns_priced_alike([before, after], measured, how)
+        metric = terms.metric
+        before, after = _measured_anew([before, after], terms.examples, measured, how)
         allowed = share * before.value(metric.name)
         detail += (
-            f"; with unknown words priced alike, the {metric.name} is "
+            f"; {terms.how}, the {metric.name} is "
             f"{after.value(metric.name):.6g} against {before.value(metric.name):.6g}"
         )
     if metric.scale == "count" and not paired:
@@ -120,70 +116,39 @@ def compare(
     return Compared(before, after, found, detail, True, paired)
 
 
-def _same_rows(first: SystemResult, second: SystemResult, column: str) -> bool:
-    def digest(rows: pl.LazyFrame) -> Any:
-        listed = rows.collect_schema()[column] == pl.List
-        values = pl.col(column) if listed else pl.col(column).cast(pl.String)
-        return rows.select(pl.len(), pl.struct("id", values).hash().bitwise_xor()).collect().row(0)
-
-    return bool(digest(first.examples) == digest(second.examples))
-
-
-def _shared_ids(before: SystemResult, after: SystemResult) -> pl.DataFrame | None:
+def _shared_ids(before: SystemResult, after: SystemResult) -> pl.Series | None:
     """The examples that both have, if the ids name the same examples in both."""
     schemas = [each.examples.collect_schema() for each in (before, after)]
-    if "pred" not in schemas[0] or (schemas[0]["gold"] == pl.List) != (
-        schemas[1]["gold"] == pl.List
-    ):
+    has_lists = {schema["gold"] == pl.List for schema in schemas}
+    if "pred" not in schemas[0] or len(has_lists) > 1:
         return None  # scored text has no ids but its lines' numbers
-    gold = pl.col("gold") if schemas[0]["gold"] == pl.List else pl.col("gold").cast(pl.String)
-    first, second = (each.examples.select("id", gold) for each in (before, after))
     # Scores with neither ids nor documents: once the rows differ, their numbers say nothing.
     numbered = pl.col("id").cast(pl.Int64, strict=False).max() == pl.len()
     unnamed = (pl.col("gold").cast(pl.String) == "").all() & numbered
-    if schemas[0]["gold"] != pl.List and first.select(unnamed).collect().item():
+    if has_lists == {False} and before.examples.select(unnamed).collect().item():
         return None
-    both = (
-        first.join(second, "id").select("id", same=pl.col("gold") == pl.col("gold_right")).collect()
-    )
+    found = overlap(before.examples, after.examples)
+    in_both = len(found.same) + len(found.changed)
     # A few labels may have been corrected, but numbers reused for other rows agree by chance only.
-    if both["same"].sum() <= 0.95 * both.height:
+    if len(found.same) <= 0.95 * in_both:
         return None
-    if 2 * both.height < (most := first.select(pl.len()).collect().item()):
+    if in_both < len(found.only_first):
         raise NoComparison(
-            f"this run has only {both.height:,} of the {most:,} examples of {before.called}"
+            f"this run has only {in_both:,} of the {in_both + len(found.only_first):,} examples "
+            f"of {before.called}"
         )
-    return both.filter("same").select("id")
-
-
-def _same_unknown_words(first: SystemResult, second: SystemResult) -> bool:
-    return first.value("oov_rate") == second.value("oov_rate") == 0 or (
-        _same_rows(first, second, "gold") and _same_rows(first, second, "oov")
-    )
-
-
-def _with_unknowns_priced_alike(
-    pair: list[SystemResult], measured: Measured, how: Resampling
-) -> list[SystemResult]:
-    for result in pair:
-        result.value("perplexity")  # an infinite one cannot be repriced
-    repriced = with_unknowns_priced_alike(
-        [each.examples for each in pair], [each.value("perplexity_without_oov") for each in pair]
-    )
-    return _measured_anew(pair, repriced, measured, how)
+    return found.same
 
 
 def on_shared_examples(
     pair: list[SystemResult], measured: Measured, how: Resampling
 ) -> list[SystemResult]:
     """Two systems of one run, each without the examples that the other dropped."""
-    if _same_rows(pair[0], pair[1], "gold"):
+    found = overlap(pair[0].examples, pair[1].examples)
+    if found.is_whole:
         return pair
-    shared = [
-        a.examples.join(b.examples, on="id", how="semi", maintain_order="left")
-        for a, b in (pair, pair[::-1])
-    ]
-    if shared[0].head(1).collect().is_empty():
+    shared = [with_ids(each.examples, found.same) for each in pair]
+    if found.same.is_empty():
         raise NoComparison(f"{pair[0].called} and {pair[1].called} have no example in common")
     return _measured_anew(pair, shared, measured, how)
 

@@ -1,22 +1,19 @@
 """What a gate judges: the whole set, a slice, a class or a span type."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.metrics.classes import ClassCounts, ClassMeasure
 from tallygram.runs.gates.not_worse import Figure
+from tallygram.runs.kinds import Scan
 from tallygram.runs.new_run import NewRun
 from tallygram.runs.settings.gates import Gate
-from tallygram.runs.statistics.measure import Figures, Measure, Measured
-from tallygram.runs.statistics.metric import Metric
+from tallygram.runs.statistics.measure import Measured
 from tallygram.runs.statistics.units import slice_name
 from tallygram.text.spellings import spelling_key
-
-Scan = Callable[[str], pl.LazyFrame]  # a run's tables, by name
 
 _SCORES = ("precision", "recall", "f1")
 # For each metric that a class has: how its spans are matched, and its column.
@@ -61,30 +58,9 @@ class Part:
         return examples.filter(slice_name(self.slice.partition("=")[0]) == self.slice)
 
     def measured(self, whole: Measured) -> Measured:
-        return whole if self.label is None else _OneClass(whole, self)
-
-
-@dataclass(frozen=True)
-class _OneClass:
-    whole: Measured
-    part: Part
-
-    def declarations(self) -> Sequence[Metric]:
-        return self.whole.declarations()
-
-    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
-        return [
-            replace(measure, formula=self._figures)
-            for measure in self.whole.measures(systems)
-            if isinstance(measure, ClassMeasure) and measure.span_mode == self.part.span_mode
-        ]
-
-    def _figures(self, counts: ClassCounts, labels: list[str]) -> Figures:
-        if self.part.label not in labels:
-            return {self.part.metric: np.full(len(counts.cases), np.nan)}
-        one = counts.only(np.array([label == self.part.label for label in labels]))
-        scores = one.scores(getattr(self.whole, "beta", None)) | {"specificity": one.specificity()}
-        return {self.part.metric: scores[self.part.score][:, 0]}
+        if self.label is None:
+            return whole
+        return whole.of_class(self.label, self.span_mode, self.score, self.metric)
 
 
 def parts_of(gate: Gate, scan: Scan, run: NewRun) -> list[Part]:

@@ -1,65 +1,47 @@
 """A run's verdicts and broken rows, for a terminal."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import asdict, replace
 
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.runs.report import Report
-from tallygram.runs.settings.gates import Gate
+from tallygram.runs.run import Verdict
+
+_MOST_BROKEN = 5
 
 
-def with_verdicts(outcome: Outcome, verdicts: list[dict[str, Any]]) -> Outcome:
-    rows = [
-        (v["system"], v["gate"], "passed" if v["passed"] else "FAILED", v["detail"])
-        for v in verdicts
-    ]
+def with_verdicts(outcome: Outcome, verdicts: Sequence[Verdict]) -> Outcome:
+    if not verdicts:
+        return outcome
+    rows = [(v.system, v.gate, "passed" if v.passed else "FAILED", v.detail) for v in verdicts]
     failed = [
-        f"the gate '{v['gate']}' failed for {v['system']}: {v['detail']}"
-        for v in verdicts
-        if not v["passed"]
+        f"the gate '{v.gate}' failed for {v.system}: {v.detail}" for v in verdicts if not v.passed
     ]
     table = PrintedTable("Gates", ["system", "gate", "verdict", "detail"], rows)
     return replace(
         outcome,
-        summary=outcome.summary | {"gates": verdicts},
+        summary=outcome.summary | {"gates": [asdict(verdict) for verdict in verdicts]},
         printed=[*outcome.printed, table],
         failure="\n".join(failed) or None,
     )
 
 
-def with_limits(outcome: Outcome, gates: Sequence[Gate]) -> Outcome:
-    """Judge the figures of its own summary."""
-    verdicts = [
-        {"system": "corpus", "gate": str(gate), "metric": gate.metric, "part": None}
-        | {"value": value, "passed": gate.admits(value), "detail": f"it is {value:,.10g}"}
-        for gate in gates
-        for value in [outcome.summary[gate.metric]]
-    ]
-    return with_verdicts(outcome, verdicts) if verdicts else outcome
-
-
-_MOST_BROKEN = 5
-
-
 def with_gates(outcome: Outcome, report: Report) -> Outcome:
-    if not (verdicts := report.info()["gates"]):
+    """The outcome with a stored run's verdicts, and the first rows that broke."""
+    if not report.run.gates:
         return outcome
-    outcome = with_verdicts(outcome, verdicts)
+    outcome = with_verdicts(outcome, report.run.gates)
     return replace(
         outcome,
-        printed=[*outcome.printed, *_broken_rows(report, verdicts)],
-        warnings=list(dict.fromkeys([*outcome.warnings, *report.info()["warnings"]])),
+        printed=[*outcome.printed, *_broken_rows(report)],
+        warnings=list(dict.fromkeys([*outcome.warnings, *report.run.warnings])),
     )
 
 
-def _broken_rows(report: Report, verdicts: list[dict[str, Any]]) -> list[PrintedTable]:
-    """Those of the first failed gate that has any."""
-    # Older runs have no table of such rows, and their verdicts name no metric.
-    if all(v["passed"] or "metric" not in v for v in verdicts):
-        return []
+def _broken_rows(report: Report) -> list[PrintedTable]:
+    """A table of the rows that broke under the first failed gate that has any."""
     groups = report.table("broken").partition_by("system", "gate", "part")
     return [
         PrintedTable.of_frame(

@@ -4,19 +4,17 @@ import polars as pl
 
 from tallygram.command.numbers import figure
 from tallygram.runs.report import Report
-from tallygram.runs.run import declared_metrics
 from tallygram.runs.statistics.metric import headlines
-from tallygram.sql.runs.views import gated_metrics
 
 _MOST_SYSTEMS = 4
 
 
 def headline_of(report: Report) -> str | None:
     whole = report.metrics.filter(pl.col("slice").is_null())
-    run, present = report.info(), {*whole["metric"]}
-    gated = [metric for metric in gated_metrics(run) if metric in present]
+    run, present = report.run, {*whole["metric"]}
+    gated = [metric for metric in run.gated_metrics if metric in present]
     parts = []
-    for metric in (gated or headlines(declared_metrics(run).values(), present))[:2]:
+    for metric in (gated or headlines(run.metrics.values(), present))[:2]:
         rows = whole.filter(metric=metric).select("system", "value").rows()
         named = [f"{name} {figure(value)}" if rows[1:] else figure(value) for name, value in rows]
         more = ", …" * (len(rows) > _MOST_SYSTEMS)

@@ -7,7 +7,7 @@ every metric.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -77,12 +77,40 @@ class Summed(Measure):
         return self.formula(dict(zip(self.statistics, sums.T, strict=True)))
 
 
-class Measured(Protocol):
+class Measured(ABC):
     """Whatever knows the measures for some examples."""
 
-    def declarations(self) -> Sequence[Metric]: ...
+    @abstractmethod
+    def declarations(self) -> Sequence[Metric]:
+        """Every metric that its measures may give, in the order of the headlines."""
 
-    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]: ...
+    @abstractmethod
+    def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        """The measures for these systems' examples."""
+
+    def example_column(self, metric: str) -> str:
+        """The column with each example's own figure for this metric, if the examples have one."""
+        return metric
+
+    def of_class(self, label: str, span_mode: str | None, score: str, metric: str) -> "Measured":
+        """What gives one class's `score`, such as its recall, under the name `metric`."""
+        raise NotImplementedError("these examples have no classes")
+
+    def on_equal_terms(
+        self,
+        metric: Metric,
+        runs: Sequence[pl.LazyFrame],
+        figures: Sequence[Callable[[str], float]],
+    ) -> "EqualTerms | None":
+        """How to compare two runs whose stored figures favour one of them. None if they do not."""
+        return None
+
+
+@dataclass(frozen=True)
+class EqualTerms:
+    examples: list[pl.LazyFrame]  # of each run, changed so that they compare
+    metric: Metric  # the one that decides
+    how: str  # in a few words, for the verdict
 
 
 def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summed:

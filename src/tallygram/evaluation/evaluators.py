@@ -1,27 +1,17 @@
-"""The kinds of evaluation, and the metrics of each kind of run."""
+"""The evaluator that settings ask for, and the metrics of each kind of evaluation."""
 
 from collections.abc import Sequence
 
 from tallygram.command.imports import load
-from tallygram.corpus.drift_metrics import DRIFT_METRICS
 from tallygram.evaluation.metrics.additions import WithAdditions
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.metrics.labels import LABEL_METRICS
 from tallygram.evaluation.metrics.tags import TAG_METRICS
 from tallygram.evaluation.metrics.text import text_metrics
-from tallygram.evaluation.settings.labels import LabelSettings
-from tallygram.evaluation.settings.scores import ReadyScoreSettings
-from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings, TagSettings
-from tallygram.evaluation.settings.text import TextSettings
-from tallygram.lm.scoring.metrics import SCORE_METRICS
+from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings
 from tallygram.runs.statistics.metric import Metric
 
-_METRICS = {
-    "labels": LABEL_METRICS,
-    "tags": TAG_METRICS,
-    "score": SCORE_METRICS,
-    "drift": DRIFT_METRICS,
-}
+_METRICS = {"labels": LABEL_METRICS, "tags": TAG_METRICS}
 
 
 def evaluator_for(settings: EvalSettings) -> Evaluator:
@@ -35,11 +25,3 @@ def evaluator_for(settings: EvalSettings) -> Evaluator:
 
 def built_in_metrics(kind: str) -> Sequence[Metric]:
     return text_metrics() if kind == "text" else _METRICS.get(kind, ())
-
-
-EVAL_SETTINGS: dict[str, type[EvalSettings]] = {
-    "labels": LabelSettings,
-    "text": TextSettings,
-    "tags": TagSettings,
-    "scores": ReadyScoreSettings,
-}

@@ -1,32 +1,32 @@
 """What the page shows of a run's gates, for templates/gates.html."""
 
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 import polars as pl
 
 from tallygram.runs.cells import shown_columns
+from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run
-from tallygram.runs.tables import scan_run_table
 
 _MOST_EXPLAINED = 10
 _MOST_BROKEN = 10
 
 
-def gate_section(run: Run, tables: Path) -> dict[str, Any]:
+def gate_section(run: Run, scan: Scan) -> dict[str, Any]:
     """The `failed` verdicts, the first with their comparison and broken rows, and the `passed`."""
-    failed = [
-        verdict | {"comparison": None, "broken": [], "shown": {}}
-        for verdict in run["gates"]
-        if not verdict["passed"]
+    failed: list[dict[str, Any]] = [
+        asdict(verdict) | {"comparison": None, "broken": [], "shown": {}}
+        for verdict in run.gates
+        if not verdict.passed
     ]
     for verdict in failed[:_MOST_EXPLAINED]:
         own = [pl.col(name).eq_missing(verdict[name]) for name in ("system", "gate", "part")]
         compared, broken = (
-            scan_run_table(tables, view).filter(own).head(_MOST_BROKEN).collect()
+            scan(view).filter(own).head(_MOST_BROKEN).collect()
             for view in ("gate_comparisons", "broken")
         )
         verdict["comparison"] = next(compared.iter_rows(named=True), None)
         verdict["broken"] = broken.select(pl.all().cast(pl.String).str.head(600)).to_dicts()
         verdict["shown"] = shown_columns(broken.columns)
-    return {"failed": failed, "passed": [each for each in run["gates"] if each["passed"]]}
+    return {"failed": failed, "passed": [each for each in run.gates if each.passed]}

@@ -1,0 +1,3 @@
+-- No run has filled this table.
+select {columns}
+limit 0

@@ -1,0 +1,70 @@
+"""What the page of an evaluation or a comparison shows, for templates/evaluation.html."""
+
+from typing import Any
+
+import polars as pl
+
+from tallygram.evaluation.output.agreement_note import agreement_note
+from tallygram.evaluation.output.confusion import confusion_matrix, most_confused
+from tallygram.evaluation.output.mistakes import mistakes_of
+from tallygram.evaluation.output.moved_rows import moved_rows
+from tallygram.runs.cells import shown_columns
+from tallygram.runs.kinds import Scan
+from tallygram.runs.run import Run
+from tallygram.runs.statistics.metric import headlines
+
+_WIDEST_MATRIX = 20
+_MOST_ROWS = 2000
+
+
+def evaluation_section(run: Run, scan: Scan) -> dict[str, Any]:
+    agreement = scan("agreement").collect().to_dicts()
+    return {
+        "systems": {name: _system(run, scan, name) for name in run.rows},
+        "shown": shown_columns(scan("examples").collect_schema()),
+        "comparisons": _comparisons(run, scan("comparisons").collect(), scan("changes").collect()),
+        "agreement": agreement,
+        "agreement_note": agreement_note(run, (row["metric"] for row in agreement)),
+    }
+
+
+def _system(run: Run, scan: Scan, name: str) -> dict[str, Any]:
+    views = "classes", "confusion", "spans", "span_confusion", "calibration"
+    classes, cells, spans, outcomes, calibration = pl.collect_all(
+        scan(view).filter(pl.col("slice").is_null(), system=name) for view in views
+    )
+    largest = classes.sort("support", descending=True).head(_MOST_ROWS)
+    fits = cells.height and classes.height <= _WIDEST_MATRIX
+    return {
+        "classes": (classes if classes.height <= _MOST_ROWS else largest).to_dicts(),
+        "all_classes": classes.height,
+        "matrix": fits and confusion_matrix(cells, classes["label"].to_list()),
+        "confused": most_confused(cells).head(25).to_dicts(),
+        "spans": spans.to_dicts(),
+        "span_confusion": outcomes.sort("count", descending=True).head(60).to_dicts(),
+        "calibration": calibration.to_dicts(),
+        "mistakes": mistakes_of(run, scan("examples").filter(system=name)),
+    }
+
+
+def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list[dict[str, Any]]:
+    sections, declared = [], run.metrics
+    for (baseline, system), rows in figures.group_by("baseline", "system", maintain_order=True):
+        names = headlines(declared.values(), rows["metric"], most=12)
+        shown = [
+            row | {"better": not declared[row["metric"]].is_loss(row["difference"] or 0)}
+            for row in rows.filter(pl.col("metric").is_in(names)).head(_MOST_ROWS).to_dicts()
+        ]
+        texts = pl.col("gold", "baseline_pred", "pred").str.head(600)
+        moved = changes.filter(system=system).head(10).with_columns(texts)
+        sections.append(
+            {
+                "baseline": baseline,
+                "system": system,
+                "rows": shown,
+                "tally": moved_rows(rows, changes),
+                "changes": moved.to_dicts(),
+                "shown": shown_columns(moved.columns),
+            }
+        )
+    return sections

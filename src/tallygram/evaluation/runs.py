@@ -1,0 +1,92 @@
+"""The kinds of run that evaluation stores, and their tables."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tallygram.evaluation.settings.labels import LabelSettings
+from tallygram.evaluation.settings.scores import ReadyScoreSettings
+from tallygram.evaluation.settings.shared import EvalSettings, TagSettings
+from tallygram.evaluation.settings.text import TextSettings
+from tallygram.runs.kinds import RunKind, Scan
+from tallygram.runs.statistics.metric import Metric
+from tallygram.runs.tables import real, text, whole
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tallygram.runs.run import Run
+    from tallygram.runs.statistics.measure import Measured
+
+_SLICED = text("run_id system slice")
+
+TABLES = {
+    "confusion": _SLICED | text("gold pred") | whole("count"),
+    "classes": _SLICED
+    | text("label")
+    | whole("support tp fp fn tn")
+    | real("precision recall f1 specificity accuracy fbeta"),
+    "spans": _SLICED | text("mode label") | whole("support tp fp fn") | real("precision recall f1"),
+    "span_confusion": _SLICED | text("gold pred outcome") | whole("count"),
+    "calibration": _SLICED | real("low high count mean_prob positive_rate"),
+    "comparisons": text("run_id baseline system slice metric")
+    | real("baseline_value value difference ci_low ci_high p_value")
+    | whole("n fixed broken"),
+    "changes": text("run_id baseline system id metric")
+    | real("baseline_value value difference")
+    | text("gold baseline_pred pred"),
+    "agreement": text("run_id metric level") | real("pearson spearman kendall") | whole("n"),
+    "unmatched": text("run_id system id reason detail") | whole("line") | text("gold pred"),
+}
+
+
+class ComparisonKind(RunKind):
+    name, title = "compare", "Comparison"
+    template, section = "evaluation.html", "evaluation.output.page:evaluation_section"
+    notebook_views = ("classes", "comparisons")
+
+    def notebook_grids(self, scan: Scan) -> list[str]:
+        from tallygram.evaluation.output.confusion import notebook_matrices
+
+        return notebook_matrices(scan)
+
+
+class EvaluationKind(ComparisonKind):
+    competes = True
+
+    def __init__(self, name: str, title: str, settings: type[EvalSettings]) -> None:
+        self.name, self.title, self.settings = name, title, settings
+
+    def built_in_metrics(self) -> Sequence[Metric]:
+        from tallygram.evaluation.evaluators import built_in_metrics
+
+        return built_in_metrics(self.name)
+
+    def leading_metric(self, run: "Run") -> str | None:
+        named = run.settings.get("score_column") or run.settings.get("functions")
+        if named:
+            return str(named[0])
+        return "accuracy" if self.name == "labels" and run.settings.get("extract") else None
+
+    def signature_for(self, run: "Run", metric: str) -> str:
+        if metric.startswith("rougeLsum"):
+            return run.signature
+        # How sentences are found decides ROUGE-Lsum alone.
+        return re.sub(r"\|split:\w+", "", run.signature)
+
+    def measured(self, run: "Run", examples: "pl.LazyFrame") -> "Measured":
+        from tallygram.evaluation.evaluators import evaluator_for
+
+        return evaluator_for(self.settings.restored(run.settings)).fitted([examples])
+
+
+EVALUATIONS = {
+    kind.name: kind
+    for kind in (
+        EvaluationKind("labels", "Label evaluation", LabelSettings),
+        EvaluationKind("text", "Text evaluation", TextSettings),
+        EvaluationKind("tags", "Tag evaluation", TagSettings),
+        EvaluationKind("scores", "Evaluation of scores", ReadyScoreSettings),
+    )
+}
+KINDS = [*EVALUATIONS.values(), ComparisonKind()]

@@ -1,0 +1,38 @@
+"""Bringing a run of an earlier release to today's form. No other code knows the old forms.
+
+A stored manifest is never rewritten for this. When a setting is renamed, or a figure's
+definition changes, the step that brings stored runs along goes here.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from tallygram.runs.kinds import run_kind
+
+# Releases up to 0.2 recorded these two facts only in words.
+_FIRST_RUN = "nothing to compare with: this is the first run of its kind"
+_SPELLINGS_COUNTED_AS_WRONG = "gold and predicted labels differ only in spelling"
+
+
+def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A manifest's entry for a run, with all that today's entries have."""
+    entry: dict[str, Any] = {"task": None, **stored}
+    kind = run_kind(entry["kind"])
+    if "metrics" not in entry:
+        entry["metrics"] = [asdict(metric) for metric in kind.built_in_metrics()]
+    entry["gates"] = [_upgraded_verdict(verdict) for verdict in entry["gates"]]
+    if any(text.startswith(_SPELLINGS_COUNTED_AS_WRONG) for text in entry["warnings"]):
+        entry["signature"] += "|fold:none"
+    # The first release left out of a score's signature how its text was read.
+    entry["signature"] = kind.full_signature(entry["signature"], entry["settings"])
+    return entry
+
+
+def _upgraded_verdict(stored: Mapping[str, Any]) -> dict[str, Any]:
+    implied = {
+        "metric": stored["gate"].split()[0],
+        "part": None,
+        "judged": not stored["detail"].endswith(_FIRST_RUN),
+    }
+    return implied | dict(stored)
