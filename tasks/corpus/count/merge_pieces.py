@@ -51,7 +51,7 @@ def merge_pieces(settings: CountSettings, counted: Counted, tables: Path) -> lis
 def _add_up(
     settings: CountSettings, counted: Counted, spellings: dict[str, str], folder: Path, files: int
 ) -> None:
-    query, least = select(f"count/merge_{settings.documents}"), {}
+    query, least = select(f"corpus/count/merge_{settings.documents}"), {}
     if settings.min_count > 1:
         query, least = (
             select("corpus/count/frequent").format(merged=query),
@@ -62,7 +62,7 @@ def _add_up(
         if spellings:
             names = pl.DataFrame({"source": [*spellings], "name": [*spellings.values()]})
             database.register("spellings", names.to_arrow())
-            database.execute(f"create view pieces as\n{select('count/respelled')}")
+            database.execute(f"create view pieces as\n{select('corpus/count/respelled')}")
         database.execute("set preserve_insertion_order = false")
         for n in range(1, settings.order + 1):
             size = sum(facts["rows"][n - 1] for _, facts in counted) * _BYTES_A_ROW

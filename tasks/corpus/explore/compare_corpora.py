@@ -72,7 +72,7 @@ def compare_corpora(
         for view, name in (("block_counts", "counts"), ("measures", "measures"))
     }
     with working_database(settings, "comparing the corpora", files) as database:
-        database.execute(f"create table counts as\n{select('curate/corpus_ngrams')}")
+        database.execute(f"create table counts as\n{select('corpus/corpus_ngrams')}")
         corpora = frame_of(database, select("corpus/corpora"))
         corpora = corpora.with_columns(
             perplexity=perplexity(pl.col("log10_prob"), pl.col("tokens"))

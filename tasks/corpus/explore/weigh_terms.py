@@ -69,7 +69,7 @@ def merge_terms(
         database.execute(create_view("totals", select("corpus/term_totals")))
         candidates = select("corpus/listed_terms" if fixed else "corpus/term_totals")
         database.execute(create_view("candidates", candidates))
-        database.execute(f"create table kept_terms as\n{select('curate/kept_terms')}", limits)
+        database.execute(f"create table kept_terms as\n{select('corpus/kept_terms')}", limits)
         save_query(database, "corpus/terms", plan.file("terms"), hashed=hashed)
         save_query(
             database, "corpus/term_ids", plan.term_ids, files=[escape(str(f)) for f in files]
