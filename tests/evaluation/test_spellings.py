@@ -144,3 +144,19 @@ def test_a_stored_run_that_counted_spellings_as_wrong_is_not_compared(cli):
     write("old/manifest.json", json.dumps(seal("report", manifest)))
     cli.ok(*labels("a b a", "a b A", "-o", "new"))
     assert "signatures differ" in cli.refused("compare", "old", "new")
+
+
+def test_a_label_in_a_models_marks_or_in_bold(cli):
+    found = cli.json(*labels("a b a b", 'a<|im_end|> **B** "a"</s> \u200bb'))
+    assert found["metrics"]["accuracy"] == 1
+
+
+def test_a_spreadsheets_error_is_no_class(cli):
+    assert "--ignore-label" in cli.refused(*labels("a b #N/A", "a b a"))
+    assert cli.json(*labels("a b #N/A", "a b a", "--ignore-label", "#N/A"))["metrics"]["mcc"] == 1
+
+
+def test_padding_earns_no_tags(cli):
+    assert cli.json(*tags("N V [PAD] [PAD]", "N N [PAD] [PAD]"))["metrics"]["accuracy"] == 0.5
+    file = write("t.conll", ["[CLS] O O", "Ana B-X B-X", "ran O B-X", "[SEP] O O"])
+    assert cli.json("eval", "tags", "--gold", file)["metrics"]["accuracy"] == 0.5

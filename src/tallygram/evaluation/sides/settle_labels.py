@@ -12,9 +12,11 @@ from tallygram.evaluation.metrics.tags import IGNORED
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.evaluation.sides.class_spellings import one_spelling_each, respelled
 from tallygram.evaluation.sides.side import ReadSide
+from tallygram.text.markup import without_model_marks
 from tallygram.text.spellings import spelling_key
 
 _FASTTEXT_LABEL = r"__label__\S+"
+_SPREADSHEET_ERROR = re.compile(r"(?i)#(N/A|NV|REF!|VALUE!|NAME\?|NUM!|NULL!|DIV/0!|ERROR!)")
 
 
 def settle_labels(
@@ -24,6 +26,9 @@ def settle_labels(
     if settings.list_cells != "text":
         sides = [_with_fasttext_labels(read, settings, scratch) for read in sides]
     sides = _without_ignored(sides, settings, scratch)
+    if settings.fold != "none":
+        _refuse_spreadsheet_errors(sides)
+        sides = respelled(sides, _undecorated(sides), scratch, are_sets=not settings.top_k)
     if settings.fold in ("none", "spelling"):
         return settings, sides
 
@@ -51,6 +56,29 @@ def settle_labels(
         positive=settings.positive and changes.get(settings.positive, settings.positive),
     )
     return settings, respelled(sides, changes, scratch, are_sets=not settings.top_k)
+
+
+def _refuse_spreadsheet_errors(sides: Sequence[ReadSide]) -> None:
+    for read in sides:
+        errors = sorted(label for label in read.label_counts if _SPREADSHEET_ERROR.fullmatch(label))
+        if errors:
+            leave_out = f"pass --ignore-label {errors[0]!r} to leave those rows out"
+            mend = leave_out if read.side.role == "gold" else "clear those cells and pass --missing"
+            raise InputError(
+                f"{read.side.shown} has {errors[0]}, which a spreadsheet writes where a formula "
+                f"fails; {mend}, or --fold none if it is a class"
+            )
+
+
+def _undecorated(sides: Sequence[ReadSide]) -> dict[str, str]:
+    """For each prediction that is a gold label inside quotes, bold or a model's marks: that label."""
+    gold = sides[0].label_counts
+    foreign = sorted({label for read in sides[1:] for label in read.label_counts} - gold.keys())
+    bare = without_model_marks(pl.Series(foreign, dtype=pl.String))
+    bare = bare.str.replace_all(r"[\u200b\u2060\ufeff]", "").str.strip_chars(" \n*`\"'“”")
+    keys = {spelling_key(label) for label in gold}
+    pairs = zip(foreign, bare, strict=True)
+    return {label: own for label, own in pairs if own != label and spelling_key(own) in keys}
 
 
 def _with_fasttext_labels(read: ReadSide, settings: LabelSettings, scratch: Path) -> ReadSide:

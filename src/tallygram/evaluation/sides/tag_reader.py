@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.evaluation.metrics.spans import SPAN_TAG
+from tallygram.evaluation.metrics.tags import IGNORED
 from tallygram.evaluation.settings.shared import EvalSettings, TagSettings
 from tallygram.evaluation.sides.class_spellings import one_spelling_each, respelled
 from tallygram.evaluation.sides.pairing import in_one_file
@@ -16,6 +18,8 @@ from tallygram.evaluation.sides.tag_misreads import TAG_SIGNS
 from tallygram.evaluation.sides.tag_spellings import marks_spans, usual_span_tags
 from tallygram.inputs.formats.conll import ConllTable, ConlluTable
 from tallygram.inputs.formats.table import Table
+
+_PADDING = ("[PAD]", "<pad>", "<PAD>", "[CLS]", "[SEP]", "<s>", "</s>")
 
 
 class TagReader(SideReader[TagSettings]):
@@ -41,6 +45,7 @@ class TagReader(SideReader[TagSettings]):
         sides = respelled(sides, _renamings(_all_tags(sides), renamed), self.scratch)
         if self.settings.keeps_spellings_apart:
             return sides
+        sides[0] = _with_padding_ignored(sides[0], self.scratch)
         has_spans = self.settings.scheme != "none" and marks_spans(sides[0].label_counts)
         if has_spans:
             usual = {tag: new for read in sides for tag, new in _new_layouts(read).items()}
@@ -57,6 +62,29 @@ class TagReader(SideReader[TagSettings]):
             merge_gold=self.settings.fold == "spelling",
         )
         return respelled(sides, _renamings(_all_tags(sides), changes), self.scratch)
+
+
+def _with_padding_ignored(gold: ReadSide, scratch: Path) -> ReadSide:
+    """Mark as ignored the places whose tag or token is a model's padding, such as [PAD]."""
+    [gold] = respelled([gold], dict.fromkeys(_PADDING, IGNORED), scratch)
+    if "gold_tokens" not in gold.columns:
+        return gold
+    is_padding = pl.element().is_in(_PADDING)
+    tokens = (rows.to_series() for rows in gold.rows.frames(["gold_tokens"]))
+    if not any(each.list.eval(is_padding).list.any().any() for each in tokens):
+        return gold
+
+    def ignored(rows: pl.DataFrame) -> pl.DataFrame:
+        sentences = []
+        for tags, words in rows.select("gold", "gold_tokens").iter_rows():
+            padded = {place for place, word in enumerate(words or ()) if word in _PADDING}
+            in_step = len(tags) == len(words or ())
+            sentences.append(
+                [IGNORED if in_step and n in padded else t for n, t in enumerate(tags)]
+            )
+        return rows.with_columns(gold=pl.Series(sentences, dtype=rows.schema["gold"]))
+
+    return gold.rewritten(scratch, ignored)
 
 
 def _all_tags(sides: Sequence[ReadSide]) -> set[str]:
