@@ -77,7 +77,7 @@ def in_turn(name: str, *contenders: Contender) -> Contender:
 def program(name: str) -> str:
     if found := shutil.which(name):
         return found
-    raise Unavailable(f"{name} is not on PATH; docs/benchmarks.md says how to build it")
+    raise Unavailable(f"{name} is not on PATH; docs/reference/benchmarks.md says how to build it")
 
 
 def run_race(race: Race, runs: int) -> None:

@@ -9,7 +9,7 @@ from tallygram.command.table import COMMANDS
 from tallygram.inputs.settings import Reading
 from tallygram.runs.settings.gates import Gating, Monitoring, Resampling
 
-PAGE = Path(__file__).with_name("commands.md")
+PAGE = Path(__file__).parent / "reference/commands.md"
 
 _INTRODUCTION = """\
 # Commands

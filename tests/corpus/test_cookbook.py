@@ -10,7 +10,7 @@ from helpers import ROOT
 
 def test_the_cookbook_is_right(cli, data):
     Path("novels").symlink_to(data / "novels/raw")
-    page = (ROOT / "docs/counts.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/counts.md").read_text(encoding="utf-8")
     [session] = re.findall(r"(?s)```console\n(.*?)```", page)
     answers = []
     for command, shown in re.findall(r"(?m)^\$ tallygram (.*)\n((?:[^$#\n].*\n)*)", session):

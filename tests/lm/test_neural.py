@@ -208,7 +208,7 @@ def test_a_jobs_folder_is_found_beside_the_job(tiny):
 
 def test_the_manuals_examples_that_need_the_extra_run(cli, tiny):
     cli.ok("init")
-    page = (ROOT / "docs/neural.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/neural.md").read_text("utf-8")
     examples = page.partition("## Minimal pairs")[0].replace("hf:distilbert/distilgpt2", tiny.name)
     for command in re.findall(r"(?m)^tallygram (.*)", examples):
         cli.ok(*shlex.split(command))

@@ -24,7 +24,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in sorted(ROOT.glob("docs/*.md")) if examples(p)], ids=lambda p: p.name
+    "page", [p for p in sorted(ROOT.glob("docs/**/*.md")) if examples(p)], ids=lambda p: p.name
 )
 def test_examples_run(cli, page):
     cli.ok("init")
@@ -62,13 +62,13 @@ def test_every_flag_that_the_manual_names_exists():
     known |= {"--json", "--help", "--version"}
     # These pages also give the flags of other programs.
     others = {"moving.md", "benchmarks.md", "jobs.md", "scale.md"}
-    for page in sorted(ROOT.glob("docs/*.md")):
+    for page in sorted(ROOT.glob("docs/**/*.md")):
         named = re.findall(r"`(--[a-z-]+)[ `=]", page.read_text(encoding="utf-8"))
         assert page.name in others or not set(named) - known, page.name
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
             assert Path(page.parent, target).exists(), (page.name, target)
 

@@ -13,7 +13,7 @@ NEURAL = "Beside a neural model"
 
 def replay(cli, chosen):
     cli.ok("init")
-    sections = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8").split("\n## ")
+    sections = (ROOT / "docs/guides/tutorial.md").read_text(encoding="utf-8").split("\n## ")
     text = "".join(each for each in sections if chosen(each.partition("\n")[0]))
     session = "".join(re.findall(r"(?s)```pycon\n(.*?)```", text))
     # To doctest, a blank line would end an output.
