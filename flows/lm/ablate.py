@@ -14,13 +14,11 @@ from tallygram.flows.lm.stages.training import count, number_words, shuffle, smo
 from tallygram.flows.runs.conclude import conclude
 from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.tokenizer_files import read_tokenizer
-from tallygram.lm.output.ablation import ablation_outcome
+from tallygram.lm.output.ablation import SWEPT, ablation_outcome, ablation_table, variant_row
 from tallygram.lm.scoring.ensemble import Component, Ensemble
-from tallygram.lm.settings.ablation import AblateSettings
-from tallygram.lm.settings.making import TrainSettings
+from tallygram.lm.settings.making import AblateSettings, TrainSettings
 from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.store.cache import scratch_folder
-from tallygram.tasks.lm.train.ablation import SWEPT, ablation_table, variant_row
 from tallygram.tasks.lm.train.trained_model import Counted
 from tallygram.tasks.lm.train.training_data import TrainingData
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of

@@ -11,8 +11,7 @@ from tallygram.inputs.records import Wanted
 from tallygram.lm.predicting.predictor import Predictor
 from tallygram.lm.scoring.scorer import open_scorer
 from tallygram.lm.settings.using import ClozeSettings
-from tallygram.tasks.lm.score.answer_rows import fillings
-from tallygram.tasks.lm.score.read_rows import checked_questions
+from tallygram.tasks.lm.score.answer_rows import checked_questions, fillings
 
 
 def cloze(settings: ClozeSettings, runner: Runner) -> Outcome:

@@ -18,7 +18,7 @@ from tallygram.tasks.lm.train.spell_ngrams import (
     ArpaSection,
     append_section,
     check_arpa_export,
-    deal_by_own_words,
+    shuffle_by_last_word,
     spell_arpa,
     spell_table,
 )
@@ -48,7 +48,7 @@ def _write_arpa(model: StoredModel, output: Path, scratch: Path, runner: Runner)
             partitions = model.partitions_with(order)
             work: Sequence[int | Partition] = partitions
             if order < model.order:
-                task = partial(deal_by_own_words, section)
+                task = partial(shuffle_by_last_word, section)
                 sizes = runner.map(f"shuffle {order}-grams", task, [*enumerate(partitions)])
                 work = delivered(section.exchange, sizes, runner, compiled=True)
             files = runner.map(f"spell {order}-grams", partial(spell_arpa, section), work)

@@ -18,7 +18,7 @@ from tallygram.lm.predicting.nbest import (
 )
 from tallygram.lm.predicting.nbest_tuning import or_defaults
 from tallygram.lm.scoring.scorer import open_scorer
-from tallygram.lm.settings.rescoring import RescoreSettings
+from tallygram.lm.settings.using import RescoreSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.tasks.lm.score.answer_rows import scored_hypotheses
 from tallygram.tasks.lm.score.read_hypotheses import checked_hypotheses, score_columns

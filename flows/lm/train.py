@@ -11,8 +11,8 @@ from tallygram.lm.output.folder import model_outcome
 from tallygram.lm.settings.making import TrainSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import Draft, Manifest, drafting
-from tallygram.tasks.lm.train.fixed_vocabulary import fixed_vocabulary
 from tallygram.tasks.lm.train.in_place import refuse_losing_counts
+from tallygram.tasks.lm.train.number_words import fixed_vocabulary
 from tallygram.tasks.lm.train.publish_model import publish_trained
 from tallygram.tasks.lm.train.reuse import resumable, training_key, unchanged_model
 

@@ -11,7 +11,7 @@ from helpers import write
 import tallygram
 from tallygram.cli.main import main
 from tallygram.tasks.corpus.explore import concordance
-from tallygram.text import long_spans
+from tallygram.text import token_spans as long_spans
 
 WORDS = ["as", "As", "far", "ΟΔΟΣ", "İz", "cafe\u0301", "Café", "so\u00adft", "كِتَاب", "猫", ","]
 PHRASES = ["as", "as * as", "* café", "οδος *", "as as", "İz * * soft", "猫 ,", "* كِتَاب *", "no"]

@@ -14,12 +14,12 @@ from helpers import random_corpus, write
 
 import tallygram
 from tallygram.command.resources import VOCABULARY_BYTES_A_WORD
-from tallygram.lm.counting.windows import NO_WORD, packed_ids, windows_of
+from tallygram.lm.counting.windows import windows_of
 from tallygram.lm.scoring import lookup_choice
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.scoring.lookup_table import is_cached, table_bytes
 from tallygram.lm.scoring.scorer import open_scorer, share_memory
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.vocabulary import BOS_ID, NO_WORD, packed_ids
 from tallygram.store.cache import cache_folder
 from tallygram.text.tokenizers import tokenizer_of
 

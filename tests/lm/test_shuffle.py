@@ -38,20 +38,20 @@ def test_more_levels_give_the_same_tables(tiny_partitions, small_parts, monkeypa
 
 
 class Failing(Runner):
-    """Runs every task twice, and fails after the second round of dealing on."""
+    """Runs every task twice, and fails after the second round of shuffling groups."""
 
     rounds = 0
 
     def map(self, stage, step, items):
         super().map(stage, step, items)
         results = super().map(stage, step, items)
-        self.rounds += stage == "deal on"
+        self.rounds += stage == "shuffle groups"
         if self.rounds == 2:
             raise ConnectionError
         return results
 
 
-def test_dealt_files_go_at_once_and_a_rerun_resumes(tiny_partitions, small_parts, monkeypatch):
+def test_shuffled_files_go_at_once_and_a_rerun_resumes(tiny_partitions, small_parts, monkeypatch):
     monkeypatch.setenv("TALLYGRAM_CACHE", "cache")
     text = write("text.txt", "\n".join(random_corpus(1)))
     tallygram.train(text, "one", order=2)
@@ -78,11 +78,11 @@ def test_segments_grow_with_the_corpus(tiny_partitions, monkeypatch, crowded):
         folder, words = Path(f"shuffled-{batches}"), 160 * batches
         ids = np.arange(words, dtype=np.int32).reshape(160, batches).T
         masses = np.bincount([5] * words if crowded else ids.ravel())
-        dealing = shuffle.Dealing(folder, (), *partitions.plan_ranges(masses, 4))
+        routing = shuffle.Routing(folder, (), *partitions.plan_ranges(masses, 4))
         windows = [np.stack([own, own, own * 0 + 5 if crowded else own, own], 1) for own in ids]
-        sizes = [dealing.save(number, own) for number, own in enumerate(windows)]
+        sizes = [routing.save(number, own) for number, own in enumerate(windows)]
         runner = Counting(TrainSettings(inputs=(), output=folder))
-        found = finish_shuffle(dealing, sizes, 4, words, runner)
+        found = finish_shuffle(routing, sizes, 4, words, runner)
         assert sum(len(next(partition.batches())) for partition in found) == words
         segments.append(sum(map(len, sizes)) + runner.segments)
     # One level would write four times as many at each doubling.
@@ -94,6 +94,8 @@ class Counting(Runner):
 
     def map(self, stage, step, items):
         results = super().map(stage, step, items)
-        files = results if stage == "deal on" else [file for _, own in results for file in own]
+        files = (
+            results if stage == "shuffle groups" else [file for _, own in results for file in own]
+        )
         self.segments += sum(map(len, files))
         return results

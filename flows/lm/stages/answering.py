@@ -17,8 +17,14 @@ from tallygram.lm.settings.using import RowSettings
 from tallygram.store.cache import scratch_folder
 from tallygram.store.row_files import RowFiles
 from tallygram.store.table_files import scan_parquet, write_table
-from tallygram.tasks.lm.score.answer_rows import Answer, answer_rows, with_keys
-from tallygram.tasks.lm.score.read_rows import Batches, one_text, with_ids
+from tallygram.tasks.lm.score.answer_rows import (
+    Answer,
+    Batches,
+    answer_rows,
+    one_text,
+    with_ids,
+    with_keys,
+)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The stages of scoring: deal to the model's partitions, look up, collect."""
+"""The stages of scoring: shuffle to the model's partitions, look up, collect."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
@@ -27,9 +27,9 @@ from tallygram.tasks.lm.score.look_up import (
     CollectPlan,
     LookupPlan,
     collect_batch,
-    deal_batch,
     look_up_partition,
     rows_files,
+    shuffle_batch,
 )
 from tallygram.tasks.lm.score.score_texts import TextBlock, score_texts
 
@@ -103,7 +103,7 @@ def score_blocks(
         lookups.append(
             plan := LookupPlan(component.model, scratch / str(number), len(batches), compiled)
         )
-        work = runner.map("shuffle", partial(deal_batch, plan), batches)
+        work = runner.map("shuffle", partial(shuffle_batch, plan), batches)
         runner.map("look up", partial(look_up_partition, plan), [*dict.fromkeys(chain(*work))])
     collect_plan = CollectPlan(ensemble, lookups, rows, top_k, scratch)
     totals = runner.map("collect", partial(collect_batch, collect_plan), batches)

@@ -1,4 +1,4 @@
-"""The end of a shuffle: dealing groups on, and dividing partitions until none is too large."""
+"""The end of a shuffle: splitting groups, and dividing partitions until none is too large."""
 
 import math
 from functools import partial
@@ -7,25 +7,25 @@ from tallygram.command.runner import Runner, in_batches
 from tallygram.lm.counting.partitions import target_windows
 from tallygram.tasks.lm.train.shuffle import (
     FOLDER_FILES,
-    Dealing,
     GroupBatch,
     Partition,
+    Routing,
     Sizes,
-    deal_on,
     divide_partition,
+    shuffle_group,
 )
 
 
 def finish_shuffle(
-    dealing: Dealing,
+    routing: Routing,
     sizes: list[Sizes],
     order: int,
     words: int,
     runner: Runner,
     compiled: bool = False,
 ) -> list[Partition]:
-    """`sizes` are those of the files that have been dealt."""
-    partitions = _partitions(dealing, sizes, order, runner, compiled)
+    """`sizes` are those of the files that have been written."""
+    partitions = _partitions(routing, sizes, order, runner, compiled)
     while crowded := [partition for partition in partitions if partition.crowded]:
         divided: list[Partition] = []
         task = partial(divide_partition, order, words, compiled)
@@ -39,11 +39,11 @@ def finish_shuffle(
 
 
 def _partitions(
-    dealing: Dealing, sizes: list[Sizes], order: int, runner: Runner, compiled: bool
+    routing: Routing, sizes: list[Sizes], order: int, runner: Runner, compiled: bool
 ) -> list[Partition]:
-    if not (groups := dealing.groups()):
-        return dealing.partitions(len(sizes))
-    dealt: list[list[Sizes]] = [[] for _ in groups]
+    if not (groups := routing.groups()):
+        return routing.partitions(len(sizes))
+    shuffled: list[list[Sizes]] = [[] for _ in groups]
     # A round has enough files to give each group about a whole batch.
     round_size = FOLDER_FILES * math.ceil(len(groups) / FOLDER_FILES)
     for first in range(0, len(sizes), round_size):
@@ -52,16 +52,16 @@ def _partitions(
             windows = {number: sizes[number][segment] for number in files}
             gathered = in_batches(files, windows.__getitem__, 8 * target_windows(order))
             batches += [
-                GroupBatch(dealing.folder, own, segment, group, number)
-                for number, own in enumerate(gathered, len(dealt[segment]))
+                GroupBatch(routing.folder, own, segment, group, number)
+                for number, own in enumerate(gathered, len(shuffled[segment]))
             ]
-        results = runner.map("deal on", partial(deal_on, compiled), batches)
+        results = runner.map("shuffle groups", partial(shuffle_group, compiled), batches)
         for batch, result in zip(batches, results, strict=True):
-            dealt[batch.segment].append(result)
+            shuffled[batch.segment].append(result)
         # Not in the tasks: only now is each on record as finished, so that no rerun reads these.
-        dealing.remove(files)
+        routing.remove(files)
     return [
         partition
-        for group, own in zip(groups, dealt, strict=True)
+        for group, own in zip(groups, shuffled, strict=True)
         for partition in _partitions(group, own, order, runner, compiled)
     ]

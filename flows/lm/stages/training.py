@@ -18,11 +18,15 @@ from tallygram.lm.stored_model import StoredModel
 from tallygram.tasks.corpus.read.token_blocks import WordBlock
 from tallygram.tasks.lm.train.count_partitions import Counts, count_partition
 from tallygram.tasks.lm.train.number_words import Vocabulary, make_vocabulary
-from tallygram.tasks.lm.train.shuffle import Dealing, Partition, shuffle_blocks
+from tallygram.tasks.lm.train.shuffle import Partition, Routing, shuffle_blocks
 from tallygram.tasks.lm.train.smooth_partitions import smooth_partition, smooth_shared_contexts
-from tallygram.tasks.lm.train.trained_model import Counted, smoothing_plan, trained_model
+from tallygram.tasks.lm.train.trained_model import (
+    Counted,
+    smoothing_plan,
+    trained_model,
+    tune_delta,
+)
 from tallygram.tasks.lm.train.training_data import TrainingData
-from tallygram.tasks.lm.train.tune_delta import tune_delta
 
 
 def number_words(
@@ -35,13 +39,13 @@ def shuffle(
     settings: TrainSettings, data: TrainingData, words: Vocabulary, work: Path, runner: Runner
 ) -> list[Partition]:
     """Send each window to the partition of its context, so that partitions are counted apart."""
-    order, dealing = settings.order, Dealing(work / "shuffled", (), words.firsts, words.crowded)
+    order, routing = settings.order, Routing(work / "shuffled", (), words.firsts, words.crowded)
     compiled = _compiled(data)
     # Every partition reads from every batch, so these are as large as a task can hold.
     batches = block_batches(data.blocks, order, partitions=8)
-    task = partial(shuffle_blocks, words.path, order, dealing, compiled)
+    task = partial(shuffle_blocks, words.path, order, routing, compiled)
     sizes = runner.map("shuffle", task, batches)
-    return finish_shuffle(dealing, sizes, order, words.size, runner, compiled)
+    return finish_shuffle(routing, sizes, order, words.size, runner, compiled)
 
 
 def count(

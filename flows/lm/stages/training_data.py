@@ -15,7 +15,7 @@ from tallygram.lm.stored_model import StoredModel
 from tallygram.store.cache import explaining_full_disk
 from tallygram.tasks.corpus.read.token_blocks import WordBlock
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
-from tallygram.tasks.lm.train.read_counts import CountTable, model_block, read_count_table
+from tallygram.tasks.lm.train.read_counts import InputCounts, model_block, read_count_list
 from tallygram.tasks.lm.train.training_data import (
     TrainingData,
     merge_counts,
@@ -31,7 +31,7 @@ class TrainingInputs:
 
     fingerprints: list[dict[str, Any]]
     text: Sequence[CorpusFile] = ()
-    count_tables: Sequence[list[Source]] = ()
+    count_lists: Sequence[list[Source]] = ()
     models: Sequence[StoredModel] = ()
 
 
@@ -44,7 +44,7 @@ def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -
     found += [
         {"name": as_named(model.folder), "tables": model.manifest["tables"]} for model in models
     ]
-    return TrainingInputs(found, count_tables=tables, models=models)
+    return TrainingInputs(found, count_lists=tables, models=models)
 
 
 @explaining_full_disk("about as much as the uncompressed text, and more later")
@@ -75,14 +75,14 @@ def tokenize_held_out(
 
 def _read_counts(
     settings: TrainSettings, inputs: TrainingInputs, scratch: Path, runner: Runner
-) -> list[CountTable]:
+) -> list[InputCounts]:
     tables, order = [], settings.order
     for number, model in enumerate(inputs.models):
         provenance = mergeable_provenance(model, order)
         task = partial(model_block, model, order, scratch / f"model-{number}")
         blocks = runner.map("read counts", task, range(len(model.layout)))
-        tables.append(CountTable(as_named(model.folder), blocks, provenance, has_unknown=False))
-    if work := [(files, scratch / f"table-{n}") for n, files in enumerate(inputs.count_tables)]:
+        tables.append(InputCounts(as_named(model.folder), blocks, provenance, has_unknown=False))
+    if work := [(files, scratch / f"table-{n}") for n, files in enumerate(inputs.count_lists)]:
         reading = replace(settings, on_error="stop")  # a table without some rows is incomplete
-        tables += runner.map("read counts", partial(read_count_table, reading, order), work)
+        tables += runner.map("read counts", partial(read_count_list, reading, order), work)
     return tables

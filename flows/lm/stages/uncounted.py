@@ -11,13 +11,11 @@ from tallygram.flows.lm.stages.shuffling import finish_shuffle
 from tallygram.lm.counting.partitions import Layout, plan_ranges, target_windows
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.smoothing.backoffs import require_backoff
-from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.stored_tokenizer import write_tokenizer
+from tallygram.lm.stored_model import StoredModel, write_tokenizer
 from tallygram.store.listing import Listing
-from tallygram.tasks.lm.train.exchange import Exchange
 from tallygram.tasks.lm.train.flatten_mixture import Flattening, ask_part, weigh_ngrams
 from tallygram.tasks.lm.train.publish_model import table_facts
-from tallygram.tasks.lm.train.shuffle import Dealing, Partition, Sizes
+from tallygram.tasks.lm.train.shuffle import Exchange, Partition, Routing, Sizes
 from tallygram.tasks.lm.train.write_entries import (
     EntryFile,
     EntryWriter,
@@ -37,11 +35,11 @@ def write_model(
     for file in entries:
         masses[file.words] += file.masses
     ranges = plan_ranges(masses, order) if order > 1 else ([0], set())
-    dealing = Dealing(scratch / "shuffled", (), *ranges)
+    routing = Routing(scratch / "shuffled", (), *ranges)
     batches = in_batches(entries, lambda file: file.masses.sum(), 4 * target_windows(order))
     work = [(number, [file.path for file in batch]) for number, batch in enumerate(batches or [[]])]
-    sizes = runner.map("shuffle", partial(shuffle_entries, order, dealing), work)
-    partitions = finish_shuffle(dealing, sizes, order, len(masses), runner)
+    sizes = runner.map("shuffle", partial(shuffle_entries, order, routing), work)
+    partitions = finish_shuffle(routing, sizes, order, len(masses), runner)
     layout = Layout(partition.start for partition in partitions)
     files = write_unigrams(model, tables) | write_tokenizer(model.tokenizer, tables)
     writer = EntryWriter(order, model.precision, model.summed, layout, tables)
@@ -64,7 +62,7 @@ def delivered(
 ) -> list[Partition]:
     """An inbox for each of the model's partitions."""
     order, words = exchange.model.order, exchange.model.manifest["ngrams"][0]
-    return finish_shuffle(exchange.dealing, sizes, order, words, runner, compiled)
+    return finish_shuffle(exchange.routing, sizes, order, words, runner, compiled)
 
 
 def as_one_model(ensemble: Ensemble, scratch: Path, runner: Runner) -> StoredModel:

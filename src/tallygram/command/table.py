@@ -13,9 +13,9 @@ from tallygram.evaluation.settings.shared import CompareSettings, TagSettings
 from tallygram.evaluation.settings.text import TextSettings
 from tallygram.inputs.settings import PeekSettings
 from tallygram.jobs.settings import InitSettings, RunSettings, ServeSettings
-from tallygram.lm.settings import ablation, making, using
-from tallygram.lm.settings.rescoring import RescoreSettings
-from tallygram.lm.settings.using import ExplainSettings
+from tallygram.lm.settings import making, using
+from tallygram.lm.settings import making as ablation
+from tallygram.lm.settings.using import ExplainSettings, RescoreSettings
 from tallygram.runs.settings.folders import ForgetSettings, HistorySettings, LeaderboardSettings
 
 

@@ -18,19 +18,17 @@ from tallygram.command.signatures import shows_options
 from tallygram.command.urls import as_named
 from tallygram.inputs.shards import Sentences
 from tallygram.inputs.token_lists import checked_tokens, is_token_list, sentences_of, without_marks
-from tallygram.lm.counting.windows import NO_WORD, Ids, packed_ids, windows_of
-from tallygram.lm.describe import describe
+from tallygram.lm.counting.windows import windows_of
 from tallygram.lm.explaining.derivation import derive
 from tallygram.lm.explaining.explanation import Explanation
+from tallygram.lm.output.folder import describe
 from tallygram.lm.predicting.predictor import Predictor
-from tallygram.lm.scoring.perplexity import perplexity
 from tallygram.lm.scoring.scorer import open_scorer
-from tallygram.lm.scoring.scores import ScoredSentences
+from tallygram.lm.scoring.scores import ScoredSentences, perplexity
 from tallygram.lm.settings.using import Decoding, Filling, WordListing
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.token_input import Words, ngram_ids, ngram_tokens, written_marks
-from tallygram.lm.unmarked import line_rows_of, without_bos
-from tallygram.lm.vocabulary import BOS_ID, EOS_ID, UNK_ID
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID, NO_WORD, UNK_ID, Ids, packed_ids
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.views import names_of
@@ -239,3 +237,15 @@ def _one_text(text: Any) -> str:
     if not text.isascii() and re.search("[\ud800-\udfff]", text):
         raise InputError(f"{text!r:.80} holds a lone surrogate; decode it with its own encoding")
     return text
+
+
+def without_bos(windows: Ids) -> Ids:
+    return np.where(windows == BOS_ID, NO_WORD, windows).astype(np.int32)
+
+
+def line_rows_of(token_rows: pl.DataFrame, normalized: bool) -> pl.DataFrame:
+    rows = token_rows.group_by("line", maintain_order=True).agg(
+        pl.len().cast(pl.Int64).alias("tokens"), pl.sum("oov").cast(pl.Int64), pl.sum("log10_prob")
+    )
+    figures = perplexity(rows["log10_prob"].to_numpy(), rows["tokens"].to_numpy())
+    return rows.with_columns(pl.when(normalized).then(pl.Series(figures)).alias("perplexity"))

@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 from tallygram.command.errors import InputError
 from tallygram.lm.arpa.foreign import refuse_file_as_model
 from tallygram.lm.counting.partitions import Layout
-from tallygram.lm.counting.windows import Ids
-from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file
+from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file, write_file
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Method
-from tallygram.lm.stored_tokenizer import stored_tokenizer
+from tallygram.lm.vocabulary import Ids
 from tallygram.store.folders import Manifest
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.locks import FolderLock
 from tallygram.store.table_sets import hold_tables
-from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.subwords import SubwordTokenizer
+from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
 
 @dataclass(frozen=True)
@@ -111,3 +111,21 @@ class StoredModel:
         # Arrow's reader takes half the time of Polars' on these files.
         file = pq.ParquetFile(pa.BufferReader(self.listing.read(name)))
         return pl.DataFrame(file.read(columns, use_threads=False))
+
+
+_FILE = "tokenizer.parquet"
+
+
+def write_tokenizer(tokenizer: Tokenizer, tables: Path) -> FileEntries:
+    if not isinstance(tokenizer, SubwordTokenizer):
+        return {}
+    return write_file(tables, _FILE, pl.DataFrame({"content": [tokenizer.content]}).to_arrow())
+
+
+def stored_tokenizer(settings: dict[str, Any], listing: Listing) -> Tokenizer:
+    tokenizer = tokenizer_of(settings)
+    if not isinstance(tokenizer, SubwordTokenizer):
+        return tokenizer
+    name = _FILE if _FILE in listing.entries else f"0/{_FILE}"  # a mixture's parts have it
+    content = pl.read_parquet(listing.read(name)).item()
+    return replace(tokenizer, content=content, spells_unknown=True)

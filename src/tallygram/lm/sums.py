@@ -3,10 +3,10 @@
 import numpy as np
 
 from tallygram.command.errors import InputError
-from tallygram.lm.counting.windows import NO_WORD
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.scoring.lookup import Lookup
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.vocabulary import NO_WORD
 
 
 def check_sums(model: StoredModel, partition: int) -> tuple[int, float]:

@@ -1,11 +1,33 @@
-"""Running prose as sentences, whether or not its lines are wrapped."""
+"""Finding the sentences of running prose by their punctuation, whether or not it is wrapped."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
-from tallygram.text.sentences import break_sentences
+_CLOSERS = r"""["'”’»)\]_*]"""
+_ENDS = rf"([.!?…؟۔।॥።፧։]{_CLOSERS}*)[^\S\n]+|([。！？]+[」』”’）]*)"
+_ABBREVIATIONS = (
+    "mr|mrs|ms|dr|prof|st|sr|jr|messrs|mme|mlle|rev|hon|capt|col|gen|lt|sgt|gov|sen|mt|vs|cf|"
+    r"fig|vol|approx|e\.g|i\.e|z\.b|bzw"
+)
+# Each matches a break that was put where no sentence ends.
+_FALSE_BREAKS = (
+    rf"(?i)(\b(?:{_ABBREVIATIONS})\.)\r()",
+    r"(\b[\p{Lu}--I]\.)\r()",  # an initial
+    rf"([!?….]{_CLOSERS}+|\.\.\.|…|\.\p{{L}}\.|\betc\.)\r(\p{{Ll}})",  # "Go!" she said.
+    r"(\b[Nn]o\.|\bpp?\.)\r([0-9])",
+)
+
+
+def break_sentences(texts: pl.Series) -> pl.Series:
+    """The texts with a newline after each sentence. Newlines that they hold stay."""
+    # A carriage return marks a new break for now, as Polars' patterns cannot look around.
+    texts = texts.str.replace_all("\r", " ", literal=True).str.replace_all(_ENDS, "${1}${2}\r")
+    for pattern in _FALSE_BREAKS:
+        texts = texts.str.replace_all(pattern, "${1} ${2}")
+    return texts.str.replace_all("\r", "\n", literal=True)
+
 
 # A sentence that is still open after so many bytes is ended, so that text without stops streams.
 _LONGEST_CARRY = 1 << 20

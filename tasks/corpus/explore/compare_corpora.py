@@ -12,8 +12,8 @@ from tallygram.corpus.bags import ngrams_of
 from tallygram.corpus.settings.curation import DriftSettings
 from tallygram.inputs.sources import Source, find_sources, fresh_sources
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
-from tallygram.lm.scoring.perplexity import perplexity
 from tallygram.lm.scoring.scorer import Scorer
+from tallygram.lm.scoring.scores import perplexity
 from tallygram.lm.settings.neural import short_name
 from tallygram.sql.engine import Connection, select
 from tallygram.sql.working import frame_of, working_database

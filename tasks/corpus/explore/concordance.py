@@ -13,9 +13,8 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.shards import Shard, record_lines
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.explore.search_phrases import Found
-from tallygram.text.long_spans import LongSpans
 from tallygram.text.prose import sentences_of_prose, visible_sizes
-from tallygram.text.token_spans import Span, token_spans
+from tallygram.text.token_spans import LongSpans, Span, token_spans
 from tallygram.text.tokenizers import Tokenizer
 
 _QUOTE = {"left": pl.String, "match": pl.String, "right": pl.String, "before": pl.Int64}

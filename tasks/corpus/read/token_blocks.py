@@ -10,8 +10,8 @@ import polars as pl
 
 from tallygram.inputs.shards import Sentences
 from tallygram.inputs.small_files import LINE_BITS
-from tallygram.lm.counting.windows import Ids, windows_of, with_payload
-from tallygram.lm.vocabulary import ids_of
+from tallygram.lm.counting.windows import windows_of, with_payload
+from tallygram.lm.vocabulary import Ids, ids_of
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.text.tokenizers import BOS, EOS
 from tallygram.text.tokens import Tokens

@@ -1,4 +1,4 @@
-"""Scoring text: deal its windows to the model's partitions, look them up, and collect them.
+"""Scoring text: send its windows to the model's partitions, look them up, and collect them.
 
 A *round* is a few batches of text that are looked up together, so that a partition is read once
 a round while a task's memory stays bounded.
@@ -13,15 +13,15 @@ import numpy as np
 import polars as pl
 
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.partitions import deal, target_windows
+from tallygram.lm.counting.partitions import split_by_segment, target_windows
 from tallygram.lm.counting.sorting import sorting_order
-from tallygram.lm.counting.windows import Ids, windows_of
-from tallygram.lm.predicting.ranking import top
+from tallygram.lm.counting.windows import windows_of
+from tallygram.lm.predicting.generation import top
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.scoring.lookup import Lookup, Orders
 from tallygram.lm.scoring.scores import ScoredSentences, Totals, add_up
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import BOS_ID, UNK_ID
+from tallygram.lm.vocabulary import BOS_ID, UNK_ID, Ids
 from tallygram.store.arrays import gathered, load_array, save_arrays
 from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock, windows_of_blocks, word_ids
@@ -52,21 +52,23 @@ class LookupPlan:
         first = batch - batch % self.round_size
         return range(first, min(first + self.round_size, self.batches))
 
-    def dealt_file(self, batch: int) -> Path:
-        return self.scratch / "dealt" / f"{batch}.bin"
+    def shuffled_file(self, batch: int) -> Path:
+        return self.scratch / "shuffled" / f"{batch}.bin"
 
     def scored_file(self, batches: range, partition: int) -> Path:
         return self.scratch / "scored" / f"{batches.start}-{partition}.bin"
 
 
-def deal_batch(plan: LookupPlan, batch: Batch) -> list[tuple[range, int]]:
+def shuffle_batch(plan: LookupPlan, batch: Batch) -> list[tuple[range, int]]:
     """Returns the rounds and partitions that now have work."""
     number, blocks = batch
     model = plan.model
     windows = windows_of_blocks(blocks, model.vocabulary.lazy(), model.order, plan.compiled)
-    segments, origins = deal(windows, model.layout.route(windows), len(model.layout), plan.compiled)
+    segments, origins = split_by_segment(
+        windows, model.layout.route(windows), len(model.layout), plan.compiled
+    )
     busy = np.flatnonzero([len(segment) for segment in segments])
-    save_arrays(plan.dealt_file(number), [*segments, origins.astype(np.uint32), busy])
+    save_arrays(plan.shuffled_file(number), [*segments, origins.astype(np.uint32), busy])
     return [(plan.round_of(number), partition) for partition in busy.tolist()]
 
 
@@ -76,7 +78,7 @@ def look_up_partition(plan: LookupPlan, work: tuple[range, int]) -> None:
         Lookup(plan.model, plan.model.order, plan.compiled),
         target_windows(plan.model.order),
     )
-    segments = (load_array(plan.dealt_file(batch), partition) for batch in batches)
+    segments = (load_array(plan.shuffled_file(batch), partition) for batch in batches)
     prob: list[Floats] = []
     matched: list[Orders] = []
     for group in gathered(segments, size):
@@ -144,7 +146,7 @@ def _mixed(plan: CollectPlan, batch: Batch) -> tuple[Floats, Orders]:
 
 def _in_reading_order(plan: LookupPlan, number: int) -> tuple[Floats, Orders]:
     partitions, batches = len(plan.model.layout), plan.round_of(number)
-    origins, busy = (load_array(plan.dealt_file(number), partitions + i) for i in (0, 1))
+    origins, busy = (load_array(plan.shuffled_file(number), partitions + i) for i in (0, 1))
     files = [plan.scored_file(batches, partition) for partition in busy.tolist()]
     place, origins = number - batches.start, origins.astype(np.intp)
     prob, matched = np.empty(len(origins)), np.empty(len(origins), np.uint8)

@@ -5,7 +5,7 @@ import polars as pl
 
 from tallygram.inputs.columns import no_usual_column
 from tallygram.lm.scoring.scorer import Scorer
-from tallygram.tasks.lm.score.read_rows import Batches
+from tallygram.tasks.lm.score.answer_rows import Batches
 
 GOOD = ("sentence_good", "good", "good_sentence", "grammatical")
 BAD = ("sentence_bad", "bad", "bad_sentence", "ungrammatical")

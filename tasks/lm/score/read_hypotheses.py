@@ -11,8 +11,8 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.records import Wanted
 from tallygram.lm.predicting.nbest import moses_rows, without_marks, without_numbers
-from tallygram.lm.settings.rescoring import RescoreSettings
-from tallygram.tasks.lm.score.read_rows import Batches
+from tallygram.lm.settings.using import RescoreSettings
+from tallygram.tasks.lm.score.answer_rows import Batches
 
 _SCORE_COLUMNS = ("score", "am_score", "acoustic_score", "decoder_score", "logprob")
 _COST = r"cost|distance|perplexity|entropy|(?<![a-z])(loss|nll|ppl|neg(ative|log)?)(?![a-z])"

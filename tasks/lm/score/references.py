@@ -19,7 +19,7 @@ from tallygram.inputs.records import Wanted, read_records
 from tallygram.inputs.sources import find_sources
 from tallygram.lm.predicting.nbest import without_marks
 from tallygram.lm.predicting.nbest_tuning import Hypotheses, Integers, cross_validated_errors, tune
-from tallygram.lm.settings.rescoring import RescoreSettings
+from tallygram.lm.settings.using import RescoreSettings
 from tallygram.text.scripts import UNSPACED_CHARACTER
 
 _BATCH = 100_000

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
-from tallygram.lm.scoring.perplexity import perplexity
+from tallygram.lm.scoring.scores import perplexity
 from tallygram.store.frames import load_frame, save_frame
 from tallygram.tasks.lm.score.excerpts import WORST_LINES
 

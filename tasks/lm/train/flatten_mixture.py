@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from tallygram.lm.arpa.imported_tree import entries
-from tallygram.lm.counting.windows import NO_WORD, Ids
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.scoring.lookup import Lookup
-from tallygram.tasks.lm.train.exchange import Exchange, received
-from tallygram.tasks.lm.train.shuffle import Partition, Sizes
+from tallygram.lm.vocabulary import NO_WORD, Ids
+from tallygram.tasks.lm.train.shuffle import Exchange, Partition, Sizes, received
 from tallygram.tasks.lm.train.write_entries import EntryFile
 
 

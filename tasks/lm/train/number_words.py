@@ -1,4 +1,4 @@
-"""Merging the blocks' words into one vocabulary, in DuckDB, which spills what does not fit."""
+"""A model's vocabulary: the words that --vocab names, or the corpus's, merged in DuckDB."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,19 +10,24 @@ import polars as pl
 import xxhash
 
 from tallygram.command.errors import DamagedCache, InputError, some_of
+from tallygram.inputs.sources import find_sources
+from tallygram.inputs.word_lists import read_words
+from tallygram.lm.arpa.foreign import refuse_model_file
 from tallygram.lm.counting.partitions import plan_ranges
 from tallygram.lm.model_tables import VOCAB_FILE, write_file
+from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.making import TrainSettings
 from tallygram.lm.vocabulary import UNK_ID
 from tallygram.sql.engine import Connection, select
 from tallygram.sql.frames import register_frames
 from tallygram.sql.working import working_database
 from tallygram.store.files import file_checksum
+from tallygram.store.folders import kind_of
 from tallygram.store.listing import FileEntries
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.read.token_blocks import MOST_TOKENS
 from tallygram.tasks.lm.train.training_data import TrainingData
-from tallygram.text.tokenizers import BOS, EOS, UNK
+from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
 
 
 @dataclass(frozen=True)
@@ -108,3 +113,49 @@ def _kept_words(
 def _name_of_set(words: pl.Series) -> str:
     hashes = np.fromiter((xxhash.xxh3_64_intdigest(word.encode()) for word in words), np.uint64)
     return f"{int(hashes.sum()):016x}"
+
+
+def fixed_vocabulary(
+    settings: TrainSettings, tokenizer: Tokenizer, scratch: Path
+) -> tuple[Path | None, list[str]]:
+    """A file of the words, and warnings.
+
+    A listed word that the tokenizer never gives is cut as it would be in the text. Otherwise all
+    its occurrences would count as <unk>.
+    """
+    if not settings.vocab:
+        return None, []
+    lists, changed = [], [pl.Series("word", [], pl.String)]
+    for item in settings.vocab:
+        if kind_of(item.path):
+            model = Ensemble.open(item.path)
+            lists.append(model.vocabulary["word"])
+            if model.tokenizer != tokenizer:
+                changed.append(tokenizer.never_gives(lists[-1]))
+            continue
+        for source in find_sources([item], scratch):
+            refuse_model_file(source)
+            lists.append(read_words(source, settings.for_side_files()))
+            changed.append(tokenizer.never_gives(lists[-1]))
+    listed, odd = pl.concat(lists), pl.concat(changed).unique().sort()
+    parts = tokenizer.cut(odd).explode(empty_as_null=False)
+    words = pl.concat([listed.filter(~listed.is_in(odd.implode())), parts]).unique()
+    save_parquet(words.to_frame("word"), scratch / "fixed.parquet", fast=True)
+    return scratch / "fixed.parquet", _warnings(odd, tokenizer)
+
+
+def _warnings(odd: pl.Series, tokenizer: Tokenizer) -> list[str]:
+    lowered = tokenizer.cut(odd).list.join(" ") == odd.str.to_lowercase()
+    warnings = []
+    if lowered.any():
+        warnings.append(
+            f"{some_of(odd.filter(lowered).to_list())} of --vocab are put in lower case, as the "
+            "text is; --keep-case keeps the capitals of both"
+        )
+    if not lowered.all():
+        examples = some_of(odd.filter(~lowered).to_list())
+        warnings.append(
+            f"the {tokenizer.name} tokenizer cuts or changes {examples} of --vocab, so the "
+            "vocabulary has their tokens instead; --tokenizer whitespace keeps them whole"
+        )
+    return warnings

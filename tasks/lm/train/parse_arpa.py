@@ -12,9 +12,8 @@ from tallygram.lm.arpa.imported_tree import entries
 from tallygram.lm.arpa.note import imported_tokenizer
 from tallygram.lm.arpa.reader import ArpaReader
 from tallygram.lm.counting.partitions import target_windows
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.settings.making import ImportSettings
-from tallygram.lm.vocabulary import BOS_ID, SPECIAL_WORDS
+from tallygram.lm.vocabulary import BOS_ID, SPECIAL_WORDS, Ids
 from tallygram.tasks.lm.train.write_entries import EntryFile, Uncounted
 from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
 

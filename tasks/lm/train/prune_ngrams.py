@@ -18,8 +18,7 @@ from tallygram.lm.smoothing.entropy_pruning import histogram, losses
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID
 from tallygram.store.arrays import load_array, save_arrays
-from tallygram.tasks.lm.train.exchange import Exchange, received
-from tallygram.tasks.lm.train.shuffle import Partition, Sizes
+from tallygram.tasks.lm.train.shuffle import Exchange, Partition, Sizes, received
 from tallygram.tasks.lm.train.write_entries import EntryFile
 
 # The sender's number, its partition, and what was sent to it.

@@ -5,7 +5,8 @@ from typing import Any
 
 from tallygram.command.errors import DamagedCache, InputError
 from tallygram.lm.counting.partitions import Layout
-from tallygram.lm.output.model_page import MODEL_PAGE, model_page
+from tallygram.lm.output.folder import MODEL_PAGE
+from tallygram.lm.output.model_page import model_page
 from tallygram.lm.settings.making import TrainSettings
 from tallygram.lm.smoothing.delta_tuning import GREATEST_DELTA, LEAST_DELTA
 from tallygram.lm.stored_model import StoredModel

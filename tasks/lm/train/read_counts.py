@@ -26,7 +26,7 @@ from tallygram.text.tokens import encode_lists
 
 
 @dataclass(frozen=True)
-class CountTable:
+class InputCounts:
     name: str
     blocks: list[CountBlock]
     provenance: Provenance | None  # None for a table that we did not write
@@ -56,7 +56,7 @@ def model_block(model: StoredModel, top: int, folder: Path, partition: int) -> C
     return CountBlock.save(folder / f"{partition}.bin", words, own_ids, np.concatenate(weights))
 
 
-def read_count_table(reading: Reading, top: int, work: tuple[Sequence[Source], Path]) -> CountTable:
+def read_count_list(reading: Reading, top: int, work: tuple[Sequence[Source], Path]) -> InputCounts:
     """The sources are the files of one table."""
     sources, folder = work
     name = sources[0].name
@@ -88,7 +88,7 @@ def read_count_table(reading: Reading, top: int, work: tuple[Sequence[Source], P
             f"{name} does not hold the complete counts that were exported: {gap}; export it again"
         )
     contradicts = bool(audit.lower_order_fault())
-    return CountTable(name, blocks, found, has_unknown, gap, audit.has_marks(), contradicts)
+    return InputCounts(name, blocks, found, has_unknown, gap, audit.has_marks(), contradicts)
 
 
 class _FurtherFields:

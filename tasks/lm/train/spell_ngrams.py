@@ -16,19 +16,17 @@ from tallygram.lm.arpa.note import tokenizer_note
 from tallygram.lm.counting import provenance
 from tallygram.lm.counting.partitions import target_windows
 from tallygram.lm.counting.provenance import Provenance
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.model_tables import ngrams_file
 from tallygram.lm.scoring.lookup import Lookup
 from tallygram.lm.settings.making import ExportSettings
 from tallygram.lm.smoothing.backoffs import require_backoff
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.vocabulary import BOS_ID, Ids
 from tallygram.store.arrays import Array
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import replacing
 from tallygram.store.table_files import save_parquet
-from tallygram.tasks.lm.train.exchange import Exchange, received
-from tallygram.tasks.lm.train.shuffle import Partition, Sizes
+from tallygram.tasks.lm.train.shuffle import Exchange, Partition, Sizes, received
 from tallygram.text.settings import SUBWORDS
 
 if sys.version_info >= (3, 14):
@@ -81,7 +79,7 @@ def check_arpa_export(model: StoredModel, settings: ExportSettings) -> list[str]
     return warnings
 
 
-def deal_by_own_words(section: ArpaSection, work: tuple[int, int]) -> Sizes:
+def shuffle_by_last_word(section: ArpaSection, work: tuple[int, int]) -> Sizes:
     """An n-gram's backoff lies in the partition of its last word, so send it there."""
     ids, log10_prob = _ngrams(section.model, section.order, work[1])
     # Spelling loads Numba in any case.
@@ -89,13 +87,13 @@ def deal_by_own_words(section: ArpaSection, work: tuple[int, int]) -> Sizes:
 
 
 def spell_arpa(section: ArpaSection, work: int | Partition) -> Path:
-    """The highest order is spelled from the model's partitions, and the others as dealt."""
-    dealt = work if isinstance(work, Partition) else None
+    """The highest order is spelled from the model's partitions, and others from inboxes."""
+    inbox = work if isinstance(work, Partition) else None
     partition = work.start[0] if isinstance(work, Partition) else work
     path = section.folder / f"{partition}.lines"
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft, draft.open("wb") as file:
-        for ids, *numbers in _arpa_rows(section, partition, dealt):
+        for ids, *numbers in _arpa_rows(section, partition, inbox):
             text = arpa_lines(
                 np.ascontiguousarray(ids), np.column_stack(numbers), *section.model.spellings
             )
@@ -104,17 +102,17 @@ def spell_arpa(section: ArpaSection, work: int | Partition) -> Path:
 
 
 def _arpa_rows(
-    section: ArpaSection, partition: int, dealt: Partition | None
+    section: ArpaSection, partition: int, inbox: Partition | None
 ) -> Iterator[tuple[Array, ...]]:
     """Batches of ids, log10 probabilities and, below the highest order, log10 backoffs."""
     model, size = section.model, target_windows(section.model.order)
-    if dealt is None:
+    if inbox is None:
         ids, log10_prob = _ngrams(model, section.order, partition)
         yield from (
             (ids[at : at + size], log10_prob[at : at + size]) for at in range(0, len(ids), size)
         )
         return
-    for ids, log10_prob in received(dealt, model.order):
+    for ids, log10_prob in received(inbox, model.order):
         rows, backoffs = Lookup(model, compiled=True).context_rows(partition, ids)
         yield ids, log10_prob, _log10(pl.Series(np.append(backoffs, 1)[rows]))
 

@@ -1,5 +1,6 @@
 """From settings to a plan for smoothing, and from its tables to a model with its manifest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 from tallygram.inputs.skips import by_reason, skips_table
 from tallygram.lm.model_tables import write_file
 from tallygram.lm.settings.making import TrainSettings
-from tallygram.lm.smoothing import METHODS
+from tallygram.lm.smoothing import METHODS, delta_tuning
 from tallygram.lm.smoothing.method import Discounts
-from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.stored_tokenizer import write_tokenizer
+from tallygram.lm.stored_model import StoredModel, write_tokenizer
 from tallygram.store.listing import FileEntries, Listing
+from tallygram.tasks.corpus.read.token_blocks import WordBlock, windows_of_blocks
 from tallygram.tasks.lm.train.count_partitions import Counts, CountsOfCounts
 from tallygram.tasks.lm.train.number_words import Vocabulary
 from tallygram.tasks.lm.train.publish_model import table_facts
@@ -83,3 +84,13 @@ def _fallback_warnings(discounts: list[Discounts]) -> list[str]:
         for order, found in enumerate(discounts, 1)
         if found.fallback
     ]
+
+
+def tune_delta(unsmoothed: StoredModel, held_out: Sequence[Sequence[WordBlock]]) -> float:
+    if not held_out:
+        observations = delta_tuning.left_out_in_turn(unsmoothed)
+    else:
+        words = unsmoothed.vocabulary.lazy()
+        batches = (windows_of_blocks(blocks, words, unsmoothed.order) for blocks in held_out)
+        observations = delta_tuning.held_out(unsmoothed, batches)
+    return delta_tuning.best_delta(observations, unsmoothed.method.outcomes)

@@ -16,7 +16,7 @@ from tallygram.lm.settings.making import TrainSettings
 from tallygram.lm.stored_model import StoredModel
 from tallygram.store.folders import kind_of
 from tallygram.tasks.corpus.read.token_blocks import WordBlock
-from tallygram.tasks.lm.train.read_counts import CountTable
+from tallygram.tasks.lm.train.read_counts import InputCounts
 from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
@@ -36,7 +36,7 @@ class TrainingData:
 def sort_inputs(
     settings: TrainSettings, scratch: Path
 ) -> tuple[list[Source], list[list[Source]], list[StoredModel]]:
-    """The text files, the files of each count table, and the models. Text comes only alone."""
+    """The text files, the files of each count list, and the models. Text comes only alone."""
     folders = [item.path for item in settings.inputs if kind_of(item.path)]
     files = [item for item in settings.inputs if item.path not in folders]
     groups = _each_file_once(find_sources([item], scratch) for item in files)
@@ -75,7 +75,7 @@ def mergeable_provenance(model: StoredModel, order: int) -> Provenance:
 
 
 def merge_counts(
-    settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]
+    settings: TrainSettings, subwords: Tokenizer | None, tables: list[InputCounts]
 ) -> TrainingData:
     blocks = [block for table in tables for block in table.blocks]
     warnings = [_admit_partial(settings, table) for table in tables if table.gap]
@@ -95,7 +95,7 @@ def merge_counts(
     )
 
 
-def _admit_partial(settings: TrainSettings, table: CountTable) -> str:
+def _admit_partial(settings: TrainSettings, table: InputCounts) -> str:
     """The warning, if the method needs neither the rare n-grams nor the lower orders."""
     fact = f"{table.name} does not hold the complete counts of a corpus: {table.gap}"
     methods = ["mle", "add-delta", *(["stupid-backoff"] if settings.order == 1 else [])]
@@ -116,7 +116,7 @@ def _admit_partial(settings: TrainSettings, table: CountTable) -> str:
 
 
 def _tokenizer(
-    settings: TrainSettings, subwords: Tokenizer | None, tables: list[CountTable]
+    settings: TrainSettings, subwords: Tokenizer | None, tables: list[InputCounts]
 ) -> Tokenizer:
     users = {table.provenance.tokenizer: table.name for table in tables if table.provenance}
     if settings.tokenizer:
@@ -140,8 +140,8 @@ def _tokenizer(
     )
 
 
-def _is_mapped(tables: list[CountTable]) -> bool:
-    def mapping(table: CountTable) -> str | None:
+def _is_mapped(tables: list[InputCounts]) -> bool:
+    def mapping(table: InputCounts) -> str | None:
         if table.provenance:
             return table.provenance.unknown_mapping
         return table.name if table.has_unknown else None  # nothing says which words those were

@@ -1,6 +1,6 @@
 """Writing a model that has probabilities but no counts: an imported, mixed or pruned one.
 
-Its n-grams come as *entries* (`lm/imported_tree.py`), in numbered files in any order.
+Its n-grams come as *entries* (`lm/arpa/imported_tree.py`), in numbered files in any order.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tallygram.lm.arpa.imported_tree import imported_levels, summed_entries
 from tallygram.lm.counting.levels import Floats, Level
 from tallygram.lm.counting.partitions import Layout, is_terminal
-from tallygram.lm.counting.windows import Ids, context_column
+from tallygram.lm.counting.windows import context_column
 from tallygram.lm.model_tables import (
     VOCAB_FILE,
     PartitionWriter,
@@ -25,9 +25,10 @@ from tallygram.lm.model_tables import (
 )
 from tallygram.lm.smoothing.backoffs import shorter_probs, unseen_mass
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.vocabulary import Ids
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.listing import FileEntries
-from tallygram.tasks.lm.train.shuffle import Dealing, Partition, Sizes
+from tallygram.tasks.lm.train.shuffle import Partition, Routing, Sizes
 from tallygram.text.tokenizers import Tokenizer
 
 # Below this, a probability does not fit in 32 bits.
@@ -88,9 +89,9 @@ class EntryWriter:
     tables: Path
 
 
-def shuffle_entries(order: int, dealing: Dealing, batch: tuple[int, Sequence[Path]]) -> Sizes:
+def shuffle_entries(order: int, routing: Routing, batch: tuple[int, Sequence[Path]]) -> Sizes:
     files = [load_array(path, 0) for path in batch[1]]
-    return dealing.save(batch[0], np.concatenate([np.empty((0, order + 3), np.int32), *files]))
+    return routing.save(batch[0], np.concatenate([np.empty((0, order + 3), np.int32), *files]))
 
 
 def write_unigrams(model: Uncounted, tables: Path) -> FileEntries:

@@ -9,7 +9,7 @@ from tallygram.evaluation.metrics.pairs import Pairs, Places, TextMetric, bounds
 from tallygram.evaluation.metrics.words import words_hints, words_of, words_signature
 from tallygram.runs.statistics.measure import Floats, Measure, means, ratio
 from tallygram.runs.statistics.metric import Metric
-from tallygram.text.sentences import break_sentences
+from tallygram.text.prose import break_sentences
 
 
 class Rouge(TextMetric):

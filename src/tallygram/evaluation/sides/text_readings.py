@@ -18,8 +18,8 @@ from tallygram.evaluation.settings.text import (
     TextSettings,
 )
 from tallygram.evaluation.sides.side_texts import SideTexts, beyond_latin
+from tallygram.text.prose import break_sentences
 from tallygram.text.scripts import INVISIBLE
-from tallygram.text.sentences import break_sentences
 
 # Accents, Arabic hamzas, kana's voicing marks and Hangul's vowels, which NFC joins to a letter.
 _COMBINING = r"[\u0300-\u036F\u0653-\u0655\u3099\u309A\u1161-\u1175]"

@@ -11,7 +11,8 @@ import numpy as np
 from tallygram.lm.counting.levels import Floats, Level
 from tallygram.lm.counting.partitions import Start
 from tallygram.lm.counting.sorting import pair, sorting_order, unpair
-from tallygram.lm.counting.windows import NO_WORD, Ids, context_column, with_payload
+from tallygram.lm.counting.windows import context_column, with_payload
+from tallygram.lm.vocabulary import NO_WORD, Ids
 
 
 class RepeatedEntry(Exception):

@@ -1,4 +1,4 @@
-"""Telling whether a count table is all the counts of some corpus, in one pass and little memory.
+"""Telling whether a count list is all the counts of some corpus, in one pass and little memory.
 
 In a whole table, whatever ends a window that is not a sentence's last begins another window, and
 each lower order is the sum of the windows that end in it. Both are equalities between weighted

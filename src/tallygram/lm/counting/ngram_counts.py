@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from tallygram.lm.counting.levels import Level, Mask
 from tallygram.lm.counting.sorting import Integers, pair, run_numbers, sorting_order, unpair
-from tallygram.lm.counting.windows import Ids, columns_in_order, context_column, weights_of
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.counting.windows import columns_in_order, context_column, weights_of
+from tallygram.lm.vocabulary import BOS_ID, Ids
 
 
 class _Merged(NamedTuple):

@@ -17,16 +17,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.counting.windows import Ids, context_column
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.counting.windows import context_column
+from tallygram.lm.vocabulary import BOS_ID, Ids
 
 Start = tuple[int, ...]
 
 # Ids in a partition's windows. At this size its arrays stay in the processor's cache.
 PARTITION_CELLS = 1_250_000
-# The most segments that a batch is dealt into. With more, each would be too small to repay a read.
+# The most segments that a batch is split into. With more, each would be too small to repay a read.
 FAN_OUT = 1024
-# Beyond that, ranges are first dealt in groups of this many, or of a power of it.
+# Beyond that, ranges are first shuffled in groups of this many, or of a power of it.
 GROUP_RANGES = 128
 
 
@@ -64,20 +64,20 @@ def range_numbers(firsts: Sequence[int], words: Ids) -> NDArray[np.int32]:
     return table.take(words - firsts[0] if firsts[0] else words, mode="clip")
 
 
-def deal(
+def split_by_segment(
     windows: Ids, numbers: NDArray[np.int32], segments: int, compiled: bool = False
 ) -> tuple[list[Ids], NDArray[np.intp]]:
     """The windows of each segment, and where each came from."""
     if compiled:
-        from tallygram.lm.counting.window_kernels import deal_rows
+        from tallygram.lm.counting.window_kernels import sort_by_segment
 
-        dealt, origins, ends = deal_rows(np.ascontiguousarray(windows), numbers, segments)
+        shuffled, origins, ends = sort_by_segment(np.ascontiguousarray(windows), numbers, segments)
     else:
         # NumPy's stable sort is a radix sort for 16 bits and fewer.
         origins = np.argsort(numbers.astype(np.min_scalar_type(segments)), kind="stable")
-        dealt = windows.take(origins, axis=0)
+        shuffled = windows.take(origins, axis=0)
         ends = np.bincount(numbers, minlength=segments).cumsum()
-    return np.split(dealt, ends[:-1]), origins
+    return np.split(shuffled, ends[:-1]), origins
 
 
 class Layout:

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.command.compiling import compiled
-from tallygram.lm.counting.windows import Ids
-from tallygram.lm.vocabulary import EOS_ID
+from tallygram.lm.vocabulary import EOS_ID, Ids
 
 Places = NDArray[np.intp]
 
@@ -30,20 +29,20 @@ def slide_windows(ids: Ids, lengths: NDArray[np.int64], padding: tuple[int, ...]
 
 
 @compiled
-def deal_rows(rows: Ids, segments: Ids, count: int) -> tuple[Ids, Places, Places]:
+def sort_by_segment(rows: Ids, segments: Ids, count: int) -> tuple[Ids, Places, Places]:
     """A counting sort: the rows by segment, their origins, and each segment's end."""
     ends = np.zeros(count + 1, np.intp)
     for segment in segments:
         ends[np.uint32(segment + 1)] += 1
     ends = np.cumsum(ends)
-    dealt, origins = np.empty(rows.shape, np.int32), np.empty(len(rows), np.intp)
+    shuffled, origins = np.empty(rows.shape, np.int32), np.empty(len(rows), np.intp)
     for row in range(len(rows)):
         place = np.uint64(ends[np.uint32(segments[row])])
         ends[np.uint32(segments[row])] += 1
         origins[place] = row
         for column in range(rows.shape[1]):
-            dealt[place, column] = rows[row, column]
-    return dealt, origins, ends[:-1]
+            shuffled[place, column] = rows[row, column]
+    return shuffled, origins, ends[:-1]
 
 
 @compiled
@@ -61,7 +60,7 @@ def gather_columns(rows: Ids, order: Places) -> Ids:
 def merge_runs(
     context: Ids, word: Ids, count: NDArray[np.int64]
 ) -> tuple[Ids, Ids, NDArray[np.int64], Ids, Ids]:
-    """As `counting._merge`. A run's row is rewritten at each step, to spare a branch."""
+    """As `ngram_counts._merge`. A run's row is rewritten at each step, to spare a branch."""
     contexts, words, sizes, runs = np.empty((4, len(word)), np.int32)
     sums, run, total, size, last = np.empty(len(word), np.int64), -1, 0, 0, -1
     for row in range(len(word)):
@@ -76,7 +75,7 @@ def merge_runs(
 
 @compiled
 def arrange_by_context(context: Ids, real: NDArray[np.bool_]) -> tuple[Ids, Places, Ids]:
-    """As `counting._arrange`, by a counting sort that puts the others' n-grams last."""
+    """As `ngram_counts._arrange`, by a counting sort that puts the others' n-grams last."""
     starts = np.zeros(len(real), np.int32)
     for each in context:
         starts[np.uint32(each)] += 1

@@ -4,20 +4,13 @@ Near a sentence's start the context is padded with `<s>`, so that every row has 
 Columns are found from the right, so a row may carry more, such as a weight, on its left.
 """
 
-from array import array
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tallygram.lm.vocabulary import BOS_ID, EOS_ID
-
-Ids = NDArray[np.int32]
-
-# Pads a context that does not reach back to the sentence's start.
-NO_WORD = -1
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID, Ids
 
 
 def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int, compiled: bool = False) -> Ids:
@@ -62,8 +55,3 @@ def weights_of(windows: Ids, order: int) -> NDArray[np.int64] | None:
     if windows.shape[1] == order:
         return None
     return np.ascontiguousarray(windows[:, :2]).view(np.int64)[:, 0]
-
-
-def packed_ids(ids: Iterable[int]) -> bytes:
-    """As 32-bit numbers, the form that is quickest to join and to pass to a compiled loop."""
-    return array("i", ids).tobytes()

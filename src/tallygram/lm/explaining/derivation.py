@@ -7,9 +7,8 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.errors import TallygramError
-from tallygram.lm.explaining.context_counts import ContextCounts
 from tallygram.lm.explaining.explanation import Explanation
-from tallygram.lm.explaining.formulas import Working, work_out
+from tallygram.lm.explaining.formulas import Calculation, ContextCounts, calculate
 from tallygram.lm.scoring.ensemble import Component, Ensemble
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import ids_of
@@ -50,8 +49,8 @@ def _part(component: Component, context: Sequence[str], word: str, share: float)
     if ignored not in ("", BOS):
         notes.append(f"a model of order {model.order} does not see as far back as {ignored!r}")
     steps = [
-        {"order": order, "ngram": known[len(known) - order :], **vars(working)}
-        for order, working in _workings(model, ids)
+        {"order": order, "ngram": known[len(known) - order :], **vars(calculation)}
+        for order, calculation in _calculations(model, ids)
     ]
     return {
         "name": component.name,
@@ -65,16 +64,16 @@ def _part(component: Component, context: Sequence[str], word: str, share: float)
     }
 
 
-def _workings(model: StoredModel, ids: list[int]) -> Iterator[tuple[int, Working]]:
+def _calculations(model: StoredModel, ids: list[int]) -> Iterator[tuple[int, Calculation]]:
     """Lowest order first. Order 0 is the uniform distribution, where unigrams build on it."""
     lower = 1 / model.method.outcomes
     for order in range(1 if model.method.backs_off else len(ids), len(ids) + 1):
-        working = work_out(ContextCounts(model, tuple(ids[-order:-1])), ids[-1], lower)
-        if order == 1 and "lower" in working.numbers:
+        calculation = calculate(ContextCounts(model, tuple(ids[-order:-1])), ids[-1], lower)
+        if order == 1 and "lower" in calculation.numbers:
             numbers = {"outcomes": model.method.outcomes, "prob": lower}
-            yield 0, Working(numbers, {"prob": "1 / outcomes"})
-        yield order, working
-        lower = working.numbers["prob"]
+            yield 0, Calculation(numbers, {"prob": "1 / outcomes"})
+        yield order, calculation
+        lower = calculation.numbers["prob"]
 
 
 def _caveats(model: StoredModel) -> Iterator[str]:

@@ -27,7 +27,7 @@ class Explanation:
             yield f"{model['name']}: {model['smoothing']}, order {model['order']}"
             yield from (f"  Note: {note}" for note in model["notes"])
             for step in model["steps"]:
-                yield from ("", *_step_lines(step))
+                yield from ("", *_order_lines(step))
             yield ""
         if len(self.models) > 1:
             yield from (*self._mixture_lines(), "")
@@ -53,7 +53,7 @@ class Explanation:
         return notebook.preformatted(repr(self))
 
 
-def _step_lines(step: dict[str, Any]) -> Iterator[str]:
+def _order_lines(step: dict[str, Any]) -> Iterator[str]:
     numbers, formulas = step["numbers"], step["formulas"]
     title = _conditional(step["ngram"]) if step["order"] else "every word alike"
     yield f"Order {step['order']}: {title}"

@@ -2,10 +2,92 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from tallygram.lm.explaining.context_counts import ContextCounts
+from tallygram.lm.counting.levels import Floats
+from tallygram.lm.model_tables import contexts_file, ngrams_file
+from tallygram.lm.scoring.lookup import Lookup
+from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.vocabulary import BOS_ID
+
+
+@dataclass(frozen=True)
+class ContextCounts:
+    model: StoredModel
+    context: tuple[int, ...]  # in reading order
+
+    @property
+    def order(self) -> int:
+        return len(self.context) + 1
+
+    @property
+    def has_counts(self) -> bool:
+        return bool(self.model.manifest["counts"] != "absent")
+
+    @property
+    def discounts(self) -> list[float]:
+        return list(self.model.manifest["discounts"][self.order - 1])
+
+    def threshold(self, order: int) -> int:
+        """N-grams of this order with at most this count were pruned."""
+        thresholds = self.model.settings.get("prune") or [0]
+        return int(thresholds[min(order, len(thresholds)) - 1])
+
+    @cached_property
+    def followers(self) -> pl.DataFrame:
+        """`word`, `prob` and any `count` of the stored n-grams that begin with the context."""
+        columns = [f"w{self.order}", "prob", *["count"] * self.has_counts]
+        rows = self._rows(ngrams_file(self.order, self._partition), columns)
+        return rows.rename({columns[0]: "word"})
+
+    def own(self, column: str) -> Any:
+        """The context's `total` or `backoff`, or None if it is not stored."""
+        return self._rows(contexts_file(self.order, self._partition), [column])[column].first()
+
+    def of_word(self, column: str, word: int) -> Any:
+        return self.followers.filter(word=word)[column].first()
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """For each word of the vocabulary."""
+        counts = np.zeros(self.model.vocabulary.height, np.int64)
+        counts[self.followers["word"].to_numpy()] = self.followers["count"].to_numpy()
+        return counts
+
+    @property
+    def can_be_extended(self) -> bool:
+        """Whether the model holds words that stand before the context."""
+        return self.order < self.model.order and self.context[:1] != (BOS_ID,)
+
+    def continuation_counts(self) -> NDArray[np.int64]:
+        """For each word, how many distinct words stand before the context and it."""
+        layout, longer, nearest_first = self.model.layout, self.order + 1, self.context[::-1]
+        counts = np.zeros(self.model.vocabulary.height, np.int64)
+        first, last = layout.find(nearest_first), layout.find((*nearest_first, len(counts)))
+        for partition in {layout.holder(each, longer) for each in range(first, last + 1)}:
+            rows = self._rows(ngrams_file(longer, partition), [f"w{longer}"], first_word=2)
+            counts += np.bincount(rows.to_series().to_numpy(), minlength=len(counts))
+        return counts
+
+    def lower_probs(self) -> Floats:
+        """Every word's probability after the context without its first word."""
+        return Lookup(self.model).distribution(self.context[1:])
+
+    @property
+    def _partition(self) -> int:
+        layout = self.model.layout
+        return layout.holder(layout.find(self.context[::-1]), self.order)
+
+    def _rows(self, file: str, columns: list[str], first_word: int = 1) -> pl.DataFrame:
+        words = {f"w{place}": id for place, id in enumerate(self.context, first_word)}
+        rows = self.model.read(file, [*words, *columns])
+        return (rows.filter(**words) if words else rows).select(columns)
+
 
 TERMS = {
     "count": "how often the word followed the context",
@@ -29,14 +111,14 @@ TERMS = {
 
 
 @dataclass(frozen=True)
-class Working:
+class Calculation:
     numbers: dict[str, float]
     # How some of the numbers follow from the others. The last is `prob`.
     formulas: dict[str, str]
     note: str | None = None
 
 
-def work_out(seen: ContextCounts, word: int, lower: float) -> Working:
+def calculate(seen: ContextCounts, word: int, lower: float) -> Calculation:
     smoothing = seen.model.settings["smoothing"]
     if smoothing in _FROM_TOTALS:
         return _FROM_TOTALS[smoothing](seen, word, lower)
@@ -46,7 +128,7 @@ def work_out(seen: ContextCounts, word: int, lower: float) -> Working:
         return _after_pruning(seen, word, lower, _pruning(seen.order, threshold))
     if not seen.counts.any():
         note = "the context was never seen"
-        return Working({"lower": lower, "prob": lower}, {"prob": "lower"}, note)
+        return Calculation({"lower": lower, "prob": lower}, {"prob": "lower"}, note)
     return _FROM_ALL_COUNTS[smoothing](seen, word, lower)
 
 
@@ -54,21 +136,25 @@ def _pruning(order: int, threshold: int) -> str:
     return f"{order}-grams with a count up to {threshold} were pruned"
 
 
-def _as_stored(seen: ContextCounts, word: int, lower: float, loss: str | None = None) -> Working:
+def _as_stored(
+    seen: ContextCounts, word: int, lower: float, loss: str | None = None
+) -> Calculation:
     note = loss and f"{loss}, so the counts behind the stored numbers are incomplete"
     if (stored := seen.of_word("prob", word)) is not None:
         counts = {}
         if seen.has_counts:
             counts = {"count": seen.of_word("count", word), "total": seen.own("total")}
-        return Working(counts | {"stored": stored, "prob": stored}, {"prob": "stored"}, note)
+        return Calculation(counts | {"stored": stored, "prob": stored}, {"prob": "stored"}, note)
     backoff = seen.own("backoff")
     absent = f"the {'context' if backoff is None else 'n-gram'} is not stored"
     backoff = 1 if backoff is None else backoff
     numbers = {"backoff": backoff, "lower": lower, "prob": backoff * lower}
-    return Working(numbers, {"prob": "backoff × lower"}, "; ".join(filter(None, [absent, note])))
+    return Calculation(
+        numbers, {"prob": "backoff × lower"}, "; ".join(filter(None, [absent, note]))
+    )
 
 
-def _after_pruning(seen: ContextCounts, word: int, lower: float, loss: str) -> Working:
+def _after_pruning(seen: ContextCounts, word: int, lower: float, loss: str) -> Calculation:
     """A kept n-gram's own share needs only its count and the total, which both stay."""
     smoothing, (count, total) = seen.model.settings["smoothing"], _counts(seen, word)
     by_raw_count = smoothing == "absolute" or (
@@ -78,7 +164,7 @@ def _after_pruning(seen: ContextCounts, word: int, lower: float, loss: str) -> W
         return _as_stored(seen, word, lower, loss)
     discount, backoff = seen.discounts[:count][-1], seen.own("backoff")
     numbers = {"count": count, "total": total, "discount": discount, "backoff": backoff}
-    return Working(
+    return Calculation(
         numbers | {"lower": lower, "prob": (count - discount) / total + backoff * lower},
         {"prob": "(count - discount) / total + backoff × lower"},
         f"{loss}; the backoff is as stored, and has their share too",
@@ -91,13 +177,13 @@ def _counts(seen: ContextCounts, word: int) -> tuple[int, int]:
 
 def _interpolated(
     numbers: dict[str, float], own: tuple[str, float], backoff: tuple[str, float], lower: float
-) -> Working:
+) -> Calculation:
     """From the word's own share and the backoff, each as a formula and its value."""
     numbers |= {"backoff": backoff[1], "lower": lower, "prob": own[1] + backoff[1] * lower}
-    return Working(numbers, {"backoff": backoff[0], "prob": f"{own[0]} + backoff × lower"})
+    return Calculation(numbers, {"backoff": backoff[0], "prob": f"{own[0]} + backoff × lower"})
 
 
-def _kneser_ney(seen: ContextCounts, word: int, lower: float) -> Working:
+def _kneser_ney(seen: ContextCounts, word: int, lower: float) -> Calculation:
     numbers: dict[str, float] = {"count": int(seen.counts[word])}
     counts, part, whole = seen.counts, "count", "total"
     if seen.can_be_extended:
@@ -117,7 +203,7 @@ def _kneser_ney(seen: ContextCounts, word: int, lower: float) -> Working:
     )
 
 
-def _witten_bell(seen: ContextCounts, word: int, lower: float) -> Working:
+def _witten_bell(seen: ContextCounts, word: int, lower: float) -> Calculation:
     (count, total), followers = _counts(seen, word), int(np.count_nonzero(seen.counts))
     return _interpolated(
         {"count": count, "total": total, "followers": followers},
@@ -127,7 +213,7 @@ def _witten_bell(seen: ContextCounts, word: int, lower: float) -> Working:
     )
 
 
-def _absolute(seen: ContextCounts, word: int, lower: float) -> Working:
+def _absolute(seen: ContextCounts, word: int, lower: float) -> Calculation:
     (count, total), followers = _counts(seen, word), int(np.count_nonzero(seen.counts))
     [discount] = seen.discounts
     return _interpolated(
@@ -138,7 +224,7 @@ def _absolute(seen: ContextCounts, word: int, lower: float) -> Working:
     )
 
 
-def _katz(seen: ContextCounts, word: int, lower: float) -> Working:
+def _katz(seen: ContextCounts, word: int, lower: float) -> Calculation:
     count, total = _counts(seen, word)
     ratios = np.array([1, *seen.discounts, 1]).take(seen.counts, mode="clip")
     ratio, freed = float(ratios[word]), float(seen.counts @ (1 - ratios))
@@ -147,7 +233,7 @@ def _katz(seen: ContextCounts, word: int, lower: float) -> Working:
     if seen.context and np.count_nonzero(seen.counts) == seen.model.method.outcomes:
         numbers |= {"ratio": ratio, "freed": freed, "prob": ratio * count / (total - freed)}
         note = "every outcome followed the context, so nothing is left for the lower order"
-        return Working(numbers, {"prob": "ratio × count / (total - freed)"}, note)
+        return Calculation(numbers, {"prob": "ratio × count / (total - freed)"}, note)
     if not freed:
         numbers["spare"], freed, total, whole = 1, 1, total + 1, "(total + spare)"
     formula, own = f"ratio × count / {whole}", ratio * count / total
@@ -155,50 +241,50 @@ def _katz(seen: ContextCounts, word: int, lower: float) -> Working:
         numbers |= {"ratio": ratio, "freed": freed}
         return _interpolated(numbers, (formula, own), (f"freed / {whole}", freed / total), lower)
     if count:
-        return Working(numbers | {"ratio": ratio, "prob": own}, {"prob": formula})
+        return Calculation(numbers | {"ratio": ratio, "prob": own}, {"prob": formula})
     unseen = float(seen.lower_probs()[seen.counts == 0].sum())
     backoff = freed / total / unseen
     numbers |= {"freed": freed, "lower_unseen": unseen, "backoff": backoff, "lower": lower}
     formulas = {"backoff": f"freed / {whole} / lower_unseen", "prob": "backoff × lower"}
-    return Working(numbers | {"prob": backoff * lower}, formulas)
+    return Calculation(numbers | {"prob": backoff * lower}, formulas)
 
 
-def _stupid_backoff(seen: ContextCounts, word: int, lower: float) -> Working:
+def _stupid_backoff(seen: ContextCounts, word: int, lower: float) -> Calculation:
     (count, total), method = _counts(seen, word), seen.model.method
     numbers: dict[str, float] = {"count": count, "total": total}
     if not seen.context:
         numbers |= {"outcomes": method.outcomes, "prob": (count + 1) / (total + method.outcomes)}
-        return Working(numbers, {"prob": "(count + 1) / (total + outcomes)"})
+        return Calculation(numbers, {"prob": "(count + 1) / (total + outcomes)"})
     if count:
-        return Working(numbers | {"prob": count / total}, {"prob": "count / total"})
+        return Calculation(numbers | {"prob": count / total}, {"prob": "count / total"})
     note, backoff = None, method.unseen_context_backoff
     if threshold := seen.threshold(seen.order):
         numbers, note = {}, f"the n-gram is not stored; {_pruning(seen.order, threshold)}"
     numbers |= {"backoff": backoff, "lower": lower, "prob": backoff * lower}
-    return Working(numbers, {"prob": "backoff × lower"}, note)
+    return Calculation(numbers, {"prob": "backoff × lower"}, note)
 
 
-def _add_delta(seen: ContextCounts, word: int, lower: float) -> Working:
+def _add_delta(seen: ContextCounts, word: int, lower: float) -> Calculation:
     count, total = _counts(seen, word)
     delta, outcomes = seen.model.settings["delta"], seen.model.method.outcomes
     numbers = {"count": count, "total": total, "delta": delta, "outcomes": outcomes}
-    return Working(
+    return Calculation(
         numbers | {"prob": (delta + count) / (delta * outcomes + total)},
         {"prob": "(delta + count) / (delta × outcomes + total)"},
         None if total else "the context was never seen",
     )
 
 
-def _mle(seen: ContextCounts, word: int, lower: float) -> Working:
+def _mle(seen: ContextCounts, word: int, lower: float) -> Calculation:
     count, total = _counts(seen, word)
     if not total:
         note = "the context was never seen, and 0 / 0 is taken as 0"
-        return Working({"count": 0, "total": 0, "prob": 0.0}, {"prob": "0"}, note)
+        return Calculation({"count": 0, "total": 0, "prob": 0.0}, {"prob": "0"}, note)
     numbers = {"count": count, "total": total, "prob": count / total}
-    return Working(numbers, {"prob": "count / total"})
+    return Calculation(numbers, {"prob": "count / total"})
 
 
-Rule = Callable[[ContextCounts, int, float], Working]
+Rule = Callable[[ContextCounts, int, float], Calculation]
 _FROM_TOTALS: dict[str, Rule] = {
     "stupid-backoff": _stupid_backoff,
     "add-delta": _add_delta,

@@ -1,12 +1,15 @@
-"""What there is to say of a stored model or vector set."""
+"""What there is to say of a stored model."""
 
 from pathlib import Path
 from typing import Any
 
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.lm.describe import describe
-from tallygram.lm.output.model_page import MODEL_PAGE
+from tallygram.sql.lm.views import model_views
+from tallygram.sql.views import names_of
 from tallygram.store.folders import Manifest
+from tallygram.store.table_sets import stored_facts
+
+MODEL_PAGE = "model.html"
 
 
 def model_outcome(folder: Path, manifest: Manifest, page: Path | None = None) -> Outcome:
@@ -24,7 +27,9 @@ def model_outcome(folder: Path, manifest: Manifest, page: Path | None = None) ->
         table_shown = PrintedTable("Model", ["order", "n-grams", *discounts], rows)
         ranking = "prob" if summary["counts"] == "absent" else "count"
         query = f"select * from ngrams_{min(len(rows), 3)} order by {ranking} desc limit 10"
-    notes = _notes(summary, *([f"Read: {read}"] if read else []), f"Counts: {summary['counts']}")
+    notes = folder_notes(
+        summary, *([f"Read: {read}"] if read else []), f"Counts: {summary['counts']}"
+    )
     return Outcome(
         summary,
         [table_shown],
@@ -36,21 +41,7 @@ def model_outcome(folder: Path, manifest: Manifest, page: Path | None = None) ->
     )
 
 
-def vector_set_outcome(folder: Path, summary: dict[str, Any]) -> Outcome:
-    figures = {name: summary[name] for name in ("documents", "empty", "terms", "cells")}
-    values = ", ".join(f"{value:.4g}" for value in summary["singular_values"][:10])
-    return Outcome(
-        summary,
-        [PrintedTable.of_figures("Vector set", figures)],
-        notes=_notes(summary, *([f"Largest singular values: {values}"] if values else [])),
-        warnings=summary["warnings"],
-        output=folder,
-        query="select * from bags order by weight desc limit 10",
-        headline="{documents:,} documents, {terms:,} terms".format(**figures),
-    )
-
-
-def _notes(summary: dict[str, Any], *own: str) -> list[str]:
+def folder_notes(summary: dict[str, Any], *own: str) -> list[str]:
     settings = ", ".join(
         name if value is True else f"{name} {value}"
         for name, value in summary["settings"].items()
@@ -58,3 +49,13 @@ def _notes(summary: dict[str, Any], *own: str) -> list[str]:
     )
     size = f"Size: {summary['bytes'] / 1e6:,.2f} MB"
     return [f"Settings: {settings}", *own, size, f"Views: {', '.join(summary['views'])}"]
+
+
+def describe(manifest: Manifest) -> dict[str, Any]:
+    facts = stored_facts(manifest)
+    if "components" in facts:
+        facts["components"] = [
+            {"name": each["name"], "weight": each["weight"], "settings": each["model"]["settings"]}
+            for each in facts["components"]
+        ]
+    return {"kind": "model", **facts, "views": names_of(model_views(manifest))}

@@ -8,8 +8,7 @@ import polars as pl
 
 from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.lm.settings.rescoring import RescoreSettings
-from tallygram.lm.settings.using import RowSettings, ScoreSettings
+from tallygram.lm.settings.using import RescoreSettings, RowSettings, ScoreSettings
 
 _SHOWN_ROWS = 1000
 

@@ -6,9 +6,8 @@ from itertools import chain
 import numpy as np
 
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import NO_WORD
 from tallygram.lm.scoring.ensemble import Ensemble
-from tallygram.lm.vocabulary import BOS_ID, EOS_ID, SPECIAL_WORDS
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID, NO_WORD, SPECIAL_WORDS
 
 # The ids before a blank, of each option, and after it.
 Around = tuple[list[int], list[list[int]], list[int]]

@@ -1,12 +1,12 @@
-"""Continuing a sentence: greedily, by beam search, or by sampling. <unk> is never produced."""
+"""Choosing next words: ranking them, and continuing a sentence. <unk> is never generated."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.predicting.ranking import top
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.using import Decoding
 from tallygram.lm.vocabulary import EOS_ID, UNK_ID
@@ -89,3 +89,19 @@ def _beam_search(model: Ensemble, history: Sequence[int], how: Decoding) -> Cont
             break
         beam = ahead
     return finished or beam[0]
+
+
+def top(prob: Floats, k: int) -> NDArray[np.intp]:
+    """The places of the k greatest values above 0, greatest first. The earlier place wins a tie."""
+    # Ids fall by frequency, so the first few give a floor that few other words reach.
+    head = prob[: max(4 * k, 256)]
+    floor = np.partition(head, -k)[-k] if k < len(head) else 0
+    candidates = np.flatnonzero(prob >= floor if floor > 0 else prob > 0)
+    return candidates[np.argsort(-prob[candidates], kind="stable")[:k]]
+
+
+def softmax10(log10_scores: Floats) -> Floats:
+    """Along the last axis. Where every score is -inf, all are 0."""
+    best = log10_scores.max(axis=-1, keepdims=True)
+    weights = 10 ** (log10_scores - np.where(np.isfinite(best), best, 0))
+    return np.asarray(weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1), np.float64)

@@ -9,8 +9,7 @@ import numpy as np
 from tallygram.command.errors import InputError
 from tallygram.lm.counting.levels import Floats
 from tallygram.lm.predicting.blanks import vocabulary_scores
-from tallygram.lm.predicting.generation import continue_sentence
-from tallygram.lm.predicting.ranking import softmax10, top
+from tallygram.lm.predicting.generation import continue_sentence, softmax10, top
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.lm.scoring.scores import Blank
 from tallygram.lm.settings.using import Decoding, WordListing

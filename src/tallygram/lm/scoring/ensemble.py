@@ -16,11 +16,10 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.command.urls import as_named
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import NO_WORD, Ids
 from tallygram.lm.scoring.lookup import Orders
 from tallygram.lm.scoring.lookup_choice import Lookups
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import UNK_ID, ids_of
+from tallygram.lm.vocabulary import NO_WORD, UNK_ID, Ids, ids_of
 from tallygram.text.tokenizers import WhitespaceTokenizer
 
 

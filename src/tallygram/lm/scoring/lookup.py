@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from tallygram.command.compiling import is_large_batch
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.partitions import deal, is_terminal
+from tallygram.lm.counting.partitions import is_terminal, split_by_segment
 from tallygram.lm.counting.sorting import Keys, pair, sorting_order
-from tallygram.lm.counting.windows import NO_WORD, Ids, columns_in_order, context_column
+from tallygram.lm.counting.windows import columns_in_order, context_column
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.vocabulary import BOS_ID, NO_WORD, Ids
 
 Orders = NDArray[np.uint8]
 
@@ -117,7 +117,9 @@ class Lookup:
         """As `score_partition`, for windows of any partitions."""
         partitions = self.model.layout.route(windows)
         prob, matched = np.empty(len(windows)), np.empty(len(windows), np.uint8)
-        segments, origins = deal(windows, partitions, len(self.model.layout), self._compiled)
+        segments, origins = split_by_segment(
+            windows, partitions, len(self.model.layout), self._compiled
+        )
         for partition, segment in enumerate(segments):
             rows, origins = origins[: len(segment)], origins[len(segment) :]
             if len(segment):
@@ -126,7 +128,7 @@ class Lookup:
 
     def distribution(self, history: Sequence[int]) -> Floats:
         """The probability of every word after `history`, which is in reading order."""
-        chain, start, last_factor = self._recipe(history)
+        chain, start, last_factor = self._distribution_parts(history)
         prob = self.unigrams.copy() if start is None else np.full(len(self.unigrams), start)
         for layer, context in chain:
             if self._backs_off:
@@ -164,7 +166,7 @@ class Lookup:
         rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
         return np.where(keys[rows] == wanted, rows, -1).astype(np.int32)
 
-    def _recipe(
+    def _distribution_parts(
         self, history: Sequence[int]
     ) -> tuple[list[tuple[Layer, int]], float | None, float]:
         """The contexts to apply, what a word starts from if not its unigram, and a last factor."""

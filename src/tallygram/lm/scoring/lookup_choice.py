@@ -5,10 +5,10 @@ from threading import Lock
 
 from tallygram.command.resources import VOCABULARY_BYTES_A_WORD, available_cores
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.scoring.lookup import Lookup, Orders
 from tallygram.lm.scoring.lookup_table import LookupTable, is_cached, open_table, table_bytes
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.vocabulary import Ids
 
 # A layer takes a few megabytes.
 _KEPT_LAYERS = 512

@@ -19,9 +19,9 @@ from tallygram.command.compiling import bound
 from tallygram.command.errors import TallygramError
 from tallygram.command.threads import in_threads
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.vocabulary import Ids
 from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
 from tallygram.store.files import checksum

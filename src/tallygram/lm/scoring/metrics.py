@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.lm.runs import SCORE_METRICS, VOCABULARY_DEPENDENT
-from tallygram.lm.scoring.perplexity import perplexity
+from tallygram.lm.scoring.scores import perplexity
 from tallygram.runs.examples import digest
 from tallygram.runs.statistics.measure import (
     EqualTerms,

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from tallygram.inputs.shards import Sentences
 from tallygram.lm.counting.levels import Floats, Mask
 from tallygram.lm.scoring.lookup import Orders
-from tallygram.lm.scoring.perplexity import perplexity
 from tallygram.text.tokenizers import EOS
 
 # Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
@@ -139,3 +138,11 @@ class ScoredSentences:
                 "perplexity": perplexity(log10_prob, tokens),
             }
         ).with_columns(pl.when(self.normalized).then("perplexity"))
+
+
+def perplexity(log10_prob: Any, tokens: Any) -> Any:
+    """Of numbers, NumPy arrays or Polars expressions."""
+    try:
+        return 10 ** (-log10_prob / tokens)
+    except OverflowError:
+        return math.inf

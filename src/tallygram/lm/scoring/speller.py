@@ -12,9 +12,8 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.inputs.shards import Sentences, split_lines, tokenize_sentences
 from tallygram.lm.counting.levels import Mask
-from tallygram.lm.counting.windows import Ids, packed_ids
 from tallygram.lm.scoring.ensemble import Ensemble
-from tallygram.lm.vocabulary import BOS_ID, UNK_ID, ids_of
+from tallygram.lm.vocabulary import BOS_ID, UNK_ID, Ids, ids_of, packed_ids
 from tallygram.text.subwords import SubwordTokenizer, unmarked
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens

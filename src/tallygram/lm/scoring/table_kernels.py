@@ -19,8 +19,7 @@ from numpy.typing import NDArray
 
 from tallygram.command.compiling import compiled
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import NO_WORD, Ids
-from tallygram.lm.vocabulary import BOS_ID, EOS_ID
+from tallygram.lm.vocabulary import BOS_ID, EOS_ID, NO_WORD, Ids
 
 Slots = NDArray[np.uint64]  # a row for each slot, which begins with its key, or with 0
 Values = NDArray[np.floating[Any]]  # the same rows, which end in a probability and a weight

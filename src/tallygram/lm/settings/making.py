@@ -1,4 +1,4 @@
-"""Settings of the commands that make, convert and check language models."""
+"""Settings of the commands that make, ablate, convert and check language models."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -122,7 +122,7 @@ class Estimation(Resources, CorpusReading):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(Subwords, Estimation):
-    inputs: tuple[Input, ...] = inputs_option("the corpus, or count tables and models to merge")
+    inputs: tuple[Input, ...] = inputs_option("the corpus, or count lists and models to merge")
     order: int = option("words in the longest n-gram", values.whole_number(1, MAX_ORDER), 3)
     tokenizer: str | None = choice(
         "how a line is cut into words (default: unicode; for counts, their own or whitespace)",
@@ -233,3 +233,50 @@ class MixSettings(Resources, CorpusReading):
 @dataclass(frozen=True, kw_only=True)
 class IndexSettings(Resources):
     model: Path = model_option()
+
+
+def _named_source(value: Any) -> tuple[str, Input]:
+    name, path = values.named_path(value)
+    return name, values.source(path)
+
+
+def _size(value: Any) -> int | None:
+    return None if value == "all" else int(values.whole_number(1)(value))
+
+
+def _sweep(help: str, item: values.Parser, default: Any) -> Any:
+    return option(
+        f"{help}; the first is the baseline's",
+        values.comma_list(item),
+        (default,),
+        metavar="A,B,...",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AblateSettings(Subwords, Resources, CorpusReading):
+    source: tuple[tuple[str, Input], ...] = reads(
+        "a named part of the corpus; with several, each is left out in turn",
+        _named_source,
+        repeated=True,
+        metavar="NAME=INPUT",
+    )
+    held_out: tuple[Input, ...] = reads(
+        "the text to score", values.source, repeated=True, metavar="INPUT", in_memory="corpus"
+    )
+    output: Path = writes("report", "the report folder to add this run to", short="-o")
+    order: tuple[int, ...] = _sweep("orders", values.whole_number(1, MAX_ORDER), 3)
+    smoothing: tuple[str, ...] = _sweep(
+        "smoothing methods", values.one_of(*SMOOTHINGS), "kneser-ney"
+    )
+    max_vocab: tuple[int | None, ...] = _sweep(
+        "vocabulary sizes, or all (the default)", _size, None
+    )
+    min_count: tuple[int, ...] = _sweep("least counts of a kept word", values.whole_number(1), 1)
+    tokenizer: str = choice("how a line is cut into words", MODEL_TOKENIZERS, "unicode")
+    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if "stupid-backoff" in self.smoothing:
+            yield f"{spell('smoothing')} stupid-backoff has no perplexity to compare"

@@ -4,9 +4,9 @@ import numpy as np
 
 from tallygram.command.errors import InputError
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.scoring.lookup import Lookup
 from tallygram.lm.stored_model import StoredModel
+from tallygram.lm.vocabulary import Ids
 
 # Rounding can leave a context less than nothing.
 _LEAST_MASS = 1e-10

@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.scoring.lookup import Layer, Lookup
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import BOS_ID
+from tallygram.lm.vocabulary import BOS_ID, Ids
 
 # Counts, their contexts' totals, and how many tokens have each such pair.
 Observations = Iterable[tuple[Floats, Floats, Floats]]

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.counting.windows import Ids
 from tallygram.lm.smoothing.backoffs import unseen_mass
+from tallygram.lm.vocabulary import Ids
 
 Losses = NDArray[np.float32]
 
