@@ -14,6 +14,8 @@ _PLACES: tuple[tuple[str, type[Table] | None], ...] = (
     (r"(?P<key>\S+)\s*(?P<rest>.*)", KaldiText),
     (r"(?P<rest>.*)(?:[\t|]|[,;](?! )| (?=\S*[A-Za-z]))(?P<key>[^\s,;|]+)", None),
 )
+# A model's mark that is joined to a word, as in `mat<end_of_turn>`, does not make that word an id.
+_JOINED_MARK = re.compile(r"(?<=\S)(?:<[^<>\s]+>|\[/?[A-Z]+_[A-Z_]+\])")
 _LONGEST_LINE = 2000
 # So many lines of prose never all begin with different words.
 _MANY_LINES = 30
@@ -52,9 +54,10 @@ class LineKeys:
 
 
 def line_keys(lines: Sequence[str]) -> list[LineKeys]:
-    """For each place, always in the same order."""
+    """Find the possible ids at each place of a line. The places keep their order."""
     half = _LONGEST_LINE // 2
     cut = [(s if len(s) < _LONGEST_LINE else s[:half] + s[-half:]).strip() for s in lines]
+    cut = [_JOINED_MARK.sub("", line) for line in cut]
     found = []
     for pattern, format in _PLACES:
         matches = [match for line in cut if (match := re.fullmatch(pattern, line))]
