@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from tallygram.command.numbers import is_number, table_number
 from tallygram.command.urls import without_credentials
 
 # A user's text must not move the cursor or recolour the terminal. Surrogates come from file names.
@@ -64,16 +65,9 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]], rounded: 
 def _cell(value: Any, rounded: bool) -> str:
     if value is None:
         return "-" if rounded else "NULL"
-    if rounded and isinstance(value, float) and value.is_integer() and abs(value) > 100:
-        value = int(value)
-    if isinstance(value, float):
-        tiny = 0 < abs(value) < 0.0009
-        return (
-            f"{value:.3e}" if rounded and tiny else f"{value:,.4f}" if rounded else f"{value:.7g}"
-        )
-    if rounded and type(value) is int:
-        return f"{value:,}"
-    return visible(str(value))
+    if rounded and is_number(value):
+        return table_number(value)
+    return f"{value:.7g}" if isinstance(value, float) else visible(str(value))
 
 
 def _width(text: str) -> int:

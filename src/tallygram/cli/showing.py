@@ -5,7 +5,6 @@ import shlex
 from tallygram.cli.printing import print_table, say, visible
 from tallygram.command.outcome import Outcome
 from tallygram.command.urls import as_named
-from tallygram.jobs.summary import page_of
 
 
 def warn(outcome: Outcome) -> None:
@@ -24,9 +23,9 @@ def show(outcome: Outcome) -> None:
         print(visible(note))
     if outcome.output:
         print(visible(f"Written to {as_named(outcome.output)}"))
-        if page := page_of(outcome):
-            print(visible(f"Page: {page}"))
-        if outcome.query:
-            folder = shlex.quote(as_named(outcome.output))
-            print(visible(f'Try: tallygram sql {folder} "{outcome.query}"'))
+    if outcome.page:
+        print(visible(f"Page: {as_named(outcome.page)}"))
+    if outcome.output and outcome.query:
+        folder = shlex.quote(as_named(outcome.output))
+        print(visible(f'Try: tallygram sql {folder} "{outcome.query}"'))
     print(end="", flush=True)

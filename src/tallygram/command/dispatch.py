@@ -44,18 +44,17 @@ def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
             runner.warn(outcome.warnings)
         if isinstance(local, TextReading) or urls_in(local):  # these fill the cache
             forget_unused()
-        return _naming_urls(outcome) if urls_in(local) else outcome
+        outcome = replace(outcome, page=_existing_page(outcome))
+        return with_urls(outcome) if urls_in(local) else outcome
 
     folder = vars(settings)["folder"] if command in _WRITE_IN_THEIR_FOLDER else None
     return with_stand_ins(settings, run, folder, repeatable=not reads_a_pipe(settings))
 
 
-def _naming_urls(outcome: Outcome) -> Outcome:
-    """Whether there is a page must be settled while the stand-ins last."""
+def _existing_page(outcome: Outcome) -> Path | None:
     folder = outcome.page_folder or outcome.output
-    has_page = folder and (folder / "report.html").exists()
-    named: Outcome = with_urls(replace(outcome, page_folder=folder if has_page else None))
-    return named
+    page = outcome.page or (folder / "report.html" if folder else None)
+    return page if page and page.exists() else None
 
 
 def reads_a_pipe(settings: Settings) -> bool:

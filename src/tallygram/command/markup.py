@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tallygram.command.numbers import is_number, table_number
+
 _SPACES = re.compile("[\\s\x00-\x1f\x7f-\x9f]+")
 # An underscore inside a word is no emphasis. The last three would make a link or a list.
 _MARKDOWN = re.compile(
@@ -67,6 +69,6 @@ def latex_text(text: str) -> str:
 def _markdown_cell(value: Any) -> str:
     if isinstance(value, Markdown):
         return value
-    if isinstance(value, float):
-        return f"{value:.3e}" if 0 < abs(value) < 0.0009 else f"{value:,.4f}"
+    if is_number(value):
+        return table_number(value)
     return "–" if value is None else markdown_text(str(value))

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from tallygram.command.numbers import is_number, table_number
+
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     header = "".join(f"<th>{_text(name)}</th>" for name in columns)
@@ -31,8 +33,6 @@ def _without_mathematics(content: str) -> str:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.3e}" if 0 < abs(value) < 0.0009 else f"{value:,.4f}"
-    if type(value) is int:
-        return f"{value:,}"
+    if is_number(value):
+        return table_number(value)
     return "–" if value is None else f"<bdi>{escape(str(value))}</bdi>"

@@ -1,16 +1,28 @@
-"""Numbers with as many digits as their interval, or else their scale, deserves."""
+"""Numbers as people read them: on the terminal, in notebooks, in summaries and on pages."""
 
 import math
 import statistics
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from tallygram.runs.statistics.metric import Metric
 
 _MOST_DECIMALS = 8
 
 
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def table_number(value: float) -> str:
+    """Format a table's cell with four decimals, unless it is a count or they would hide it."""
+    if isinstance(value, int) or (value.is_integer() and abs(value) > 100):
+        return f"{int(value):,}"
+    return f"{value:.3e}" if 0 < abs(value) < 0.0009 else f"{value:,.4f}"
+
+
 def figure(value: float | None, signed: bool = False, decimals: int | None = None) -> str:
+    """Format a number for a page or a sentence, by default with the decimals that suit its size."""
     if value is None:
         return "–"
     if isinstance(value, int):

@@ -25,6 +25,7 @@ class Option:
     positional: bool = False
     repeated: bool = False
     reads: bool = False  # whether it names files or folders to read
+    changes: bool = False  # whether the command also writes in the folder that it reads
     writes: str | None = None  # or one to write: a `file`, or a kind of folder such as `model`
     in_memory: str | None = None  # what Python may give in place of files: `corpus` or `prompts`
     recorded: bool = True  # in a manifest's settings, if it is neither read nor written

@@ -15,8 +15,6 @@ MOST_ROWS = 25
 
 @dataclass(frozen=True)
 class PrintedTable:
-    """A small table."""
-
     title: str
     columns: list[str]
     rows: list[tuple[Any, ...]]
@@ -41,6 +39,7 @@ class Outcome:
     lines: list[str] = field(default_factory=list)  # a result that is plain text
     output: Path | None = None
     page_folder: Path | None = None  # where report.html lies, if not in the output
+    page: Path | None = None  # by default report.html; dispatch leaves None unless it exists
     query: str | None = None  # one to try on the output
     headline: str | None = None  # the result in a few words, for a job's summary
     failure: str | None = None  # why a gate failed

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tallygram.command.markup import markdown_table, markdown_text
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.command.urls import as_named, url_of, without_credentials
+from tallygram.command.urls import as_named, without_credentials
 
 Status = Literal["ok", "failed", "error", "skipped"]
 
@@ -37,25 +37,13 @@ class StepResult:
 
     @property
     def page(self) -> str | None:
-        if self.outcome is None:
-            return None
-        # A model's outcome names its page in a note.
-        noted = (n.removeprefix("Page: ") for n in self.outcome.notes if n.startswith("Page: "))
-        return page_of(self.outcome) or next(noted, None)
+        return as_named(self.outcome.page) if self.outcome and self.outcome.page else None
 
     @property
     def message(self) -> str:
         """All that someone who sees nothing else needs to know of a failure."""
         reason = self.reason.replace("\n", "; ") if self.status == "failed" else self.reason
         return f"{self.name}: {reason}" + (f". Report: {self.page}" if self.page else "")
-
-
-def page_of(outcome: Outcome) -> str | None:
-    """In an object store, there is a page if the outcome names its folder."""
-    if not (folder := outcome.page_folder or outcome.output):
-        return None
-    page = folder / "report.html"
-    return as_named(page) if (outcome.page_folder if url_of(page) else page.exists()) else None
 
 
 def tally(job: str, results: Sequence[StepResult]) -> str:
