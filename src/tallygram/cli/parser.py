@@ -7,19 +7,11 @@ from typing import Any, NoReturn
 from tallygram.command import values
 from tallygram.command.errors import InputError
 from tallygram.command.options import Option, Settings, as_flag
-from tallygram.command.table import COMMANDS
+from tallygram.command.table import COMMANDS, GROUPS
 from tallygram.command.version import VERSION
 
-_GROUPS = {"eval": "evaluate labels, text, tags or scores against gold data"}
-_JOBS = {
-    "Start": "init peek info sql",
-    "Make a model": "train smooth mix prune import export check index",
-    "Use a model": "score predict explain generate cloze pairs rescore classify ablate",
-    "Evaluate": "eval compare leaderboard history forget",
-    "Explore a corpus": "count find vectors nearest drift",
-    "Clean a corpus": "filter dedup decontaminate overlap",
-    "Run jobs": "run serve cache",
-}
+# The help of a first word that several commands share.
+_FAMILIES = {"eval": "evaluate labels, text, tags or scores against gold data"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,11 +30,12 @@ class _Once(argparse.Action):
         setattr(found, self.dest, value)
 
 
-def _commands_by_job() -> str:
-    helps = {name: command.help for name, command in COMMANDS.items()} | _GROUPS
+def _command_list() -> str:
+    helps = {name: command.help for name, command in COMMANDS.items()} | _FAMILIES
     lines = ["N-gram language models, NLP evaluation and corpus curation, as Parquet tables."]
-    for job, names in _JOBS.items():
-        lines += ["", f"{job}:", *(f"  {name:15}{helps[name]}" for name in names.split())]
+    for heading, commands in GROUPS.items():
+        words = dict.fromkeys(name.split()[0] for name in commands)
+        lines += ["", f"{heading}:", *(f"  {word:15}{helps[word]}" for word in words)]
     return "\n".join(lines)
 
 
@@ -51,7 +44,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     top = _Parser(
         prog="tallygram",
         usage="tallygram COMMAND [--help] ...",
-        description=_commands_by_job(),
+        description=_command_list(),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="Exit codes: 0 done, 1 failure, 2 bad input or usage, 3 a gate failed.",
         allow_abbrev=False,
@@ -67,7 +60,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     def add(name: str, help: str) -> argparse.ArgumentParser:
         group, _, word = name.rpartition(" ")
         if group not in branches:
-            branches[group] = add(group, _GROUPS[group]).add_subparsers(
+            branches[group] = add(group, _FAMILIES[group]).add_subparsers(
                 metavar="KIND", required=True
             )
         parsers[name] = branches[group].add_parser(
