@@ -16,8 +16,8 @@ from tallygram.sql.lm.views import model_views
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import Views
 from tallygram.store.folders import COUNTS, MANIFEST, VECTOR_SET, kind_of
-from tallygram.store.stand_in_names import with_urls
 from tallygram.store.table_sets import hold_tables
+from tallygram.store.url_names import with_urls
 
 _VIEWS = {"model": model_views, VECTOR_SET: vector_views, COUNTS: count_views}
 

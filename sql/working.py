@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from tallygram.command.resources import Resources, default_memory
 from tallygram.sql.browse import explained
@@ -43,3 +45,11 @@ def save_query(database: Connection, query: str, path: Path, **parameters: Any) 
     database.execute(
         f"copy (\n{select(query)}\n) to {literal(str(path))} (format parquet)", parameters
     )
+
+
+def register_frames(connection: Connection, name: str, frames: Iterator[pl.DataFrame]) -> None:
+    """Make the frames, of which there is at least one, a table that one query can read once."""
+    tables = (frame.to_arrow(compat_level=pl.CompatLevel.newest()) for frame in frames)
+    first = next(tables)
+    batches = (batch for table in chain([first], tables) for batch in table.to_batches())
+    connection.register(name, pa.RecordBatchReader.from_batches(first.schema, batches))

@@ -32,7 +32,7 @@ from tallygram.inputs.token_lists import scoring_inputs, training_inputs
 from tallygram.lm.model import Model
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.using import RowSettings
-from tallygram.remote.staging import with_stand_ins
+from tallygram.remote.staging import with_local_copies
 from tallygram.runs.report import Report
 from tallygram.sql.connecting import connect as connect_to
 from tallygram.sql.engine import Connection
@@ -277,7 +277,7 @@ def leaderboard(
 def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
     """A DuckDB connection with the folder's views, and those of `attach` as `name.view`."""
     settings = SqlSettings.parse({"folder": folder, "attach": attach})
-    connection = with_stand_ins(
+    connection = with_local_copies(
         settings, lambda local: connect_to(local.folder, local.attach), keeper=(kept := ExitStack())
     )
     weakref.finalize(connection, kept.close)
@@ -289,7 +289,9 @@ def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> C
 def _opened(open_folder: Callable[..., Opened], folder: PathLike, *more: str) -> Opened:
     """A URL's local copy lasts for as long as the result is in use."""
     settings, kept = InfoSettings.parse({"folder": folder}), ExitStack()
-    opened = with_stand_ins(settings, lambda local: open_folder(local.folder, *more), keeper=kept)
+    opened = with_local_copies(
+        settings, lambda local: open_folder(local.folder, *more), keeper=kept
+    )
     weakref.finalize(opened, kept.close)
     return opened
 
@@ -320,7 +322,7 @@ def _rows(
         _run(command, settings, target, **given, output=scratch / "rows.parquet")
         rows = scan_parquet(scratch / "rows.parquet").collect()
     if target:
-        with_stand_ins(RowSettings(output=target), partial(_save_rows, rows))
+        with_local_copies(RowSettings(output=target), partial(_save_rows, rows))
     return rows
 
 

@@ -30,8 +30,7 @@ from tallygram.inputs.list_cells import as_list
 from tallygram.runs.cells import SHOWN
 from tallygram.runs.statistics.units import CLUSTER, slice_column
 from tallygram.sql.engine import select
-from tallygram.sql.frames import register_frames
-from tallygram.sql.working import join_database
+from tallygram.sql.working import join_database, register_frames
 from tallygram.store.row_files import RowFiles
 
 # For each column of numbers: its bounds, and those in words.

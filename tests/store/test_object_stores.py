@@ -23,7 +23,7 @@ from tallygram.command import passing_faults, values
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.options import Settings, reads, writes
 from tallygram.remote import buckets, stored_folders
-from tallygram.remote.staging import with_stand_ins
+from tallygram.remote.staging import with_local_copies
 from tallygram.store.shard_folders import Content, claim_shards
 
 TEXTS = {"a.txt": "red fox runs\nred hen\n", "ü 100%+#.txt": "red fox sleeps\n"}
@@ -184,10 +184,10 @@ def test_passing_faults_are_retried_and_a_denial_shows_no_key(s3, store, proxy, 
     assert message == f"access to {s3}/corpus is denied; check the credentials and their rights\n"
 
 
-def test_stand_ins_have_the_objects_times(s3, store):
+def test_local_copies_have_the_objects_times(s3, store):
     head = store.client.head_object(Bucket=store.name, Key="labels.csv")
     settings = Sharding.parse({"source": f"{s3}/labels.csv"})
-    time = with_stand_ins(settings, lambda local: local.source.path.stat().st_mtime)
+    time = with_local_copies(settings, lambda local: local.source.path.stat().st_mtime)
     assert time == head["LastModified"].timestamp()
 
 
@@ -206,7 +206,7 @@ def write_shards(url, shards, source=None):
             (local.output / name).write_text(text)
         claim_shards(local.output, {n: Content.of(local.output / n) for n in shards}, only=True)
 
-    with_stand_ins(Sharding.parse({"output": url, "source": source}), work)
+    with_local_copies(Sharding.parse({"output": url, "source": source}), work)
 
 
 def read_shards(url):
@@ -214,7 +214,7 @@ def read_shards(url):
         files = filter(Path.is_file, local.source.path.rglob("*"))
         return {str(file.relative_to(local.source.path)): file.read_text() for file in files}
 
-    return with_stand_ins(Sharding.parse({"source": url}), work)
+    return with_local_copies(Sharding.parse({"source": url}), work)
 
 
 OLD = {"same.txt": "0", "de/b.txt": "old b", "de/gone.txt": "old"}

@@ -1,15 +1,14 @@
 """Running a parsed command and showing its outcome."""
 
-from tallygram.cli.printing import print_json, say
+from tallygram.cli.printing import print_json, say, show, warn
 from tallygram.cli.progress import show_progress
-from tallygram.cli.showing import show, warn
 from tallygram.command.dispatch import run_command
 from tallygram.command.errors import InputError
 from tallygram.command.inspection import SqlSettings
 from tallygram.command.options import Settings
 from tallygram.command.runner import Runner
 from tallygram.jobs.settings import RunSettings, ServeSettings
-from tallygram.remote.staging import urls_in, with_stand_ins
+from tallygram.remote.staging import urls_in, with_local_copies
 
 
 def execute(command: str, settings: Settings, as_json: bool) -> None:
@@ -25,7 +24,7 @@ def execute(command: str, settings: Settings, as_json: bool) -> None:
         from tallygram.cli.queries import answer_queries
 
         format = "json" if as_json else settings.format
-        with_stand_ins(settings, lambda local: answer_queries(local, format))
+        with_local_copies(settings, lambda local: answer_queries(local, format))
     else:
         outcome = run_command(command, settings, Runner(settings, show_progress))
         warn(outcome)

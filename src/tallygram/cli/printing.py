@@ -1,8 +1,9 @@
-"""Tables and JSON for standard output, and messages for standard error."""
+"""What the terminal shows: outcomes, tables and JSON, and messages on standard error."""
 
 import json
 import math
 import re
+import shlex
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ from decimal import Decimal
 from typing import Any
 
 from tallygram.command.numbers import is_number, table_number
-from tallygram.command.urls import without_credentials
+from tallygram.command.outcome import Outcome
+from tallygram.command.urls import as_named, without_credentials
 
 # A user's text must not move the cursor or recolour the terminal. Surrogates come from file names.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -75,3 +77,27 @@ def _width(text: str) -> int:
         return len(text)
     spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+
+
+def warn(outcome: Outcome) -> None:
+    for warning in outcome.warnings:
+        say(f"warning: {warning}")
+
+
+def show(outcome: Outcome) -> None:
+    for line in outcome.lines:
+        print(visible(line))
+    for table_shown in outcome.printed:
+        print(visible(table_shown.title))
+        print_table(table_shown.columns, table_shown.rows, rounded=True)
+        print()
+    for note in outcome.notes:
+        print(visible(note))
+    if outcome.output:
+        print(visible(f"Written to {as_named(outcome.output)}"))
+    if outcome.page:
+        print(visible(f"Page: {as_named(outcome.page)}"))
+    if outcome.output and outcome.query:
+        folder = shlex.quote(as_named(outcome.output))
+        print(visible(f'Try: tallygram sql {folder} "{outcome.query}"'))
+    print(end="", flush=True)

@@ -12,7 +12,7 @@ from tallygram.sql.advice import advice
 from tallygram.sql.browse import explained, last_result, statements, view_names
 from tallygram.sql.connecting import connect
 from tallygram.sql.engine import Connection
-from tallygram.store.stand_in_names import with_urls
+from tallygram.store.url_names import with_urls
 
 _MOST_TABLE_ROWS = 1000
 

@@ -3,9 +3,8 @@
 import shlex
 from collections.abc import Callable, Sequence
 
-from tallygram.cli.printing import print_json, print_table, say, visible
+from tallygram.cli.printing import print_json, print_table, say, show, visible
 from tallygram.cli.progress import show_progress
-from tallygram.cli.showing import show
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.flows.jobs.job_files import checked_job

@@ -16,12 +16,12 @@ from tallygram.command.urls import NOWHERE, as_named, url_of
 from tallygram.command.values import Input
 from tallygram.inputs.settings import Reading, TextReading
 from tallygram.inputs.sources import matching_files
-from tallygram.remote.staging import objects_at, urls_in, with_stand_ins
+from tallygram.remote.staging import objects_at, urls_in, with_local_copies
 from tallygram.store.cache import forget_unused
 from tallygram.store.files import prepare_output_file
 from tallygram.store.folders import check_outside_stored, check_writable
 from tallygram.store.shard_folders import check_shard_folder
-from tallygram.store.stand_in_names import with_urls
+from tallygram.store.url_names import with_urls
 
 _WRITE_IN_THEIR_FOLDER = ("forget", "history", "leaderboard")
 
@@ -48,7 +48,7 @@ def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
         return with_urls(outcome) if urls_in(local) else outcome
 
     folder = vars(settings)["folder"] if command in _WRITE_IN_THEIR_FOLDER else None
-    return with_stand_ins(settings, run, folder, repeatable=not reads_a_pipe(settings))
+    return with_local_copies(settings, run, folder, repeatable=not reads_a_pipe(settings))
 
 
 def _existing_page(outcome: Outcome) -> Path | None:

@@ -1,7 +1,7 @@
 """Object stores' URLs, which settings hold as paths, so that they join and compare as paths do.
 
 s3://bucket/key is the path ROOT/tallygram-urls/s3:/bucket/key. While a command runs, ROOT is its
-scratch folder, and the path is a local stand-in for the object.
+scratch folder, and the path is a local copy of the object.
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 SCHEMES = ("s3", "gs", "az")
 URL_FOLDER = "tallygram-urls"
-# Nothing can be made under /dev/null, so a URL without a stand-in never becomes a local folder.
+# Nothing can be made under /dev/null, so a URL without a local copy never becomes a local folder.
 NOWHERE = Path("/dev/null", URL_FOLDER)
 
 # Python's own paths turn // into /.

@@ -5,10 +5,11 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -21,7 +22,6 @@ from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.passing_faults import may_pass
 from tallygram.command.urls import SCHEMES, as_named, url_of
 from tallygram.command.values import Input
-from tallygram.inputs.versioned_tables import refuse_versioned_tables
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -70,7 +70,7 @@ class Source:
         return pa.OSFile(os.fsencode(self.path))
 
     def _refuse_if_changed(self) -> None:
-        # A URL's stand-in never changes, though other commands' hard links move its times.
+        # A URL's local copy never changes, though other commands' hard links move its times.
         if self._state() != self._found_as and not url_of(self.path):
             raise TallygramError(
                 f"{self.name} changed while it was read; run again once it is complete"
@@ -256,3 +256,32 @@ def _spooled(open_pipe: Callable[[], AbstractContextManager[BinaryIO]], path: Pa
         with open_pipe() as pipe, path.open("wb") as copy:
             shutil.copyfileobj(pipe, copy)
     return path
+
+
+def refuse_versioned_tables(named: Path, files: Sequence[Path]) -> None:
+    if files == [named]:
+        return  # one file, which the user chose
+    for folder in {above for parent in {file.parent for file in files} for above in _up(parent)}:
+        own = (file for file in files if file.is_relative_to(folder))
+        if (folder / "_delta_log").is_dir() and not {*own} <= _appended_files(folder):
+            kind, how = "Delta", f"polars.read_delta({str(folder)!r}).write_parquet(FILE)"
+        elif (folder / ".hoodie").is_dir():
+            kind, how = "Hudi", "Spark"
+        else:
+            continue
+        raise InputError(
+            f"{folder} is a {kind} table, whose files may hold deleted rows; export its current "
+            f"rows to Parquet first, with {how}"
+        )
+
+
+def _up(folder: Path) -> list[Path]:
+    return [folder, *folder.parents]
+
+
+def _appended_files(table: Path) -> set[Path]:
+    """The files of a Delta table that has only ever been appended to; otherwise none."""
+    log = "".join(path.read_text("utf-8", "replace") for path in table.glob("_delta_log/*.json"))
+    if re.search(r'"(remove|deletionVector)"\s*:\s*\{', log):
+        return set()
+    return {table / unquote(name) for name in re.findall(r'"path"\s*:\s*"([^"]+)"', log)}

@@ -14,7 +14,7 @@ from tallygram.command.options import Settings, SettingsError, suggestion
 from tallygram.command.passing_faults import may_pass
 from tallygram.command.table import COMMANDS
 from tallygram.command.urls import as_named
-from tallygram.jobs.schedule import JobSettings, Schedule
+from tallygram.jobs.settings import JobSettings, Schedule
 from tallygram.jobs.steps import Values, combinations, differ, filled, placeholders, with_overrides
 
 

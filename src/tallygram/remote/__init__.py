@@ -1,1 +1,1 @@
-"""Object stores, behind local stand-ins."""
+"""Object stores, behind local copies."""

@@ -1,4 +1,4 @@
-"""Running work on settings whose URLs are swapped for local stand-ins."""
+"""Running work on settings whose URLs are swapped for local copies."""
 
 import random
 import time
@@ -15,10 +15,10 @@ from tallygram.command.options import Settings
 from tallygram.command.urls import NOWHERE, URL_FOLDER, as_named, url_of
 from tallygram.command.values import Input
 from tallygram.store.cache import scratch_folder
-from tallygram.store.stand_in_names import with_urls
+from tallygram.store.url_names import with_urls
 
 if TYPE_CHECKING:
-    from tallygram.remote.stand_ins import StandIns
+    from tallygram.remote.local_copies import LocalCopies
 
 Chosen = TypeVar("Chosen", bound=Settings)
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ def urls_in(settings: Settings) -> list[Path]:
     return [*filter(url_of, [*_read(settings), *(path for _, path in settings.outputs())])]
 
 
-def with_stand_ins(
+def with_local_copies(
     settings: Chosen,
     work: Callable[[Chosen], Result],
     also_changed: Path | None = None,
@@ -40,13 +40,13 @@ def with_stand_ins(
 ) -> Result:
     """Fetch, work and publish; and again if another writer came between.
 
-    `also_changed` is an input folder that the work writes in. With a `keeper`, the stand-ins last
+    `also_changed` is an input folder that the work writes in. With a `keeper`, the local copies last
     until that is closed.
     """
     if not (urls := urls_in(settings)):
         return work(settings)
     _require_extra(urls[0])
-    from tallygram.remote.stand_ins import StandIns
+    from tallygram.remote.local_copies import LocalCopies
 
     worked = False
 
@@ -59,15 +59,15 @@ def with_stand_ins(
             )
         with ExitStack() as stack:
             root = stack.enter_context(scratch_folder()) / URL_FOLDER
-            stand_ins = StandIns(root)
+            copies = LocalCopies(root)
             local = replace(
                 settings, **{n: _moved(getattr(settings, n), root) for n in settings.declarations()}
             )
             outputs = [(kind, path) for kind, path in local.outputs() if url_of(path)]
             for path in dict.fromkeys(filter(url_of, _read(local))):
-                stand_ins.fetch(path)
+                copies.fetch(path)
             for kind, path in outputs:
-                stand_ins.prepare(kind, path)
+                copies.prepare(kind, path)
             worked = True
             result = work(local)
             if also_changed and url_of(also_changed):
@@ -75,9 +75,9 @@ def with_stand_ins(
             # A manifest first, since the work is done again if another writer replaced it.
             for kind, path in outputs:
                 if kind not in _PLAIN:
-                    stand_ins.publish_stored(path)
+                    copies.publish_stored(path)
             plain = [path for kind, path in outputs if kind in _PLAIN]
-            _until_settled(partial(stand_ins.publish_together, plain), plain)
+            _until_settled(partial(copies.publish_together, plain), plain)
             if keeper:
                 keeper.push(stack.pop_all())
             return result
@@ -88,9 +88,9 @@ def with_stand_ins(
 
 def objects_at(url: Path) -> list[Path]:
     """What a URL takes in, without fetching it."""
-    stand_ins = _unfetched(url)
-    top = NOWHERE / stand_ins.locate(url)[0].url
-    return [top / key for key in _until_settled(lambda: stand_ins.objects(url), [url])]
+    copies = _unfetched(url)
+    top = NOWHERE / copies.locate(url)[0].url
+    return [top / key for key in _until_settled(lambda: copies.objects(url), [url])]
 
 
 def check_output_url(url: Path) -> None:
@@ -98,11 +98,11 @@ def check_output_url(url: Path) -> None:
     _unfetched(url).locate(url)[0].require_credentials()
 
 
-def _unfetched(url: Path) -> "StandIns":
+def _unfetched(url: Path) -> "LocalCopies":
     _require_extra(url)
-    from tallygram.remote.stand_ins import StandIns
+    from tallygram.remote.local_copies import LocalCopies
 
-    return StandIns(NOWHERE)
+    return LocalCopies(NOWHERE)
 
 
 def _until_settled(attempt: Callable[[], Result], urls: list[Path]) -> Result:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from tallygram.remote.buckets import Bucket, Object, in_parallel
 from tallygram.remote.faults import Changed
-from tallygram.store.folders import MANIFEST, WORKSHOP
+from tallygram.store.folders import DRAFT_FOLDER, MANIFEST
 
 # Marks a prefix as ours while its first tables arrive, before there is a manifest.
-CLAIM = f"{WORKSHOP}/claimed"
+CLAIM = f"{DRAFT_FOLDER}/claimed"
 
 _TABLES = re.compile(r"(?:(.*?)/)??(tables-[0-9a-f]{24}|runs/\d{8}T[^/]+)/.*", re.S)
 # Readers hold no lock, and a writer's tables arrive before its manifest.

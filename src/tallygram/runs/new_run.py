@@ -15,8 +15,8 @@ from tallygram.runs.kinds import run_kind
 from tallygram.runs.run import Run, RunInput, Verdict
 from tallygram.runs.statistics.metric import Metric
 from tallygram.runs.tables import all_tables
-from tallygram.store.stand_in_names import with_urls
 from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.store.url_names import with_urls
 
 _POLARS_TYPES: dict[str, pl.DataType] = {
     "varchar": pl.String(),

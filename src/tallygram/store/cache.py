@@ -13,7 +13,7 @@ from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.urls import as_named
 from tallygram.store.faults import as_full_disk
 from tallygram.store.files import key_of
-from tallygram.store.folders import WORKSHOP
+from tallygram.store.folders import DRAFT_FOLDER
 from tallygram.store.locks import LOCK_FILE, create_locked, remove_unless_in_use
 from tallygram.store.outputs import close_to_others
 
@@ -120,8 +120,8 @@ def full_disk_message(error: OSError, need: str | None = None) -> str:
     if path == cache or any(path.is_relative_to(_area(name)) for name in AREAS):
         folder, cure = cache, "set TALLYGRAM_CACHE to a larger disk"
     else:
-        workshops = (place.parent for place in path.parents if place.name == WORKSHOP)
-        folder, cure = next(workshops, path.parent), "write the output to a larger disk"
+        outputs = (place.parent for place in path.parents if place.name == DRAFT_FOLDER)
+        folder, cure = next(outputs, path.parent), "write the output to a larger disk"
     needs = f"; this run needs {need}" if need and folder == cache else ""
     resumes = "; finished work is kept, and a rerun resumes" if need else ""
     return f"no space left in {folder} ({error.strerror}){needs}. Free some, or {cure}{resumes}"

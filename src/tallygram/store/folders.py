@@ -33,7 +33,7 @@ VIEWS = "views.sql"
 VECTOR_SET = "vector-set"
 COUNTS = "count-table"
 # Holds a writer's lock and unfinished tables, and marks a folder as ours before its first manifest.
-WORKSHOP = ".tallygram"
+DRAFT_FOLDER = ".tallygram"
 
 Manifest = dict[str, Any]
 
@@ -102,7 +102,7 @@ def check_writable(folder: Path, kind: str) -> None:
     if not folder.is_dir():
         raise InputError(f"{folder} is a file; a {kind} is a folder, so choose another name")
     # In this order, because another writer may publish and leave between the looks.
-    unclaimed = any(folder.iterdir()) and not (folder / WORKSHOP).is_dir()
+    unclaimed = any(folder.iterdir()) and not (folder / DRAFT_FOLDER).is_dir()
     found = kind_of(folder)
     if found is None and unclaimed:
         raise InputError(
@@ -185,12 +185,12 @@ def drafting(folder: Path, kind: str) -> Iterator[Draft]:
     check_writable(folder, kind)
     folder = folder.absolute()
     existed = folder.exists()
-    workshop = folder / WORKSHOP
+    draft_folder = folder / DRAFT_FOLDER
     try:
-        lock = create_locked(workshop)
+        lock = create_locked(draft_folder)
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}; choose another place") from None
-    tables = workshop / "tables"
+    tables = draft_folder / "tables"
     try:
         check_writable(folder, kind)
         shutil.rmtree(tables, ignore_errors=True)
@@ -198,7 +198,7 @@ def drafting(folder: Path, kind: str) -> Iterator[Draft]:
         yield Draft(folder, tables)
     finally:
         shutil.rmtree(tables, ignore_errors=True)
-        if kind_of(folder) or list(folder.iterdir()) == [workshop]:
+        if kind_of(folder) or list(folder.iterdir()) == [draft_folder]:
             lock.remove_folder()
         if not existed:
             with suppress(OSError):

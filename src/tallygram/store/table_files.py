@@ -1,13 +1,16 @@
-"""Writing a table that a user asked for, in the format that its name implies."""
+"""Tables as files: a user's, in the format that its name implies, and our own."""
 
+import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
+from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import prepare_output_file, replacing, start_flushing
 from tallygram.store.outputs import drafting_file
@@ -125,3 +128,12 @@ def save_parquet(
         frame.write_parquet(file, compression="lz4" if fast else "zstd", statistics=not fast)
         if lasting:
             start_flushing(file)
+
+
+def save_frame(path: Path, frame: pl.DataFrame) -> None:
+    frame.write_ipc(stream := io.BytesIO(), compression="lz4")
+    save_arrays(path, [np.frombuffer(stream.getbuffer(), np.uint8)])
+
+
+def load_frame(path: Path) -> pl.DataFrame:
+    return pl.read_ipc(load_array(path, 0).tobytes())

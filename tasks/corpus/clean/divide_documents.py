@@ -15,8 +15,7 @@ from tallygram.lm.scoring.scorer import Scorer, open_scorer, refuse_other_tokens
 from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
-from tallygram.store.frames import load_frame, save_frame
-from tallygram.store.table_files import save_parquet
+from tallygram.store.table_files import load_frame, save_frame, save_parquet
 from tallygram.tasks.corpus.clean.dropped_texts import save_dropped, save_openings
 from tallygram.tasks.corpus.clean.write_outputs import Fates
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared, block_to_score

@@ -6,8 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.runs.new_run import RunTables
-from tallygram.store.frames import load_frame, save_frame
-from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 _OPENING = 300  # characters

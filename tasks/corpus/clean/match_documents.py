@@ -18,8 +18,7 @@ from tallygram.corpus.settings.curation import DecontaminateSettings
 from tallygram.corpus.textless import reason_or_empty
 from tallygram.store.arrays import Array, load_arrays, save_arrays
 from tallygram.store.files import checksum
-from tallygram.store.frames import load_frame, save_frame
-from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.search_items import Items
 from tallygram.tasks.corpus.clean.write_outputs import Fates
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock

@@ -18,11 +18,15 @@ from tallygram.inputs.names import INDEX
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
 from tallygram.store.document_files import write_documents
 from tallygram.store.files import checksum
-from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.outputs import link_or_copy
 from tallygram.store.record_types import as_json_lines, as_table
 from tallygram.store.shard_folders import Content
-from tallygram.store.table_files import refuse_lost_numbers, refuse_unfit_columns
+from tallygram.store.table_files import (
+    load_frame,
+    refuse_lost_numbers,
+    refuse_unfit_columns,
+    save_frame,
+)
 from tallygram.tasks.corpus.clean.plan_outputs import SOURCE_COLUMNS, InputShard, OutputFile
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 

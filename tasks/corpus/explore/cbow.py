@@ -13,8 +13,7 @@ from tallygram.command.errors import InputError
 from tallygram.command.resources import default_memory
 from tallygram.corpus.bags import Bagger
 from tallygram.store.arrays import load_arrays, save_arrays
-from tallygram.store.frames import load_frame, save_frame
-from tallygram.store.table_files import scan_parquet
+from tallygram.store.table_files import load_frame, save_frame, scan_parquet
 from tallygram.tasks.corpus.explore.low_rank import matrix_arrays, write_vectors
 from tallygram.tasks.corpus.explore.weigh_terms import VectorPlan, count_terms
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock

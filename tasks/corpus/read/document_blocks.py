@@ -13,9 +13,8 @@ from tallygram.inputs.shards import Shard
 from tallygram.inputs.skips import Skip
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.store.arrays import load_array, save_arrays
-from tallygram.store.frames import load_frame, save_frame
 from tallygram.store.record_types import Types, column_names, types_of
-from tallygram.store.table_files import scan_parquet
+from tallygram.store.table_files import load_frame, save_frame, scan_parquet
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
 from tallygram.tasks.lm.score.score_texts import TextBlock

@@ -7,7 +7,7 @@ import polars as pl
 
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scores import perplexity
-from tallygram.store.frames import load_frame, save_frame
+from tallygram.store.table_files import load_frame, save_frame
 from tallygram.tasks.lm.score.excerpts import WORST_LINES
 
 # Enough to sort into batches of like lengths, and few enough that progress shows.

@@ -19,8 +19,7 @@ from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.making import TrainSettings
 from tallygram.lm.vocabulary import UNK_ID
 from tallygram.sql.engine import Connection, select
-from tallygram.sql.frames import register_frames
-from tallygram.sql.working import working_database
+from tallygram.sql.working import register_frames, working_database
 from tallygram.store.files import file_checksum
 from tallygram.store.folders import kind_of
 from tallygram.store.listing import FileEntries

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.inputs.count_tables import checked_counts, read_counts
+from tallygram.inputs.count_lists import checked_counts, read_counts
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.settings import Reading

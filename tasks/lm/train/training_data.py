@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.inputs.count_tables import has_count_columns
+from tallygram.inputs.count_lists import has_count_columns
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source, find_sources
 from tallygram.lm.arpa.foreign import checked_head

@@ -13,8 +13,7 @@ from tallygram.command.resources import Resources
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Measured, Units, ratio
 from tallygram.runs.statistics.metric import Metric
 from tallygram.sql.engine import select
-from tallygram.sql.frames import register_frames
-from tallygram.sql.working import frame_of, working_database
+from tallygram.sql.working import frame_of, register_frames, working_database
 
 # Where the cases come from: for a batch of examples, three Series of labels, or of lists of
 # labels. They hold what was predicted rightly, what is in the gold data, and what was predicted.

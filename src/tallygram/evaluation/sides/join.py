@@ -18,8 +18,7 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.runs.cells import spelled_out
 from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
-from tallygram.sql.frames import register_frames
-from tallygram.sql.working import frame_of, join_database
+from tallygram.sql.working import frame_of, join_database, register_frames
 from tallygram.store.files import replacing
 from tallygram.store.row_files import RowFiles
 from tallygram.store.table_files import save_parquet

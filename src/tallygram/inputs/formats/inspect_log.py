@@ -1,18 +1,19 @@
 """Inspect's logs, as JSON or as an .eval archive, with a row for each sample and epoch."""
 
 import math
+import re
+import statistics
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.inputs.compression import ZIP_MARK, open_bytes
-from tallygram.inputs.formats.epoch_reducers import Reducer, epoch_reducer
 from tallygram.inputs.formats.score_log import (
     LogRow,
     ScoreLayout,
@@ -30,8 +31,11 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
+Reducer = Callable[[Sequence[float]], float]
+
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "no": 0.0}
+_PLAIN: dict[str, Reducer] = {"max": max, "median": statistics.median, "mode": statistics.mode}
 
 
 class InspectLog(ScoreLog):
@@ -193,3 +197,23 @@ def _document(prompt: str, target: str | list[str], choices: list[str]) -> str:
 def _unevenly_scored(frame: pl.DataFrame, score: str) -> bool:
     scored = frame["sample_id"].filter(frame[score].is_not_null())
     return scored.unique_counts().n_unique() > 1
+
+
+def epoch_reducer(name: str) -> Reducer | None:
+    """The reducer that a log names, or None if it is a task's own."""
+    counted = re.fullmatch(r"(at_least|pass_at)_([0-9]+)", name)
+    if not counted:
+        return _PLAIN.get(name)
+    return partial(_at_least if counted[1] == "at_least" else _pass_at, int(counted[2]))
+
+
+def _at_least(k: int, scores: Sequence[float]) -> float:
+    return float(sum(score >= 1 for score in scores) >= k)
+
+
+def _pass_at(k: int, scores: Sequence[float]) -> float:
+    """The chance that k of the epochs hold a right one (Chen et al., 2021). NaN with fewer."""
+    if len(scores) < k:
+        return math.nan
+    wrong = sum(score < 1 for score in scores)
+    return 1 - math.comb(wrong, k) / math.comb(len(scores), k)

@@ -11,7 +11,6 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.formats.json_lines import JsonLines, Records, json_constant
-from tallygram.inputs.formats.squad import is_squad, squad_records
 from tallygram.inputs.json_text import mark_halves, restore_halves, whole_characters
 from tallygram.inputs.lines import BLOCK_BYTES, MOST_LINE_BYTES
 from tallygram.inputs.settings import TextReading
@@ -135,3 +134,32 @@ def _from_columns(value: dict[str, Any]) -> list[dict[str, Any]]:
             for key, _ in columns[0].repeating or columns[0].items()
         ]
     return [value]
+
+
+def is_squad(value: Any) -> bool:
+    articles = value.get("data") if isinstance(value, dict) else None
+    first = articles[0] if isinstance(articles, list) and articles else None
+    return isinstance(first, dict) and "paragraphs" in first
+
+
+def squad_records(value: Any, name: str) -> list[dict[str, Any]]:
+    """An unanswerable question has no `answers`."""
+    try:
+        return [
+            {
+                "id": question["id"],
+                "answers": [answer["text"] for answer in question["answers"]],
+                "question": question.get("question"),
+                "context": paragraph.get("context"),
+                "title": article.get("title"),
+                "is_impossible": not question["answers"],
+            }
+            for article in value["data"]
+            for paragraph in article["paragraphs"]
+            for question in paragraph["qas"]
+        ]
+    except (KeyError, TypeError):
+        raise InputError(
+            f"{name} is not laid out as SQuAD is: data, paragraphs, qas, and in each of those an "
+            "id and answers with a text; mend it"
+        ) from None

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from tallygram.command.compiling import bound
 from tallygram.command.errors import TallygramError
-from tallygram.command.threads import in_threads
+from tallygram.command.runner import in_threads
 from tallygram.lm.counting.levels import Floats
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.stored_model import StoredModel

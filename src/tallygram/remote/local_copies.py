@@ -1,4 +1,4 @@
-"""Local stand-ins for URLs: fetched before a command's work, and published after it."""
+"""Local copies of URLs: fetched before a command's work, and published after it."""
 
 import glob
 import posixpath
@@ -13,11 +13,11 @@ from tallygram.remote.faults import Changed, Denied
 from tallygram.remote.shards import ShardPrefix, published_under
 from tallygram.remote.stored_folders import CLAIM, named_tables, publish_folder, tables_of
 from tallygram.store.files import file_checksum
-from tallygram.store.folders import MANIFEST, WORKSHOP
+from tallygram.store.folders import DRAFT_FOLDER, MANIFEST
 from tallygram.store.shard_folders import Content, claim_shards, shard_names
 
 
-class StandIns:
+class LocalCopies:
     """Every path given to it lies under `root`, and stands for a URL."""
 
     def __init__(self, root: Path) -> None:
@@ -89,7 +89,7 @@ class StandIns:
             raise InputError(f"{as_named(path)} is a file; the output is a folder, so rename one")
         if kind == "shards":
             self._prepare_shards(ShardPrefix(bucket, key), path)
-        elif path / MANIFEST in found or any(path / WORKSHOP in f.parents for f in found):
+        elif path / MANIFEST in found or any(path / DRAFT_FOLDER in f.parents for f in found):
             self.fetch(path, is_output=True)
         else:
             # Empty files get the place refused as well as a download would.

@@ -1,4 +1,4 @@
-"""Putting URLs back into texts that name their local stand-ins."""
+"""Putting URLs back into texts that name their local copies."""
 
 import re
 from dataclasses import is_dataclass, replace
