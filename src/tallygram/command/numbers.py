@@ -5,8 +5,6 @@ import statistics
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
-from tallygram.runs.statistics.metric import Metric
-
 _MOST_DECIMALS = 8
 
 
@@ -32,13 +30,6 @@ def figure(value: float | None, signed: bool = False, decimals: int | None = Non
         whole = size >= 1000 or (size >= 10 and value.is_integer())
         decimals = 0 if whole else 2 if size >= 10 else max(4, _decimals(size, significant=2))
     return f"{value:{'+' if signed else ''},.{decimals}f}".replace("-", "−")
-
-
-def with_whole_counts(row: Mapping[str, Any], declared: Mapping[str, Metric]) -> dict[str, Any]:
-    """A row of one `metric`. Counts are stored as floats, but are shown without decimals."""
-    is_count = row["metric"] in declared and declared[row["metric"]].scale == "count"
-    figures = ("value", "baseline_value", "difference") if is_count else ()
-    return {**row, **{name: round(row[name]) for name in figures if row.get(name) is not None}}
 
 
 def interval_decimals(*rows: Mapping[str, Any]) -> int | None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import polars as pl
 
-from tallygram.command.numbers import with_whole_counts
 from tallygram.command.outcome import MOST_ROWS, Outcome, PrintedTable
 from tallygram.evaluation.output.agreement_note import agreement_note
 from tallygram.evaluation.output.confusion import WIDEST_GRID, confusion_grid, most_confused
@@ -14,7 +13,7 @@ from tallygram.runs.cells import shown_columns
 from tallygram.runs.output.gates import with_gates
 from tallygram.runs.output.headline import headline_of
 from tallygram.runs.report import Report
-from tallygram.runs.statistics.metric import headlines
+from tallygram.runs.statistics.metric import headlines, with_whole_counts
 
 _WHOLE = pl.col("slice").is_null()
 

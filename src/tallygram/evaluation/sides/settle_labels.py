@@ -71,7 +71,7 @@ def _refuse_spreadsheet_errors(sides: Sequence[ReadSide]) -> None:
 
 
 def _undecorated(sides: Sequence[ReadSide]) -> dict[str, str]:
-    """For each prediction that is a gold label inside quotes, bold or a model's marks: that label."""
+    """For each gold label that is predicted in quotes, bold or a model's marks: the label."""
     gold = sides[0].label_counts
     foreign = sorted({label for read in sides[1:] for label in read.label_counts} - gold.keys())
     bare = without_model_marks(pl.Series(foreign, dtype=pl.String))

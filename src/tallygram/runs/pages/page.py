@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.imports import load
-from tallygram.command.numbers import interval_decimals, with_whole_counts
+from tallygram.command.numbers import interval_decimals
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.new_run import RunTables
 from tallygram.runs.pages.gates import gate_section
 from tallygram.runs.pages.templating import render
 from tallygram.runs.run import Run
-from tallygram.runs.statistics.metric import Metric, headlines
+from tallygram.runs.statistics.metric import Metric, headlines, with_whole_counts
 
 PAGE = "report.html"
 

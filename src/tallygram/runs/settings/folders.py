@@ -24,7 +24,9 @@ def _instant(value: Any) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class HistorySettings(Settings):
-    folder: Path = reads("a folder of reports", values.path, positional=True, metavar="FOLDER")
+    folder: Path = reads(
+        "a folder of reports", values.path, positional=True, changes=True, metavar="FOLDER"
+    )
     output: Path | None = writes(
         "file",
         "the page to write (default: history.html in the folder)",
@@ -89,7 +91,9 @@ class LeaderboardSettings(Resampling):
 
 @dataclass(frozen=True, kw_only=True)
 class ForgetSettings(Settings):
-    folder: Path = reads("a report folder", values.path, positional=True, metavar="REPORT")
+    folder: Path = reads(
+        "a report folder", values.path, positional=True, changes=True, metavar="REPORT"
+    )
     keep: int | None = option(
         "keep the N latest runs, and any baseline", values.whole_number(1), None, metavar="N"
     )

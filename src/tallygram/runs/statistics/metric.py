@@ -1,8 +1,8 @@
 """What a reader needs to know of a metric. Each is declared beside its formula."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -22,3 +22,10 @@ def headlines(declared: Iterable[Metric], present: Iterable[str], most: int = 6)
     names = set(present)
     metrics = [metric for metric in declared if metric.name in names]
     return [metric.name for metric in [m for m in metrics if m.headline] or metrics][:most]
+
+
+def with_whole_counts(row: Mapping[str, Any], declared: Mapping[str, Metric]) -> dict[str, Any]:
+    """A row of one `metric`. Counts are stored as floats, but are shown without decimals."""
+    is_count = row["metric"] in declared and declared[row["metric"]].scale == "count"
+    figures = ("value", "baseline_value", "difference") if is_count else ()
+    return {**row, **{name: round(row[name]) for name in figures if row.get(name) is not None}}
