@@ -41,8 +41,9 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
         names, sources = named_sources(settings.inputs, scratch)
         documents = _signed(settings, sources, scratch, runner)
         blocks, fates = documents.blocks, Fates(scratch / "fates", FATES)
-        named = [*zip((names[owner] for owner in documents.owners), blocks, strict=True)]
-        results = runner.map("list", partial(list_documents, scratch / "listed"), named)
+        results = runner.map(
+            "list", partial(list_documents, scratch / "listed"), documents.named(names)
+        )
         if not any(count for _, count in results):
             raise every_document_is_empty(documents)
         listed = [path for path, _ in results]

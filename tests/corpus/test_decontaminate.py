@@ -124,3 +124,30 @@ def test_an_items_other_texts_are_searched_too(cli, format):
     assert dropped("--item-column", "answer", "--item-column", "topic") == [1, 4]
     rows = tallygram.overlap(docs, items=items)
     assert rows["status", "coverage", "match"].rows() == [("contaminated", 1, answer)]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "json", "parquet", "csv"])
+def test_a_records_other_columns_are_searched_unless_one_is_named(cli, format):
+    items = ["When does the ferry leave?", "How deep is the harbour here?", "Why so?", "seven"]
+    clean = {"text": "It is 4.", "prompt": "Add them.", "label": "seven", "note": "the ferry leave"}
+    changes = [{"prompt": f"Q: {items[0]}"}, {"prompt": "When does"}, {"prompt": items[2]}, {}]
+    rows = pl.DataFrame([clean | change for change in changes])
+    hints = pl.Series(["none", "none", "none", items[1]])
+    rows = rows.with_columns(hints=hints)
+    if format != "csv":
+        rows = rows.with_columns(hints=pl.concat_list(pl.struct(body="hints")))
+    getattr(rows, f"write_{format.replace('jsonl', 'ndjson')}")(f"d.{format}")
+    flags = [f"d.{format}", "--items", write("i.txt", items)]
+
+    cli.ok("decontaminate", *flags, "-o", "k.jsonl", "--matches", "m.csv")
+    assert pl.read_ndjson("k.jsonl")["prompt"].to_list() == ["When does"]
+    assert pl.read_csv("m.csv")["item"].to_list() == [1, 3, 2]
+    for command in ("overlap", "decontaminate"):
+        assert cli.json(command, *flags)["contaminated"] == 3
+        assert cli.json(command, *flags, "--text-column", "text")["contaminated"] == 0
+
+
+def test_a_column_that_first_appears_late_is_searched(small_parts):
+    item = "when does the ferry leave"
+    write("d.jsonl", [*[{"text": "a b"}] * 200, {"text": "a b", "prompt": item}])
+    assert tallygram.overlap("d.jsonl", items=[item])["line"].to_list() == [201]

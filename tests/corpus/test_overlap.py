@@ -121,3 +121,13 @@ def test_slices_with_ids_never_pair_by_position_unasked(cli):
     assert "--id" in cli.refused(*command)
     cli.ok(*command, "--id", "qid", "--metrics", "exact_match", "-o", "r")
     assert cli.sql("r", "select value from metrics where slice = 'status=clean'") == [(0,)]
+
+
+def test_a_match_across_lines_or_blocks_counts_once(small_parts):
+    lines = random_corpus(5, lines=300, words=3, longest=4)
+    words = [(word, line) for line, text in enumerate(lines, 1) for word in text.split()]
+    found = {}
+    for run in ngrams(words, 4):
+        found.setdefault(" ".join(word for word, _ in run), []).append(run[0][1])
+    rows = tallygram.overlap(write("c.txt", lines), items=[*found], order=4)
+    assert rows["line", "occurrences"].rows() == [(at[0], len(at)) for at in found.values()]

@@ -50,6 +50,10 @@ class Documents:
             own[owner].append(block)
         return own
 
+    def named(self, names: Sequence[str]) -> list[tuple[str, DocumentBlock]]:
+        """Pair each block with the name of its file."""
+        return [(names[n], block) for n, block in zip(self.owners, self.blocks, strict=True)]
+
     def __len__(self) -> int:
         return sum(block.size for block in self.blocks)
 
@@ -146,7 +150,7 @@ def _numbered(corpus_files: list[CorpusFile], read: Sequence[ReadFile]) -> Docum
 def _checked(documents: Documents, runner: Runner) -> Documents:
     if not len(documents):
         raise InputError(
-            f"{called(documents.corpus_files)}: no documents; give one on each line or row"
+            f"{called(documents.corpus_files)}: empty, so no documents; give one a line or row"
         )
     runner.warn(documents.warnings())
     return documents

@@ -25,6 +25,7 @@ class DocumentReader:
     extras: Mapping[str, Wanted] = field(default_factory=dict)
     whole_files: bool = False
     with_records: bool = False
+    all_columns: bool = False  # whether a table's `record` is read even if it is not kept
     any_ids: bool = False  # whether ids are only shown, so that a missing one is no fault
 
     def batches(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
@@ -45,7 +46,8 @@ class DocumentReader:
         table = shard.open(self.reading)
         extras = {} if self.whole_files else self.extras
         found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
-        read = table.whole_batches if self.with_records else table.batches
+        whole = self.with_records or (self.all_columns and not isinstance(table, PlainText))
+        read = table.whole_batches if whole else table.batches
         batches = read({"text": shard.column, **found})
         if shard.prose and isinstance(table, PlainText) and not self.whole_files:
             batches = self._unwrapped(batches)

@@ -1,9 +1,12 @@
-"""The n-grams of some texts, to be found in any amount of other text.
+"""The n-grams of test items, to be found in any amount of other text.
 
+A *pattern* is an n-gram of a text with `order` words or more, or the whole of a shorter text.
 A hash only proposes a match. The words themselves are then compared, so a match is exact.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -40,15 +43,20 @@ class NgramIndex:
         """The places in `ids` at which an n-gram of the index begins, and its number."""
         if len(ids) < self.order:
             return np.empty(0, np.int64), np.empty(0, np.int64)
-        hashes, shift = _hashes(ids, self.order, self.seed), np.uint64(64 - _SIEVE_BITS)
-        sieve = np.zeros(1 << _SIEVE_BITS, bool)
-        sieve[(self.hashes >> shift).view(np.int64)] = True
-        places = np.flatnonzero(sieve[(hashes >> shift).view(np.int64)])
+        hashes = _hashes(ids, self.order, self.seed)
+        places = np.flatnonzero(self._sieve[_leading_bits(hashes)])
         numbers = self.hashes.searchsorted(hashes[places]).clip(max=len(self.hashes) - 1)
         proposed = self.hashes[numbers] == hashes[places]
         places, numbers = places[proposed], numbers[proposed]
         exact = _equal(ids, places, self.ids, self.starts[numbers], self.order)
         return places[exact], numbers[exact]
+
+    @cached_property
+    def _sieve(self) -> NDArray[np.bool_]:
+        """Which leading bits any hash has. Most other hashes fail this, and need no search."""
+        sieve = np.zeros(1 << _SIEVE_BITS, bool)
+        sieve[_leading_bits(self.hashes)] = True
+        return sieve
 
     def find_at(self, ids: Ids, places: Places) -> tuple[Places, Places]:
         """As `find`, but looking only at these places."""
@@ -87,12 +95,88 @@ def _hashes(ids: Ids, order: int, seed: int) -> Hashes:
     return hashes
 
 
+def _leading_bits(hashes: Hashes) -> Places:
+    return (hashes >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
+
+
 def _equal(
     ids: Ids, starts: Places, other_ids: Ids, others: Places, order: int
 ) -> NDArray[np.bool_]:
     equal = np.ones(len(starts), bool)
-    for first in range(0, len(starts), rows := _COMPARED_AT_ONCE // order):
+    rows = _COMPARED_AT_ONCE // order
+    for first in range(0, len(starts), rows):
         some = slice(first, first + rows)
         ours = sliding_window_view(ids, order)[starts[some]]
         equal[some] = (ours == sliding_window_view(other_ids, order)[others[some]]).all(axis=1)
     return equal
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Every pattern of every text, in order."""
+
+    starts: Places  # among all the texts' words
+    lengths: Places
+    texts: Places  # the number of each one's text
+
+    @classmethod
+    def of(cls, text_lengths: Places, order: int) -> "Patterns":
+        counts = np.maximum(text_lengths - order + 1, np.minimum(text_lengths, 1))
+        starts, texts = first_places(text_lengths, counts)
+        return cls(starts, np.minimum(text_lengths, order)[texts], texts)
+
+
+@dataclass(frozen=True)
+class Matches:
+    starts: Places  # in the text that was searched
+    lengths: Places
+    patterns: Places  # each is named by where it first occurs among the items' words
+
+    @property
+    def lasts(self) -> Places:
+        return self.starts + self.lengths - 1
+
+
+@dataclass(frozen=True)
+class ItemIndex:
+    order: int
+    min_words: int  # a shorter pattern occurs by chance, so it must be a whole document
+    by_length: dict[int, NgramIndex]
+    # The first words of the patterns between those two lengths. One pass for these finds the few
+    # places where any of them can begin, which spares a pass for each length.
+    openings: NgramIndex | None
+
+    @classmethod
+    def of(
+        cls, ids: Ids, patterns: Patterns, order: int, min_words: int
+    ) -> tuple["ItemIndex", Places]:
+        """Index the patterns of these words. Also returns each pattern's name."""
+        by_length, names = {}, np.empty_like(patterns.starts)
+        for length in np.unique(patterns.lengths).tolist():
+            own = patterns.lengths == length
+            by_length[length], numbers = NgramIndex.of(ids, patterns.starts[own], length)
+            names[own] = by_length[length].starts[numbers]
+        short = patterns.starts[(patterns.lengths >= min_words) & (patterns.lengths < order)]
+        openings = NgramIndex.of(ids, short, min_words)[0] if len(short) else None
+        return cls(order, min_words, by_length, openings), names
+
+    def find(self, ids: Ids, document_lengths: Places | None = None) -> Matches:
+        """Find the patterns in `ids`, which begin with whole documents of these lengths."""
+        found = [np.empty((3, 0), np.int64)]
+        for index, (starts, numbers) in self._searches(ids, document_lengths):
+            lengths = np.full(len(starts), index.order)
+            found.append(np.stack([starts, lengths, index.starts[numbers]]))
+        return Matches(*np.concatenate(found, axis=1))
+
+    def _searches(
+        self, ids: Ids, document_lengths: Places | None
+    ) -> Iterator[tuple[NgramIndex, tuple[Places, Places]]]:
+        opened = self.openings.find(ids)[0] if self.openings else np.empty(0, np.int64)
+        for length, index in self.by_length.items():
+            if length == self.order:
+                yield index, index.find(ids)
+            elif length >= self.min_words:
+                yield index, index.find_at(ids, opened[opened + length <= len(ids)])
+            elif document_lengths is not None:
+                ends = np.cumsum(document_lengths)[document_lengths == length]
+                yield index, index.find_at(ids, ends - length)

@@ -1,16 +1,15 @@
 """Reading test items: the text of each, and whatever other text its record holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
 from tallygram.command.errors import InputError
+from tallygram.corpus.record_texts import other_texts
 from tallygram.corpus.settings.curation import ItemSearch, OverlapSettings
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, named_column, with_ids
-from tallygram.inputs.formats.json_lines import parse_json
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shards import checked_texts, open_corpus, text_column
@@ -24,7 +23,6 @@ _ITEM_NAMES = ("question", "prompt", "source", "input", *names.GOLD)
 _ANSWERED = {*names.PRED} - {"output", "hypothesis", "candidate"}
 # In a column that nobody named, a shorter cell is a label or a name, which any text may have.
 _LEAST_OTHER_WORDS = 8
-_TEXTS = {"line": pl.Int64, "column": pl.String, "text": pl.String}
 
 
 @dataclass(frozen=True)
@@ -93,38 +91,20 @@ def _read_file(
             cells = batch.select("line", column=pl.lit(own), text=as_text(table, own, batch[key]))
             texts.append(cells if cells["text"].dtype == pl.String else cells.explode("text"))
         if takes_others:
-            texts.append(_other_texts(batch, tokenizer))
+            texts.append(_passages(batch, tokenizer))
     if not items:
         return table, pl.DataFrame(), pl.DataFrame()
     return table, pl.concat(items), pl.concat(texts).drop_nulls("text")
 
 
-def _other_texts(batch: pl.DataFrame, tokenizer: Tokenizer) -> pl.DataFrame:
-    """The passages that these records hold beside their own `text`, such as a worked answer."""
-    found = []
-    for line, own, record in batch.select("line", "text", "record").iter_rows():
-        cells = parse_json(record.encode()) if isinstance(record, str) else record
-        for column, cell in cells.items():
-            if names.folded(column) not in _ANSWERED:
-                found += [(line, column, text) for text in _strings_in(cell) if text != own]
-    rows = pl.DataFrame(found, _TEXTS, orient="row")
+def _passages(batch: pl.DataFrame, tokenizer: Tokenizer) -> pl.DataFrame:
+    """List the passages that these records hold beside their `text`, such as a worked answer."""
+    rows = other_texts(batch)
+    answered = [name for name in rows["column"].unique() if names.folded(name) in _ANSWERED]
+    rows = rows.select(batch["line"].gather(rows["place"]), "column", "text")
+    rows = rows.filter(~pl.col("column").is_in(answered))
     # An address or a file's name has many words, but no spaces.
     rows = rows.filter(pl.col("text").str.contains(rf"\S\s+\S|{UNSPACED_CHARACTER}"))
     if rows.is_empty():
         return rows
     return rows.filter(tokenizer.encode_documents(rows["text"]).lengths >= _LEAST_OTHER_WORDS)
-
-
-def _strings_in(cell: Any) -> Iterator[str]:
-    if isinstance(cell, str):
-        yield cell.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
-    elif isinstance(cell, dict | list):
-        for part in cell.values() if isinstance(cell, dict) else cell:
-            yield from _strings_in(part)
-
-
-def shared_file_warnings(tests: Sequence[Source], sources: Sequence[Source]) -> list[str]:
-    shared = [test.name for test in tests if test.path in {source.path for source in sources}]
-    return [
-        f"{name} is also part of the corpus, so its items are found there" for name in shared[:1]
-    ]

@@ -1,25 +1,29 @@
-"""Finding test items in a corpus: index the items, search each block, and describe each item."""
+"""The search for test items in a corpus, behind `overlap` and `decontaminate`.
 
-from collections.abc import Iterator, Sequence
+Here the whole of a short item counts as an n-gram, and an n-gram is named by the place where it
+first occurs among the items' words. A *hit* is an `ngram` and a document that it touches, with the
+number of its `occurrences` that begin there.
+"""
+
+import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from tallygram.corpus.item_index import ItemIndex, Patterns
-from tallygram.corpus.ngram_index import Ids, NgramIndex, Places, covered_words
-from tallygram.corpus.settings.curation import OverlapSettings
-from tallygram.inputs.formats.plain import PlainText
-from tallygram.inputs.small_files import LINE_BITS
+from tallygram.corpus.ngram_index import Ids, ItemIndex, Matches, Patterns, Places
+from tallygram.corpus.record_texts import other_texts
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
-from tallygram.store.table_files import save_parquet, scan_parquet
-from tallygram.tasks.corpus.read.token_blocks import TokenBlock
-from tallygram.tasks.corpus.read.tokenize import CorpusFile
+from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.plan_outputs import InputShard
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared
 from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.tokens import Tokens
 
-_NO_ITEM_HAS_IT = -1
-_HITS = {"ngram": pl.Int64, "occurrences": pl.Int64, "block": pl.Int64, "line": pl.Int64}
+_OTHER_WORD = -1
 
 
 @dataclass(frozen=True)
@@ -30,170 +34,134 @@ class Items:
     order: int
     min_words: int
 
-    def save(self, items: pl.DataFrame, texts: pl.DataFrame) -> None:
-        save_parquet(items, self.folder / "items.parquet", fast=True)
-        save_parquet(texts, self.folder / "texts.parquet", fast=True)
+    def save(self, **tables: pl.DataFrame) -> None:
+        for name, rows in tables.items():
+            save_parquet(rows, self.folder / f"{name}.parquet", fast=True)
 
     def table(self, name: str) -> pl.LazyFrame:
-        """`items`, `texts`, `words`, or `patterns`, where `ngram` is a pattern's name."""
+        """Scan `items`, `texts`, `words`, `patterns`, or `owners`: the items with each n-gram."""
         return scan_parquet(self.folder / f"{name}.parquet")
 
-    def words(self) -> pl.DataFrame:
-        return self.table("words").collect()
+    @cached_property
+    def words(self) -> pl.Series:
+        """The items' distinct words, sorted. A word's id is its place here."""
+        return self.table("words").collect().to_series()
 
-    def ids(self) -> Ids:
-        """The words of all the texts in a row."""
-        return load_array(self.folder / "tokens.bin", 0)
-
-    def text_lengths(self) -> Places:
-        return load_array(self.folder / "tokens.bin", 1)
-
-    def save_index(self, index: ItemIndex) -> None:
-        parts = index.by_length | ({0: index.openings} if index.openings else {})
-        for key, part in parts.items():
-            arrays = [np.array([part.order, part.seed]), part.hashes, part.starts]
-            save_arrays(self.folder / "index" / str(key), arrays)
-
+    @cached_property
     def index(self) -> ItemIndex:
-        ids, parts = self.ids(), {}
-        for path in (self.folder / "index").iterdir():
-            (order, seed), hashes, starts = load_arrays(path)
-            parts[int(path.name)] = NgramIndex(int(order), int(seed), ids, hashes, starts)
-        openings = parts.pop(0, None)
-        return ItemIndex(self.order, self.min_words, parts, openings)
+        index: ItemIndex = pickle.loads(load_array(self.folder / "index.bin", 0).tobytes())
+        return index
 
-    def spelled(self, starts: Places) -> pl.Series:
-        """The patterns that begin at these places among the items' words."""
-        if not len(starts):
+    def ids_of(self, tokens: Tokens) -> Ids:
+        places = self.words.search_sorted(tokens.words).clip(0, len(self.words) - 1)
+        known = (self.words.gather(places) == tokens.words).to_numpy()
+        return np.where(known, places.to_numpy().astype(np.int32), _OTHER_WORD)[tokens.ids]
+
+    def spelled(self, ngrams: Places) -> pl.Series:
+        if not len(ngrams):
             return pl.Series(dtype=pl.String)
-        ends = np.cumsum(self.text_lengths())
-        places = starts[:, None] + np.arange(self.order)
-        inside = places < ends[ends.searchsorted(starts, side="right"), None]
-        ids = pl.Series(self.ids()[places * inside].ravel()).set(pl.Series(~inside.ravel()), None)
-        return self.words()["word"].gather(ids).reshape((-1, self.order)).arr.join(" ")
+        ids, lengths = load_arrays(self.folder / "tokens.bin")
+        ends = np.cumsum(lengths)
+        places = ngrams[:, None] + np.arange(self.order)
+        inside = places < ends[ends.searchsorted(ngrams, side="right"), None]
+        own = pl.Series(ids[places * inside].ravel()).set(pl.Series(~inside.ravel()), None)
+        return self.words.gather(own).reshape((-1, self.order)).arr.join(" ")
 
 
-@dataclass(frozen=True)
-class SearchedBlock:
-    """A block to search. In plain text a match may run on into the blocks that follow."""
-
-    number: int
-    block: TokenBlock
-    following: Sequence[TokenBlock] | None  # None for records, which a match stays within
-
-
-def index_items(items: Items, tokenizer: Tokenizer) -> Array:
-    """Save the items' words, patterns and index. Returns the length of each one's longest text."""
-    texts = items.table("texts").collect()
+def index_items(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame) -> Array:
+    """Save the tables and the index of the items' texts. Returns each item's longest length."""
     tokens = tokenizer.encode_documents(texts["text"])
-    ids, patterns = tokens.ids.astype(np.int32), Patterns.of(tokens.lengths, items.order)
-    index, names = ItemIndex.of(ids, patterns, items.order, items.min_words)
-    items.save_index(index)
+    # Sorted, so that the ids in the cache mean the same in every run.
+    words = tokens.words.gather(np.unique(tokens.ids)).sort()
+    ids = words.search_sorted(tokens.words).to_numpy().astype(np.int32)[tokens.ids]
+    patterns = Patterns.of(tokens.lengths, items.order)
+    index, ngrams = ItemIndex.of(ids, patterns, items.order, items.min_words)
+    save_arrays(items.folder / "index.bin", [np.frombuffer(pickle.dumps(index), np.uint8)])
     save_arrays(items.folder / "tokens.bin", [ids, tokens.lengths])
-    words = tokens.words.to_frame().with_columns(id=pl.int_range(pl.len(), dtype=pl.Int32))
-    save_parquet(words, items.folder / "words.parquet", fast=True)
-    listed = {"ngram": names, "start": patterns.starts, "length": patterns.lengths}
-    listed |= {"text": patterns.texts, "row": texts["row"].to_numpy()[patterns.texts]}
-    save_parquet(pl.DataFrame(listed), items.folder / "patterns.parquet", fast=True)
-    by_item = texts.with_columns(length=tokens.lengths).group_by("row", maintain_order=True)
-    return by_item.agg(pl.max("length"))["length"].to_numpy()
+    listed = pl.DataFrame({"ngram": ngrams, "start": patterns.starts, "length": patterns.lengths})
+    listed = listed.with_columns(text=patterns.texts, row=texts["row"].gather(patterns.texts))
+    texts = texts.select("row", text=pl.int_range(pl.len()), words=tokens.lengths)
+    owners = listed.select("ngram", "row").unique().sort("ngram", "row")
+    items.save(texts=texts, words=words.to_frame(), patterns=listed, owners=owners)
+    return texts.group_by("row").agg(pl.max("words"))["words"].to_numpy()
 
 
-def search_blocks(items: Items, batch: Sequence[SearchedBlock]) -> Path:
-    """Saves a row for each pattern that is found, with its count and its first place."""
-    index, words = items.index(), items.words()
-    hits = [pl.DataFrame(schema=_HITS)]
-    for searched in batch:
-        ids, ends, lines = _ids_in(searched.block, words)
-        more = [_ids_in(block, words, index.order - 1)[0] for block in searched.following or ()]
-        document_ends = ends[np.append(lines[1:] != lines[:-1], True)]
-        matches = index.find(np.concatenate([ids, *more]), np.diff(document_ends, prepend=0))
-        first, last = (
-            lines[ends.searchsorted(places, side="right").clip(max=len(ends) - 1)]
-            for places in (matches.starts, matches.lasts)
-        )
-        member, line = np.divmod(first, 1 << LINE_BITS)
-        counts = first == last if searched.following is None else member == last >> LINE_BITS
-        found = {"ngram": matches.patterns, "occurrences": 1, "block": searched.number + member}
-        rows = pl.DataFrame(found | {"line": line}, _HITS)
-        hits.append(_first_hits(rows.filter(counts & (matches.starts < len(ids))).lazy()).collect())
-    path = items.folder / f"hits-{batch[0].number}.parquet"
-    save_parquet(pl.concat(hits), path, fast=True)
-    return path
+def search_block(
+    items: Items, tokenizer: Tokenizer, all_columns: bool, batch: pl.DataFrame, folder: Path
+) -> dict[str, Prepared]:
+    """Save its hits, and its first and last words, where a match may run on into another block."""
+    tokens = tokenizer.encode_documents(batch["text"])
+    ids, places = items.ids_of(tokens), np.repeat(np.arange(batch.height), tokens.lengths)
+    hits = _hits(items.index.find(ids, tokens.lengths), places)
+    # The record of a paragraph of prose is only its text, as it was wrapped.
+    if all_columns and "record" in batch and not batch["is_prose"].any():
+        texts = other_texts(batch)
+        if texts.height:
+            hits = pl.concat([hits, _hits_in_other_texts(items, tokenizer, texts)])
+    save_frame(folder / "hits.bin", hits)
+    if len(ids) > 2 * items.order:
+        ends = np.r_[: items.order, -items.order : 0]
+        ids, places = ids[ends], places[ends]
+        ids[items.order] = _OTHER_WORD  # so that nothing matches across the words left out
+    save_arrays(folder / "ends.bin", [ids, places])
+    return {}
 
 
-def describe_items(
-    settings: OverlapSettings, items: Items, hit_files: Sequence[Path], files: pl.Series
-) -> pl.DataFrame:
-    """A row for each item, about its most covered text. `files` has all the blocks' `names`."""
-    hits = _first_hits(scan_parquet(*hit_files))
-    matched = items.table("patterns").join(hits, on="ngram").sort("start").collect()
-    covered = covered_words(matched["start"].to_numpy(), matched["length"].to_numpy())
-    by_text = (
-        matched.with_columns(covered=covered)
-        .group_by("text")
-        .agg(
-            pl.len().cast(pl.Int64).alias("matched_ngrams"),
-            pl.sum("covered"),
-            pl.first("start", "occurrences", "block", "line"),
-        )
+def has_words(block: DocumentBlock) -> bool:
+    return len(load_array(block.folder / "ends.bin", 0)) > 0
+
+
+def list_hits(items: Items, folder: Path, shards: Sequence[InputShard]) -> None:
+    """Save each block's hits, with their `document`, `file` and `line`."""
+    for shard in shards:
+        # A match may cross the lines of plain text, but stays within a record.
+        is_plain = shard.format == "txt"
+        crossing = _hits_across(items, shard.blocks) if is_plain and shard.blocks[1:] else None
+        for block in shard.blocks:
+            hits = load_frame(block.folder / "hits.bin")
+            if crossing is not None:
+                own = crossing.with_columns(pl.col("place") - block.documents_before)
+                hits = pl.concat([hits, own.filter(pl.col("place").is_between(0, block.size - 1))])
+            if not is_plain:
+                hits = hits.filter("within_one")
+            documents = block.rows().select("document", "file", "line")[hits["place"]]
+            listed = documents.hstack(hits.select("ngram", "occurrences"))
+            save_parquet(listed, block.file_in(folder, ".parquet"), fast=True)
+
+
+def _hits_in_other_texts(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame) -> pl.DataFrame:
+    tokens = tokenizer.encode_documents(texts["text"])
+    # A single word is an id or a label, which equals a one-word item only by chance.
+    tokens = tokens.keep(np.repeat(tokens.lengths > 1, tokens.lengths))
+    matches = items.index.find(items.ids_of(tokens), tokens.lengths)
+    hits = _hits(matches, np.repeat(np.arange(texts.height), tokens.lengths)).filter("within_one")
+    return hits.with_columns(texts["place"].gather(hits["place"]))
+
+
+def _hits_across(items: Items, blocks: Sequence[DocumentBlock]) -> pl.DataFrame:
+    """Find the matches that run from one block into another. Places count from the first file."""
+    ids, places = [], []
+    for block in blocks:
+        own_ids, own_places = load_arrays(block.folder / "ends.bin")
+        ids.append(own_ids)
+        places.append(own_places + block.documents_before)
+    found = items.index.find(np.concatenate(ids))
+    block_of = np.repeat(np.arange(len(blocks)), [len(own) for own in ids])
+    crosses = block_of[found.starts] != block_of[found.lasts]
+    matches = Matches(found.starts[crosses], found.lengths[crosses], found.patterns[crosses])
+    return _hits(matches, np.concatenate(places))
+
+
+def _hits(matches: Matches, places: Array) -> pl.DataFrame:
+    """Turn matches into hits, given the `place` of each word's document."""
+    spans = pl.DataFrame(
+        {"start": matches.starts, "length": matches.lengths, "ngram": matches.patterns}
+    ).with_columns(within_one=places[matches.starts] == places[matches.lasts])
+    # One word is enough to name the document of a match that lies within one.
+    end = pl.col("start") + pl.when("within_one").then(1).otherwise("length")
+    words = spans.with_columns(word=pl.int_ranges("start", end)).explode("word")
+    words = words.with_columns(place=places[words["word"].to_numpy()])
+    begins = pl.col("word") == pl.col("start")
+    return words.group_by("ngram", "place", "within_one").agg(
+        occurrences=begins.sum().cast(pl.Int64)
     )
-    spelled = items.spelled(by_text["start"].to_numpy())
-    by_text = by_text.with_columns(match=spelled, file=files.gather(by_text["block"]))
-
-    words, coverage = pl.col("words"), pl.col("coverage")
-    texts = items.table("texts").select("row", text=pl.int_range(pl.len())).collect()
-    texts = texts.with_columns(words=items.text_lengths()).join(by_text, on="text", how="left")
-    texts = texts.with_columns(
-        coverage=pl.when(words > 0).then(pl.col("covered").fill_null(0) / words)
-    )
-    ranked = texts.sort(-coverage, "text", nulls_last=True)
-    best = ranked.unique("row", keep="first", maintain_order=True)
-
-    rows = items.table("items").drop("item_file", "item_line").collect()
-    contaminated = (coverage > 0) & (coverage >= settings.min_coverage)
-    status = (
-        pl.when(contaminated).then(pl.lit("contaminated")).when(words > 0).then(pl.lit("clean"))
-    )
-    return rows.join(best, on="row", how="left", maintain_order="left").select(
-        *rows.columns,
-        status.otherwise(pl.lit("too_short")).alias("status"),
-        "coverage",
-        "words",
-        pl.max_horizontal(words - items.order + 1, words.clip(0, 1)).alias("ngrams"),
-        pl.col("matched_ngrams").fill_null(0),
-        *("file", "line", "occurrences", "match"),
-    )
-
-
-def _ids_in(
-    block: TokenBlock, words: pl.DataFrame, most: int | None = None
-) -> tuple[Ids, Places, Places]:
-    """Its words in the items' ids, and each sentence's end and line."""
-    sentences = block.load()
-    tokens = sentences.tokens
-    own = tokens.words.to_frame("word").join(words, on="word", how="left", maintain_order="left")
-    ids = own["id"].fill_null(_NO_ITEM_HAS_IT).to_numpy()
-    return ids[tokens.ids[:most]], np.cumsum(tokens.lengths), sentences.lines
-
-
-def _first_hits(hits: pl.LazyFrame) -> pl.LazyFrame:
-    place = pl.col("block").cast(pl.Int128) * 2**62 + pl.col("line")
-    firsts = hits.group_by("ngram").agg(pl.sum("occurrences"), place.min().alias("place"))
-    unpacked = {"block": pl.col("place") // 2**62, "line": pl.col("place") % 2**62}
-    return firsts.with_columns(**unpacked).select(*_HITS).cast(pl.Schema(_HITS))
-
-
-def blocks_to_search(
-    corpus_files: Sequence[CorpusFile], blocks_by_file: Sequence[Sequence[TokenBlock]], order: int
-) -> Iterator[SearchedBlock]:
-    number = 0
-    for corpus_file, blocks in zip(corpus_files, blocks_by_file, strict=True):
-        for place, block in enumerate(blocks, 1):
-            # Take enough blocks for order - 1 more words; at least half of the windows are words.
-            end, windows = place, 0
-            while end < len(blocks) and windows < 2 * (order - 1):
-                end, windows = end + 1, windows + blocks[end].windows
-            plain = corpus_file.shards[0].format == PlainText.__name__
-            yield SearchedBlock(number, block, blocks[place:end] if plain else None)
-            number += len(block.names)  # each file of a group has a number

@@ -17,12 +17,12 @@ ReadFile = tuple[list[DocumentBlock], list[Skip]]
 
 
 def documents_entry(corpus_file: CorpusFile, reader: DocumentReader, reducer_key: Any) -> Path:
-    shard = corpus_file.shards[0]
+    shard, how = corpus_file.shards[0], WholeRecords.declarations()
     return cache_entry(
         "documents",
         corpus_file.fingerprint["sha256"],
         [shard.format, shard.column, shard.prose, corpus_file.source.partitions],
-        {name: getattr(reader.reading, name) for name in WholeRecords.declarations()},
+        {name: value for name, value in vars(reader.reading).items() if name in how},
         {name: asdict(wanted) for name, wanted in reader.extras.items()},
         reader.with_records,
         reducer_key,

@@ -1,0 +1,98 @@
+"""The search for test items: read and index them, and find their hits in each document."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from tallygram.command.compiling import repays_compiling
+from tallygram.command.errors import InputError
+from tallygram.command.runner import Runner, in_batches
+from tallygram.corpus.document_reader import DocumentReader
+from tallygram.corpus.settings.curation import ItemSearch
+from tallygram.flows.corpus.stages.documents import Documents, cached_documents
+from tallygram.flows.corpus.stages.writing import input_shards
+from tallygram.inputs.shard_names import named_sources
+from tallygram.inputs.skips import Skip, skip_warnings
+from tallygram.store.arrays import Array
+from tallygram.store.files import checksum
+from tallygram.tasks.corpus.clean.describe_hits import describe_items
+from tallygram.tasks.corpus.clean.read_items import read_items
+from tallygram.tasks.corpus.clean.search_items import Items, index_items, list_hits, search_block
+from tallygram.text.tokenizers import tokenizer_of
+
+_TASK_BLOCKS = 100
+
+
+@dataclass(frozen=True)
+class Search:
+    names: list[str]  # of the corpus's files
+    documents: Documents
+    items: Items
+    hits: Path  # a folder, with a file for each block
+    by_item: pl.DataFrame
+    # Of reading the items:
+    notes: list[str]
+    warnings: list[str]
+    skips: list[Skip]
+
+
+def search_corpus(
+    settings: ItemSearch,
+    reader: DocumentReader,
+    scratch: Path,
+    runner: Runner,
+    min_coverage: float = 0,
+) -> Search:
+    names, sources = named_sources(settings.inputs, scratch)
+    size = sum(source.stamp()[0] for source in sources)
+    tokenizer = replace(tokenizer_of(vars(settings)), compiled=repays_compiling(size // 2))
+
+    item_names, item_sources = named_sources(settings.items, scratch)
+    read = read_items(settings, tokenizer, item_names, item_sources)
+    items = Items(scratch / "items", settings.order, settings.least_words)
+    items.save(items=read.items)
+    lengths = runner.call("index", index_items, items, tokenizer, read.texts)
+    warnings = skip_warnings(read.skips)
+    paths = {source.path for source in sources}
+    shared = [source.name for source in item_sources if source.path in paths]
+    if shared:
+        warnings.append(f"{shared[0]} is also part of the corpus, so its items are found there")
+    warnings += _judge_lengths(settings, lengths)
+    runner.warn(warnings)
+
+    reader = replace(reader, all_columns=settings.text_column is None)
+    reducer = partial(search_block, items, tokenizer, reader.all_columns)
+    texts_key = checksum(read.texts["text"].hash().to_numpy().tobytes())
+    key = ["hits in all columns", texts_key, tokenizer.spec, items.order, items.min_words]
+    documents = cached_documents(sources, reader, reducer, key, scratch, runner)
+
+    hits, shards = scratch / "hits", input_shards(names, documents)
+    batches = in_batches(shards, lambda shard: len(shard.blocks), _TASK_BLOCKS)
+    runner.map("hits", partial(list_hits, items, hits), batches)
+    files = [block.file_in(hits, ".parquet") for block in documents.blocks]
+    by_item = runner.call("describe", describe_items, items, files, min_coverage)
+    return Search(names, documents, items, hits, by_item, read.notes, warnings, read.skips)
+
+
+def _judge_lengths(settings: ItemSearch, lengths: Array) -> list[str]:
+    """Refuse items of which a search could say little, and warn of the few that are so short."""
+    least, filled = settings.least_words, int((lengths > 0).sum())
+    if not filled:
+        raise InputError("no item has a word; check --items and --item-column")
+    tiny = int((lengths[lengths > 0] < least).sum())
+    problem = f"{tiny:,} of {len(lengths):,} items have fewer than {least} words"
+    if 2 * tiny > filled and settings.min_words is None:
+        raise InputError(
+            f"{problem}, and so may occur in any text by chance; check --item-column, or pass "
+            f"--min-words 1 to match them anywhere, or --min-words {least} to match them only "
+            "as whole documents"
+        )
+    warnings = []
+    if tiny and settings.min_words is None:
+        warnings.append(f"{problem}, and match only a document that has no other words")
+    wordless = len(lengths) - filled
+    if wordless:
+        warnings.append(f"{wordless:,} of {len(lengths):,} items have no words to look for")
+    return warnings
