@@ -3,13 +3,16 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install
 INSTALL := $(PIP) --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-quick lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/tallygram run configs/demo.toml
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(TESTS)
+
+test-quick: .venv/.installed-test
+	$(BIN)/pytest --numprocesses 2 -m "not slow" $(TESTS)
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .

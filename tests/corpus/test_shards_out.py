@@ -151,6 +151,7 @@ def test_kills_leave_the_old_shards_or_the_new(cli):
     cli.ok("dedup", "in", "-o", "new/")
     cli.ok("dedup", "in/1*", "-o", "out/")
     old, new, chance = snapshot("out"), snapshot("new"), random.Random(0)
+    landed = 0
     for attempt in range(4):
         environment = os.environ | {"TALLYGRAM_CACHE": "killed"}
         process = subprocess.Popen([*TALLYGRAM, "dedup", "in", "-o", "out/"], env=environment)
@@ -161,8 +162,9 @@ def test_kills_leave_the_old_shards_or_the_new(cli):
             time.sleep(0.002)
         time.sleep(chance.random() * 0.03 * attempt)
         process.send_signal(signal.SIGKILL)
-        process.wait()
+        landed += process.wait() == -signal.SIGKILL
         assert snapshot("out") in (old, new)
+    assert landed >= 2, "the command ended before it was killed, so nothing was tried"
     cli.ok("dedup", "in", "-o", "out/")
     assert snapshot("out") == new and not [*Path().glob(".tallygram-draft-*")]
 

@@ -232,6 +232,7 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
             OSError,
             pause=0.01,
         )
+        assert job.poll() is None, "the job ended before a worker could be killed"
         workers[0].kill()
         assert not Path("m/manifest.json").exists()
         assert job.wait(600) == 0, Path("job.log").read_text()
