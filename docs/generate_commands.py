@@ -49,10 +49,11 @@ def reference() -> str:
 def _table(options: Iterable[tuple[str, Option]]) -> str:
     rows = [("argument", "meaning"), ("---", "---")]
     for name, option in sorted(options, key=lambda named: not named[1].positional):
-        flags = ", ".join(filter(None, [option.short, as_flag(name)]))
+        flags = f"{option.short}, {as_flag(name)}" if option.short else as_flag(name)
         shown = f"`{flags} {option.metavar}`" if option.metavar else f"`{flags}`"
         if option.positional:
-            shown = f"`{option.metavar}{'...' * option.repeated}` (`{name}`)"
+            dots = "..." if option.repeated else ""
+            shown = f"`{option.metavar}{dots}` (`{name}`)"
         required = " (required)" if option.required and not option.positional else ""
         rows.append((shown, option.explained().replace("<", "&lt;") + required))
     cells = ([cell.replace("|", "\\|") for cell in row] for row in rows)

@@ -1,4 +1,16 @@
-"""The manual's examples, run in a starter folder."""
+"""The manual's examples run in a starter folder, and print what their pages say.
+
+A page's `sh`, `python` and `toml` blocks run in order; `shell` and `text` blocks do not.
+
+What an example prints is given by an `output` block after it, or by comments `# prints LINE` in it.
+Each such line must be a whole printed line, in that order. Spacing is ignored, and printed lines
+may be left out.
+
+A command must succeed, unless it ends in a comment `# exit code N`. A job that begins with a
+comment `# NAME.toml` is saved under that name for a later `tallygram run`; any other runs at once.
+Jobs run here without Prefect, whose server is slow to start. The tutorial's sessions are checked
+by test_tutorial.py.
+"""
 
 import gzip
 import re
@@ -11,6 +23,7 @@ import polars as pl
 import pytest
 from helpers import ROOT, peer, write
 
+from tallygram import GateError
 from tallygram.cli.parser import build_parsers
 from tallygram.command.dispatch import run_command
 from tallygram.command.options import as_flag
@@ -18,27 +31,83 @@ from tallygram.command.runner import Runner
 from tallygram.command.table import COMMANDS
 from tallygram.flows.jobs.job_files import checked_job
 
+DOCS = ROOT / "docs"
+PAGES = sorted(DOCS.rglob("*.md"))
+
 
 def examples(page):
-    return re.findall(r"(?s)```(sh|python|toml)\n(.*?)```", page.read_text(encoding="utf-8"))
+    """Each example's language, its code, and the lines that the page says it prints."""
+    text = page.read_text(encoding="utf-8")
+    found = []
+    for language, code in re.findall(r"(?s)```(sh|python|toml|output)\n(.*?)```", text):
+        if language == "output":
+            found[-1][2].extend(code.splitlines())
+        else:
+            found.append((language, code, re.findall(r"# prints (.*)", code)))
+    return found
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in sorted(ROOT.glob("docs/**/*.md")) if examples(p)], ids=lambda p: p.name
-)
-def test_examples_run(cli, page):
+def run_job(path):
+    """Runs a job's steps, and returns its exit code."""
+    try:
+        for step in checked_job(path).steps:
+            run_command(step.command, step.settings, Runner(step.settings)).raise_if_failed()
+    except GateError:
+        return 3
+    return 0
+
+
+def run_commands(cli, code):
+    """Runs a block of commands, and returns what they printed."""
+    printed = ""
+    for command in re.split(r"(?m)^tallygram ", code)[1:]:
+        arguments = shlex.split(command, comments=True)
+        stated = re.search(r"# exit code (\d)", command)
+        expected = int(stated[1]) if stated else 0
+        if arguments[0] == "run":
+            [job] = arguments[1:]
+            assert run_job(Path(job)) == expected, command
+        else:
+            result = cli(*arguments)
+            assert result.code == expected, result.err
+            printed += result.out
+    return printed
+
+
+def first_not_printed(shown, printed):
+    """The first of the shown lines that was not printed in its turn, or None."""
+    remaining = (line.split() for line in printed.splitlines())
+    for line in shown:
+        if line.strip() and line.split() not in remaining:
+            return line
+    return None
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda p: p.name)
+def test_examples_run_and_print_what_is_shown(cli, capsys, page):
     cli.ok("init")
-    for language, code in examples(page):
+    for language, code, shown in examples(page):
         if "cbow" in code:
             peer("gensim")
+        printed = ""
+        saved_job = re.match(r"# (\S+\.toml)\n", code)
         if language == "python":
             exec(code, {})
-        elif language == "toml":
-            for step in checked_job(write("job.toml", code)).steps:
-                run_command(step.command, step.settings, Runner(step.settings)).raise_if_failed()
+            printed = capsys.readouterr().out
+        elif language == "sh":
+            printed = run_commands(cli, code)
+        elif saved_job:
+            write(saved_job[1], code)
         else:
-            for command in re.split(r"(?m)^tallygram ", code)[1:]:
-                cli.ok(*shlex.split(command, comments=True))
+            assert run_job(write("job.toml", code)) == 0
+        assert first_not_printed(shown, printed) is None, printed
+
+
+def test_a_wrong_or_misplaced_figure_is_noticed():
+    printed = "metric  value\naccuracy  0.75\nf1  0.5\n"
+    assert first_not_printed(["metric value", "", "f1 0.5"], printed) is None
+    assert first_not_printed(["accuracy 0.7"], printed) == "accuracy 0.7"
+    assert first_not_printed(["f1 0.5", "accuracy 0.75"], printed) == "accuracy 0.75"
 
 
 def test_the_readmes_commands_run(cli):
@@ -61,16 +130,34 @@ def test_every_flag_that_the_manual_names_exists():
     known = {as_flag(name) for each in COMMANDS.values() for name in each.settings.declarations()}
     known |= {"--json", "--help", "--version"}
     # These pages also give the flags of other programs.
-    others = {"moving.md", "benchmarks.md", "jobs.md", "scale.md"}
-    for page in sorted(ROOT.glob("docs/**/*.md")):
+    others = {"moving.md", "benchmarks.md", "logs.md", "scale.md"}
+    for page in PAGES:
         named = re.findall(r"`(--[a-z-]+)[ `=]", page.read_text(encoding="utf-8"))
         assert page.name in others or not set(named) - known, page.name
 
 
+def links(page):
+    """The file and the heading, if any, that each of a page's links names."""
+    for path, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        yield Path(page.parent, path or page.name).resolve(), heading
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
-            assert Path(page.parent, target).exists(), (page.name, target)
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES]:
+        for target, heading in links(page):
+            assert target.exists(), (page.name, target)
+            assert not heading or heading in anchors(target), (page.name, target, heading)
+
+
+def test_the_front_page_lists_every_page():
+    front = DOCS / "README.md"
+    listed = {target for target, _ in links(front)}
+    assert [page for page in PAGES if page.resolve() not in listed] == [front]
 
 
 def test_the_command_reference_is_current():
