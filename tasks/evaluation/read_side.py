@@ -16,6 +16,7 @@ from tallygram.evaluation.sides.long_tables import once_for_each_id, split_by_sy
 from tallygram.evaluation.sides.plan import Plan
 from tallygram.evaluation.sides.probability_cells import OVERSHOOT
 from tallygram.evaluation.sides.side import SYSTEM, ReadSide, Side
+from tallygram.evaluation.sides.total_rows import TotalRows
 from tallygram.inputs.columns import (
     as_text,
     named_column,
@@ -66,7 +67,8 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
     for table in side.tables:
         own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
         read: set[int] = set()  # the skipped records that were read, and so are counted
-        for batch in table.batches(own):
+        totals = TotalRows.of(plan.settings, plan.sides, table, [own[name] for name in id_columns])
+        for batch in totals.batches(own):
             if side.ids:
                 batch = with_ids(table, batch, id_columns)
                 batch = batch.with_columns(plan.reader.ids(batch["id"]))

@@ -20,8 +20,6 @@ from tallygram.runs.statistics.units import CLUSTER
 # log-likelihood and its words or bytes.
 SCORE, LIKELIHOOD, UNITS = "score_", "log_likelihood_", "units_"
 DOCUMENT = "pred_document"
-# Before a side's role: a column that is read only to find total rows.
-ROW_NAME = "row_name_of_"
 
 
 def score_metrics(names: Sequence[str], lower_is_better: Collection[str]) -> list[Metric]:
@@ -92,7 +90,6 @@ class ScoreEvaluator(Evaluator):
         return values
 
     def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
-        examples = examples.drop(ROW_NAME + "gold", ROW_NAME + "pred", strict=False)
         if DOCUMENT in examples.columns:
             if (other := examples.filter(pl.col(DOCUMENT) != pl.col("gold"))).height:
                 raise InputError(

@@ -55,11 +55,6 @@ class ReadyScoreSettings(EvalSettings):
     fold: str | None = choice(
         "keep slices apart that differ only in case or in a number's form", ("none",), None
     )
-    total_rows: str | None = choice(
-        "what to do with a row that is named as a total or an average (default: ask)",
-        ("skip", "keep"),
-        None,
-    )
     allow_unfinished: bool = flag("score the samples of a log whose run did not finish")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:

@@ -60,6 +60,11 @@ class EvalSettings(Resources, Reading, Monitoring):
         ("list", "set", "text"),
         None,
     )
+    total_rows: str | None = choice(
+        "what to do with a row that seems to be a total or an average (default: ask)",
+        ("skip", "keep"),
+        None,
+    )
     missing: str = choice(
         "what an absent or null prediction means", ("error", "wrong", "drop", "majority"), "error"
     )

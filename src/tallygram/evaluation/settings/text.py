@@ -123,6 +123,7 @@ class TextSettings(AnswerSettings):
     )
     strip_markup: bool = flag("remove tags and subword marks, and decode entities, on both sides")
     keep_markup: bool = flag("score markup, and a model's marks such as </s>, as text")
+    keep_garbled: bool = flag("score JSON's quotes and escapes, and wrongly decoded text, as it is")
     allow_blank: bool = flag("go on although every reference, or every prediction, is blank")
     bleu_tokenizer: str | None = choice(
         "BLEU's tokenizer (default: by the references' script)", _BLEU_TOKENIZERS, None

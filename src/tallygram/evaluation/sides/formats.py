@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from tallygram.command.errors import InputError
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.side import Side
@@ -12,6 +14,7 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.line_keys import LineKeys, line_keys, share_their_keys
 from tallygram.inputs.sources import Source
+from tallygram.text.markup import without_model_marks
 
 
 def open_side(source: Source, role: str, settings: EvalSettings, otherwise: type[Table]) -> Table:
@@ -41,7 +44,9 @@ def settle_plain_files(sides: Sequence[Side]) -> None:
     ]
     if any(line.startswith("__label__") for side in plain for line in first_lines_of(side)[:1]):
         return  # fastText's labels
-    samples = [line_keys(first_lines_of(side)) for side in plain]
+    # A model's mark, such as <end_of_turn>, can make a line's last word look like an id.
+    texts = (without_model_marks(pl.Series(first_lines_of(s), dtype=pl.String)) for s in plain)
+    samples = [line_keys(lines.to_list()) for lines in texts]
     # Ids are of use only if the other sides can have them too.
     usable = all(len(side.table.columns) > 1 for side in sides if side not in plain)
     for found in zip(*samples, strict=True):

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.metrics.scores import DOCUMENT, ROW_NAME, SCORE, UNITS
+from tallygram.evaluation.metrics.scores import DOCUMENT, SCORE, UNITS
 from tallygram.evaluation.settings.scores import ReadyScoreSettings
 from tallygram.evaluation.sides.join import SystemJoin
 from tallygram.evaluation.sides.pairing import unique_usual_id
 from tallygram.evaluation.sides.reader import SideReader
 from tallygram.evaluation.sides.side import Side
-from tallygram.evaluation.sides.total_rows import name_column, without_totals
 from tallygram.inputs import names
 from tallygram.inputs.columns import (
     named_column,
@@ -163,17 +162,9 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
                     "its rows have no ids, so they pair with the baseline's by position; "
                     "pass --id, or --pair-by-row if their order never changes"
                 )
-        for side in sides:
-            self._look_for_totals(side, {*scores.values(), *(each.value for each in systems)})
         self.settings = replace(
             self.settings, score_column=(*scores,), lower_is_better=(*dict.fromkeys(lower),)
         )
-
-    def _look_for_totals(self, side: Side, scores: set[str]) -> None:
-        """Read each row's name first of all, since a total row may have any other cells."""
-        column = side.ids[0] if side.ids else name_column(side, scores)
-        if column and not _layout(side):
-            side.extras = {ROW_NAME + side.role: column} | side.extras
 
     def ids(self, ids: pl.Series) -> pl.Series:
         """pandas writes 1 as 1.0, and no gold file is there to show that it pairs with nothing."""
@@ -195,10 +186,6 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
     def with_extra(
         self, side: Side, table: Table, batch: pl.DataFrame, name: str
     ) -> pl.DataFrame | None:
-        if name.startswith(ROW_NAME):
-            row_names = batch["id"] if side.ids else scalars(table, side.extras[name], batch[name])
-            batch = without_totals(side, table, batch, row_names, self.settings.total_rows)
-            return batch.with_columns(pl.lit(None, pl.Boolean).alias(name))
         if name == DOCUMENT:
             return batch.with_columns(self._documents(side, table, batch[name]))
         if not name.startswith((SCORE, UNITS)):

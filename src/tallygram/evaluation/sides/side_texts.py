@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tallygram.evaluation.sides.side import ReadSide
 from tallygram.text.scripts import UNSPACED_BUT_HAN, UNSPACED_CHARACTER, WORD_PART
@@ -16,6 +17,8 @@ _LOWER_CASE = r"(?:^|\s)[^\s<\[]*\p{Ll}"
 _STRAY_SHARE = 1 / 200
 # Words cut by a segmenter have no more characters than this on average, and clauses have.
 _LONGEST_MEAN_WORD = 5
+# Characters that clues hold and most test sets lack. One quick pass shows which do not occur.
+_RARE_CHARACTERS = '<[{&@#%|_"\t\n\x1b'
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,33 @@ class SideTexts:
 
     def batches(self, clues: Sequence[str] = ()) -> Iterator[pl.Series]:
         """All texts or, given `clues`, those that hold one of them."""
-        any_clue = "|".join(map(pl.escape_regex, clues))
+        possible = [clue for clue in clues if self._may_hold(clue)]
+        if clues and not possible:
+            return
+        any_clue = "|".join(map(pl.escape_regex, possible))
         for values in self.read.values():
             texts = (values.explode() if values.dtype == pl.List else values).drop_nulls()
             yield texts.filter(texts.str.contains(any_clue)) if clues else texts
+
+    def _may_hold(self, clue: str) -> bool:
+        absent, is_ascii = self._byte_survey
+        return absent.isdisjoint(clue) and (clue.isascii() or not is_ascii)
+
+    @cached_property
+    def _byte_survey(self) -> tuple[set[str], bool]:
+        """Find the rare characters that no text has, and whether all texts are ASCII."""
+        absent, is_ascii = set(_RARE_CHARACTERS), True
+        for texts in self.batches():
+            content = _utf8(texts)[0].tobytes()
+            absent = {character for character in absent if ord(character) not in content}
+            is_ascii = is_ascii and content.isascii()
+        return absent, is_ascii
+
+    @cached_property
+    def beyond_ascii(self) -> int:
+        """How many texts are not all ASCII."""
+        _, is_ascii = self._byte_survey
+        return 0 if is_ascii else self.count(r"[^\x00-\x7F]")
 
     def count(self, pattern: str, clues: Sequence[str] = ()) -> int:
         """How many texts match. Each match must hold one of the `clues`, which save time."""
@@ -81,6 +107,8 @@ class SideTexts:
     @cached_property
     def unspaced(self) -> UnspacedTexts | None:
         """None unless some of the side is written in a script without spaces."""
+        if not self.beyond_ascii:
+            return None
         text, run = pl.first(), f"(?:{UNSPACED_CHARACTER})+"
         characters = text.str.count_matches(UNSPACED_CHARACTER)
         mainly = (characters > 1) & (characters > text.str.count_matches(f"{WORD_PART}+"))
@@ -103,14 +131,19 @@ class SideTexts:
         return None
 
 
+def _utf8(texts: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """All the texts' bytes, and the bounds of each text in them."""
+    packed = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    bounds = np.frombuffer(packed.buffers()[1], np.int64)[packed.offset :][: len(texts) + 1]
+    return np.frombuffer(packed.buffers()[2], np.uint8), bounds
+
+
 def beyond_latin(texts: pl.Series) -> pl.Series:
     """The texts with a character from U+0300 on, other than the symbols of U+2000 to U+2FFF.
 
     The first bytes of UTF-8 show those several times as fast as a search for scripts would.
     """
-    packed = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-    bounds = np.frombuffer(packed.buffers()[1], np.int64)[packed.offset :][: len(texts) + 1]
-    content = np.frombuffer(packed.buffers()[2], np.uint8)
+    content, bounds = _utf8(texts)
     places = np.flatnonzero(content >= 0xCC)
     places = places[content[places] != 0xE2]
     return texts.filter(np.diff(np.searchsorted(places, bounds)) > 0)

@@ -22,6 +22,14 @@ _REFERENCE_SEPARATORS = {"\t": "tab", "|||": "'|||'"}
 _ALTERNATION = r"\{[^{};=]*/[^{};=]*\}|\(%\w+\)|IGNORE_TIME_SEGMENT_IN_SCORING"
 _OPTIONAL_WORD = r"(?:^|\s)\([\w'-]+\)(?:\s|$)"
 _SENTENCE_PUNCTUATION = r"\w[.,?!;:](?:\s|$)|[。，？！،؟।]"
+_JSON_STRING = r'^\s*"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"\s*$'
+# What the later bytes of a UTF-8 character become, when read as Latin-1 or Windows-1252.
+_LATER_BYTE = r"[\x80-\xBF€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\uFFFD]"
+# One such pair is too little where real words have it, as „groß“ and AMANHÃ… do.
+_MOJIBAKE = (
+    rf"(?:^|\P{{Lu}})[ÂÃ]{_LATER_BYTE}|[Â-Å]{_LATER_BYTE}\p{{Ll}}|â[€\x80]|ðŸ"
+    rf"|(?:[Â-ß]{_LATER_BYTE}|[à-ï]{_LATER_BYTE}{{2}}){{2}}"
+)
 
 
 def refuse_misread_texts(
@@ -30,6 +38,11 @@ def refuse_misread_texts(
     """Check the sides under the settings that the user gave, before any is inferred."""
     for side in (gold, *systems):
         _blank_side(settings, side)
+    if not settings.keep_garbled:
+        for system in systems:
+            for side, other in ((gold, system), (system, gold)):
+                _json_strings(settings, side, other)
+                _mojibake(side, other)
     _alternations(settings, gold)
     for side in (gold, *systems):
         _markup(settings, side)
@@ -59,6 +72,33 @@ def _blank_side(settings: TextSettings, side: SideTexts) -> None:
         raise InputError(
             f"{side.shown} is blank in every row; check {side.read.side.to_check}, "
             "or pass --allow-blank to score empty texts"
+        )
+
+
+def _json_strings(settings: TextSettings, side: SideTexts, other: SideTexts) -> None:
+    quoted = side.count(_JSON_STRING, ['"'])
+    if not quoted or quoted < side.filled:
+        return
+    # Quotes without escapes matter only on one side alone, to a metric that counts them.
+    counts_quotes = settings.uses([*CASED_METRICS, "ter"]) or (
+        settings.uses(FOLDED_METRICS) and "punctuation" not in settings.folds
+    )
+    if side.has(r"\\") or (counts_quotes and not other.has(_JSON_STRING)):
+        raise InputError(
+            f"every text of {side.shown} is a JSON string, with its quotes and escapes; write the "
+            "texts themselves, as `jq -r .` or json.loads gives them, or pass --keep-garbled to "
+            "score them as they are"
+        )
+
+
+def _mojibake(side: SideTexts, other: SideTexts) -> None:
+    garbled = side.count(_MOJIBAKE) if side.beyond_ascii else 0
+    # A wrong encoding spoils most texts beyond ASCII. A stray one is the writer's own mistake.
+    if 10 * garbled > side.beyond_ascii and 2 * other.count(_MOJIBAKE) < garbled:
+        raise InputError(
+            f"{side.shown} has characters such as {side.example(_MOJIBAKE)!r} in {garbled:,} "
+            "texts, as when UTF-8 is read as Windows-1252 or Latin-1; read it as UTF-8 here and in "
+            "the program that wrote it, or pass --keep-garbled to score it as it is"
         )
 
 

@@ -1,6 +1,6 @@
 """Reading texts: several references to a row, and one prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -15,6 +15,12 @@ from tallygram.inputs import names
 from tallygram.inputs.formats.table import Table
 from tallygram.text.markup import without_model_marks
 
+# The target language, as NLLB, mBART, M2M100, Marian and MADLAD write it before a translation.
+_LANGUAGE_CODE = (
+    r"^\s*(?:[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}|__[a-z]{2,3}__|>>[a-z]{2,3}<<|<2[a-z]{2,3}>)"
+    r"(?:\s+|$)"
+)
+
 
 class TextReader(SideReader[TextSettings]):
     usual_columns = names.GENERATED
@@ -26,27 +32,38 @@ class TextReader(SideReader[TextSettings]):
 
     def settle_rows(self, sides: Sequence[ReadSide]) -> list[ReadSide]:
         """Remove models' marks, refuse what looks misread, and infer how to compare the texts."""
-        gold, *systems = (SideTexts(self._without_marks(read)) for read in sides)
+        gold, *systems = (self._without_marks(SideTexts(read)) for read in sides)
         refuse_misread_texts(self.settings, gold, systems)
         self.settings = inferred_settings(self.settings, gold, systems)
         refuse_unscorable_texts(self.settings, gold, systems)
         return [texts.read for texts in (gold, *systems)]
 
-    def _without_marks(self, read: ReadSide) -> ReadSide:
-        if self.settings.keep_markup or self.settings.strip_markup:
-            return read
-        if all(without_model_marks(texts).equals(texts) for texts in SideTexts(read).batches()):
-            return read
-        if read.side.role == "gold":
-            self.settings = with_rule(self.settings, "marks", "removed")
-        read.side.table.notes["a model's marks removed"] = None
-        column = pl.col(read.side.role)
-        if read.rows.schema[read.side.role] == pl.String:
-            bare = column.map_batches(without_model_marks, pl.String)
-        else:
-            each = pl.element().map_batches(without_model_marks, pl.String, is_elementwise=True)
-            bare = column.list.eval(each)
-        return read.rewritten(self.scratch, lambda rows: rows.with_columns(bare))
+    def _without_marks(self, side: SideTexts) -> SideTexts:
+        if self.settings.keep_markup:
+            return side
+        bare, suspects = side, side.batches(["<", "["])
+        # --strip-markup has removed these already.
+        if not self.settings.strip_markup and any(
+            not without_model_marks(texts).equals(texts) for texts in suspects
+        ):
+            bare = self._rewritten(bare, without_model_marks)
+        # A code alone is an answer, and a stray one is a word, such as Python's __eq__.
+        coded = bare.count(_LANGUAGE_CODE + r"\S", ["_", "<"])
+        if coded and 10 * coded >= bare.filled:
+            bare = self._rewritten(bare, lambda texts: texts.str.replace(_LANGUAGE_CODE, ""))
+        if bare is not side:
+            side.read.side.table.notes["a model's marks removed"] = None
+            if side.read.side.role == "gold":
+                self.settings = with_rule(self.settings, "marks", "removed")
+        return bare
+
+    def _rewritten(self, side: SideTexts, change: Callable[[pl.Series], pl.Series]) -> SideTexts:
+        role = side.read.side.role
+        changed = pl.col(role).map_batches(change, pl.String)
+        if side.read.rows.schema[role] == pl.List:
+            each = pl.element().map_batches(change, pl.String, is_elementwise=True)
+            changed = pl.col(role).list.eval(each)
+        return SideTexts(side.read.rewritten(self.scratch, lambda rows: rows.with_columns(changed)))
 
 
 def _with_plain_line_ends(values: pl.Series) -> pl.Series:

@@ -106,13 +106,14 @@ def _with_implied_folds(
 
 def _is_decomposed(side: SideTexts) -> bool | None:
     """Whether accents are stored apart from their letters. None if the side is all ASCII."""
-    decomposed = beyond_ascii = 0
+    if not side.beyond_ascii:
+        return None
+    decomposed = 0
     for texts in side.batches():
-        beyond_ascii += int((texts.str.len_bytes() > texts.str.len_chars()).sum())
         some = beyond_latin(texts)
         some = some.filter(some.str.contains(_COMBINING))
         decomposed += int((some.str.normalize("NFC").str.len_chars() < some.str.len_chars()).sum())
-    return 10 * decomposed > beyond_ascii if beyond_ascii else None
+    return 10 * decomposed > side.beyond_ascii
 
 
 def _has_wordless_alternative(gold: SideTexts) -> bool:

@@ -1,59 +1,146 @@
-"""Rows of a table of scores that sum up the others, as people add them in a spreadsheet."""
+"""Rows of a table that sum up the others, as people add them in a spreadsheet."""
 
-from collections.abc import Collection
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
+from tallygram.evaluation.settings.scores import ReadyScoreSettings
+from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.side import Side
 from tallygram.inputs import names
+from tallygram.inputs.columns import numbers
 from tallygram.inputs.formats.grid import Grid
+from tallygram.inputs.formats.score_log import ScoreLog
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.formats.transcripts import Transcripts
 
 _TOTAL = (
     r"(?:(?:grand|sub|overall)[ _-]?)?totals?|gesamt(?:summe|ergebnis)?|summe|totale|totaal"
     r"|total g[eé]n[eé]ral|итого|всего|合计|总计|合計|المجموع|الإجمالي"
+    r"|(?-i:\S+ Total)"  # Excel's name for a group's subtotal
 )
 _OTHER_SUMMARY = (
     r"sum|(?:(?:macro|micro|weighted|overall)[ _-]?)?(?:average|avg|mean)|median|overall|all"
     r"|std|stdev|mittelwert|durchschnitt|moyenne|promedio|平均"
 )
+_WHOLE_CELL = r"^[\s*_(]*(?i:{})(?: ?\(.*\)| score)?[\s*_:.)]*$"
+# People name a total at the left, and each column that is read costs time.
+_MOST_NAME_COLUMNS = 4
 
 
-def name_column(side: Side, scores: Collection[str]) -> str | None:
-    """The column in which a spreadsheet without ids would call a row the total."""
-    if side.ids or not isinstance(side.table, Grid):
-        return None
-    passed_over = {*scores, *names.INDEXES}
-    return next((name for name in side.table.own_columns if name not in passed_over), None)
+@dataclass
+class TotalRows:
+    """Finds one file's total rows, and treats them as --total-rows says."""
 
+    table: Table
+    choice: str | None
+    ids: list[str]
+    others: list[str]  # further columns that may name a row
+    score: str | None  # the column of ready-made scores
 
-def _are_totals(row_names: pl.Series, are_ids: bool) -> pl.Series:
-    # An id of several columns has | between its parts.
-    part = r"(?:^|\|)[\s*_(]*(?i:{})(?: ?\(.*\)| score)?[\s*_:.)]*"
-    # Excel calls a group's subtotal "Math Total".
-    totals = row_names.str.contains(part.format(_TOTAL) + r"(?:$|\|)|^\S+ Total$")
-    summaries = row_names.str.contains(part.format(_OTHER_SUMMARY) + "$")
-    if summaries.any() and not are_ids:
-        # On several rows, "average" or "all" is a value like any other.
-        summaries &= row_names.is_unique()
-    return (totals | summaries).fill_null(False)
+    @classmethod
+    def of(
+        cls, settings: EvalSettings, sides: Sequence[Side], table: Table, ids: list[str]
+    ) -> "TotalRows":
+        if settings.total_rows == "keep" or isinstance(table, ScoreLog | Transcripts):
+            return cls(table, "keep", [], [], None)
+        if not isinstance(table, Grid):
+            return cls(table, settings.total_rows, ids, [], None)
+        values = [s.value for s in sides if s.role != "slices" and not s.lists_examples]
+        columns = table.own_columns
+        others = [
+            column
+            for column in columns
+            if column not in (*ids, *values, *names.GOLD, *names.PRED)
+            and columns.count(column) == 1
+        ]
+        score = None
+        if isinstance(settings, ReadyScoreSettings):
+            scores = [side.value for side in sides if side.role == "pred"]
+            score = next((column for column in scores if column in columns), None)
+        return cls(table, settings.total_rows, ids, others[:_MOST_NAME_COLUMNS], score)
 
+    def batches(self, wanted: dict[str, str]) -> Iterator[pl.DataFrame]:
+        """Read the table's batches, less any total rows that are to be skipped."""
+        if not (self.ids or self.others):
+            yield from self.table.batches(wanted)
+            return
+        columns = [*self.ids, *self.others, *([self.score] if self.score else [])]
+        read_as = {column: name for name, column in wanted.items()}
+        added = {f"optional {column}": column for column in columns if column not in read_as}
+        read_as |= {column: name for name, column in added.items()}
+        self._sum, self._count = 0.0, 0
+        for batch, is_last in _marking_the_last(self.table.batches(wanted | added)):
+            cells = {column: batch[read_as[column]] for column in columns}
+            totals = self._named_totals(cells, is_last)
+            if self.score and self._ends_in_unnamed_total(cells, self.score, totals, is_last):
+                totals[batch.height - 1] = ""
+            if totals:
+                batch = self._without(batch, totals)
+            yield batch.drop(*added)
 
-def without_totals(
-    side: Side, table: Table, batch: pl.DataFrame, row_names: pl.Series, choice: str | None
-) -> pl.DataFrame:
-    """Leave out the total rows, or keep them, or ask: `choice` is that of --total-rows."""
-    if choice == "keep":
-        return batch
-    totals = _are_totals(row_names, bool(side.ids))
-    if not totals.any():
-        return batch
-    if choice is None:
-        row = totals.arg_true()[0]
-        raise table.fault(
-            batch["line"][row],
-            f"the row {row_names[row][:60]!r} may sum up the others; pass --total-rows skip to "
-            "leave such rows out, or --total-rows keep if they are examples",
+    def _named_totals(self, cells: dict[str, pl.Series], is_last: bool) -> dict[int, str]:
+        """Find the rows that are called a total, and return each one's name by its place."""
+        # In other columns, such as a model's input, only the last rows are suspected.
+        anywhere = self.ids
+        if self.score and not self.ids:
+            anywhere = [column for column in self.others if column not in names.INDEXES][:1]
+        found = {}
+        for column in [*self.ids, *self.others] if is_last else anywhere:
+            if cells[column].dtype not in (pl.String, pl.Categorical):
+                continue
+            texts = cells[column].cast(pl.String)
+            named = texts.str.contains(_WHOLE_CELL.format(f"{_TOTAL}|{_OTHER_SUMMARY}"))
+            if not named.any():
+                continue
+            # On several rows, "average" or "all" is a value like any other.
+            if column not in anywhere:
+                named = named.fill_null(False).cum_min(reverse=True) & texts.is_unique()
+            elif column not in self.ids[-1:]:
+                named &= texts.is_unique() | texts.str.contains(_WHOLE_CELL.format(_TOTAL))
+            found |= {row: texts[row] for row in named.arg_true()}
+        return found
+
+    def _ends_in_unnamed_total(
+        self, cells: dict[str, pl.Series], score: str, totals: dict[int, str], is_last: bool
+    ) -> bool:
+        """Whether the last row lacks a cell that the others have, and is their sum or mean."""
+        scores = numbers(self.table, score, cells[score]).fill_nan(None).scatter([*totals], None)
+        self._sum += scores.sum()
+        self._count += scores.count()
+        if not is_last or self._count < 3 or scores[-1] is None:
+            return False
+        filled = (
+            cells[column].cast(pl.String).str.contains(r"\S").fill_null(False)
+            for column in [*self.ids, *self.others]
         )
-    table.notes["total rows left out"] = None
-    return batch.filter(~totals)
+        if not any(each[:-1].all() and not each[-1] for each in filled):
+            return False
+        last = scores[-1]
+        rest, rounding = self._sum - last, 0.51 * 0.1 ** len(repr(last).partition(".")[2])
+        gap = min(abs(last - rest), abs(last - rest / (self._count - 1)))
+        return bool(gap <= max(rounding, 1e-9 * abs(last)))
+
+    def _without(self, batch: pl.DataFrame, totals: dict[int, str]) -> pl.DataFrame:
+        if self.choice is None:
+            row = min(totals)
+            called = f"the row {totals[row][:60]!r}" if totals[row] else "this unnamed last row"
+            raise self.table.fault(
+                batch["line"][row],
+                f"{called} may sum up the others; pass --total-rows skip to leave such rows out, "
+                "or --total-rows keep if they are examples",
+            )
+        self.table.notes["total rows left out"] = None
+        return batch.filter(~pl.int_range(pl.len()).is_in([*totals]))
+
+
+def _marking_the_last(batches: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
+    held = None
+    for batch in batches:
+        if batch.height:
+            if held is not None:
+                yield held, False
+            held = batch
+    if held is not None:
+        yield held, True
