@@ -9,8 +9,7 @@ from tallygram.command.errors import InputError, TallygramWarning
 from tallygram.runs.folders import reports_under
 from tallygram.runs.run import Warn
 from tallygram.sql.browse import connect_with
-from tallygram.sql.corpus.count_views import count_views
-from tallygram.sql.corpus.vector_views import vector_views
+from tallygram.sql.corpus.views import count_views, vector_views
 from tallygram.sql.engine import Connection, read_json_lines, read_parquet
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.runs.views import report_views

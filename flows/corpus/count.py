@@ -6,11 +6,11 @@ from itertools import chain
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner, in_batches
 from tallygram.corpus.counts import Counts
-from tallygram.corpus.output.count import count_outcome
+from tallygram.corpus.output.folders import count_outcome
 from tallygram.corpus.settings.counting import CountSettings
 from tallygram.flows.corpus.stages.corpus import read_corpus
 from tallygram.inputs.skips import by_reason, skips_table
-from tallygram.sql.corpus.count_views import count_views
+from tallygram.sql.corpus.views import count_views
 from tallygram.sql.views import views_script
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import COUNTS, drafting, seal

@@ -6,9 +6,9 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.overlap import item_figures
-from tallygram.corpus.settings.curation import DecontaminateSettings
-from tallygram.flows.corpus.stages.gated_writing import write_if_gates_hold
+from tallygram.corpus.settings.items import DecontaminateSettings
 from tallygram.flows.corpus.stages.search import search_corpus
+from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet

@@ -9,14 +9,13 @@ from pathlib import Path
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.settings.curation import DedupSettings
-from tallygram.corpus.symbol_tokenizer import SymbolTokenizer
+from tallygram.corpus.settings.cleaning import DedupSettings
 from tallygram.flows.corpus.stages.documents import (
     Documents,
     cached_documents,
     every_document_is_empty,
 )
-from tallygram.flows.corpus.stages.gated_writing import write_if_gates_hold
+from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.sources import Source
@@ -73,7 +72,7 @@ def _signed(
     )
     if not settings.near:
         return cached_documents(sources, reader, hash_texts, "hashes", scratch, runner)
-    from tallygram.corpus.minhash import banding
+    from tallygram.corpus.minhash import SymbolTokenizer, banding
     from tallygram.tasks.corpus.clean.find_near_copies import sign_documents
 
     usual = SymbolTokenizer(keep_case=settings.keep_case)

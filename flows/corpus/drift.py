@@ -9,7 +9,7 @@ from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.drift import drift_outcome, drift_warnings
 from tallygram.corpus.runs import DRIFT_METRICS
-from tallygram.corpus.settings.curation import DriftSettings
+from tallygram.corpus.settings.drift import DriftSettings
 from tallygram.flows.corpus.stages.corpus import recorded_input
 from tallygram.flows.corpus.stages.documents import read_documents
 from tallygram.flows.runs.conclude import conclude

@@ -11,14 +11,14 @@ from tallygram.corpus.cuts import histogram, score_name
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.division import Division
 from tallygram.corpus.output.filter import dropped_by_reason, filter_outcome, group_table
-from tallygram.corpus.settings.curation import FilterSettings
+from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.flows.corpus.stages.corpus import recorded_input
 from tallygram.flows.corpus.stages.documents import (
     Documents,
     cached_documents,
     every_document_is_empty,
 )
-from tallygram.flows.corpus.stages.gated_writing import write_if_gates_hold
+from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.flows.runs.conclude import conclude
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources

@@ -10,15 +10,15 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner, in_batches
 from tallygram.corpus.output.find import find_outcome
 from tallygram.corpus.phrase_trie import PhraseTrie
-from tallygram.corpus.settings.finding import FindSettings
+from tallygram.corpus.settings.counting import FindSettings
 from tallygram.flows.corpus.stages.corpus import read_corpus
 from tallygram.inputs.skips import by_reason
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
 from tallygram.tasks.corpus.explore.concordance import concordance, quote_shards
-from tallygram.tasks.corpus.explore.read_phrases import read_phrases
 from tallygram.tasks.corpus.explore.search_phrases import (
     SHOWN_MATCHES,
+    read_phrases,
     search_shards,
     shards_to_quote,
     shards_to_search,

@@ -2,7 +2,7 @@
 
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
-from tallygram.corpus.settings.curation import Likeness, NearestSettings
+from tallygram.corpus.settings.vectors import Likeness, NearestSettings
 from tallygram.corpus.vector_set import VectorSet
 from tallygram.store.table_files import write_table
 

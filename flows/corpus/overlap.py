@@ -6,7 +6,7 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.overlap import overlap_outcome
-from tallygram.corpus.settings.curation import OverlapSettings
+from tallygram.corpus.settings.items import OverlapSettings
 from tallygram.flows.corpus.stages.documents import every_document_is_empty
 from tallygram.flows.corpus.stages.search import search_corpus
 from tallygram.inputs.settings import CorpusReading

@@ -10,8 +10,8 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.bags import Bagger
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.output.vector_set import vector_set_outcome
-from tallygram.corpus.settings.curation import VectorsSettings
+from tallygram.corpus.output.folders import vector_set_outcome
+from tallygram.corpus.settings.vectors import VectorsSettings
 from tallygram.corpus.vector_set import VectorSet
 from tallygram.flows.corpus.stages.corpus import called
 from tallygram.flows.corpus.stages.documents import read_documents
@@ -19,7 +19,7 @@ from tallygram.inputs import names
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.skips import by_reason, skips_table
 from tallygram.inputs.sources import find_sources
-from tallygram.sql.corpus.vector_views import vector_views
+from tallygram.sql.corpus.views import vector_views
 from tallygram.sql.views import views_script
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import VECTOR_SET, drafting, seal

@@ -23,13 +23,15 @@ from tallygram.inputs.lines import ByteRange
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
 from tallygram.lm.scoring.scorer import Scorer
-from tallygram.tasks.corpus.read.document_blocks import BlockReducer, DocumentBlock, read_blocks
-from tallygram.tasks.corpus.read.document_cache import (
+from tallygram.tasks.corpus.read.document_blocks import (
+    BlockReducer,
+    DocumentBlock,
     ReadFile,
     cache_blocks,
     cached_blocks,
     documents_entry,
     is_cached,
+    read_blocks,
 )
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
 

@@ -10,7 +10,7 @@ from tallygram.command.compiling import repays_compiling
 from tallygram.command.errors import InputError
 from tallygram.command.runner import Runner, in_batches
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.settings.curation import ItemSearch
+from tallygram.corpus.settings.items import ItemSearch
 from tallygram.flows.corpus.stages.documents import Documents, cached_documents
 from tallygram.flows.corpus.stages.writing import input_shards
 from tallygram.inputs.shard_names import named_sources

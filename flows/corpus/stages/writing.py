@@ -1,18 +1,23 @@
 """The last stages of every flow that writes documents out: as one file, or as shards."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from tallygram.command.runner import Runner
-from tallygram.corpus.output.division import Division
-from tallygram.corpus.settings.document_outputs import DocumentOutputs
+from tallygram.corpus.output.division import Division, division_figures
+from tallygram.corpus.settings.cleaning import DocumentOutputs
 from tallygram.flows.corpus.stages.documents import Documents
+from tallygram.runs.gates.judge import judge_figures
 from tallygram.store.outputs import drafting_files, holding_outputs, remove_dead_drafts
 from tallygram.store.shard_folders import Content, check_shard_folder, claim_shards, shard_names
+from tallygram.store.table_files import draft_table
 from tallygram.tasks.corpus.clean.plan_outputs import (
     SOURCE_COLUMNS,
     InputShard,
@@ -98,3 +103,37 @@ def _with_types(files: list[OutputFile], runner: Runner) -> list[OutputFile]:
     found = runner.map("types", DocumentBlock.types, blocks)
     types = column_types(files, {b.folder: own for b, own in zip(blocks, found, strict=True)})
     return [replace(file, types=own) for file, own in zip(files, types, strict=True)]
+
+
+def write_if_gates_hold(
+    settings: DocumentOutputs,
+    names: Sequence[str],
+    documents: Documents,
+    fates: Fates,
+    reasons: Sequence[Mapping[str, int]],
+    runner: Runner,
+    *,
+    figures: Mapping[str, Any] | None = None,
+    table: tuple[Path, pl.LazyFrame] | None = None,
+    before_publishing: Callable[[Division], None] | None = None,
+) -> Division:
+    """Write the documents and any `table` of the command's own, or nothing if a gate fails.
+
+    `figures` are what gates may judge beside the counts of documents.
+    """
+    dropped = sum(map(Counter, reasons), Counter()).total()
+    judged = division_figures(len(documents), dropped) | dict(figures or {})
+    verdicts = judge_figures(settings.gate, judged)
+    passed = all(verdict.passed for verdict in verdicts)
+    withheld = not passed and bool(settings.output or table)
+    if withheld:
+        settings, table = replace(settings, output=None, dropped=None, output_format=None), None
+    target = table[0] if table else None
+    with writing_documents(settings, names, documents, fates, reasons, runner, target) as done:
+        division, drafts = done
+        division = replace(division, verdicts=verdicts, withheld=withheld)
+        if table:
+            runner.call("table", draft_table, table[1], table[0], drafts[table[0]])
+        if before_publishing:
+            before_publishing(division)
+    return division

@@ -6,8 +6,7 @@ from tallygram.command.inspection import InfoSettings
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
 from tallygram.corpus.counts import Counts
-from tallygram.corpus.output.count import count_outcome
-from tallygram.corpus.output.vector_set import vector_set_outcome
+from tallygram.corpus.output.folders import count_outcome, vector_set_outcome
 from tallygram.corpus.vector_set import VectorSet
 from tallygram.lm.arpa.foreign import refuse_file_as_model
 from tallygram.lm.output.folder import model_outcome

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from tallygram.command.inspection import CacheSettings, InfoSettings, SqlSettings
 from tallygram.command.options import Settings
-from tallygram.corpus.settings import curation
-from tallygram.corpus.settings.counting import CountSettings
-from tallygram.corpus.settings.finding import FindSettings
+from tallygram.corpus.settings.cleaning import DedupSettings
+from tallygram.corpus.settings.counting import CountSettings, FindSettings
+from tallygram.corpus.settings.drift import DriftSettings
+from tallygram.corpus.settings.filtering import FilterSettings
+from tallygram.corpus.settings.items import DecontaminateSettings, OverlapSettings
+from tallygram.corpus.settings.vectors import NearestSettings, VectorsSettings
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.evaluation.settings.scores import ReadyScoreSettings
 from tallygram.evaluation.settings.shared import CompareSettings, TagSettings
@@ -132,31 +135,27 @@ GROUPS = {
         "find": _flow(
             "corpus.find", "count phrases, and show them in context", FindSettings, "output"
         ),
-        "vectors": _flow(
-            "corpus.vectors", "bags of words, TF-IDF and SVD", curation.VectorsSettings
-        ),
+        "vectors": _flow("corpus.vectors", "bags of words, TF-IDF and SVD", VectorsSettings),
         "nearest": _flow(
             "corpus.nearest",
             "list documents or words by cosine",
-            curation.NearestSettings,
+            NearestSettings,
             "output",
         ),
-        "drift": _flow("corpus.drift", "measure how corpora differ", curation.DriftSettings),
+        "drift": _flow("corpus.drift", "measure how corpora differ", DriftSettings),
     },
     "Clean a corpus": {
-        "filter": _flow(
-            "corpus.filter", "keep or bucket documents by perplexity", curation.FilterSettings
-        ),
-        "dedup": _flow("corpus.dedup", "drop copies of earlier documents", curation.DedupSettings),
+        "filter": _flow("corpus.filter", "keep or bucket documents by perplexity", FilterSettings),
+        "dedup": _flow("corpus.dedup", "drop copies of earlier documents", DedupSettings),
         "decontaminate": _flow(
             "corpus.decontaminate",
             "drop documents that overlap test items",
-            curation.DecontaminateSettings,
+            DecontaminateSettings,
         ),
         "overlap": _flow(
             "corpus.overlap",
             "find test items in a training corpus",
-            curation.OverlapSettings,
+            OverlapSettings,
             "output",
         ),
     },

@@ -10,7 +10,7 @@ from tallygram.command.errors import InputError
 from tallygram.command.options import suggestion
 from tallygram.command.urls import as_named
 from tallygram.sql.browse import connect_with, explained
-from tallygram.sql.corpus.count_views import count_views
+from tallygram.sql.corpus.views import count_views
 from tallygram.sql.engine import select
 from tallygram.sql.views import names_of
 from tallygram.sql.working import frame_of

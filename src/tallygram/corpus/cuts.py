@@ -1,9 +1,11 @@
 """Which documents stay, given their scores and each group's percentiles. Lower is better."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
-from tallygram.corpus.settings.curation import FilterSettings
-from tallygram.corpus.textless import spared_by_filter
+from tallygram.corpus.settings.filtering import FilterSettings
+from tallygram.corpus.settings.shared import WholeRecords
 
 BINS = 24
 # The histogram spans these percentiles, and its end bins take in what lies beyond.
@@ -73,3 +75,23 @@ def histogram(tallies: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSetting
 
 def _scaled(score: pl.Expr, settings: FilterSettings) -> pl.Expr:
     return score if settings.general_model else score.log()
+
+
+def spared_by_filter(settings: WholeRecords) -> pl.Expr:
+    """Whether a document stays though it has no score. Blank lines keep paragraphs apart."""
+    if settings.textless is None:
+        return pl.col("separator")
+    return pl.col("blank") & (settings.textless == "keep")
+
+
+def cut_marks(group: Mapping[str, float], least: float, greatest: float) -> dict[str, float]:
+    """From a row of the view `cuts`, and the range of that group's scores.
+
+    An end of the kept scores is a cut only if some document lies beyond it.
+    """
+    names = ["head_cut", "middle_cut"]
+    if group["kept"] and least < group["min_kept"]:
+        names.append("min_kept")
+    if group["kept"] and greatest > group["max_kept"]:
+        names.append("max_kept")
+    return {name: group[name] for name in names}

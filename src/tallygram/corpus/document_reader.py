@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from tallygram.corpus.settings.curation import FilterSettings
-from tallygram.corpus.settings.document_outputs import DocumentOutputs, WholeRecords
+from tallygram.corpus.settings.cleaning import DocumentOutputs
+from tallygram.corpus.settings.filtering import FilterSettings
+from tallygram.corpus.settings.shared import WholeRecords
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, scalars, tidied, with_ids
 from tallygram.inputs.formats.plain import PlainText

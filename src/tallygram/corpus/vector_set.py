@@ -15,8 +15,8 @@ from tallygram.command.options import suggestion
 from tallygram.command.resources import Resources
 from tallygram.command.urls import as_named
 from tallygram.corpus.bags import Bagger
-from tallygram.corpus.settings.curation import Likeness
-from tallygram.sql.corpus.vector_views import vector_views
+from tallygram.corpus.settings.vectors import Likeness
+from tallygram.sql.corpus.views import vector_views
 from tallygram.sql.engine import Connection, select
 from tallygram.sql.views import create_view
 from tallygram.sql.working import frame_of, working_database

@@ -6,11 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.corpus.ngram_index import covered_words
-from tallygram.corpus.settings.curation import DecontaminateSettings
-from tallygram.corpus.textless import reason_or_empty
+from tallygram.corpus.settings.items import DecontaminateSettings
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.search_items import Items
-from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.tasks.corpus.clean.write_outputs import Fates, reason_or_empty
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 _MATCH = {"item": pl.String, "item_file": pl.String, "item_line": pl.Int64, "match": pl.String}

@@ -10,7 +10,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.corpus.cuts import decide, percentiles, score_name
-from tallygram.corpus.settings.curation import FilterSettings
+from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.lm.scoring.scorer import Scorer, open_scorer, refuse_other_tokens, share_memory
 from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select

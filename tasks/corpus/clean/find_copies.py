@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from tallygram.corpus.settings.curation import DedupSettings
-from tallygram.corpus.textless import reason_or_empty
+from tallygram.corpus.settings.cleaning import DedupSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, save_query, working_database
 from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
-from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.tasks.corpus.clean.write_outputs import Fates, reason_or_empty
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 

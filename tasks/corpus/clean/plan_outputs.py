@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.command.values import COMPRESSIONS, ShardFolder, format_in_name
-from tallygram.corpus.settings.document_outputs import DocumentOutputs
+from tallygram.corpus.settings.cleaning import DocumentOutputs
 from tallygram.inputs.formats.columnar import ParquetTable
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.settings import FORMATS

@@ -7,7 +7,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.corpus.record_texts import other_texts
-from tallygram.corpus.settings.curation import ItemSearch, OverlapSettings
+from tallygram.corpus.settings.items import ItemSearch, OverlapSettings
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, named_column, with_ids
 from tallygram.inputs.formats.table import Table

@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from tallygram.corpus.settings.shared import WholeRecords
 from tallygram.inputs.formats.columnar import ParquetTable
 from tallygram.inputs.names import INDEX
 from tallygram.store.cache_entries import cache_entry, finished_note, forget_entry, install
@@ -180,3 +181,9 @@ def _gains(
             ours = fates.to_dict() | dict(zip(SOURCE_COLUMNS, source, strict=True))
             named = {writing.names[name]: ours[name] for name in ours if name in writing.names}
             yield shard, block, chosen, block.rows().filter(chosen).select(**folders, **named)
+
+
+def reason_or_empty(settings: WholeRecords) -> pl.Expr:
+    """`dropped`, for a command that finds no fault in a blank document unless it is told to."""
+    unwanted = pl.col("blank") & (settings.textless == "drop")
+    return pl.when(unwanted).then(pl.lit("empty")).otherwise("dropped").alias("dropped")

@@ -9,7 +9,7 @@ import polars as pl
 from tallygram.command.errors import InputError, some_of
 from tallygram.command.imports import require_package
 from tallygram.corpus.bags import ngrams_of
-from tallygram.corpus.settings.curation import DriftSettings
+from tallygram.corpus.settings.drift import DriftSettings
 from tallygram.inputs.sources import Source, find_sources, fresh_sources
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scorer import Scorer

@@ -8,7 +8,7 @@ import polars as pl
 
 from tallygram.command.errors import TallygramError
 from tallygram.command.runner import in_batches
-from tallygram.corpus.settings.finding import FindSettings
+from tallygram.corpus.settings.counting import FindSettings
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.shards import Shard, record_lines
 from tallygram.store.table_files import save_parquet, scan_parquet

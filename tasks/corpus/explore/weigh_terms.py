@@ -10,7 +10,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.corpus.bags import Bagger
-from tallygram.corpus.settings.curation import VectorsSettings
+from tallygram.corpus.settings.vectors import VectorsSettings
 from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import find_sources
 from tallygram.inputs.word_lists import read_terms

@@ -5,10 +5,9 @@ from dataclasses import replace
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.corpus.cuts import score_name
-from tallygram.corpus.output.cut_marks import cut_marks
+from tallygram.corpus.cuts import cut_marks, score_name
 from tallygram.corpus.output.division import Division
-from tallygram.corpus.settings.curation import BUCKETS, FilterSettings
+from tallygram.corpus.settings.filtering import BUCKETS, FilterSettings
 
 _BAR = 40
 _SHOWN_HISTOGRAMS = 3

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.corpus.settings.curation import OverlapSettings
+from tallygram.corpus.settings.items import OverlapSettings
 
 _STATUSES = ("contaminated", "clean", "too_short")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.corpus.output.cut_marks import cut_marks
+from tallygram.corpus.cuts import cut_marks
 from tallygram.corpus.output.dendrogram import Dendrogram, with_short_names
 from tallygram.runs.kinds import Scan
 from tallygram.runs.pages.plots import Axis

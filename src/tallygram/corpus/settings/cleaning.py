@@ -1,4 +1,4 @@
-"""Settings of every command that divides documents into kept and dropped."""
+"""The outputs of every command that keeps or drops documents, and the settings of `dedup`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,25 +7,21 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from tallygram.command import values
-from tallygram.command.options import choice, option, writes
+from tallygram.command.options import choice, column_option, option, writes
 from tallygram.command.resources import Resources
-from tallygram.inputs.settings import TextReading
+from tallygram.command.values import Input
+from tallygram.corpus.settings.shared import (
+    WholeRecords,
+    Wording,
+    table_option,
+)
+from tallygram.lm.settings.making import inputs_option
 from tallygram.runs.settings.gates import Limits
+from tallygram.text.settings import TOKENIZERS
 
 
 def _documents_output(help: str, **details: Any) -> Any:
     return writes("file", help, None, parse=values.documents_output, metavar="OUT", **details)
-
-
-@dataclass(frozen=True, kw_only=True)
-class WholeRecords(TextReading):
-    """Of a command that accounts for every record, and not only for the words."""
-
-    textless: str | None = choice(
-        "what becomes of a record without text (default: stop, if it may lie in another column)",
-        ("keep", "drop"),
-        None,
-    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,3 +61,40 @@ class DocumentOutputs(Limits, Resources, WholeRecords):
             whole = isinstance(getattr(self, second), values.ShardFolder)
             if whole and places[first].is_relative_to(places[second]):
                 yield f"{spell(first)} lies in {spell(second)}, which holds only its own shards"
+
+
+# The libraries and the compiled loops take this much, on however small a corpus.
+_NEAR_BYTES = 400_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DedupSettings(DocumentOutputs):
+    inputs: tuple[Input, ...] = inputs_option("the documents")
+    near: float | None = option(
+        "also drop a document whose n-grams have this Jaccard similarity to an earlier one's, "
+        "such as 0.8",
+        values.number("from 0.1 to 1", lambda similarity: 0.1 <= similarity <= 1),
+        None,
+        metavar="SIMILARITY",
+    )
+    order: int = option("words in those n-grams", values.whole_number(1, 100), 5, short="-n")
+    tokenizer: str | None = choice(
+        "how a text is cut for those (default: into words and symbols, without the punctuation "
+        "of prose)",
+        TOKENIZERS,
+        None,
+    )
+    keep_case: bool = Wording.declared("keep_case")
+    clusters: Path | None = table_option("write a row for each copy, kept or not, to this file")
+    id: str | None = column_option("the column that names a document in --clusters (default: id)")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        for name in ("order", "tokenizer", "keep_case"):
+            if self.is_set(name) and not self.near:
+                yield f"{spell(name)} needs {spell('near')}; without it, texts must be identical"
+        if self.near and self.memory and self.memory < _NEAR_BYTES:
+            yield (
+                f"{spell('memory')} cannot hold: {spell('near')} takes "
+                f"{_NEAR_BYTES / 1e6:,.0f} MB at least; raise it"
+            )

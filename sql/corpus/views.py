@@ -1,4 +1,4 @@
-"""The views of a count table."""
+"""The views of a count table and of a vector set."""
 
 from pathlib import Path
 from typing import Any
@@ -21,3 +21,19 @@ def count_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
     if "skipped.parquet" in manifest["files"]:
         views["skipped"] = f"from {read_parquet(tables, 'skipped.parquet')}"
     return views
+
+
+def vector_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
+    def stored(name: str) -> str:
+        return read_parquet(folder / manifest["tables"], f"{name}/[0-9]*.parquet")
+
+    cells = "weighted_cells" if manifest["settings"]["weighting"] == "tfidf" else "counted_cells"
+    views = {
+        "documents": f"from {stored('documents')}",
+        "terms": f"from {stored('terms')}",
+        "cells": select(f"corpus/{cells}").format(stored=stored("cells")),
+        "bags": select("corpus/bags"),
+    }
+    more = ("document_vectors", "word_vectors", "singular_values", "skipped")
+    present = {name.partition("/")[0] for name in manifest["files"]}
+    return views | {name: f"from {stored(name)}" for name in more if name in present}
