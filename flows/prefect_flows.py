@@ -103,7 +103,9 @@ def job_flow(job: str, params: dict[str, Any] | None = None, only: list[str] | N
     except InputError as error:
         rename_run(run, Path(job).stem, ["tallygram"])
         return _failed(str(error), error)
-    job_tags = ["tallygram", read.name, *(["trial"] if read.is_trial else [])]
+    job_tags = ["tallygram", read.name]
+    if read.is_trial:
+        job_tags.append("trial")
     rename_run(run, f"{read.name} {datetime.now(UTC):%Y-%m-%d %H:%M}", job_tags)
 
     results: list[StepResult] = []
@@ -111,11 +113,12 @@ def job_flow(job: str, params: dict[str, Any] | None = None, only: list[str] | N
     with tags(*job_tags):
         for result, fault in _run_steps(read):
             results.append(result)
-            errors += [fault] if fault else []
+            if fault:
+                errors.append(fault)
     publish_summary(read.name, as_markdown(read.name, results))
     if not errors:
         return [result.outcome.summary for result in results if result.outcome]
-    failures = (result.message for result in results if result.status in ("failed", "error"))
+    failures = (result.message for result in results if result.is_failure)
     message = "\n".join([tally(read.name, results), *failures])
     # What could not run outranks a gate, since its gates were never judged.
     worst = min(errors, key=lambda error: isinstance(error, GateError))
@@ -150,7 +153,8 @@ def _run_steps(job: Job) -> Iterator[tuple[StepResult, Exception | None]]:
             except (TallygramError, OSError) as fault:
                 status = "failed" if isinstance(fault, GateError) else "error"
                 error, reason = fault, str(fault)
-        unfinished += [] if status == "ok" else [step]
+        if status != "ok":
+            unfinished.append(step)
         result = StepResult(
             step.name, step.command, status, watching.outcome, reason, time.monotonic() - start
         )

@@ -14,7 +14,8 @@ def advice(folder: Path, query: str) -> Iterator[str]:
     has_macro = re.search(r"(?i)\b(ngram|matching)\s*\(", query)
     if not ((tests or has_macro) and folder.is_dir() and kind_of(folder) in ("model", COUNTS)):
         return
-    manifest = read_manifest(folder, kind := str(kind_of(folder)))
+    kind = str(kind_of(folder))
+    manifest = read_manifest(folder, kind)
     settings = manifest["settings"]
     if "components" in manifest:
         yield f"{folder} is a mixture, which stores no n-grams of its own; query one of its models"
@@ -38,9 +39,8 @@ def advice(folder: Path, query: str) -> Iterator[str]:
 
 
 def _tokens(settings: dict[str, Any], phrase: str) -> list[str]:
-    if settings["tokenizer"] in ("whitespace", "char") or settings["tokenizer"].startswith(
-        SUBWORDS
-    ):
+    tokenizer = settings["tokenizer"]
+    if tokenizer in ("whitespace", "char") or tokenizer.startswith(SUBWORDS):
         return phrase.split()
     # Imported here, so that other queries do not wait for Polars.
     import polars as pl

@@ -1,7 +1,5 @@
 """A connection for a user's own queries."""
 
-import errno
-import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -14,9 +12,9 @@ import duckdb
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.sql.engine import SPILL_FOLDER, Connection, identifier, open_database
 from tallygram.sql.views import Views, create_view
+from tallygram.store.faults import as_full_disk
 
 Relation: TypeAlias = duckdb.DuckDBPyRelation
-_FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def connect_with(views: Views, attached: Mapping[str, Views]) -> Connection:
@@ -56,8 +54,8 @@ def save_result(result: Relation, target: Path) -> None:
 
 
 @contextmanager
-def explained(step: str, connection: Connection | None = None) -> Iterator[None]:
-    """Turn DuckDB's errors into ours, named for the step."""
+def explained(action: str, connection: Connection | None = None) -> Iterator[None]:
+    """Turn DuckDB's errors into ours, which name the action."""
     try:
         yield
     except duckdb.InterruptException:
@@ -65,27 +63,24 @@ def explained(step: str, connection: Connection | None = None) -> Iterator[None]
     except duckdb.OutOfMemoryException as error:
         reason = str(error).partition("\n")[0]
         raise TallygramError(
-            f"{step} ran out of memory or disk ({reason}); allow it more"
+            f"{action} ran out of memory or disk ({reason}); allow it more"
         ) from None
     except duckdb.Error as error:
-        if fault := _full_disk(error):
-            raise fault from None
-        message = f"{step} failed: {error}"
-        if connection and isinstance(error, duckdb.CatalogException) and "Table" in str(error):
+        full = as_full_disk(error)
+        if full:
+            raise _on_its_disk(full, str(error)) from None
+        message = f"{action} failed: {error}"
+        if connection and isinstance(error, duckdb.CatalogException):
             message += f"\nThe views are: {', '.join(view_names(connection))}"
         raise InputError(message) from None
 
 
-def _full_disk(error: duckdb.Error) -> Exception | None:
-    """The system's error behind a failed write, which DuckDB gives only in words."""
-    text = str(error)
-    code = next((code for code in _FULL_DISK if os.strerror(code) in text), None)
-    if code is None:
-        return None
-    if SPILL_FOLDER in text:
+def _on_its_disk(full: OSError, message: str) -> Exception:
+    """Name the place of a failed write, which DuckDB gives only in its message."""
+    if SPILL_FOLDER in message:
         return TallygramError(
-            f"no space left in {tempfile.gettempdir()} ({os.strerror(code)}). Free some, or set "
+            f"no space left in {tempfile.gettempdir()} ({full.strerror}). Free some, or set "
             "TMPDIR to a larger disk"
         )
-    named = re.search(r'file \\?"(.+?)\\?":', text)
-    return OSError(code, os.strerror(code), named[1] if named else None)
+    named = re.search(r'file \\?"(.+?)\\?":', message)
+    return OSError(full.errno, full.strerror, named[1] if named else None)

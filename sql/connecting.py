@@ -28,7 +28,7 @@ def _warn_in_python(text: str) -> None:
 def connect(
     folder: Path, attach: Iterable[tuple[str, Path]] = (), warn: Warn = _warn_in_python
 ) -> Connection:
-    """Views come from the manifests: a folder's own views.sql is never run."""
+    """Open the views that the manifests describe. A folder's own views.sql is never run."""
     held: list[object] = []  # locks and copies, which last as long as the connection
     attached: dict[str, Views] = {}
     for name, other in attach:
@@ -65,7 +65,8 @@ def _rows_of_file(path: Path, held: list[object], warn: Warn) -> str | None:
         # Imported here, so that other queries do not wait for Polars.
         from tallygram.inputs.typed_copy import TypedCopy
 
-        held.append(copy := TypedCopy(path))
+        copy = TypedCopy(path)
+        held.append(copy)
         for warning in copy.warnings:
             warn(warning)
         return f"from {read_parquet(Path(), copy.file)}"

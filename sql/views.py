@@ -12,20 +12,16 @@ class Macro(str):
 
 
 def create_view(name: str, query: str, schema: str = "main") -> str:
-    if is_macro(name):
+    if isinstance(name, Macro):
         # Unlike a view, a macro would look for its tables in its caller's schema.
         body = query.replace("main.", f"{identifier(schema)}.")
         return f"create or replace macro {name} as\n{body};"
     return f"create or replace view {identifier(name)} as\n{query};"
 
 
-def is_macro(name: str) -> bool:
-    return isinstance(name, Macro)
-
-
 def names_of(views: Views) -> list[str]:
-    """Without the macros."""
-    return [name for name in views if not is_macro(name)]
+    """The views' names, without the macros'."""
+    return [name for name in views if not isinstance(name, Macro)]
 
 
 def views_script(views: Views) -> str:

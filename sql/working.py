@@ -18,21 +18,21 @@ from tallygram.sql.views import create_view
 @contextmanager
 def working_database(
     resources: Resources,
-    step: str,
+    action: str,
     views: Mapping[str, Sequence[Path]] | None = None,
     memory: int | None = None,
 ) -> Iterator[Connection]:
-    """DuckDB gets a third of the budget, and spills beyond that. `step` names it in errors."""
+    """Open a database that spills beyond a third of the budget. Errors name the `action`."""
     memory = memory or max((resources.memory or default_memory()) // 3, 200_000_000)
-    with open_database(memory, resources.workers) as database, explained(step):
+    with open_database(memory, resources.workers) as database, explained(action):
         for name, files in (views or {}).items():
             database.execute(create_view(name, f"from {read_parquet(Path(), *files)}"))
         yield database
 
 
-def join_database(resources: Resources, step: str) -> AbstractContextManager[Connection]:
+def join_database(resources: Resources, action: str) -> AbstractContextManager[Connection]:
     """Half of the budget, or else so much that a whole evaluation stays within 2 GB."""
-    return working_database(resources, step, memory=(resources.memory or 1_800_000_000) // 2)
+    return working_database(resources, action, memory=(resources.memory or 1_800_000_000) // 2)
 
 
 def frame_of(database: Connection, query: str, **parameters: Any) -> pl.DataFrame:
@@ -40,7 +40,7 @@ def frame_of(database: Connection, query: str, **parameters: Any) -> pl.DataFram
 
 
 def save_query(database: Connection, query: str, path: Path, **parameters: Any) -> None:
-    """`query` is the name of a .sql file."""
+    """Save the rows of the .sql file called `query`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     database.execute(
         f"copy (\n{select(query)}\n) to {literal(str(path))} (format parquet)", parameters

@@ -46,7 +46,7 @@ def _cell(value: Any) -> Any:
 
 
 def _without_our_tracebacks(record: logging.LogRecord) -> bool:
-    """Our errors say what went wrong and where, so their tracebacks would only bury that."""
+    """Drop the tracebacks of our own errors, which would only bury their messages."""
     if record.exc_info and isinstance(record.exc_info[1], TallygramError):
         record.exc_info = None
     return True

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 # isort: split
-from prefect._vendor.croniter.croniter import croniter
 from prefect.schedules import Cron
+from prefect.server.schemas.schedules import CronSchedule
+from prefect.utilities.asyncutils import run_coro_as_sync
 
 
 def next_time(cron: str, timezone: str) -> datetime:
-    now = datetime.now(ZoneInfo(timezone)).replace(tzinfo=None)
-    due: datetime = croniter(cron, now).get_next(datetime)  # type: ignore[no-untyped-call]
-    return due
+    dates: list[datetime] = run_coro_as_sync(CronSchedule(cron=cron, timezone=timezone).get_dates())
+    return dates[0]
 
 
 def cron_problems(cron: str) -> Iterator[str]:

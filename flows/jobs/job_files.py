@@ -25,7 +25,7 @@ def checked_job(path: Path, choices: Choices | None = None) -> Job:
 
 
 def scheduled_job(path: Path) -> Job:
-    """Its files are checked at each run, since today's may not have come yet."""
+    """Read a job without checking its files, since today's may not have come yet."""
     job = retried(lambda: read_job(path, Choices(), lambda *_: iter(()), _cron_problems))
     if job.schedule is None:
         raise InputError(
@@ -35,8 +35,8 @@ def scheduled_job(path: Path) -> Job:
 
 
 def needs(step: Step, earlier: Step) -> bool:
-    """Whether it reads the other's output. A folder of reports does without any one of them."""
-    read = [_normal(i.path if isinstance(i, Input) else i) for i in step.settings.inputs_named()]
+    """Whether it reads the other's output. A reader of many reports needs no single one."""
+    read = [_normal(path) for path in step.settings.paths_read()]
     return any(
         path.is_relative_to(_normal(output)) or (kind != "report" and _takes_in(path, output))
         for kind, output in earlier.settings.outputs()
@@ -60,8 +60,9 @@ def _file_problems(command: str, values: dict[str, Any], promised: list[Path]) -
                 check_shard_folder(value)
             elif (kind := options[name].writes) and kind != "file":
                 check_writable(value, kind)
-            for item in paths_in(value) if options[name].reads else ():
-                _check_readable(item, promised)
+            if options[name].reads:
+                for item in paths_in(value):
+                    _check_readable(item, promised)
         except InputError as error:
             yield f"{name}: {error}"
 

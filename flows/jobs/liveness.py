@@ -31,8 +31,9 @@ _MESSAGE = "Its process ended without reporting a result."
 
 
 def show_alive(run: FlowRun) -> None:
-    """For the rest of this process, since Prefect reports the result after the flow returns."""
-    if (folder := _lock_folder(run.deployment_id)).is_dir():  # only `serve` makes and tidies it
+    """Show life until the process ends, as Prefect reports a result after the flow returns."""
+    folder = _lock_folder(run.deployment_id)
+    if folder.is_dir():  # only `serve` makes and tidies it
         # Named only once it is locked, or it would look dead for a moment.
         draft = folder / f"{run.id}.new"
         fcntl.flock(os.open(draft, os.O_RDWR | os.O_CREAT, 0o666), fcntl.LOCK_EX)
@@ -41,7 +42,7 @@ def show_alive(run: FlowRun) -> None:
 
 
 def repeat(request: Callable[[SyncPrefectClient], object], seconds: float) -> None:
-    """In the background, for the rest of this process. A failure waits for the next turn."""
+    """Repeat a request in the background until the process ends, even if it fails."""
 
     def loop() -> None:
         while True:

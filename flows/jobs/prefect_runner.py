@@ -37,12 +37,12 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
     retry_delay_seconds=list(RETRY_SECONDS),
     retry_condition_fn=_may_pass,
 )
-def _step(work: Callable[[], Any]) -> Any:
+def _task_run(work: Callable[[], Any]) -> Any:
     return work()
 
 
-def _each(step: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    return [step(item) for item in items]
+def _each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return [work(item) for item in items]
 
 
 class PrefectRunner(Runner):
@@ -56,16 +56,16 @@ class PrefectRunner(Runner):
             self.shared_memory = 0
 
     def _results(
-        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         size = math.ceil(len(items) / (_RUNS_A_WORKER * self.workers)) or 1
         groups = [items[start : start + size] for start in range(0, len(items), size)]
-        return chain.from_iterable(self._task_results(stage, partial(_each, step), groups))
+        return chain.from_iterable(self._task_results(stage, partial(_each, work), groups))
 
     def _task_results(
-        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
-        named = _step.with_options(name=stage)
+        named = _task_run.with_options(name=stage)
         # Submitting only as workers come free bounds memory, and lets a failure stop the rest.
         free = threading.Semaphore(self.workers)
         pending: deque[tuple[PrefectFuture[Any], threading.Event]] = deque()
@@ -79,7 +79,7 @@ class PrefectRunner(Runner):
                 free.acquire()
                 while pending and pending[0][1].is_set():
                     yield pending.popleft()[0].result()
-                future, done = named.submit(partial(step, item)), threading.Event()
+                future, done = named.submit(partial(work, item)), threading.Event()
                 future.add_done_callback(partial(finish, done))
                 pending.append((future, done))
                 self._task_runs.append(future.task_run_id)

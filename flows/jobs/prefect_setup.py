@@ -45,7 +45,8 @@ def _bypass_proxy_for_loopback() -> None:
     """Prefect's clients obey HTTP_PROXY, but a proxy cannot reach a server on this machine."""
     proxies = getproxies_environment()
     if proxies.keys() & {"http", "https", "all"} and proxies.get("no") != "*":
-        hosts = filter(None, [*proxies.get("no", "").split(","), "127.0.0.1", "localhost"])
+        hosts = [host for host in proxies.get("no", "").split(",") if host]
+        hosts += ["127.0.0.1", "localhost"]
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(dict.fromkeys(hosts))
 
 
@@ -108,7 +109,7 @@ def _password_apart(url: str) -> Iterator[str]:
 
 @contextmanager
 def _errors_to(log: Path) -> Iterator[None]:
-    """For a process started meanwhile. A server that is stopped mid-query prints a traceback."""
+    """Log the errors of a process started meanwhile. A server stopped mid-query prints some."""
     terminal = os.dup(2)
     try:
         with log.open("wb") as file:
@@ -182,12 +183,11 @@ def _require_server(url: str) -> None:
 
 def silence_console() -> None:
     """Leave the terminal to our progress lines and messages. The server still gets every log."""
+    if "level" in get_current_settings().logging.model_fields_set:
+        return
     for logger in (logging.getLogger(), *map(logging.getLogger, logging.root.manager.loggerDict)):
         for handler in logger.handlers:
-            if (
-                handler.name == "console"
-                and "level" not in get_current_settings().logging.model_fields_set
-            ):
+            if handler.name == "console":
                 handler.setLevel(logging.CRITICAL + 1)
 
 

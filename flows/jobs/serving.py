@@ -1,8 +1,11 @@
 """Running jobs on their schedules, through a Prefect server."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
 from tallygram.command.errors import InputError
 from tallygram.flows.jobs.cron import next_time
@@ -13,9 +16,11 @@ from tallygram.flows.prefect_flows import job_flow
 from tallygram.jobs.job_file import Job
 
 # isort: split
-import prefect
 from prefect.client.orchestration import SyncPrefectClient, get_client
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.exceptions import TerminationSignal
+from prefect.runner import Runner
 from prefect.schedules import Cron, Interval
 from prefect.types.entrypoint import EntrypointType
 
@@ -27,13 +32,13 @@ _ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def serve_jobs(jobs: Sequence[Job], say: Callable[[str], None]) -> None:
-    """Returns when it is stopped, which pauses the schedules."""
+    """Run the jobs on their schedules until stopped, and then pause the schedules."""
     if len({job.name for job in jobs}) < len(jobs):
         raise InputError("two jobs have the same name; give each its own")
     require_own_server("serve")
     with prefect_server(), ending_without_server(times=_WAITS):
-        deployments = [_deployment(job) for job in jobs]
-        dead_runs = {each.name: DeadRuns(each.apply()) for each in deployments}
+        runner = Runner(pause_on_shutdown=True)
+        dead_runs = {job.name: DeadRuns(_deploy(job, runner)) for job in jobs}
 
         # A dead run keeps its job's one slot, and every later run would be cancelled.
         def sweep(client: SyncPrefectClient) -> None:
@@ -45,15 +50,30 @@ def serve_jobs(jobs: Sequence[Job], say: Callable[[str], None]) -> None:
             sweep(client)
         repeat(sweep, _SWEEP_SECONDS)
         for job in jobs:
-            if (when := job.schedule) and when.cron:
+            when = job.schedule
+            if when and when.cron:
                 due = next_time(when.cron, when.timezone)
-                say(f"{job.name}: next run at {due} {when.timezone}")
+                say(f"{job.name}: next run at {due:%Y-%m-%d %H:%M:%S} {when.timezone}")
             elif when and when.interval:
                 now, interval = datetime.now(UTC), timedelta(seconds=when.interval)
                 first = now + (_ANCHOR - now) % interval
                 say(f"{job.name}: next run at {first:%Y-%m-%d %H:%M:%S} UTC")
         say(f"serving {', '.join(job.name for job in jobs)}; stop with Ctrl-C")
-        prefect.serve(*deployments, print_starting_message=False)
+        with suppress(KeyboardInterrupt, TerminationSignal):
+            asyncio.run(runner.start())
+
+
+def _deploy(job: Job, runner: Runner) -> UUID:
+    """Register the job, with a field for each of its parameters in the form for a custom run."""
+    id = cast(UUID, runner.add_deployment(_deployment(job)))
+    # The deployment stores no values, so that scheduled runs follow the job file as it changes.
+    fields = {name: _field(name, value) for name, value in job.params.items()}
+    form: Any = job_flow.parameters.model_dump_for_openapi()
+    params = {"type": "object", "title": "params", "position": 1, "properties": fields}
+    form["properties"]["params"] = params
+    with get_client(sync_client=True) as client:
+        client.update_deployment(id, DeploymentUpdate(parameter_openapi_schema=form))
+    return id
 
 
 def _deployment(job: Job) -> Any:
@@ -65,7 +85,7 @@ def _deployment(job: Job) -> Any:
         schedule = Interval(when.interval or 0, anchor_date=_ANCHOR, timezone="UTC")
     # A run that comes due while the last is still going is cancelled, not queued behind it.
     alone = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
-    deployment: Any = job_flow.to_deployment(
+    return job_flow.to_deployment(
         job.name,
         schedule=schedule,
         concurrency_limit=alone,
@@ -73,18 +93,9 @@ def _deployment(job: Job) -> Any:
         entrypoint_type=EntrypointType.MODULE_PATH,
         tags=["tallygram", job.name],
     )
-    # The form for a custom run gets a field for each parameter. The deployment stores no values,
-    # so that scheduled runs follow the job file as it changes.
-    fields = {name: _field(name, value) for name, value in job.params.items()}
-    form = {"type": "object", "title": "params", "position": 1, "properties": fields}
-    deployment._parameter_openapi_schema.properties["params"] = form
-    return deployment
 
 
 def _field(name: str, default: Any) -> dict[str, Any]:
-    field = {
-        "title": name,
-        "default": default if isinstance(default, list | dict | int | float) else str(default),
-    }
     kinds = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
-    return field | {"type": kinds.get(type(default), "string")}
+    kind = kinds.get(type(default), "string")
+    return {"title": name, "type": kind, "default": str(default) if kind == "string" else default}

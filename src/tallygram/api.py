@@ -32,7 +32,7 @@ from tallygram.inputs.token_lists import scoring_inputs, training_inputs
 from tallygram.lm.model import Model
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.using import RowSettings
-from tallygram.remote.staging import with_local_copies
+from tallygram.remote.staging import Chosen, with_local_copies
 from tallygram.runs.report import Report
 from tallygram.sql.connecting import connect as connect_to
 from tallygram.sql.engine import Connection
@@ -43,37 +43,38 @@ from tallygram.store.table_files import scan_parquet, write_table
 __all__ = ["Counts", "Model", "Report", "VectorSet"]
 
 PathLike = str | os.PathLike[str]
+Output = PathLike | None
 Opened = TypeVar("Opened")
 Stored = TypeVar("Stored", Counts, Model, Report, VectorSet)
 
 
-def train(inputs: Any, output: PathLike | None = None, **settings: Any) -> Model:
+def train(inputs: Any, output: Output = None, **settings: Any) -> Model:
     """Train on paths, a list of sentences or a data frame; or merge counts and models.
 
     A sentence is a text, or a list of tokens. Without `output`, the model lies in a temporary
     folder for as long as it is in use.
     """
-    return _model("train", output, settings | training_inputs(inputs, settings))
+    return _folder(Model, "train", output, settings | training_inputs(inputs, settings))
 
 
-def smooth(model: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+def smooth(model: PathLike, output: Output = None, **settings: Any) -> Model:
     """Smooth a model's stored counts another way."""
-    return _model("smooth", output, settings, model=model)
+    return _folder(Model, "smooth", output, settings, model=model)
 
 
-def mix(models: Sequence[PathLike], output: PathLike | None = None, **settings: Any) -> Model:
+def mix(models: Sequence[PathLike], output: Output = None, **settings: Any) -> Model:
     """Mix models, with `weights` or with weights fitted on `held_out` text."""
-    return _model("mix", output, settings, models=list(models))
+    return _folder(Model, "mix", output, settings, models=list(models))
 
 
-def prune(model: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+def prune(model: PathLike, output: Output = None, **settings: Any) -> Model:
     """Shrink a model or a mixture to a `threshold`, to `max_ngrams` or to a lower `order`."""
-    return _model("prune", output, settings, model=model)
+    return _folder(Model, "prune", output, settings, model=model)
 
 
-def import_arpa(arpa: PathLike, output: PathLike | None = None, **settings: Any) -> Model:
+def import_arpa(arpa: PathLike, output: Output = None, **settings: Any) -> Model:
     """Read an ARPA file as a model, which has probabilities and backoffs but no counts."""
-    return _model("import", output, settings, arpa=arpa)
+    return _folder(Model, "import", output, settings, arpa=arpa)
 
 
 def export(model: PathLike, output: PathLike, **settings: Any) -> None:
@@ -86,43 +87,33 @@ def check(model: PathLike, **settings: Any) -> dict[str, Any]:
     return _run("check", settings, model=model).summary
 
 
-def predict(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> pl.DataFrame:
+def predict(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:
     """The likeliest next words of many contexts. For one, use `Model.predict`."""
     return _rows("predict", output, settings, model=model, inputs=inputs)
 
 
-def generate(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> pl.DataFrame:
+def generate(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:
     """Continue many prompts. For one, use `Model.generate`."""
     return _rows("generate", output, settings, model=model, inputs=inputs)
 
 
-def cloze(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> pl.DataFrame:
+def cloze(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:
     """Fill the blanks of many texts. For one, use `Model.cloze`."""
     return _rows("cloze", output, settings, model=model, inputs=inputs)
 
 
-def rescore(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> pl.DataFrame:
+def rescore(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:
     """Rerank n-best lists: rows of `id`, `text` and `score`."""
     return _rows("rescore", output, settings, model=model, inputs=inputs)
 
 
-def pairs(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> pl.DataFrame:
+def pairs(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:
     """Choose the likelier sentence of each minimal pair: rows of `good` and `bad`."""
     return _rows("pairs", output, settings, model=model, inputs=inputs)
 
 
 def classify(
-    models: Mapping[str, PathLike], inputs: Any, output: PathLike | None = None, **settings: Any
+    models: Mapping[str, PathLike], inputs: Any, output: Output = None, **settings: Any
 ) -> pl.DataFrame:
     """Label each text with the class whose model fits it best."""
     return _rows("classify", output, settings, model=models, inputs=inputs)
@@ -142,9 +133,7 @@ def _of_its_kind(folder: Path) -> Model | Report | VectorSet | Counts:
     return Report(folder) if kind == "report" else Model(folder)
 
 
-def score(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> dict[str, Any]:
+def score(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> dict[str, Any]:
     """A model's perplexity on paths, a list of sentences or a data frame of any size."""
     inputs = scoring_inputs(
         inputs, settings, model, lambda: _opened(Ensemble.open, model).tokenizer
@@ -156,7 +145,7 @@ def evaluate_labels(
     *,
     gold: Any,
     pred: Any = None,
-    output: PathLike | None = None,
+    output: Output = None,
     systems: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Report:
@@ -164,48 +153,46 @@ def evaluate_labels(
 
     To compare several systems, give `systems`, a dict from name to predictions, in place of `pred`.
     """
-    return _evaluate("eval labels", gold, pred, systems, output, settings)
+    return _report("eval labels", output, settings, **example_inputs(gold, pred, systems))
 
 
 def evaluate_text(
     *,
     gold: Any,
     pred: Any = None,
-    output: PathLike | None = None,
+    output: Output = None,
     systems: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Report:
     """Evaluate texts, given as for `evaluate_labels`. A list in a gold row is its references."""
-    return _evaluate("eval text", gold, pred, systems, output, settings)
+    return _report("eval text", output, settings, **example_inputs(gold, pred, systems))
 
 
 def evaluate_tags(
     *,
     gold: Any,
     pred: Any = None,
-    output: PathLike | None = None,
+    output: Output = None,
     systems: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Report:
     """Evaluate tags, given as CoNLL files or as for `evaluate_labels` with a list in each row."""
-    return _evaluate("eval tags", gold, pred, systems, output, settings)
+    return _report("eval tags", output, settings, **example_inputs(gold, pred, systems))
 
 
 def evaluate_scores(
     *,
     pred: Any = None,
     gold: Any = None,
-    output: PathLike | None = None,
+    output: Output = None,
     systems: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Report:
     """Evaluate ready-made scores, given as for `evaluate_labels`, or as a harness's log."""
-    return _evaluate("eval scores", gold, pred, systems, output, settings)
+    return _report("eval scores", output, settings, **example_inputs(gold, pred, systems))
 
 
-def compare(
-    baseline: PathLike, report: PathLike, output: PathLike | None = None, **settings: Any
-) -> Report:
+def compare(baseline: PathLike, report: PathLike, output: Output = None, **settings: Any) -> Report:
     """Test how `report` differs from `baseline`. The result is in `comparisons`."""
     for name, given in (("baseline_run", baseline), ("report_run", report)):
         if isinstance(given, Report):
@@ -221,55 +208,49 @@ def ablate(
     return _opened(Report, output, outcome.summary["run_id"]).table("ablation")
 
 
-def filter(
-    model: PathLike, inputs: Any, output: PathLike | None = None, **settings: Any
-) -> dict[str, Any]:
+def filter(model: PathLike, inputs: Any, output: Output = None, **settings: Any) -> dict[str, Any]:
     """Write the documents that pass to `output`. Returns the counts and the cuts."""
     return _run("filter", settings, model=model, inputs=inputs, output=output).summary
 
 
-def dedup(inputs: Any, output: PathLike | None = None, **settings: Any) -> dict[str, Any]:
+def dedup(inputs: Any, output: Output = None, **settings: Any) -> dict[str, Any]:
     """Write the first copy of each document to `output`. Returns the counts."""
     return _run("dedup", settings, inputs=inputs, output=output).summary
 
 
 def decontaminate(
-    inputs: Any, output: PathLike | None = None, *, items: Any, **settings: Any
+    inputs: Any, output: Output = None, *, items: Any, **settings: Any
 ) -> dict[str, Any]:
     """Write the documents that overlap none of the test `items` to `output`. Returns the counts."""
     return _run("decontaminate", settings, inputs=inputs, items=items, output=output).summary
 
 
-def overlap(
-    inputs: Any, output: PathLike | None = None, *, items: Any, **settings: Any
-) -> pl.DataFrame:
+def overlap(inputs: Any, output: Output = None, *, items: Any, **settings: Any) -> pl.DataFrame:
     """A row for each of the test `items`: whether it occurs in the corpus, and where."""
     return _rows("overlap", output, settings, inputs=inputs, items=items)
 
 
-def find(inputs: Any, output: PathLike | None = None, **settings: Any) -> pl.DataFrame:
+def find(inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:
     """A row for each match of `phrase`, which is a text or a list of them, with its context."""
     return _rows("find", output, settings, inputs=inputs)
 
 
-def vectors(inputs: Any, output: PathLike | None = None, **settings: Any) -> VectorSet:
+def vectors(inputs: Any, output: Output = None, **settings: Any) -> VectorSet:
     """Documents as bags of terms. With `rank`, also as document and word vectors."""
     return _folder(VectorSet, "vectors", output, settings, inputs=inputs)
 
 
-def count(inputs: Any, output: PathLike | None = None, **settings: Any) -> Counts:
+def count(inputs: Any, output: Output = None, **settings: Any) -> Counts:
     """Plain counts of n-grams, in all or `by` file or column."""
     return _folder(Counts, "count", output, settings, inputs=inputs)
 
 
-def drift(corpora: Any, output: PathLike | None = None, **settings: Any) -> Report:
+def drift(corpora: Any, output: Output = None, **settings: Any) -> Report:
     """Compare corpora: paths, or a dict from name to a path, a list of texts or a data frame."""
     return _report("drift", output, settings, corpora=corpora)
 
 
-def leaderboard(
-    folder: PathLike, output: PathLike | None = None, **settings: Any
-) -> dict[str, Any]:
+def leaderboard(folder: PathLike, output: Output = None, **settings: Any) -> dict[str, Any]:
     """Rank the systems in a folder of reports. Writes the page, and returns what --json prints."""
     return _run("leaderboard", settings, folder=folder, output=output).summary
 
@@ -277,33 +258,29 @@ def leaderboard(
 def connect(folder: PathLike, attach: Mapping[str, PathLike] | None = None) -> Connection:
     """A DuckDB connection with the folder's views, and those of `attach` as `name.view`."""
     settings = SqlSettings.parse({"folder": folder, "attach": attach})
-    connection = with_local_copies(
-        settings, lambda local: connect_to(local.folder, local.attach), keeper=(kept := ExitStack())
-    )
-    weakref.finalize(connection, kept.close)
+    connection = _while_in_use(settings, lambda local: connect_to(local.folder, local.attach))
     # A temporary model or report lasts while it is referred to.
     weakref.finalize(connection, [folder, attach].clear)
     return connection
 
 
 def _opened(open_folder: Callable[..., Opened], folder: PathLike, *more: str) -> Opened:
-    """A URL's local copy lasts for as long as the result is in use."""
-    settings, kept = InfoSettings.parse({"folder": folder}), ExitStack()
-    opened = with_local_copies(
-        settings, lambda local: open_folder(local.folder, *more), keeper=kept
-    )
+    settings = InfoSettings.parse({"folder": folder})
+    return _while_in_use(settings, lambda local: open_folder(local.folder, *more))
+
+
+def _while_in_use(settings: Chosen, open_local: Callable[[Chosen], Opened]) -> Opened:
+    """Open something, and keep the local copies of its URLs for as long as it is in use."""
+    kept = ExitStack()
+    opened = with_local_copies(settings, open_local, keeper=kept)
     weakref.finalize(opened, kept.close)
     return opened
-
-
-def _model(command: str, output: PathLike | None, settings: dict[str, Any], **given: Any) -> Model:
-    return _folder(Model, command, output, settings, **given)
 
 
 def _folder(
     kind: type[Stored],
     command: str,
-    output: PathLike | None,
+    output: Output,
     settings: dict[str, Any],
     **given: Any,
 ) -> Stored:
@@ -314,9 +291,7 @@ def _folder(
     return _stored(make, output)
 
 
-def _rows(
-    command: str, output: PathLike | None, settings: dict[str, Any], **given: Any
-) -> pl.DataFrame:
+def _rows(command: str, output: Output, settings: dict[str, Any], **given: Any) -> pl.DataFrame:
     target = RowSettings.parse({"output": output}).output
     with scratch_folder() as scratch:
         _run(command, settings, target, **given, output=scratch / "rows.parquet")
@@ -332,20 +307,7 @@ def _save_rows(rows: pl.DataFrame, settings: RowSettings) -> None:
     write_table(rows.lazy(), settings.output)
 
 
-def _evaluate(
-    command: str,
-    gold: Any,
-    pred: Any,
-    systems: Any,
-    output: PathLike | None,
-    settings: dict[str, Any],
-) -> Report:
-    return _report(command, output, settings, **example_inputs(gold, pred, systems))
-
-
-def _report(
-    command: str, output: PathLike | None, settings: dict[str, Any], **given: Any
-) -> Report:
+def _report(command: str, output: Output, settings: dict[str, Any], **given: Any) -> Report:
     def make(folder: PathLike) -> Report:
         outcome = _run(command, settings, **given, output=folder)
         return _opened(Report, folder, outcome.summary["run_id"])
@@ -356,7 +318,7 @@ def _report(
 def _run(
     command: str, settings: dict[str, Any], target: Path | None = None, **given: Any
 ) -> Outcome:
-    """`target` is a file that the caller will write, and that must be none of the inputs."""
+    """Run a command. `target` is a file that the caller will write, and so must be no input."""
     values, kind = settings | given, COMMANDS[command].settings
     with scratch_folder() as spool:
         for name, declared in kind.declarations().items():
@@ -380,7 +342,7 @@ def _depth_of_caller() -> int:
     return depth
 
 
-def _stored(make: Callable[[PathLike], Stored], output: PathLike | None) -> Stored:
+def _stored(make: Callable[[PathLike], Stored], output: Output) -> Stored:
     if output is not None:
         return make(output)
     folder = tempfile.mkdtemp(prefix="tallygram-")
@@ -394,7 +356,7 @@ def _stored(make: Callable[[PathLike], Stored], output: PathLike | None) -> Stor
 
 
 def _show_options() -> None:
-    """Each function with `**settings` is named as its command is, and shows that one's options."""
+    """Have each function with `**settings` show the options of the command of its name."""
     for name, function in list(globals().items()):
         command = name.replace("evaluate_", "eval ").removesuffix("_arpa")
         if command in COMMANDS and "settings" in inspect.signature(function).parameters:

@@ -32,6 +32,7 @@ pytestmark = pytest.mark.xdist_group("server")
 TRAINING = '[[step]]\nrun = "train"\ninputs = "c.txt"\noutput = "m"'
 EVALUATION = """
 name = "watch"
+params = { age = "1h" }
 [schedule]
 interval = "12s"
 timezone = "Europe/Berlin"
@@ -40,7 +41,7 @@ run = "eval labels"
 gold = "gold.txt"
 pred = "days/*.txt"
 newest = true
-max_age = "1h"
+max_age = "{age}"
 gate = ["accuracy not worse"]
 output = "reports"
 """
@@ -68,6 +69,10 @@ def test_a_schedule_fires_twice_and_a_gate_fails_the_second_run(cli, environment
             return {run["state_type"] for run in found}
 
         wait_until(lambda: {"COMPLETED", "FAILED"} <= states(), 180, pause=1)
+    deployment = httpx.get(f"{prefect_url}/deployments/name/tallygram-job/watch").json()
+    form = deployment["parameter_openapi_schema"]["properties"]
+    assert form["params"]["properties"]["age"]["default"] == "1h" and "only" in form
+    assert deployment["paused"]
     assert [run["passed"] for run in runs_in("job/reports")][:2] == [True, False]
     [trend] = cli.json("history", "job/reports", "--metric", "accuracy")["trends"]
     assert [point["value"] for point in trend["points"]][:2] == [1, 0.5]

@@ -1,6 +1,6 @@
 """Running a parsed command and showing its outcome."""
 
-from tallygram.cli.printing import print_json, say, show, warn
+from tallygram.cli.printing import print_json, say, show
 from tallygram.cli.progress import show_progress
 from tallygram.command.dispatch import run_command
 from tallygram.command.errors import InputError
@@ -27,7 +27,8 @@ def execute(command: str, settings: Settings, as_json: bool) -> None:
         with_local_copies(settings, lambda local: answer_queries(local, format))
     else:
         outcome = run_command(command, settings, Runner(settings, show_progress))
-        warn(outcome)
+        for warning in outcome.warnings:
+            say(f"warning: {warning}")
         if as_json:
             for note in outcome.notes:
                 say(note)

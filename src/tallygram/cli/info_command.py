@@ -38,11 +38,12 @@ def _described(settings: InfoSettings) -> Outcome:
         title = settings.folder.resolve().name
         write_text(settings.page, model_page(title, model.manifest, model.listing))
         return model_outcome(settings.folder, model.manifest, settings.page)
-    if kind_of(settings.folder) == COUNTS:
+    kind = kind_of(settings.folder)
+    if kind == COUNTS:
         return count_outcome(settings.folder, Counts(settings.folder))
-    if kind_of(settings.folder) == VECTOR_SET:
+    if kind == VECTOR_SET:
         return vector_set_outcome(settings.folder, VectorSet(settings.folder).info())
-    if kind_of(settings.folder) != "report":
+    if kind != "report":
         return model_outcome(settings.folder, read_manifest(settings.folder, "model"))
     manifest = read_manifest(settings.folder, "report")
     warnings: list[str] = []
@@ -50,13 +51,9 @@ def _described(settings: InfoSettings) -> Outcome:
     runs = [run.facts() for run in stored]
     views = list(report_views({settings.folder: stored}))
     columns = ["run_id", "kind", "signature"]
+    version = manifest["format_version"]
     return Outcome(
-        {
-            "kind": "report",
-            "format_version": manifest["format_version"],
-            "runs": runs,
-            "views": views,
-        },
+        {"kind": "report", "format_version": version, "runs": runs, "views": views},
         [PrintedTable("Runs", columns, [tuple(run[name] for name in columns) for run in runs])],
         notes=[f"Views: {', '.join(views)}"],
         warnings=warnings,

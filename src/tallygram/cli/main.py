@@ -16,18 +16,11 @@ from tallygram.cli.parser import parse_arguments
 from tallygram.cli.printing import say
 from tallygram.command.errors import GateError, InputError, TallygramError
 
-_USER_FAULTS = (
-    errno.ENOENT,
-    errno.EACCES,
-    errno.EISDIR,
-    errno.ENOTDIR,
-    errno.ENAMETOOLONG,
-    errno.ELOOP,
-)
+_BAD_PATHS = (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
-    """As an exception, so that drafts are removed and an embedded server is stopped."""
+    """Raise a signal as an exception, so that drafts are removed and our server is stopped."""
     modules = (each.f_globals.get("__name__") for each, _ in traceback.walk_stack(frame))
     if any(str(module).startswith(("numba.", "llvmlite.")) for module in modules):
         # Numba calls Python as it compiles and as a loop returns. An exception raised there is
@@ -52,11 +45,11 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _leave(codes: list[int]) -> None:
-    """Before Python takes itself apart: an engine's thread that then calls it would abort."""
-    for code in codes:
+    """Exit before Python shuts down, since an engine's thread that then calls it would abort."""
+    if codes:
         with suppress(OSError):
             sys.stdout.flush()
-        os._exit(code)
+        os._exit(codes[0])
 
 
 def _run(arguments: list[str]) -> int:
@@ -87,7 +80,7 @@ def _run(arguments: list[str]) -> int:
             return 1
         place = f"{error.filename}: " if error.filename else ""
         say(f"error: {place}{error.strerror or error}")
-        return 2 if error.errno in _USER_FAULTS else 1
+        return 2 if error.errno in (errno.EACCES, *_BAD_PATHS) else 1
     except MemoryError:
         say("error: out of memory; lower --memory or --workers")
         return 1

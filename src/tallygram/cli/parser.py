@@ -20,10 +20,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Once(argparse.Action):
-    """argparse would keep the last value of a repeated flag, and lose the others."""
+    """Refuses a repeated flag, of which argparse would keep only the last value."""
 
     def __call__(self, parser: Any, found: Any, value: Any, flag: str | None = None) -> None:
-        if (earlier := getattr(found, self.dest, None)) not in (None, value):
+        earlier = getattr(found, self.dest, None)
+        if earlier not in (None, value):
             listed = "," in str(self.metavar)
             mend = f"write {flag} {earlier},{value}" if listed else "keep one"
             parser.error(f"{flag} is given twice, as {earlier!r} and {value!r}; {mend}")
@@ -110,6 +111,6 @@ def _add_option(parser: argparse.ArgumentParser, name: str, declared: Option) ->
         count = ("+" if declared.repeated else None) if declared.required else "?"
         parser.add_argument(name, nargs=count, **details)
     else:
-        flags = [*filter(None, [declared.short]), as_flag(name)]
+        flags = [declared.short, as_flag(name)] if declared.short else [as_flag(name)]
         action: Any = "append" if declared.repeated else _Once
         parser.add_argument(*flags, action=action, required=declared.required, **details)

@@ -48,20 +48,17 @@ def peek(settings: PeekSettings, runner: Runner) -> Outcome:
     if others:
         notes.append(f"{len(others):,} more file(s) are not shown")
     shown = [tuple(None if c is None else str(c)[:_CELL_CHARACTERS] for c in row) for row in rows]
-    return Outcome(
-        {
-            "format": table.format,
-            "columns": columns,
-            "roles": {name: role for name, role in roles.items() if role},
-            "rows": [dict(zip(cells, row, strict=True)) for row in rows],
-        },
-        [
-            PrintedTable("Columns", ["column", "role by its name"], [*roles.items()]),
-            PrintedTable("First rows", [*cells], shown),
-        ],
-        notes=notes,
-        warnings=warnings,
-    )
+    summary = {
+        "format": table.format,
+        "columns": columns,
+        "roles": {name: role for name, role in roles.items() if role},
+        "rows": [dict(zip(cells, row, strict=True)) for row in rows],
+    }
+    printed = [
+        PrintedTable("Columns", ["column", "role by its name"], [*roles.items()]),
+        PrintedTable("First rows", [*cells], shown),
+    ]
+    return Outcome(summary, printed, notes, warnings)
 
 
 def _as_eval_reads(table: Table) -> Table:

@@ -79,17 +79,12 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
 
 
-def warn(outcome: Outcome) -> None:
-    for warning in outcome.warnings:
-        say(f"warning: {warning}")
-
-
 def show(outcome: Outcome) -> None:
     for line in outcome.lines:
         print(visible(line))
-    for table_shown in outcome.printed:
-        print(visible(table_shown.title))
-        print_table(table_shown.columns, table_shown.rows, rounded=True)
+    for table in outcome.printed:
+        print(visible(table.title))
+        print_table(table.columns, table.rows, rounded=True)
         print()
     for note in outcome.notes:
         print(visible(note))

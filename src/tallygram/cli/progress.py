@@ -11,28 +11,28 @@ _LOG_EVERY_SECONDS = 10
 _SHORT_SECONDS = 5  # a stage that ends within this time prints nothing
 
 
-def show_progress(stage: str, steps: int) -> AbstractContextManager[Callable[[], None]]:
-    return (_bar if sys.stderr.isatty() else _lines)(stage, steps)
+def show_progress(stage: str, tasks: int) -> AbstractContextManager[Callable[[], None]]:
+    return (_bar if sys.stderr.isatty() else _lines)(stage, tasks)
 
 
 @contextmanager
-def _lines(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+def _lines(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     started = logged = time.monotonic()
     done = 0
 
     def advance() -> None:
         nonlocal done, logged
         done += 1
-        ended_late = done == steps and time.monotonic() - started > _SHORT_SECONDS
+        ended_late = done == tasks and time.monotonic() - started > _SHORT_SECONDS
         if ended_late or time.monotonic() - logged > _LOG_EVERY_SECONDS:
             logged = time.monotonic()
-            say(f"{stage}: {done}/{steps} in {logged - started:.1f} s")
+            say(f"{stage}: {done}/{tasks} in {logged - started:.1f} s")
 
     yield advance
 
 
 @contextmanager
-def _bar(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+def _bar(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     from rich import progress
     from rich.console import Console
 
@@ -43,5 +43,5 @@ def _bar(stage: str, steps: int) -> Iterator[Callable[[], None]]:
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-        bar = bars.add_task(stage, total=steps)
+        bar = bars.add_task(stage, total=tasks)
         yield lambda: bars.advance(bar)

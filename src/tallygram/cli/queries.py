@@ -18,9 +18,7 @@ _MOST_TABLE_ROWS = 1000
 
 
 def answer_queries(settings: SqlSettings, format: str) -> None:
-    with connect(
-        settings.folder, settings.attach, lambda text: say(f"warning: {with_urls(text)}")
-    ) as database:
+    with connect(settings.folder, settings.attach, _warn) as database:
         if settings.query is not None:
             _answer(database, settings.folder, settings.query, format)
         elif sys.stdin.isatty():
@@ -34,9 +32,13 @@ def answer_queries(settings: SqlSettings, format: str) -> None:
                 _answer(database, settings.folder, statement, format)
 
 
+def _warn(text: str) -> None:
+    say(f"warning: {with_urls(text)}")
+
+
 def _answer(database: Connection, folder: Path, query: str, format: str) -> None:
     for text in advice(folder, query):
-        say(f"warning: {with_urls(text)}")
+        _warn(text)
     with explained("the query", database):
         result = last_result(database, query)
         if result is None:
@@ -52,11 +54,10 @@ def _answer(database: Connection, folder: Path, query: str, format: str) -> None
                 say(f"these are the first {_MOST_TABLE_ROWS:,} rows; --format csv or -o gives all")
         elif format == "csv":
             rows_in_turn = result.iter_rows()
-            csv.writer(sys.stdout, lineterminator="\n").writerows([columns])
-            csv.writer(sys.stdout, lineterminator="\n").writerows(
-                [as_json(v) if isinstance(v, list | dict | bool) else v for v in row]
-                for row in rows_in_turn
-            )
+            writer = csv.writer(sys.stdout, lineterminator="\n")
+            writer.writerow(columns)
+            for row in rows_in_turn:
+                writer.writerow(as_json(v) if isinstance(v, list | dict | bool) else v for v in row)
         else:
             opening = "["
             for row in result.iter_rows():
@@ -66,7 +67,7 @@ def _answer(database: Connection, folder: Path, query: str, format: str) -> None
 
 
 def _distinct(columns: list[str]) -> list[str]:
-    """A repeated name would hide a column in a JSON object."""
+    """Rename repeated columns, which would hide each other in a JSON object."""
     names: list[str] = []
     for name in columns:
         while name in names:

@@ -35,9 +35,8 @@ def run_job(settings: RunSettings, as_json: bool) -> None:
 
     def conclude(error: BaseException | None = None) -> None:
         if len(results) < len(job.steps):
-            results.append(
-                _broken_off(error or TallygramError("the Prefect server stopped answering"))
-            )
+            error = error or TallygramError("the Prefect server stopped answering")
+            results.append(_broken_off(error))
         _show_summary(job, results, as_json)
         _write_files(settings, job.name, results, _notes(job))
 
@@ -65,7 +64,8 @@ def _through_prefect(
     prefect_setup.silence_console()
     if job.dask_scheduler:
         dask_runner(job.dask_scheduler)  # refuses the embedded server before it starts
-    observer.set(watching := Observer(show_progress, step_ended))
+    watching = Observer(show_progress, step_ended)
+    observer.set(watching)
 
     def abandon() -> None:
         stop_server()
@@ -81,7 +81,7 @@ def _through_prefect(
 
 
 def _broken_off(error: BaseException) -> StepResult:
-    """So that a summary of a job that never finished cannot read as a success."""
+    """A last result for a job that never finished, so that it cannot read as a success."""
     return StepResult("the job", "run", "error", reason=str(error) or "interrupted")
 
 
@@ -100,16 +100,15 @@ def _list_steps(job: Job, as_json: bool) -> None:
         for step in job.steps:
             keys = " ".join(f"{key}={shlex.quote(str(value))}" for key, value in step.given.items())
             print(visible(f"{step.name}: {step.command} {keys}"))
-        print(
-            *map(visible, [*_notes(job), f"{job.name}: {len(job.steps)} step(s), none run"]),
-            sep="\n",
-        )
-    if problems := [f"{step.name}: {text}" for step in job.steps for text in step.problems]:
+        for line in [*_notes(job), f"{job.name}: {len(job.steps)} step(s), none run"]:
+            print(visible(line))
+    problems = [f"{step.name}: {text}" for step in job.steps for text in step.problems]
+    if problems:
         raise InputError("\n  - ".join(["these steps could not run:", *problems]))
 
 
 def _show_step(job: Job, result: StepResult, verbose: bool, as_json: bool) -> None:
-    status = result.status.upper() if result.status in ("failed", "error") else result.status
+    status = result.status.upper() if result.is_failure else result.status
     width = min(max(len(step.name) for step in job.steps), 40)
     line = f"{status:<7}  {result.name:<{width}}  {result.result}".rstrip()
     line += f"  ({result.page})" if result.status == "ok" and result.page else ""
@@ -117,11 +116,13 @@ def _show_step(job: Job, result: StepResult, verbose: bool, as_json: bool) -> No
         say(line)
     else:
         print(visible(line), flush=True)
-    if result.outcome and verbose and not as_json:
+    if result.outcome is None:
+        return
+    if verbose and not as_json:
         print()
         show(result.outcome)
         print()
-    for warning in result.outcome.warnings if result.outcome else ():
+    for warning in result.outcome.warnings:
         say(f"warning: {result.name}: {warning}")
 
 
@@ -137,7 +138,7 @@ def _show_summary(job: Job, results: Sequence[StepResult], as_json: bool) -> Non
     for table in closing_tables(results):
         print(f"\n{visible(table.title)}")
         print_table(table.columns, table.rows, rounded=True)
-    failed = [each for each in results if each.status in ("failed", "error")]
+    failed = [each for each in results if each.is_failure]
     # The one error of a job that stops is printed last, as any command's is.
     failures = [f"  {each.message}" for each in failed if job.continues or each.page]
     lines = [*closing_notes(results), "", tally(job.name, results), *failures, *_notes(job)]
@@ -151,6 +152,6 @@ def _write_files(
         settings.summary: as_markdown(job, results, notes),
         settings.junit: as_junit(job, results),
     }
-    with drafting_files(*filter(None, texts)) as drafts:
+    with drafting_files(*(path for path in texts if path)) as drafts:
         for target, draft in drafts.items():
             draft.write_text(texts[target], encoding="utf-8", errors="backslashreplace")

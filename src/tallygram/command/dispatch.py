@@ -58,7 +58,7 @@ def _existing_page(outcome: Outcome) -> Path | None:
 
 
 def reads_a_pipe(settings: Settings) -> bool:
-    """Such a step cannot start again, since a pipe gives its bytes only once."""
+    """Whether an input gives its bytes only once, so that the command cannot start again."""
     for item in settings.inputs_named():
         if isinstance(item, Input) and item.pattern == "-":
             return True
@@ -70,12 +70,11 @@ def reads_a_pipe(settings: Settings) -> bool:
 
 
 def check_outputs(settings: Settings) -> None:
-    """Before any work: each output can be written, and would destroy no input."""
+    """Check, before any work, that each output can be written and would destroy no input."""
     for kind, target in settings.outputs():
         check_outside_stored(target)
         if target.is_relative_to(NOWHERE):
-            read = (i.path if isinstance(i, Input) else i for i in settings.inputs_named())
-            if any(target in objects_at(path) for path in filter(url_of, read)):
+            if any(target in objects_at(path) for path in settings.paths_read() if url_of(path)):
                 raise InputError(
                     f"{as_named(target)} is also an input, and would be lost; choose another output"
                 )
@@ -103,7 +102,7 @@ def _refuse_shards_inside_input(target: Path, settings: Settings) -> None:
 
 def _files_read(settings: Settings) -> Iterator[Path]:
     for item in settings.inputs_named():
-        if not isinstance(item, Input):
-            yield from filter(Path.exists, [item])
-        elif item.frame is None and item.pattern != "-":
+        if isinstance(item, Path) and item.exists():
+            yield item
+        elif isinstance(item, Input) and item.frame is None and item.pattern != "-":
             yield from filter(Path.exists, matching_files(item))

@@ -1,4 +1,4 @@
-"""Settings of the commands that look at stored folders, or set up and run jobs."""
+"""Settings of the commands that look at stored folders and the cache."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.command import values
-from tallygram.command.options import Settings, choice, option, reads, writes
+from tallygram.command.options import Settings, choice, option, reads, writes, writes_text
 
 
 def _folder(help: str) -> Any:
@@ -16,19 +16,9 @@ def _folder(help: str) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class InfoSettings(Settings):
     folder: Path = _folder("a model, a count table, a vector set or a report")
-    page: Path | None = writes(
-        "file",
-        "also write a model's page to this file",
-        None,
-        parse=values.path,
-        metavar="FILE.html",
-    )
-    views: Path | None = writes(
-        "file",
-        "also write a model's views and macros, for plain DuckDB, to this file",
-        None,
-        parse=values.path,
-        metavar="FILE.sql",
+    page: Path | None = writes_text("also write a model's page to this file", "FILE.html")
+    views: Path | None = writes_text(
+        "also write a model's views and macros, for plain DuckDB, to this file", "FILE.sql"
     )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:

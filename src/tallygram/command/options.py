@@ -60,6 +60,11 @@ def writes(kind: str, help: str, default: Any = MISSING, **details: Any) -> Any:
     return option(help, parse, default, writes=kind, **details)
 
 
+def writes_text(help: str, metavar: str) -> Any:
+    """Declare an optional output file that holds no table."""
+    return writes("file", help, None, parse=values.path, metavar=metavar)
+
+
 def choice(help: str, choices: Collection[str], default: str | None) -> Any:
     return option(help, values.one_of(*choices), default, metavar="|".join(choices))
 
@@ -99,7 +104,7 @@ class Settings:
         """A command's own settings first, and then those that it shares."""
         options = {field.name: field.metadata.get("option") for field in dataclasses.fields(cls)}
         names = (name for kind in cls.__mro__ for name in inspect.get_annotations(kind))
-        return {name: found for name in names if (found := options.get(name))}
+        return {name: option for name in names if (option := options.get(name))}
 
     @classmethod
     def declared(cls, name: str) -> Any:
@@ -109,7 +114,7 @@ class Settings:
 
     @classmethod
     def taken_from(cls, other: "Settings") -> Self:
-        """With the values of the settings that both have."""
+        """Copy the values of the settings that both have."""
         shared = cls.declarations().keys() & other.declarations().keys()
         return cls(**{name: getattr(other, name) for name in shared})
 
@@ -121,7 +126,7 @@ class Settings:
         return cls(**empty | {name: value for name, value in recorded.items() if name in known})
 
     def recorded(self) -> dict[str, Any]:
-        """For a manifest, which lists files and gates apart, and has no use for resources."""
+        """The values that a manifest records. It lists files and gates apart."""
         return {
             name: getattr(self, name)
             for name, declared in self.declarations().items()
@@ -130,7 +135,11 @@ class Settings:
 
     def inputs_named(self) -> Iterator[Input | Path]:
         for name, declared in self.declarations().items():
-            yield from paths_in(getattr(self, name)) if declared.reads else ()
+            if declared.reads:
+                yield from paths_in(getattr(self, name))
+
+    def paths_read(self) -> list[Path]:
+        return [item.path if isinstance(item, Input) else item for item in self.inputs_named()]
 
     def outputs(self) -> Iterator[tuple[str, Path]]:
         """Each one's kind, and where it goes."""
@@ -184,8 +193,9 @@ class Settings:
 def paths_in(value: Any) -> Iterator[Input | Path]:
     if isinstance(value, Input | Path):
         yield value
-    for item in value if isinstance(value, tuple) else ():
-        yield from paths_in(item)
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from paths_in(item)
 
 
 def _parse_value(declared: Option, value: Any, base: Path) -> Any:
@@ -206,10 +216,8 @@ def _parse_value(declared: Option, value: Any, base: Path) -> Any:
 
 
 def _rebased(value: Any, base: Path) -> Any:
-    if isinstance(value, Input):
+    if isinstance(value, Input | values.NeuralName):
         return value if value.base == NOWHERE else dataclasses.replace(value, base=base)
-    if isinstance(value, values.NeuralName):
-        return dataclasses.replace(value, base=base)
     if isinstance(value, Path):
         return type(value)(base / value)
     if isinstance(value, tuple):

@@ -21,13 +21,13 @@ class Resuming(Runner):
         self._stages = 0
 
     def map(
-        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+        self, stage: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
         self._stages += 1
         markers = [self._folder / f"{self._stages}-{number}.bin" for number in range(len(items))]
         left = [work for work in zip(markers, items, strict=True) if not work[0].exists()]
         if left:
-            self._inner.map(stage, partial(_remembered, step), left)
+            self._inner.map(stage, partial(_remembered, task), left)
         return [pickle.loads(load_array(marker, 0).tobytes()) for marker in markers]
 
 

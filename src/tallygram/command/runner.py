@@ -25,22 +25,22 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 # What the interpreter with its libraries takes, and what one task takes at most.
 _BASE_BYTES = 250_000_000
-_STEP_BYTES = 250_000_000
+_TASK_BYTES = 250_000_000
 
 
 @contextmanager
-def no_progress(stage: str, steps: int) -> Iterator[Callable[[], None]]:
+def no_progress(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     yield lambda: None
 
 
 def worker_count(settings: Settings) -> int:
     resources = settings if isinstance(settings, Resources) else Resources()
-    affordable = ((resources.memory or default_memory()) - _BASE_BYTES) // _STEP_BYTES
+    affordable = ((resources.memory or default_memory()) - _BASE_BYTES) // _TASK_BYTES
     return max(min(resources.workers or available_cores(), affordable), 1)
 
 
 def memory_warnings(settings: Resources, words: int) -> list[str]:
-    least = _BASE_BYTES + max(_STEP_BYTES // 2, words * VOCABULARY_BYTES_A_WORD)
+    least = _BASE_BYTES + max(_TASK_BYTES // 2, words * VOCABULARY_BYTES_A_WORD)
     if not settings.memory or settings.memory * 1.25 >= least:
         return []
     return [f"--memory cannot hold: {words:,} distinct words take about {least / 1e6:,.0f} MB"]
@@ -51,24 +51,25 @@ class Runner:
     strict = False
 
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
-        if isinstance(settings, Resources) and settings.memory and settings.memory < _BASE_BYTES:
+        memory = settings.memory if isinstance(settings, Resources) else None
+        if memory and memory < _BASE_BYTES:
             raise InputError(
                 f"--memory cannot hold: tallygram itself takes {_BASE_BYTES / 1e6:,.0f} MB; "
                 "give at least that"
             )
         self.workers = worker_count(settings)
         self._progress = progress
-        memory = (isinstance(settings, Resources) and settings.memory) or default_memory()
+        memory = memory or default_memory()
         # What tasks may hold in common, such as a lookup table, while each takes little else.
-        self.shared_memory = memory - _BASE_BYTES - self.workers * _STEP_BYTES // 2
+        self.shared_memory = memory - _BASE_BYTES - self.workers * _TASK_BYTES // 2
 
     def map(
-        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+        self, stage: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
-        """Run `step` on every item. The first failure, in the items' order, is raised."""
+        """Run `task` on every item. The first failure, in the items' order, is raised."""
         results = []
         with self._progress(stage, len(items)) as advance:
-            for result in self._results(stage, step, items):
+            for result in self._results(stage, task, items):
                 results.append(result)
                 advance()
         return results
@@ -78,21 +79,21 @@ class Runner:
         if self.strict and warnings:
             raise InputError(f"{'. '.join(warnings)} (--strict makes a warning an error)")
 
-    def call(self, stage: str, step: Callable[..., Result], *arguments: object) -> Result:
-        return self.map(stage, partial(_apply, step), [arguments])[0]
+    def call(self, stage: str, task: Callable[..., Result], *arguments: object) -> Result:
+        return self.map(stage, partial(_apply, task), [arguments])[0]
 
     def _results(
-        self, stage: str, step: Callable[[Item], Result], items: Sequence[Item]
+        self, stage: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         if len(items) == 1:
-            yield step(items[0])  # on this thread, where Ctrl-C reaches it
+            yield task(items[0])  # on this thread, where Ctrl-C reaches it
             return
         # Threads suffice: NumPy, Polars, Arrow and DuckDB release the interpreter's lock.
-        yield from in_threads(step, items, self.workers)
+        yield from in_threads(task, items, self.workers)
 
 
-def _apply(step: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
-    return step(*arguments)
+def _apply(task: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
+    return task(*arguments)
 
 
 def in_batches(items: Sequence[Item], size: Callable[[Item], int], limit: int) -> list[list[Item]]:
@@ -109,9 +110,9 @@ def in_batches(items: Sequence[Item], size: Callable[[Item], int], limit: int) -
 
 
 def in_threads(
-    step: Callable[[Item], Result], items: Sequence[Item], workers: int
+    task: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Iterator[Result]:
-    """Not a ThreadPoolExecutor: Ctrl-C can leave a future's lock held, and its worker stuck."""
+    """Yield each item's result in order. A ThreadPoolExecutor's worker can hang after Ctrl-C."""
     waiting = deque(enumerate(items))
     finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
 
@@ -120,7 +121,7 @@ def in_threads(
             while True:
                 place, item = waiting.popleft()
                 try:
-                    finished.put((place, step(item), None))
+                    finished.put((place, task(item), None))
                 except BaseException as error:
                     waiting.clear()  # every earlier item has begun, and later ones are not needed
                     finished.put((place, None, error))
@@ -128,7 +129,8 @@ def in_threads(
     threads, early = [], {}
     try:
         for _ in range(min(workers, len(items))):
-            (thread := Thread(target=work, daemon=True)).start()
+            thread = Thread(target=work, daemon=True)
+            thread.start()
             threads.append(thread)
         for wanted in range(len(items)):
             while wanted not in early:

@@ -12,7 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def shows_options(kind: type[Settings]) -> Callable[[Function], Function]:
-    """The function is changed in place, so a call costs nothing more."""
+    """Add the options to a function's signature and docstring, without wrapping it."""
 
     def describe(function: Function) -> Function:
         signature = inspect.signature(function)
@@ -47,6 +47,7 @@ def _entry(name: str, option: Option) -> str:
     default = " (required)" if option.required else f"={_default(option)!r}"
     help = re.sub(r"--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", option.help)
     help = help.replace("may be repeated", "may be a list").replace("repeat it", "give a list")
-    if len(choices := (option.metavar or "").split("|")) > 1:
+    choices = (option.metavar or "").split("|")
+    if len(choices) > 1:
         default += f"  ({' | '.join(choices)})"
     return f"    {name}{default}\n        {help}"

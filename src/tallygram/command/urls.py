@@ -32,8 +32,9 @@ def is_url(text: str) -> bool:
 
 
 def url_as_path(text: str) -> Path | None:
-    """None for what is no URL. A refusal never repeats the URL, which may hold a secret."""
-    if not (match := _URL.match(url_of(text) or text)):
+    """A URL's path, or None for other text. A refusal omits the URL, which may hold a secret."""
+    match = _URL.match(url_of(text) or text)
+    if not match:
         return None
     scheme, (bucket, _, key) = match[1].lower(), match[2].partition("/")
     if scheme not in SCHEMES:
@@ -58,5 +59,5 @@ def url_of(path: str | os.PathLike[str]) -> str | None:
 
 
 def as_named(path: str | os.PathLike[str]) -> str:
-    """As the user named it."""
+    """The path or URL that the user gave."""
     return url_of(path) or os.fspath(path)

@@ -82,7 +82,7 @@ def switch(value: Any) -> bool:
 
 
 def names_neural_model(value: Any) -> bool:
-    """A path that exists is that path, even with hf: before it."""
+    """Whether it begins with hf:, and is no path that exists."""
     named = isinstance(value, str) and value.startswith(NEURAL_PREFIX)
     return named and not is_url(value) and not os.path.lexists(value)
 
@@ -239,7 +239,7 @@ def byte_size(value: Any) -> int:
 
 
 def duration(value: Any) -> float:
-    """In seconds."""
+    """Parse a time into seconds."""
     units = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
     match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([smhdw]?)", str(value))
     if not match or not float(match[1]):

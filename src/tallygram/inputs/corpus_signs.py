@@ -53,8 +53,8 @@ def is_wrapped(table: PlainText) -> bool:
     if not _wrapping_is_open(table.reading):
         return False
     wrapping = wrapping_of(table.opening)
-    can_be_told = isinstance(table.reading, CorpusReading)
-    if wrapping is Wrapping.PARTIAL or (wrapping is Wrapping.SLIGHT and can_be_told):
+    takes_split = isinstance(table.reading, CorpusReading)
+    if wrapping is Wrapping.PARTIAL or (wrapping is Wrapping.SLIGHT and takes_split):
         raise InputError(f"{table.source.name}: {_wrapping_doubt(table.reading)}")
     return wrapping is not Wrapping.NONE
 
@@ -104,13 +104,12 @@ def _layout_of(stretch: Sequence[str]) -> str | None:
         return "its lines begin with fastText's labels; remove them"
     if not lines[1:]:
         return None
-    may_have_ids = 2 * sum(map(_may_have_id, lines)) > len(lines)
-    for keys in line_keys(lines) if may_have_ids else ():
-        if _are_ids(keys, lines):
-            flags = (
-                f"--input-format {keys.format.format}" if keys.format else _AS_TABLE.format("csv")
-            )
-            return f"its lines carry ids such as {keys.ids[0]!r}; pass {flags}"
+    if 2 * sum(map(_may_have_id, lines)) > len(lines):
+        for keys in line_keys(lines):
+            if _are_ids(keys, lines):
+                named = keys.format and f"--input-format {keys.format.format}"
+                flags = named or _AS_TABLE.format("csv")
+                return f"its lines carry ids such as {keys.ids[0]!r}; pass {flags}"
     if _end_in_tags(lines):
         return "its lines end in tags; pass --input-format conll"
     if 10 * sum("\t" in line.strip() for line in lines) >= 9 * len(lines):

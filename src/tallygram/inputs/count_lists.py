@@ -1,4 +1,4 @@
-"""Reading n-gram counts: the columns `ngram` and `count`, or lines of words<TAB>count."""
+"""Reading a count list: the columns `ngram` and `count`, or lines of words<TAB>count."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,8 @@ def read_counts(
     table.skip_advice = lines.skip_advice = ""
     if isinstance(table, ParquetTable) or has_count_columns(source, reading):
         columns = {"ngram": "ngram", "count": "count"}
-        columns |= {"note": note_column} if table.has_column(note_column) else {}
+        if table.has_column(note_column):
+            columns["note"] = note_column
         wanted = {name: named_column(table, own, "a column name") for name, own in columns.items()}
         yield from ((table, batch) for batch in table.batches(wanted))
         return
@@ -43,6 +44,7 @@ def checked_counts(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     if batch["ngram"].dtype != pl.String:
         batch = batch.with_columns(pl.col("ngram").list.join(" "))
     blank = (batch["ngram"].str.strip_chars(" \t") == "").fill_null(True)
-    for line in batch["line"].filter(blank):
+    if blank.any():
+        line = batch["line"].filter(blank)[0]
         raise table.fault(line, "no words before a tab and a count; write words<TAB>count")
     return with_whole_numbers(table, batch, "count", "the count")

@@ -16,11 +16,9 @@ def whole_characters(json_text: str) -> str:
     return _ESCAPES.sub(lambda found: "\\ufffd" if found["half"] else found[0], json_text)
 
 
-def mark_halves(json_text: str) -> str:
+def mark_halves(text: str) -> str:
     """The JSON with each half of a character as text that survives parsing and writing."""
-    return _ESCAPES.sub(
-        lambda found: _MARK + found["half"] if found["half"] else found[0], json_text
-    )
+    return _ESCAPES.sub(lambda found: _MARK + found["half"] if found["half"] else found[0], text)
 
 
 def restore_halves(json_text: str) -> str:

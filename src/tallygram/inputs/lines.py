@@ -80,7 +80,7 @@ def read_blocks(
     advice: str = "",
     keep_ends: bool = False,
 ) -> Iterator[TextBlock]:
-    """Given `skipped`, a line with bad bytes is blanked and listed there instead of refused."""
+    """Read the blocks. Given `skipped`, a line with bad bytes is blanked and listed there."""
     byte_range = byte_range or ByteRange()
     line = byte_range.first_line
     with open_bytes(source) as stream:
@@ -115,7 +115,8 @@ def _whole_lines(source: Source, reader: io.TextIOWrapper, size: int, line: int)
     if text == "\ufeff":  # a file that holds nothing else is empty
         text = reader.read(size)
     if text and not text.endswith("\n"):
-        if len(rest := reader.readline(MOST_LINE_BYTES)) == MOST_LINE_BYTES:
+        rest = reader.readline(MOST_LINE_BYTES)
+        if len(rest) == MOST_LINE_BYTES:
             line += text.count("\n")
             raise InputError(
                 f"{source.name}, line {line}: longer than the limit of {MOST_LINE_BYTES >> 20} "

@@ -128,16 +128,14 @@ def _frame(data: Any, column: str) -> pl.DataFrame:
         return pl.DataFrame({"id": _series(list(data)), column: _series(list(data.values()))})
     if isinstance(data, Set | bytes):
         raise TypeError(f"a {type(data).__name__} has no rows in order")
-    indicators = isinstance(data, np.ndarray) and data.ndim == 2 and np.isin(data, (0, 1)).all()
-    if (
-        isinstance(data, np.ndarray)
-        and data.ndim == 2
-        and data.dtype.kind == "f"
-        and not indicators
-    ):
-        return pl.Series(column, data).to_frame()  # a probability for each class
-    if isinstance(data, np.ndarray) and data.ndim != 1 and not indicators:
-        raise TypeError("an array must have one axis; give several labels as a list for each row")
+    if isinstance(data, np.ndarray) and data.ndim != 1:
+        are_indicators = data.ndim == 2 and np.isin(data, (0, 1)).all()
+        if data.ndim == 2 and data.dtype.kind == "f" and not are_indicators:
+            return pl.Series(column, data).to_frame()  # a probability for each class
+        if not are_indicators:
+            raise TypeError(
+                "an array must have one axis; give several labels as a list for each row"
+            )
     rows = data.tolist() if isinstance(data, np.ndarray) else list(data)
     if rows and isinstance(rows[0], Mapping):
         keys = dict.fromkeys(key for row in rows for key in row)
@@ -179,7 +177,8 @@ def _strings(cells: list[Any]) -> pl.Series:
 def _texts(cell: Any) -> list[str | None] | None:
     if isinstance(cell, list | tuple | Set | np.ndarray):
         return [_text(item) for item in cell]
-    return None if (text := _text(cell)) is None else [text]
+    text = _text(cell)
+    return None if text is None else [text]
 
 
 def _text(cell: Any) -> str | None:

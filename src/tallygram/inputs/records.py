@@ -26,10 +26,8 @@ class Wanted:
     def find(self, table: Table) -> str | None:
         if self.chosen is not None:
             return named_column(table, self.chosen, self.flag)
-        what = self.usual[0]
-        return usual_column(table, self.usual, what, self.flag) or usual_column(
-            table, self.less_usual, what, self.flag
-        )
+        usual = usual_column(table, self.usual, self.usual[0], self.flag)
+        return usual or usual_column(table, self.less_usual, self.usual[0], self.flag)
 
 
 _ID = Wanted(None, "--id", ("id",))
@@ -37,7 +35,8 @@ _ID = Wanted(None, "--id", ("id",))
 
 def key_columns(sources: Sequence[Source], reading: TextReading) -> list[str]:
     """In files without an `id`, the columns of them all that `eval` may take for one."""
-    tables = [table for source in sources if (table := open_corpus(source, reading)).columns]
+    opened = (open_corpus(source, reading) for source in sources)
+    tables = [table for table in opened if table.columns]
     if not tables or any(_ID.find(table) for table in tables):
         return []
     shared = (name for name in tables[0].columns if all(name in t.columns for t in tables))
@@ -54,7 +53,8 @@ def read_records(
     """Batches of `line`, `text`, and those of the `extras` that the file has, all as text."""
     for source in sources:
         table = open_corpus(source, reading)
-        if (column := text_column(table, reading, text_names)) is None:
+        column = text_column(table, reading, text_names)
+        if column is None:
             skips.extend(table.skips)
             continue
         found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}

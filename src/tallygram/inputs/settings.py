@@ -66,10 +66,8 @@ class Reading(Settings):
     def named_columns(self) -> list[str]:
         """The columns that any setting names."""
         chosen = (getattr(self, n) for n, o in self.declarations().items() if o.metavar == "COLUMN")
-        names = (
-            name for each in chosen for name in ([each] if isinstance(each, str) else each or ())
-        )
-        return [name for name in names if not name.lstrip("-").isdigit()]
+        lists = ([each] if isinstance(each, str) else each for each in chosen if each is not None)
+        return [name for names in lists for name in names if not name.lstrip("-").isdigit()]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,7 @@ _READ_AS_PROSE = "read as prose, as its lines are wrapped; --split lines makes e
 
 @dataclass(frozen=True)
 class Shard:
-    """A file, or a stretch of a large one, that one step reads."""
+    """A file, or a stretch of a large one, that one task reads."""
 
     source: Source
     byte_range: ByteRange
@@ -84,9 +84,8 @@ def plan_shards(source: Source, reading: TextReading, weights: str | None = None
     fields = None
     if isinstance(table, JsonLines):
         # A file without a valid record has no fields, and must still be read for its bad lines.
-        fields = table.fields = table.fields or {
-            n: (n,) for n in ("text", *reading.named_columns())
-        }
+        expected: Fields = {name: (name,) for name in ("text", *reading.named_columns())}
+        fields = table.fields = table.fields or expected
     if isinstance(table, PlainText):
         column: str | None = "text"
         weights, wrapped = None, is_wrapped(table)

@@ -41,9 +41,9 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        """Every read passes through here, and fails if the file has changed since it was found."""
-        if (held := self._held) is not None:
-            yield io.BufferedReader(io.BytesIO(held))
+        """Open the file, and fail if it has changed since it was found."""
+        if self._held is not None:
+            yield io.BufferedReader(io.BytesIO(self._held))
             return
         with _opened(self.path, self.name) as file:
             try:
@@ -77,7 +77,8 @@ class Source:
             ) from None
 
     def _state(self) -> tuple[int, ...]:
-        if (status := _status(self.path)) is None:
+        status = _status(self.path)
+        if status is None:
             return ()
         # The last shows a copy that kept its original's size and time.
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -117,12 +118,8 @@ def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
             sources.append(Source(item.path, str(item.label), item.frame))
             continue
         if item.pattern == "-":
-            sources.append(
-                Source(
-                    _spooled(lambda: nullcontext(sys.stdin.buffer), spool / "stdin"),
-                    "standard input",
-                )
-            )
+            copy = _spooled(lambda: nullcontext(sys.stdin.buffer), spool / "stdin")
+            sources.append(Source(copy, "standard input"))
             continue
         for path in matching_files(item):
             name = item.label or printable(path)
@@ -172,11 +169,12 @@ def fresh_sources(sources: list[Source], newest: bool, max_age: float | None) ->
     files = [source for source in sources if source.frame is None]
     if newest and files:
         sources = files = [max(files, key=lambda source: (source.stamp()[1], source.name))]
-    for source in files if max_age else ():
-        if (age := time.time() - source.stamp()[1] / 1e9) > (max_age or 0):
+    for source in files:
+        age = time.time() - source.stamp()[1] / 1e9
+        if max_age and age > max_age:
             raise InputError(
                 f"{source.name} is stale: it changed {timedelta(seconds=round(age))} ago, and "
-                f"--max-age is {timedelta(seconds=max_age or 0)}; check what writes it"
+                f"--max-age is {timedelta(seconds=max_age)}; check what writes it"
             )
     return sources
 
@@ -259,9 +257,11 @@ def _spooled(open_pipe: Callable[[], AbstractContextManager[BinaryIO]], path: Pa
 
 
 def refuse_versioned_tables(named: Path, files: Sequence[Path]) -> None:
+    """Refuse Delta and Hudi tables, whose folders keep the files of deleted rows."""
     if files == [named]:
         return  # one file, which the user chose
-    for folder in {above for parent in {file.parent for file in files} for above in _up(parent)}:
+    parents = {file.parent for file in files}
+    for folder in parents.union(*(parent.parents for parent in parents)):
         own = (file for file in files if file.is_relative_to(folder))
         if (folder / "_delta_log").is_dir() and not {*own} <= _appended_files(folder):
             kind, how = "Delta", f"polars.read_delta({str(folder)!r}).write_parquet(FILE)"
@@ -273,10 +273,6 @@ def refuse_versioned_tables(named: Path, files: Sequence[Path]) -> None:
             f"{folder} is a {kind} table, whose files may hold deleted rows; export its current "
             f"rows to Parquet first, with {how}"
         )
-
-
-def _up(folder: Path) -> list[Path]:
-    return [folder, *folder.parents]
 
 
 def _appended_files(table: Path) -> set[Path]:

@@ -20,7 +20,7 @@ def is_token_list(value: Any) -> bool:
 
 
 def checked_tokens(tokens: Any) -> list[str]:
-    """As texts. Whole numbers stand for their digits."""
+    """Check tokens, and return them as texts. Whole numbers stand for their digits."""
     if not is_token_list(tokens):
         raise InputError(f"expected a text or a list of tokens, not {tokens!r:.80}")
     for token in tokens:
@@ -38,7 +38,8 @@ def checked_tokens(tokens: Any) -> list[str]:
 
 
 def without_marks(tokens: list[str]) -> list[str]:
-    words = tokens[tokens[:1] == [BOS] : len(tokens) - (tokens[-1:] == [EOS])]
+    words = tokens[1:] if tokens[:1] == [BOS] else tokens
+    words = words[:-1] if words[-1:] == [EOS] else words
     if BOS in words or EOS in words:
         raise InputError(
             f"{BOS} may only begin a list of tokens, and {EOS} only end it, unlike in "
@@ -77,7 +78,7 @@ def training_inputs(inputs: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
 def scoring_inputs(
     inputs: Any, settings: Mapping[str, Any], model: Any, its_tokenizer: Callable[[], Tokenizer]
 ) -> Any:
-    """The model is opened for its tokenizer only if the inputs are lists of tokens."""
+    """The inputs, with lists of tokens as texts. Only for those is the tokenizer opened."""
     inputs, sentences = _find_token_lists(inputs)
     if sentences is None:
         return inputs
@@ -109,7 +110,8 @@ def _as_texts(
     texts = pl.Series("text", [tokenizer.decode(tokens) for tokens in sentences], pl.String)
     for start in range(0, len(texts), 10_000):
         for row, cut in enumerate(tokenizer.cut_each(texts[start : start + 10_000]), start):
-            if cut != (given := sentences[row]):
+            given = sentences[row]
+            if cut != given:
                 changed = next((a for a, b in zip(given, cut, strict=False) if a != b), given[-1])
                 raise InputError(
                     f"the {tokenizer.name} tokenizer would change the token {changed!r} of "

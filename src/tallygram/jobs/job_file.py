@@ -71,21 +71,20 @@ def read_job(
     steps: list[Step] = []
     promised: list[Path] = []
     writers: set[tuple[int, Path]] = set()
-    for number, name, command, given in _chosen(
-        _expanded(tables, defaults, params, problems), choices, problems
-    ):
+    expanded = _expanded(tables, defaults, params, problems)
+    for number, name, command, given in _chosen(expanded, choices, problems):
         kind = COMMANDS[command].settings
         if is_trial and "trial" in kind.declarations():
             given = given | {"trial": True}
         if command == "leaderboard" and any(s.command.startswith("eval") for s in steps):
             given = {"since": datetime.now(UTC).isoformat()} | given
         parsed, found = kind.parse_each(given, path.parent, str)
-        needed = COMMANDS[command].step_needs
-        found += [
-            f"{n} is required, since a job's results go to files" for n in needed if n not in given
-        ]
+        for key in COMMANDS[command].step_needs:
+            if key not in given:
+                found.append(f"{key} is required, since a job's results go to files")
         missing = [*check_files(command, parsed, promised)]
-        found += [] if continues else missing
+        if not continues:
+            found += missing
         promised += [parsed[key] for key in parsed if kind.declarations()[key].writes]
         for key, target in parsed.items():
             if kind.declarations()[key].writes not in (None, "report"):  # a report keeps every run
@@ -97,9 +96,8 @@ def read_job(
                 writers.add((number, target))
         problems += [f"step {number} ({name or command}): {problem}" for problem in found]
         if not found:
-            steps.append(
-                Step(name or f"{number} {command}", command, given, kind(**parsed), (*missing,))
-            )
+            called = name or f"{number} {command}"
+            steps.append(Step(called, command, given, kind(**parsed), tuple(missing)))
     if problems:
         raise InputError(f"{path}: {SettingsError(problems)}")
     name = own.get("name", path.stem)
@@ -109,11 +107,11 @@ def read_job(
 def _schedule(
     when: Any, check_cron: Callable[[str], Iterator[str]], problems: list[str]
 ) -> Schedule | None:
+    if when is None:
+        return None
     if not isinstance(when, dict):
-        if when is not None:
-            problems.append(
-                'schedule must be a table, such as { cron = "0 3 * * *", timezone = "UTC" }'
-            )
+        example = '{ cron = "0 3 * * *", timezone = "UTC" }'
+        problems.append(f"schedule must be a table, such as {example}")
         return None
     timing, found = Schedule.parse_each(when, Path(), str)
     if timing.get("cron") is not None:
@@ -141,20 +139,17 @@ def _expanded(tables: Any, defaults: Values, params: Values, problems: list[str]
         try:
             for names in combinations(table.get("for_each", {}), params):
                 given = filled({k: v for k, v in table.items() if k != "for_each"}, params | names)
-                if (command := given.pop("run", None)) not in runnable:
+                command, name = given.pop("run", None), given.pop("name", None)
+                if command not in runnable:
                     wrong = "run is required" if command is None else f"cannot run {command!r}"
                     raise ValueError(f"{wrong}; {suggestion(str(command), runnable)}")
-                if not isinstance(name := given.pop("name", None), str | None) or name == "":
+                if not isinstance(name, str | None) or name == "":
                     raise ValueError(f"name must be text, not {name!r}")
-                open_keys = COMMANDS[command].settings.declarations().keys() - {
-                    k.replace("-", "_") for k in given
-                }
+                written = {key.replace("-", "_") for key in given}
+                open_keys = COMMANDS[command].settings.declarations().keys() - written
                 # A default such as "out/{task}" is for the steps that have a task.
-                usable = {
-                    k: v
-                    for k, v in defaults.items()
-                    if not {*placeholders(v)} & (looped - {*names})
-                }
+                absent = looped - names.keys()
+                usable = {k: v for k, v in defaults.items() if not placeholders(v) & absent}
                 shared = ({"task": name} if name else {}) | filled(usable, params | names)
                 given |= {key: value for key, value in shared.items() if key in open_keys}
                 unnamed = " ".join(map(str, [number, command, *names.values()])) if names else None
@@ -162,10 +157,10 @@ def _expanded(tables: Any, defaults: Values, params: Values, problems: list[str]
         except ValueError as error:
             problems.append(f"step {number}: {error}")
     known = {key for _, _, command, _ in steps for key in COMMANDS[command].settings.declarations()}
-    for key in defaults.keys() - known if steps else ():
-        problems.append(
-            f"defaults: no step has the setting {key}; {suggestion(key, sorted(known))}"
-        )
+    if steps:
+        for key in defaults.keys() - known:
+            advice = suggestion(key, sorted(known))
+            problems.append(f"defaults: no step has the setting {key}; {advice}")
     for name, times in Counter(name for _, name, _, _ in steps if name).items():
         if times > 1:
             problems.append(f"{times} steps are called {name!r}; give each its own name")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 from xml.etree import ElementTree
 
 from tallygram.jobs.summary import StepResult
@@ -39,15 +38,12 @@ def _cases(result: StepResult) -> list[tuple[str, str | None, str]]:
     verdicts = result.outcome.summary.get("gates") if result.outcome else None
     if not verdicts:
         return [(result.command, None if result.status == "ok" else result.status, result.reason)]
-    return [
-        (
-            f"{each['gate'].replace('*]', _name_of_part(each) + ']')} [{each['system']}]",
-            "failure" if not each["passed"] else "skipped" if not each["judged"] else None,
-            each["detail"],
-        )
-        for each in verdicts
-    ]
-
-
-def _name_of_part(verdict: dict[str, Any]) -> str:
-    return str(verdict.get("part") or "").partition("=")[2]
+    cases = []
+    for verdict in verdicts:
+        part = str(verdict.get("part") or "").partition("=")[2]
+        gate = verdict["gate"].replace("*]", f"{part}]")
+        problem = None if verdict["judged"] else "skipped"
+        if not verdict["passed"]:
+            problem = "failure"
+        cases.append((f"{gate} [{verdict['system']}]", problem, verdict["detail"]))
+    return cases

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.command import values
-from tallygram.command.options import Settings, choice, flag, option, reads, writes
+from tallygram.command.options import Settings, choice, flag, option, reads, writes_text
 
 
 def _assignment(value: Any) -> tuple[str, str]:
@@ -36,16 +36,8 @@ class RunSettings(Settings):
     )
     dry_run: bool = flag("check the job and list its steps, without running any")
     verbose: bool = flag("print each step's tables")
-    summary: Path | None = writes(
-        "file", "write a summary as Markdown", None, parse=values.path, metavar="FILE.md"
-    )
-    junit: Path | None = writes(
-        "file",
-        "write a test case for each gate as JUnit XML",
-        None,
-        parse=values.path,
-        metavar="FILE.xml",
-    )
+    summary: Path | None = writes_text("write a summary as Markdown", "FILE.md")
+    junit: Path | None = writes_text("write a test case for each gate as JUnit XML", "FILE.xml")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         if len(dict(self.param)) < len({*self.param}):

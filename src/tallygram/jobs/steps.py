@@ -1,7 +1,7 @@
 """A job's steps as its file writes them: with defaults, parameters and `for_each`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
@@ -38,7 +38,7 @@ def with_overrides(declared: Values, given: Mapping[str, Any]) -> tuple[Values, 
 
 
 def differ(first: Values, second: Values) -> bool:
-    """As text, since a command line gives 5 as "5"."""
+    """Compare as text, since a command line gives 5 as "5"."""
     return any(filled(f"{{{n}}}", first) != filled(f"{{{n}}}", second) for n in first)
 
 
@@ -58,7 +58,7 @@ def combinations(for_each: Any, params: Values) -> list[Values]:
 
 
 def filled(value: Any, names: Values) -> Any:
-    """With each {name} replaced. Braces around anything else stay as they are."""
+    """Replace each {name}. Braces around anything else stay as they are."""
     if isinstance(value, dict):
         return {_as_text(key, names): filled(item, names) for key, item in value.items()}
     if isinstance(value, list):
@@ -71,8 +71,8 @@ def filled(value: Any, names: Values) -> Any:
     return _as_text(value, names)
 
 
-def placeholders(value: Any) -> Iterator[str]:
-    return iter(_PLACEHOLDER.findall(str(value)))
+def placeholders(value: Any) -> set[str]:
+    return set(_PLACEHOLDER.findall(str(value)))
 
 
 def _as_text(text: str, names: Values) -> str:

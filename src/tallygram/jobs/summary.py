@@ -30,6 +30,10 @@ class StepResult:
         object.__setattr__(self, "reason", without_credentials(self.reason))
 
     @property
+    def is_failure(self) -> bool:
+        return self.status in ("failed", "error")
+
+    @property
     def result(self) -> str:
         if self.outcome is None:
             return self.reason.partition("\n")[0].partition("; ")[0]
@@ -48,13 +52,12 @@ class StepResult:
 
 def tally(job: str, results: Sequence[StepResult]) -> str:
     counts = Counter[str](result.status for result in results)
-    return f"{job}: " + ", ".join(
-        f"{counts[s]} {words}" for s, words in _COUNTED.items() if counts[s]
-    )
+    parts = [f"{counts[status]} {words}" for status, words in _COUNTED.items() if counts[status]]
+    return f"{job}: {', '.join(parts)}"
 
 
 def closing_tables(results: Sequence[StepResult]) -> list[PrintedTable]:
-    """A leaderboard sums up the steps before it, so the summary repeats it."""
+    """The leaderboards' tables, which sum up the steps before them."""
     boards = (each.outcome for each in results if each.command == "leaderboard")
     return [table for outcome in boards if outcome for table in outcome.printed]
 
@@ -67,10 +70,9 @@ def closing_notes(results: Sequence[StepResult]) -> list[str]:
 
 def as_markdown(job: str, results: Sequence[StepResult], notes: Sequence[str] = ()) -> str:
     parts = [f"## {markdown_text(tally(job, results))}", *map(markdown_text, notes)]
-    if failures := [each for each in results if each.status in ("failed", "error")]:
-        parts.append(
-            "\n".join(f"- {_MARKS[f.status]} {markdown_text(f.message)}" for f in failures)
-        )
+    failures = [f"- {_MARKS[r.status]} {markdown_text(r.message)}" for r in results if r.is_failure]
+    if failures:
+        parts.append("\n".join(failures))
     rows = [(f"{_MARKS[r.status]} {r.status}", r.name, r.result, r.page) for r in results]
     parts.append(markdown_table(["status", "step", "result", "page"], rows))
     for table in closing_tables(results):

@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import obstore
 from obstore.store import from_url
 
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.passing_faults import retried
+from tallygram.command.runner import Item, Result
 from tallygram.remote.aws import S3Access
 from tallygram.remote.faults import (
     KEYS_ADVICE,
@@ -29,9 +30,6 @@ from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import cache_entry, finished_note, install
 from tallygram.store.files import file_checksum
 from tallygram.store.outputs import link_or_copy
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MARK = "tallygram"  # its name in an object's metadata
 _TRANSFERS = 8
@@ -170,7 +168,10 @@ class Bucket:
         if not (checksum and file.exists() and file_checksum(file) == checksum):
             file.unlink(missing_ok=True)
             shutil.rmtree(entry, ignore_errors=True)
-            self._ask(item.key, stream) if item.size else file.touch()
+            if item.size:
+                self._ask(item.key, stream)
+            else:
+                file.touch()
             checksum = self.remember(item, file)
         os.utime(file, (item.time, item.time))
         return checksum

@@ -48,9 +48,8 @@ def explained(error: Exception, url: str, signed: bool) -> Exception:
     status, code = _status_and_code(error)
     if code == "NoSuchBucket":
         return InputError(f"the bucket of {url} does not exist; check its name, or create it")
-    if isinstance(
-        error, FileNotFoundError | obstore.PreconditionError | obstore.AlreadyExistsError
-    ):
+    raced = FileNotFoundError | obstore.PreconditionError | obstore.AlreadyExistsError
+    if isinstance(error, raced):
         return Changed()
     if code in _PASSING or status in (408, 429) or status >= 500:
         return Unanswered(errno.EIO, f"the store answered {code if code in _PASSING else status}")

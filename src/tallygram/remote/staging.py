@@ -2,8 +2,8 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,8 @@ _PLAIN = ("file", "shards")  # the kinds of output that have no manifest
 
 
 def urls_in(settings: Settings) -> list[Path]:
-    return [*filter(url_of, [*_read(settings), *(path for _, path in settings.outputs())])]
+    paths = settings.paths_read() + [path for _, path in settings.outputs()]
+    return [path for path in paths if url_of(path)]
 
 
 def with_local_copies(
@@ -40,14 +41,13 @@ def with_local_copies(
 ) -> Result:
     """Fetch, work and publish; and again if another writer came between.
 
-    `also_changed` is an input folder that the work writes in. With a `keeper`, the local copies last
+    `also_changed` is an input folder that the work writes in. With a `keeper`, the copies last
     until that is closed.
     """
-    if not (urls := urls_in(settings)):
+    urls = urls_in(settings)
+    if not urls:
         return work(settings)
-    _require_extra(urls[0])
-    from tallygram.remote.local_copies import LocalCopies
-
+    _local_copies(urls[0])  # refuses a missing extra before anything imports it
     worked = False
 
     def attempt() -> Result:
@@ -59,12 +59,11 @@ def with_local_copies(
             )
         with ExitStack() as stack:
             root = stack.enter_context(scratch_folder()) / URL_FOLDER
-            copies = LocalCopies(root)
-            local = replace(
-                settings, **{n: _moved(getattr(settings, n), root) for n in settings.declarations()}
-            )
+            copies = _local_copies(urls[0], root)
+            moved = {name: _moved(vars(settings)[name], root) for name in settings.declarations()}
+            local = replace(settings, **moved)
             outputs = [(kind, path) for kind, path in local.outputs() if url_of(path)]
-            for path in dict.fromkeys(filter(url_of, _read(local))):
+            for path in dict.fromkeys(filter(url_of, local.paths_read())):
                 copies.fetch(path)
             for kind, path in outputs:
                 copies.prepare(kind, path)
@@ -82,27 +81,30 @@ def with_local_copies(
                 keeper.push(stack.pop_all())
             return result
 
-    with _naming_urls():
+    try:
         return _until_settled(attempt, urls)
+    except TallygramError as error:
+        error.args = with_urls(error.args)
+        raise
 
 
 def objects_at(url: Path) -> list[Path]:
     """What a URL takes in, without fetching it."""
-    copies = _unfetched(url)
+    copies = _local_copies(url)
     top = NOWHERE / copies.locate(url)[0].url
     return [top / key for key in _until_settled(lambda: copies.objects(url), [url])]
 
 
 def check_output_url(url: Path) -> None:
     """Refuse a URL that lacks its library or its credentials."""
-    _unfetched(url).locate(url)[0].require_credentials()
+    _local_copies(url).locate(url)[0].require_credentials()
 
 
-def _unfetched(url: Path) -> "LocalCopies":
-    _require_extra(url)
+def _local_copies(url: Path, root: Path = NOWHERE) -> "LocalCopies":
+    require_extra("remote", as_named(url), "obstore", "botocore")
     from tallygram.remote.local_copies import LocalCopies
 
-    return LocalCopies(NOWHERE)
+    return LocalCopies(root)
 
 
 def _until_settled(attempt: Callable[[], Result], urls: list[Path]) -> Result:
@@ -118,26 +120,9 @@ def _until_settled(attempt: Callable[[], Result], urls: list[Path]) -> Result:
     )
 
 
-def _require_extra(url: Path) -> None:
-    require_extra("remote", as_named(url), "obstore", "botocore")
-
-
-def _read(settings: Settings) -> list[Path]:
-    return [item.path if isinstance(item, Input) else item for item in settings.inputs_named()]
-
-
 def _moved(value: Any, root: Path) -> Any:
     if isinstance(value, Input) and value.base == NOWHERE:
         return replace(value, base=root)
     if isinstance(value, Path) and (url := url_of(value)):
         return type(value)(root / url)
     return tuple(_moved(item, root) for item in value) if type(value) is tuple else value
-
-
-@contextmanager
-def _naming_urls() -> Iterator[None]:
-    try:
-        yield
-    except TallygramError as error:
-        error.args = with_urls(error.args)
-        raise

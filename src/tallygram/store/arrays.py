@@ -7,10 +7,10 @@ a count, a fixed-size entry for each array, then the arrays' bytes.
 import os
 import shutil
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xxhash
@@ -20,6 +20,7 @@ from tallygram.command.errors import DamagedCache
 from tallygram.store.files import replacing
 
 Array = NDArray[Any]
+Part = TypeVar("Part")
 
 _COUNT = struct.Struct("<q")
 # Type, offset, rows, columns (-1 for a vector), checksum.
@@ -62,15 +63,17 @@ def load_arrays(path: Path) -> list[Array]:
         return [_read(file, path, index) for index in range(count)]
 
 
-def gathered(segments: Iterable[Array], at_least: float) -> Iterator[list[Array]]:
-    """Consecutive segments, in groups of at least so many rows but for the last."""
-    group, rows = [], 0
-    for segment in segments:
-        group.append(segment)
-        rows += len(segment)
-        if rows >= at_least:
+def gathered(
+    parts: Iterable[Part], at_least: float, size: Callable[[Any], float] = len
+) -> Iterator[list[Part]]:
+    """Consecutive parts, in groups of at least this size but for the last."""
+    group, filled = [], 0.0
+    for part in parts:
+        group.append(part)
+        filled += size(part)
+        if filled >= at_least:
             yield group
-            group, rows = [], 0
+            group, filled = [], 0
     if group:
         yield group
 

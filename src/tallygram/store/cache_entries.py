@@ -32,7 +32,7 @@ def write_note(path: Path, subject: str, note: dict[str, Any]) -> None:
 
 
 def read_note(path: Path, subject: str) -> dict[str, Any] | None:
-    """None if it is missing, damaged, or about another subject."""
+    """The note, or None if it is missing, damaged, or about another subject."""
     try:
         note: dict[str, Any] = json.loads(path.read_bytes())
         return note if note.pop("checksum") == key_of([subject, note]) else None
@@ -41,14 +41,15 @@ def read_note(path: Path, subject: str) -> dict[str, Any] | None:
 
 
 def finished_note(entry: Path) -> dict[str, Any] | None:
-    """Finding it keeps the entry from expiring."""
-    if (note := read_note(entry / _NOTE, entry.name)) is not None:
+    """Read the note of a finished entry, and keep the entry from expiring."""
+    note = read_note(entry / _NOTE, entry.name)
+    if note is not None:
         os.utime(entry)
     return note
 
 
 def install(draft: Path, entry: Path, note: dict[str, Any]) -> None:
-    """The first writer wins, since another may number the same words differently."""
+    """Make the draft the entry. The first writer wins, as another may number words differently."""
     write_note(draft / _NOTE, entry.name, note)
     try:
         draft.rename(entry)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from xopen import xopen
 
+from tallygram.store.arrays import gathered
 from tallygram.store.faults import naming_faults
 from tallygram.store.table_files import flattened, refuse_lost_numbers, refuse_unfit_columns
 
@@ -37,9 +39,8 @@ def write_documents(
             for frame in frames:
                 file.write((frame.to_series() + "\n").str.join("").cast(pl.Binary).item())
         elif name == "parquet":
-            _write_parquet(
-                (f if isinstance(f, pa.Table) else f.to_arrow() for f in frames), codec, file
-            )
+            tables = (f if isinstance(f, pa.Table) else f.to_arrow() for f in frames)
+            _write_parquet(tables, codec, file)
         elif name == "xlsx":
             from tallygram.store.workbooks import write_workbook
 
@@ -65,10 +66,5 @@ def _write_parquet(tables: Iterator[pa.Table], codec: str, file: BinaryIO) -> No
     """Row groups go by bytes, since a fixed number of long documents would not fit in memory."""
     first = next(tables)
     with pq.ParquetWriter(file, first.schema, compression=codec) as writer:
-        waiting = [first]
-        for table in tables:
-            if sum(each.nbytes for each in waiting) > _ROW_GROUP_BYTES:
-                writer.write_table(pa.concat_tables(waiting))
-                waiting = []
-            waiting.append(table)
-        writer.write_table(pa.concat_tables(waiting))
+        for group in gathered(chain([first], tables), _ROW_GROUP_BYTES, lambda part: part.nbytes):
+            writer.write_table(pa.concat_tables(group))

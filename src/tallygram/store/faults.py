@@ -14,8 +14,10 @@ _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def as_full_disk(error: Exception) -> OSError | None:
     if isinstance(error, OSError) and error.errno:
         return error if error.errno in _OUT_OF_SPACE else None
-    # Polars, Arrow and XlsxWriter report the system's errors in words alone.
-    for code in () if isinstance(error, TallygramError) else _OUT_OF_SPACE:
+    if isinstance(error, TallygramError):
+        return None
+    # Polars, Arrow, DuckDB and XlsxWriter report the system's errors in words alone.
+    for code in _OUT_OF_SPACE:
         if os.strerror(code) in str(error):
             return OSError(code, os.strerror(code))
     return None

@@ -119,13 +119,13 @@ def check_outside_stored(target: Path) -> None:
     """Refuse an output that would replace or join the files that a manifest vouches for."""
     place = target.resolve()
     for path in (place, *place.parents):
-        if re.fullmatch(r"tables-[0-9a-f]{24}|runs|manifest\.json", path.name):
-            kind = kind_of(path.parent)
-            if kind:
-                raise InputError(
-                    f"{target} would be among the {kind}'s own files in {path.parent}, and damage "
-                    "it; choose another place"
-                )
+        is_reserved = re.fullmatch(r"tables-[0-9a-f]{24}|runs|manifest\.json", path.name)
+        kind = kind_of(path.parent) if is_reserved else None
+        if kind:
+            raise InputError(
+                f"{target} would be among the {kind}'s own files in {path.parent}, and damage "
+                "it; choose another place"
+            )
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ class Listing:
     def verify(self, checksums: bool | None = None) -> None:
         """Check names and sizes, and by default checksums too where that is quick."""
         present = set(_names(self.folder))
-        for name in sorted(present ^ self.entries.keys()):
+        if present != self.entries.keys():
+            name = min(present ^ self.entries.keys())
             raise self._damaged(name, "is not in the manifest" if name in present else "is missing")
         if checksums is None:
             checksums = sum(entry["bytes"] for entry in self.entries.values()) < _QUICK_BYTES

@@ -115,7 +115,7 @@ def put_in_place(drafts: Mapping[Path, Path], withdrawn: Sequence[Path] = ()) ->
 
 
 def remove_dead_drafts(folder: Path) -> None:
-    """Those of processes that were killed."""
+    """Remove the drafts of processes that were killed."""
     for path in folder.glob(f"{DRAFT_PREFIX}*"):
         if not path.is_symlink():
             remove_unless_in_use(path)

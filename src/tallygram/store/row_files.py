@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tallygram.store.arrays import gathered
 from tallygram.store.files import replacing
 
 _FILE_BYTES = 32 << 20
@@ -26,7 +27,10 @@ class RowFiles:
     def write(cls, folder: Path | None, frames: Iterable[pl.DataFrame]) -> "RowFiles":
         files: list[Path | pl.DataFrame] = []
         ends, schema = [0], pl.Schema()
-        for frame in _gathered(frames) if folder else frames:
+        if folder:
+            groups = gathered(frames, _FILE_BYTES, pl.DataFrame.estimated_size)
+            frames = (pl.concat(group, rechunk=True) for group in groups)
+        for frame in frames:
             files.append(_saved(frame, folder / f"{len(files)}.arrow") if folder else frame)
             ends.append(ends[-1] + frame.height)
             schema = frame.schema
@@ -35,9 +39,8 @@ class RowFiles:
     @classmethod
     def joined(cls, parts: Sequence["RowFiles"]) -> "RowFiles":
         starts = np.cumsum([0, *map(len, parts)]).tolist()
-        ends = [
-            start + end for start, part in zip(starts, parts, strict=False) for end in part.ends
-        ]
+        pairs = zip(starts, parts, strict=False)
+        ends = [start + end for start, part in pairs for end in part.ends]
         return cls([file for part in parts for file in part.files], ends, parts[0].schema)
 
     def __len__(self) -> int:
@@ -102,15 +105,3 @@ def _saved(frame: pl.DataFrame, path: Path) -> Path:
     with replacing(path) as draft, draft.open("wb") as file:
         frame.write_ipc(file, compat_level=pl.CompatLevel.oldest(), record_batch_size=frame.height)
     return path
-
-
-def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    waiting, size = [], 0.0
-    for frame in frames:
-        waiting.append(frame)
-        size += frame.estimated_size()
-        if size > _FILE_BYTES:
-            yield pl.concat(waiting, rechunk=True)
-            waiting, size = [], 0
-    if waiting:
-        yield pl.concat(waiting, rechunk=True)

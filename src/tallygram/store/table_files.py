@@ -24,7 +24,8 @@ def write_table(rows: pl.LazyFrame, target: Path) -> None:
 
 def draft_table(rows: pl.LazyFrame, target: Path, draft: Path) -> None:
     """Write to `draft` what is to become `target`."""
-    refuse_unfit_columns(schema := rows.collect_schema(), target)
+    schema = rows.collect_schema()
+    refuse_unfit_columns(schema, target)
     suffix = target.suffix.lower()
     with naming_faults(target, draft), draft.open("wb") as file:
         if suffix == ".parquet":
@@ -41,9 +42,9 @@ def draft_table(rows: pl.LazyFrame, target: Path, draft: Path) -> None:
 
 
 def refuse_unfit_columns(schema: Mapping[str, Any], target: Path) -> None:
-    """Only Parquet holds bytes and the like."""
-    for name, kind in schema.items() if target.suffix.lower() != ".parquet" else ():
-        if not _can_be_text(kind):
+    """Refuse bytes and the like, which only Parquet holds."""
+    for name, kind in schema.items():
+        if target.suffix.lower() != ".parquet" and not _can_be_text(kind):
             raise InputError(
                 f"cannot write {target}: column {name!r} holds {kind} values, which have no form "
                 "as text; write .parquet, or convert that column"
@@ -89,14 +90,13 @@ def as_json_object(schema: Mapping[str, Any]) -> pl.Expr:
     """Each row as JSON. Infinity is 1e999, which parsers read as infinity; NaN is null."""
     members = []
     for place, (name, kind) in enumerate(schema.items()):
-        value = as_json_text(cells := pl.nth(place))
+        cells = pl.nth(place)
+        value = as_json_text(cells)
         if kind.is_float():
             huge = pl.when(cells > 0).then(pl.lit("1e999")).otherwise(pl.lit("-1e999"))
             value = pl.when(cells.is_infinite()).then(huge).otherwise(value)
-        members += [
-            pl.lit(("," if place else "{") + json.dumps(name, ensure_ascii=False) + ":"),
-            value,
-        ]
+        key = json.dumps(name, ensure_ascii=False)
+        members += [pl.lit(("," if place else "{") + key + ":"), value]
     return pl.concat_str(*members, pl.lit("}")).alias("json")
 
 
@@ -131,7 +131,9 @@ def save_parquet(
 
 
 def save_frame(path: Path, frame: pl.DataFrame) -> None:
-    frame.write_ipc(stream := io.BytesIO(), compression="lz4")
+    """Save a frame in the cache or in scratch space, with a checksum as arrays have."""
+    stream = io.BytesIO()
+    frame.write_ipc(stream, compression="lz4")
     save_arrays(path, [np.frombuffer(stream.getbuffer(), np.uint8)])
 
 

@@ -19,6 +19,7 @@ from tallygram.inputs.formats.table import Table, numbered
 
 _BATCH_BYTES = 8 << 20
 _PROBED_ROWS = 256
+_DATA_ERRORS = (pa.ArrowException, pl.exceptions.PolarsError, UnicodeDecodeError, KeyError)
 _UUID_DASHES = "^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-"
 
 
@@ -125,13 +126,7 @@ class ParquetTable(Table):
         with open_bytes(self.source) as stream:
             try:
                 yield (self.source.for_arrow() if stream.seekable() else io.BytesIO(stream.read()))
-            except (
-                pa.ArrowException,
-                OSError,
-                UnicodeDecodeError,
-                KeyError,
-                pl.exceptions.PolarsError,
-            ) as error:
+            except (*_DATA_ERRORS, OSError) as error:
                 if isinstance(error, OSError) and error.errno is not None:
                     raise  # a fault of the disk, not of the data
                 reason = str(error).partition("\n")[0]

@@ -82,7 +82,8 @@ class ConllTable(Table):
         sentences, widths = self._sentences(), set()
         while batch := list(islice(sentences, _BATCH_SENTENCES)):
             for line, rows in batch:
-                widths.add(width := len(rows[0]))
+                width = len(rows[0])
+                widths.add(width)
                 if width < max(*map(abs, places.values()), min(self.width, 2)):
                     problem = f"this sentence has only {width} column(s); mend it"
                     raise self.fault(line, f"{problem} or, {_OTHER_LAYOUT}")

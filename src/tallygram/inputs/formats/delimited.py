@@ -75,9 +75,8 @@ class CsvTable(Grid):
         known = max(
             (sum(map(self.is_known_name, cells)) for cells in rows[:20] if cells[1:]), default=0
         )
-        width, times = max(
-            Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(1, 0)
-        )
+        widths = Counter(map(len, rows))
+        times, width = max(((times, width) for width, times in widths.items()), default=(0, 1))
         # A decimal comma cuts the rows evenly too, but not the header.
         with_header = any(len(cells) == width for cells in rows[:1]) or times < len(rows) - 1
         return known, (times + with_header) / (len(rows) + 1) if width > 1 else 0
@@ -104,10 +103,9 @@ class CsvTable(Grid):
         return proofs > 0
 
     def sample(self) -> list[Record]:
-        records = itertools.islice(
-            self._records(self.blocks(1 << 16), 1, self.quoted), SAMPLE_RECORDS
-        )
-        return [record for record in records if record[0] > 1 or not self._excel_hint]
+        records = self._records(self.blocks(1 << 16), 1, self.quoted)
+        first = itertools.islice(records, SAMPLE_RECORDS)
+        return [record for record in first if record[0] > 1 or not self._excel_hint]
 
     def ragged_advice(self) -> str:
         return f"give every row all its cells, and quote any that holds {self.delimiter!r}"

@@ -61,7 +61,9 @@ class Grid(Table):
         """Stop at content in a column that looked empty, since whole records would lose it."""
         header = self.header
         unused = {str(at): at for at in range(len(header.cells)) if at not in header.places}
-        for batch in self.rows(unused) if unused else ():
+        if not unused:
+            return
+        for batch in self.rows(unused):
             filled = batch.filter(pl.any_horizontal(pl.col(*unused).str.strip_chars() != ""))
             if filled.height:
                 problem = "a column without a name has its first value here; name every column"
@@ -80,12 +82,8 @@ class Grid(Table):
         else:
             index, line = -1, 0
             cells = [str(place) for place in range(1, len(records[0][1]) + 1)]
-        used = {
-            place
-            for _, row in records[index + 1 :]
-            for place, cell in enumerate(row)
-            if cell.strip()
-        }
+        below = [row for _, row in records[index + 1 :]]
+        used = {place for row in below for place, cell in enumerate(row) if cell.strip()}
         places = {
             place: cell.strip() or f"column {place + 1}"
             for place, cell in enumerate(cells)
@@ -93,7 +91,7 @@ class Grid(Table):
         }
         if given and 0 in places and len(places) > 1 and not cells[0].strip():
             places[0] = INDEX  # pandas leaves the cell above its index empty
-        others = [row for _, row in records[index + 1 :] if row != cells or len(places) == 1]
+        others = [row for row in below if row != cells or len(places) == 1]
         later = {(place, cell) for row in others for place, cell in enumerate(row)}
         names = {(place, cell) for place, cell in enumerate(cells) if cell}
         names_recur = not {cell for _, cell in later}.isdisjoint(cell for _, cell in names)
@@ -143,7 +141,7 @@ class Grid(Table):
         return next(index for index, is_title in enumerate(title) if not is_title)
 
     def is_data(self, line: int, cells: list[str]) -> bool:
-        """For any record below the header. Pads `cells` where only unused ones are lacking."""
+        """Whether a record below the header is data. Pads `cells` if only unused ones lack."""
         header = self.header
         width, needed = len(header.cells), max(header.places) + 1
         if not _filled(cells):

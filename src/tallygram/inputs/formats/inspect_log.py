@@ -136,7 +136,7 @@ def _reduced(rows: list[LogRow], layout: ScoreLayout, reducers: list[str]) -> Sc
         samples.setdefault(str(row.cells["sample_id"]), []).append(row)
     scores, unknown = [], []
     for reducer in dict.fromkeys(reducers or ["mean"]):
-        reduce = epoch_reducer(reducer)
+        reduce = _epoch_reducer(reducer)
         if reducer == "mean":
             scores += layout.scores
         elif reduce is None:
@@ -164,7 +164,8 @@ def _scores(sample: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     # The first logs have a single score, without its scorer's name.
     scores = sample.get("scores") or ({"score": sample["score"]} if sample.get("score") else {})
     for scorer, score in scores.items():
-        if isinstance(value := score["value"], dict):
+        value = score["value"]
+        if isinstance(value, dict):
             yield from ((f"{scorer}.{key}", part) for key, part in value.items())
         elif value is not None and value == value:  # NaN marks a sample as unscored
             yield scorer, value
@@ -173,7 +174,8 @@ def _scores(sample: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def _number(value: Any) -> float:
     if isinstance(value, str):
         value = _GRADES.get(value, _WORDS.get(value.lower(), value))
-    if math.isinf(number := math.nan if value is None else as_number(value)):
+    number = math.nan if value is None else as_number(value)
+    if math.isinf(number):
         raise ValueError
     return number
 
@@ -184,7 +186,7 @@ def _text(content: Any, sample: dict[str, Any]) -> str:
         attached = content.startswith("attachment://") and sample.get("attachments")
         return str(attached.get(content.partition("//")[2], content)) if attached else content
     texts = (_text(part.get("content") or part.get("text") or "", sample) for part in content)
-    return "\n".join(filter(None, texts))
+    return "\n".join(text for text in texts if text)
 
 
 def _document(prompt: str, target: str | list[str], choices: list[str]) -> str:
@@ -199,7 +201,7 @@ def _unevenly_scored(frame: pl.DataFrame, score: str) -> bool:
     return scored.unique_counts().n_unique() > 1
 
 
-def epoch_reducer(name: str) -> Reducer | None:
+def _epoch_reducer(name: str) -> Reducer | None:
     """The reducer that a log names, or None if it is a task's own."""
     counted = re.fullmatch(r"(at_least|pass_at)_([0-9]+)", name)
     if not counted:

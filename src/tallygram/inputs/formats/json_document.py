@@ -56,7 +56,8 @@ class JsonDocument(JsonLines):
         blocks, size = [], 0
         for block in self.blocks():
             blocks.append(block.data)
-            if (size := size + len(block.data)) > MOST_LINE_BYTES:
+            size += len(block.data)
+            if size > MOST_LINE_BYTES:
                 raise InputError(
                     f"{self.source.name} is over {MOST_LINE_BYTES >> 20} MiB; write JSON Lines"
                 )
@@ -73,9 +74,9 @@ class JsonDocument(JsonLines):
             raise InputError(
                 f"{self.source.name}{place}: not valid JSON ({reason}); mend it"
             ) from None
-        if self.reading.input_format == "squad" or is_squad(value):
+        if self.reading.input_format == "squad" or _is_squad(value):
             self.notes["SQuAD's layout, with a row for each question"] = None
-            return squad_records(value, self.source.name)
+            return _squad_records(value, self.source.name)
         return self._as_records(value)
 
     def _as_records(self, value: Any) -> list[dict[str, Any]]:
@@ -136,14 +137,14 @@ def _from_columns(value: dict[str, Any]) -> list[dict[str, Any]]:
     return [value]
 
 
-def is_squad(value: Any) -> bool:
+def _is_squad(value: Any) -> bool:
     articles = value.get("data") if isinstance(value, dict) else None
     first = articles[0] if isinstance(articles, list) and articles else None
     return isinstance(first, dict) and "paragraphs" in first
 
 
-def squad_records(value: Any, name: str) -> list[dict[str, Any]]:
-    """An unanswerable question has no `answers`."""
+def _squad_records(value: Any, name: str) -> list[dict[str, Any]]:
+    """A record for each of SQuAD's questions. An unanswerable one has no `answers`."""
     try:
         return [
             {

@@ -46,7 +46,7 @@ class PlainText(Table):
     def opening(self) -> list[list[str]]:
         """Stretches of lines from all over a small file, or over the start of a large one."""
         found = (stretches_of(block.data) for block in self.blocks(OPENING_BYTES))
-        return next(filter(None, found), [])
+        return next((stretches for stretches in found if stretches), [])
 
     def _lines(self) -> Iterator[pl.DataFrame]:
         for block in self.blocks():

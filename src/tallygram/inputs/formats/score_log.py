@@ -62,7 +62,8 @@ class ScoreLog(Table):
         return [name for name in self.contents[0].columns if name != "line"]
 
     def own_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        if (frame := self.contents[0]).height:
+        frame, _ = self.contents
+        if frame.height:
             yield pl.DataFrame({n: frame[c] for n, c in {**wanted, "line": "line"}.items()})
 
     def frame_of(self, rows: list[LogRow], layout: ScoreLayout) -> pl.DataFrame:
@@ -75,7 +76,8 @@ class ScoreLog(Table):
         for name in dict.fromkeys(name for row in rows for name in row.cells):
             texts = [_text(row.cells.get(name)) for row in rows]
             columns.setdefault(name, pl.Series(texts, dtype=pl.String))
-        if len(repeats := (~columns["id"].is_first_distinct()).arg_true()):
+        repeats = (~columns["id"].is_first_distinct()).arg_true()
+        if len(repeats):
             row = rows[repeats[0]]
             raise self.fault(row.line, f"the id {row.cells['id']} is repeated; make ids unique")
         return pl.DataFrame({**columns, "line": [row.line for row in rows]})

@@ -34,10 +34,12 @@ class Workbook(Grid):
         padded = ((row, cells + [""] * (width - len(cells))) for row, cells in self._records())
         for batch in self.frames(padded, places):
             for name in places:
-                for cell in batch[name].filter(batch[name].str.starts_with(_NO_VALUE)):
+                unsaved = batch[name].filter(batch[name].str.starts_with(_NO_VALUE))
+                if len(unsaved):
                     raise InputError(
-                        f"{self.source.name}, cell {cell[1:]}: the formula has no saved value, or "
-                        "an error; open the file in a spreadsheet, mend it, and save it again"
+                        f"{self.source.name}, cell {unsaved[0][1:]}: the formula has no saved "
+                        "value, or an error; open the file in a spreadsheet, mend it, and save "
+                        "it again"
                     )
             yield batch
 
@@ -47,9 +49,8 @@ class Workbook(Grid):
             unsaved = (None, 0) if getattr(book.calculation, "calcId", 0) == 124519 else (None,)
 
             def read(cell: Any) -> str:
-                doubtful = cell.data_type == "e" or (
-                    cell.data_type == "n" and cell.value in unsaved
-                )
+                kind = cell.data_type
+                doubtful = kind == "e" or (kind == "n" and cell.value in unsaved)
                 if doubtful and hasattr(cell, "coordinate") and cell.coordinate in self._formulas:
                     return _NO_VALUE + str(cell.coordinate)
                 return _shown(cell)
@@ -82,7 +83,7 @@ class Workbook(Grid):
                 ) from None
 
     def _refuse_huge_cells(self, archive: ZipFile) -> None:
-        """Before openpyxl, which would hold such a cell several times over."""
+        """Refuse such a cell before openpyxl holds it several times over."""
         for member in (m for m in archive.infolist() if m.file_size > lines.MOST_LINE_BYTES):
             with archive.open(member) as content:
                 without_tag = 0
@@ -119,9 +120,8 @@ def _shown(cell: Any) -> str:
         return str(value).lower()
     if isinstance(value, int | float) and value == int(value):
         # The format 000 shows 7 as 007.
-        return str(int(value)).zfill(
-            len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
-        )
+        digits = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
+        return str(int(value)).zfill(digits)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, str):  # Excel writes a control character as _x000D_
