@@ -23,8 +23,6 @@ from tallygram.store.folders import check_outside_stored, check_writable
 from tallygram.store.shard_folders import check_shard_folder
 from tallygram.store.url_names import with_urls
 
-_WRITE_IN_THEIR_FOLDER = ("forget", "history", "leaderboard")
-
 
 def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
     """Run a command. Its code is imported only now, so that no command waits for another's."""
@@ -47,8 +45,7 @@ def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
         outcome = replace(outcome, page=_existing_page(outcome))
         return with_urls(outcome) if urls_in(local) else outcome
 
-    folder = vars(settings)["folder"] if command in _WRITE_IN_THEIR_FOLDER else None
-    return with_local_copies(settings, run, folder, repeatable=not reads_a_pipe(settings))
+    return with_local_copies(settings, run, repeatable=not reads_a_pipe(settings))
 
 
 def _existing_page(outcome: Outcome) -> Path | None:

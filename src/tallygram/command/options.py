@@ -147,6 +147,9 @@ class Settings:
             if declared.writes and (target := getattr(self, name)):
                 yield declared.kind_written(target), target
 
+    def folders_changed(self) -> list[Path]:
+        return [getattr(self, name) for name, each in self.declarations().items() if each.changes]
+
     def is_set(self, name: str) -> bool:
         return bool(getattr(self, name) != self.declarations()[name].default)
 

@@ -35,14 +35,12 @@ def urls_in(settings: Settings) -> list[Path]:
 def with_local_copies(
     settings: Chosen,
     work: Callable[[Chosen], Result],
-    also_changed: Path | None = None,
     repeatable: bool = True,
     keeper: ExitStack | None = None,
 ) -> Result:
     """Fetch, work and publish; and again if another writer came between.
 
-    `also_changed` is an input folder that the work writes in. With a `keeper`, the copies last
-    until that is closed.
+    With a `keeper`, the local copies last until that is closed.
     """
     urls = urls_in(settings)
     if not urls:
@@ -69,8 +67,7 @@ def with_local_copies(
                 copies.prepare(kind, path)
             worked = True
             result = work(local)
-            if also_changed and url_of(also_changed):
-                outputs.append(("report", _moved(also_changed, root)))
+            outputs += [("report", path) for path in local.folders_changed() if url_of(path)]
             # A manifest first, since the work is done again if another writer replaced it.
             for kind, path in outputs:
                 if kind not in _PLAIN:
