@@ -84,9 +84,8 @@ def _variants(
 
     rows: list[dict[str, Any]] = []
     folder, kept_words = scratch / "counted", scratch / "baseline.parquet"
-    for order, size, least in dict.fromkeys(
-        product(settings.order, settings.max_vocab, settings.min_count)
-    ):
+    sweeps = product(settings.order, settings.max_vocab, settings.min_count)
+    for order, size, least in dict.fromkeys(sweeps):
         training = replace(plain, order=order, max_vocab=size, min_count=least)
         counted = counts_of(training, None, None)  # shared by the smoothings
         if not rows:
@@ -95,7 +94,8 @@ def _variants(
             rows.append(measured(replace(training, smoothing=smoothing), counted, None))
         shutil.rmtree(folder)
     baseline = replace(plain, **{name: rows[0][name] for name in SWEPT})
-    for name in sources if len(sources) > 1 else ():
-        rows.append(measured(baseline, counts_of(baseline, name, kept_words), name))
-        shutil.rmtree(folder)
+    if len(sources) > 1:
+        for name in sources:
+            rows.append(measured(baseline, counts_of(baseline, name, kept_words), name))
+            shutil.rmtree(folder)
     return rows

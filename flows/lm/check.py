@@ -19,7 +19,8 @@ def check(settings: CheckSettings, runner: Runner) -> Outcome:
     stored = StoredModel.open(settings.model)
     listing = stored.listing
     runner.call("checksums", listing.verify, True)
-    if stale := stale_pages(settings.model, stored.manifest):
+    stale = stale_pages(settings.model, stored.manifest)
+    if stale:
         flags = " ".join(f"{_WRITTEN_BY[path.suffix]} {path}" for path in stale)
         raise InputError(
             f"{stale[0]} describes another model than the manifest does, as after an interrupted "
@@ -36,8 +37,5 @@ def check(settings: CheckSettings, runner: Runner) -> Outcome:
         "greatest_error": max((error for _, error in results), default=None),
     }
     sums = "every distribution sums to 1" if models else "its scores are not meant to sum to 1"
-    return Outcome(
-        summary,
-        [PrintedTable.of_figures("Checked", summary)],
-        [f"Every file is whole, and {sums}."],
-    )
+    printed = [PrintedTable.of_figures("Checked", summary)]
+    return Outcome(summary, printed, [f"Every file is whole, and {sums}."])

@@ -15,11 +15,8 @@ from tallygram.tasks.lm.score.answer_rows import checked_questions, fillings
 
 
 def cloze(settings: ClozeSettings, runner: Runner) -> Outcome:
-    answer = partial(
-        fillings,
-        Predictor(open_scorer(settings.model, how=settings, memory=runner.shared_memory)),
-        settings,
-    )
+    scorer = open_scorer(settings.model, how=settings, memory=runner.shared_memory)
+    answer = partial(fillings, Predictor(scorer), settings)
     extras = {"options": Wanted(None, "a column name", ("options", "choices", "candidates"))}
 
     def rows_a_task(columns: pl.Schema) -> int:

@@ -18,10 +18,9 @@ def generate(settings: GenerateSettings, runner: Runner) -> Outcome:
     answer = partial(continuations, Predictor(open_scorer(settings.model)), settings)
     work = RowWork("generate", answer, 500, ("prompt", "context"))
     if not settings.inputs:  # one prompt, whose samples are the rows
-        work = replace(
-            work, finish=lambda rows: rows.with_columns(id=pl.col("sample").cast(pl.String))
-        )
+        sample = pl.col("sample").cast(pl.String)
+        work = replace(work, finish=lambda rows: rows.with_columns(id=sample))
     outcome, rows = answer_all(settings, work, runner)
-    return (
-        outcome if settings.output else replace(outcome, printed=[], lines=rows["text"].to_list())
-    )
+    if settings.output:
+        return outcome
+    return replace(outcome, printed=[], lines=rows["text"].to_list())

@@ -1,6 +1,7 @@
 """Building a model's lookup table ahead of its use."""
 
 from tallygram.command.errors import InputError
+from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
 from tallygram.lm.scoring.ensemble import components_of
@@ -11,11 +12,12 @@ from tallygram.store.cache import cache_folder
 
 def index(settings: IndexSettings, runner: Runner) -> Outcome:
     models = [component.model for component in components_of(settings.model)]
-    if (size := sum(map(table_bytes, models))) > runner.shared_memory:
+    size = sum(map(table_bytes, models))
+    if size > runner.shared_memory:
         raise InputError(
-            f"the lookup table takes {size / 1e6:,.0f} MB, and --memory leaves it "
-            f"{max(runner.shared_memory, 0) / 1e6:,.0f} MB; raise that, or prune the model. "
-            "Scoring also works without a table"
+            f"the lookup table takes {figure(size / 1e6, decimals=0)} MB, and --memory leaves it "
+            f"{figure(max(runner.shared_memory, 0) / 1e6, decimals=0)} MB; raise that, or prune "
+            "the model. Scoring also works without a table"
         )
     for model in models:
         model.require_sentence_marks()

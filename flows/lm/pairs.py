@@ -32,9 +32,8 @@ def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
         "group": Wanted(settings.by, "--by", ("group",), ("uid",)),
         "pair": Wanted(None, "--id", ("pairid",)),
     }
-    answer = partial(
-        preferences, open_scorer(settings.model, how=settings, memory=runner.shared_memory)
-    )
+    scorer = open_scorer(settings.model, how=settings, memory=runner.shared_memory)
+    answer = partial(preferences, scorer)
     work = RowWork("pairs", answer, 1000, GOOD, columns, checked_pairs, tallied, keeps_keys=False)
     outcome, _ = answer_all(settings, work, runner)
     figures = {"rows": outcome.summary["rows"], **figures}
@@ -43,9 +42,6 @@ def pairs(settings: PairsSettings, runner: Runner) -> Outcome:
             f"{figures['ties']:,} of {figures['rows']:,} pairs tie, and count as wrong; check "
             "that the sentences differ, and that the model knows the words in which they do"
         )
-    return replace(
-        outcome,
-        summary=figures,
-        printed=[PrintedTable.of_figures("Minimal pairs", figures)],
-        headline=f"{figures['right']:,} of {figures['rows']:,} pairs right",
-    )
+    printed = [PrintedTable.of_figures("Minimal pairs", figures)]
+    headline = f"{figures['right']:,} of {figures['rows']:,} pairs right"
+    return replace(outcome, summary=figures, printed=printed, headline=headline)

@@ -13,6 +13,5 @@ from tallygram.tasks.lm.score.answer_rows import predictions
 
 def predict(settings: PredictSettings, runner: Runner) -> Outcome:
     answer = partial(predictions, Predictor(open_scorer(settings.model)), settings)
-    return ranked_outcome(
-        settings, RowWork("predict", answer, 10_000, ("context", "prompt")), runner
-    )
+    work = RowWork("predict", answer, 10_000, ("context", "prompt"))
+    return ranked_outcome(settings, work, runner)

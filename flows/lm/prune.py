@@ -61,9 +61,8 @@ def prune(settings: PruneSettings, runner: Runner) -> Outcome:
         facts = {"inputs": [source], "warnings": warnings}
         manifest = publish(draft, model.manifest | facts, model.listing.entries)
     outcome = model_outcome(settings.output, manifest)
-    outcome.notes.insert(
-        0, f"Kept {sum(manifest['ngrams']):,} of {sum(source['ngrams']):,} n-grams"
-    )
+    kept = f"Kept {sum(manifest['ngrams']):,} of {sum(source['ngrams']):,} n-grams"
+    outcome.notes.insert(0, kept)
     return outcome
 
 
@@ -94,7 +93,7 @@ def _sweep(
     task: Callable[[int, Work], tuple[Sizes, Histogram]],
     runner: Runner,
 ) -> NDArray[np.int64]:
-    """Each order gets what the one before it sent. Returns the number of losses at each level."""
+    """Run `task` on each order, with what the one before sent. Counts the losses by level."""
     counts, earlier = np.zeros(LEVELS, np.int64), None
     inboxes: dict[int, Partition] = {}
     for order in orders:
@@ -113,7 +112,8 @@ def _sweep(
 def _refuse_impossible(settings: PruneSettings, ensemble: Ensemble) -> None:
     if settings.order and settings.order > ensemble.order:
         raise InputError(f"--order can only be lowered, and the model's is {ensemble.order}")
-    if settings.max_ngrams and settings.max_ngrams < (words := ensemble.vocabulary.height):
+    words = ensemble.vocabulary.height
+    if settings.max_ngrams and settings.max_ngrams < words:
         raise InputError(
             f"--max-ngrams counts the model's {words:,} words too, and pruning keeps them all; "
             "give at least that many, or begin from models trained with --max-vocab"

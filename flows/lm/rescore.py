@@ -41,18 +41,10 @@ def rescore(settings: RescoreSettings, runner: Runner) -> Outcome:
             weight, bonus = figures["model_weight"], figures["length_bonus"]
         return best_hypotheses(settings.k, with_totals(rows, weight, bonus))
 
-    work = RowWork(
-        "rescore",
-        partial(
-            scored_hypotheses,
-            open_scorer(settings.model, how=settings, memory=runner.shared_memory),
-        ),
-        50_000,
-        ("hypothesis", "hyp", "candidate"),
-        score_columns(settings),
-        partial(checked_hypotheses, settings),
-        choose,
-    )
+    scorer = open_scorer(settings.model, how=settings, memory=runner.shared_memory)
+    answer, check = partial(scored_hypotheses, scorer), partial(checked_hypotheses, settings)
+    text_names = ("hypothesis", "hyp", "candidate")
+    work = RowWork("rescore", answer, 50_000, text_names, score_columns(settings), check, choose)
     # Moses' lines begin with ids, which in a corpus would be the sign of a misread.
     outcome, _ = answer_all(replace(settings, format_in_doubt="text"), work, runner)
     outcome.warnings.extend(warnings)

@@ -37,11 +37,15 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         fresh = (fresh_sources(each, settings.newest, settings.max_age) for each in found)
         sources = distinct_files(chain(*fresh))
         written = "token" if settings.per_token else "line"
-        rows = ({written} if settings.output else set()) | ({"line"} if monitored else set())
-        rows |= {"worst", "unknown"} if settings.report and not settings.beside else set()
+        rows = {written} if settings.output else set()
+        if monitored:
+            rows.add("line")
+        if settings.report and not settings.beside:
+            rows |= {"worst", "unknown"}
         scored = {}
         for number, (name, scorer) in enumerate(scorers.items()):
-            (folder := scratch / f"model-{number}").mkdir()
+            folder = scratch / f"model-{number}"
+            folder.mkdir()
             if isinstance(scorer, NgramScorer):
                 scored[name] = score_corpus(scorer, sources, settings, rows, folder, runner)
             else:
@@ -49,7 +53,8 @@ def score(settings: ScoreSettings, runner: Runner) -> Outcome:
         summaries, outcome = _summarized(settings, scorers, scored, sources)
         runner.warn(outcome.warnings)
         # The output is a draft until the report has its run, so a failure leaves neither.
-        with drafting_files(*filter(None, [settings.output])) as drafts:
+        outputs = [settings.output] if settings.output else []
+        with drafting_files(*outputs) as drafts:
             for target, draft in drafts.items():
                 runner.call("write", draft_table, _rows(scored, written), target, draft)
             if monitored:
@@ -69,7 +74,7 @@ def _summarized(
     scored: Mapping[str, ScoredCorpus],
     sources: Sequence[Source],
 ) -> tuple[dict[str, dict[str, Any]], Outcome]:
-    """All models' bits are divided by the same bytes: a neural model's, if there is one."""
+    """Summarize each model. All bits are divided by the same bytes: a neural model's, if any."""
     neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
     text_bytes = max(each.read["bytes"] for each in neural or scored.values())
     summaries = {name: each.summary(text_bytes) for name, each in scored.items()}

@@ -16,6 +16,7 @@ def smooth(settings: SmoothSettings, runner: Runner) -> Outcome:
     order = settings.order or manifest["settings"]["order"]
     shared = {name: getattr(settings, name) for name in Estimation.declarations()}
     training = TrainSettings(inputs=(Input(str(settings.model)),), order=order, **shared)
-    if problems := list(training.conflicts(as_flag)):
+    problems = list(training.conflicts(as_flag))
+    if problems:
         raise SettingsError(problems)
     return train(training, runner)

@@ -29,7 +29,8 @@ def _train(settings: TrainSettings, draft: Draft, scratch: Path, runner: Runner)
     subwords = read_tokenizer(settings.tokenizer_file, scratch)
     inputs = fingerprint_inputs(settings, scratch, runner)
     key = training_key(settings, inputs.fingerprints, subwords, scratch)
-    if manifest := unchanged_model(draft.folder, key):
+    manifest = unchanged_model(draft.folder, key)
+    if manifest:
         return manifest
 
     data = tokenize(settings, inputs, subwords, scratch, runner)

@@ -7,10 +7,11 @@ from typing import Any
 from tallygram.sql.engine import literal, read_parquet, select
 from tallygram.sql.views import Macro, Views
 from tallygram.text.scripts import INVISIBLE, UNSPACED_SCRIPTS
+from tallygram.text.tokenizers import SPECIAL_TOKEN
 
 # The `unicode` tokenizer's token, in DuckDB's syntax.
 _UNICODE_TOKEN = (
-    rf"<unk>|</?s>|(?:[^\P{{L}}{UNSPACED_SCRIPTS}]|[\p{{M}}\p{{N}}]|[\x{{200C}}\x{{200D}}])+"
+    rf"{SPECIAL_TOKEN}|(?:[^\P{{L}}{UNSPACED_SCRIPTS}]|[\p{{M}}\p{{N}}]|[\x{{200C}}\x{{200D}}])+"
     r"|[^\s\p{Z}\x{200B}](?:[\p{M}\x{1F3FB}-\x{1F3FF}]|\x{200D}\S)*"
 )
 # DuckDB's lower() knows nothing of a final sigma, or of the dot that Turkish İ keeps.
@@ -20,17 +21,15 @@ _LOWER_CASE = (
     f"'([{_GREEK}])\u03a3($|[^{_GREEK}])', '\\1\u03c2\\2', 'g'))"
 )
 # DuckDB compiles the pattern for every word of every order, and this one takes far less time.
-_ASCII_TOKEN = r"<unk>|</?s>|[A-Za-z0-9]+|[!-~]"
+_ASCII_TOKEN = f"{SPECIAL_TOKEN}|[A-Za-z0-9]+|[!-~]"
 
 
 def model_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
     tables = folder / manifest["tables"]
     order = manifest["settings"]["order"]
     if "components" in manifest:
-        return {
-            name: f"from {read_parquet(tables, f'{name}.parquet')}"
-            for name in ("vocab", "components")
-        }
+        names = ("vocab", "components")
+        return {name: f"from {read_parquet(tables, f'{name}.parquet')}" for name in names}
     counted = manifest["counts"] != "absent"
     backoff = "stored.backoff" if manifest["backs_off"] else "null"
     views = {"vocab": select("lm/vocab").format(stored=read_parquet(tables, "vocab.parquet"))}
@@ -56,7 +55,7 @@ def model_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
 
 
 def _files_of(manifest: dict[str, Any], table: str) -> list[Path]:
-    """The largest first, since DuckDB takes every file to be like the first.
+    """A table's files, the largest first, since DuckDB takes every file to be like the first.
 
     With a small one there, it would index all the n-grams to look for one word among them.
     """
@@ -75,20 +74,16 @@ def _phrase_macros(settings: dict[str, Any]) -> Views:
         token = f"if({is_ascii}, {literal(_ASCII_TOKEN)}, {literal(_UNICODE_TOKEN)})"
     words = f"regexp_extract_all({text}, {token})"
     macros = {"phrase_words(phrase)": select("lm/phrase_words").format(words=words, order=order)}
+    template = select("lm/phrase")
     for name, phrase, test in (
         ("ngram", "phrase", "w{i} = {word}"),
         ("matching", "pattern", "({word} = '*' or w{i} = {word})"),
     ):
-        macros[f"{name}({phrase})"] = "table\n" + "\nunion all\n".join(
-            select("lm/phrase").format(
-                order=n,
-                phrase=phrase,
-                words=", ".join(f"w{i}" for i in range(1, n + 1)),
-                tests=" and ".join(
-                    test.format(i=i, word=f"main.phrase_words({phrase})[{i}]")
-                    for i in range(1, n + 1)
-                ),
-            )
-            for n in range(1, order + 1)
-        )
+        words_of = f"main.phrase_words({phrase})"
+        selects = []
+        for n in range(1, order + 1):
+            tests = " and ".join(test.format(i=i, word=f"{words_of}[{i}]") for i in range(1, n + 1))
+            columns = ", ".join(f"w{i}" for i in range(1, n + 1))
+            selects.append(template.format(order=n, phrase=phrase, words=columns, tests=tests))
+        macros[f"{name}({phrase})"] = "table\n" + "\nunion all\n".join(selects)
     return {Macro(name): body for name, body in macros.items()}

@@ -63,6 +63,18 @@ def test_marks_inside_a_line_part_it_into_sentences(tokenizer):
     assert model.predict("a b </s> <s> c").equals(model.predict("c"))
 
 
+@pytest.mark.parametrize("tokenizer", ["unicode", "whitespace", "char"])
+@pytest.mark.parametrize("options", [None, ["b", "c"]])
+def test_a_blank_is_filled_within_its_own_sentence(tokenizer, options):
+    model = tallygram.train(["a b", "a c d"] * 3, tokenizer=tokenizer)
+    ending = model.cloze("a ____", options)
+    assert ending["word"][0] == "b"
+    assert model.cloze("a ____ d", options)["word"][0] == "c"
+    for text in ("a ____ </s> d", "a ____ <s> d", "<s> a ____ </s> <s> d </s>"):
+        assert model.cloze(text, options).equals(ending)
+    assert model.cloze("a </s> <s> ____ d", options).equals(model.cloze("____ d", options))
+
+
 def test_a_mark_inside_a_whitespace_token_is_text():
     model = tallygram.train(["a<s>b </s> c"], tokenizer="whitespace")
     assert model.prob("</s>", ["a<s>b"]) > model.prob("c", ["a<s>b"])
@@ -76,6 +88,8 @@ def test_a_mark_inside_a_whitespace_token_is_text():
         ["1\twren\t30", "2\theron\t20"],
         ["wren\t0.75\t30", "heron\t2.5e-1\t10"],
         ["grey wren\tNP\t30", "heron\tNN\t20"],
+        ["wren\tNN\t3", "sings\tVBZ\t2"],
+        ["wrens\twren\tNNS\t3", "sang\tsing\tVBD\t2"],
     ],
 )
 def test_further_fields_in_a_list_of_counts_are_no_words(cli, rows):
@@ -88,7 +102,10 @@ def test_a_header_sums_the_years_and_tabs_may_still_part_words(cli):
     options = ["--counts", "--smoothing", "mle", "-o", "m"]
     cli.ok("train", write("c.txt", rows), *options, "--order", 1)
     assert tallygram.load("m").prob("wren") == pytest.approx(0.8)
-    cli.ok("train", write("d.txt", ["in\t1990\t3", "in\tMay\t1"]), *options, "--order", 2)
+    bigrams = ["in\t1990\t3", "in\tMay\t1"]
+    cli.ok("train", write("d.txt", bigrams), *options, "--order", 2, "--tabbed-words")
+    assert tallygram.load("m").prob("1990", ["in"], bos=False) == pytest.approx(0.75)
+    cli.ok("train", write("e.txt", [*bigrams, "in\tMay\ttoo\t1"]), *options, "--order", 2)
     assert tallygram.load("m").prob("1990", ["in"], bos=False) == pytest.approx(0.75)
 
 

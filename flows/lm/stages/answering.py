@@ -61,9 +61,8 @@ def answer_all(
             if not len(rows):
                 raise InputError(f"{sources[0].name} is empty; give a text on each line or row")
         else:
-            rows = RowFiles.write(
-                None, [pl.DataFrame({"id": "1", "row": 0, "text": one_text(settings)})]
-            )
+            row = pl.DataFrame({"id": "1", "row": 0, "text": one_text(settings)})
+            rows = RowFiles.write(None, [row])
         size = work.rows_a_task(rows.schema) if callable(work.rows_a_task) else work.rows_a_task
         task = partial(answer_rows, partial(with_keys, work.answer, keys), rows, scratch)
         files = runner.map(work.name, task, rows.row_ranges(size))
@@ -76,6 +75,6 @@ def answer_all(
 
 
 def ranked_outcome(settings: RowSettings, work: RowWork, runner: Runner) -> Outcome:
-    """For answers that are `words` with their `probs`: one text's are shown as a list."""
+    """Answer with ranked `words` and their `probs`. One text's are shown as a list."""
     outcome, rows = answer_all(settings, work, runner)
     return outcome if settings.inputs else words_outcome(outcome, rows)

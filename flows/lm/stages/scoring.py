@@ -71,17 +71,9 @@ def score_corpus(
     totals["spelling_bits"] += spelling_bits(corpus.hidden_bytes, 0)
     text, warnings = corpus.recorded("text", "text"), corpus.warnings()
     warnings += memory_warnings(settings, ensemble.components[0].model.manifest["ngrams"][0])
-    return ScoredCorpus(
-        scratch,
-        totals,
-        corpus.read,
-        text,
-        corpus.skips,
-        warnings,
-        ensemble.order,
-        ensemble.normalized,
-        any(each.shards[0].wrapped for each in corpus_files),
-    )
+    wrapped = any(each.shards[0].wrapped for each in corpus_files)
+    facts = corpus.read, text, corpus.skips, warnings
+    return ScoredCorpus(scratch, totals, *facts, ensemble.order, ensemble.normalized, wrapped)
 
 
 def score_blocks(
@@ -92,19 +84,19 @@ def score_blocks(
     rows: Set[str] = frozenset(),
     top_k: int | None = None,
 ) -> Totals:
-    """Also saves a row for each `line` or `token`, as `rows` asks."""
+    """Sum the blocks' scores, and save a row for each `line` or `token`, as `rows` asks."""
     batches = block_batches(blocks, ensemble.order)
     windows, lookups = sum(block.windows for block in blocks), []
     choice = ensemble.lookups
     choice.memory = runner.shared_memory
     in_memory = choice.tables_repay(windows) and choice.use_tables(runner.workers)
     compiled = repays_compiling(windows * ensemble.loops)
-    for number, component in enumerate([] if in_memory else ensemble.components):
-        lookups.append(
-            plan := LookupPlan(component.model, scratch / str(number), len(batches), compiled)
-        )
-        work = runner.map("shuffle", partial(shuffle_batch, plan), batches)
-        runner.map("look up", partial(look_up_partition, plan), [*dict.fromkeys(chain(*work))])
+    if not in_memory:
+        for number, component in enumerate(ensemble.components):
+            plan = LookupPlan(component.model, scratch / str(number), len(batches), compiled)
+            work = runner.map("shuffle", partial(shuffle_batch, plan), batches)
+            runner.map("look up", partial(look_up_partition, plan), [*dict.fromkeys(chain(*work))])
+            lookups.append(plan)
     collect_plan = CollectPlan(ensemble, lookups, rows, top_k, scratch)
     totals = runner.map("collect", partial(collect_batch, collect_plan), batches)
     choice.release()
@@ -116,10 +108,10 @@ def score_documents(
 ) -> dict[Path, Path]:
     """Score prepared blocks. Returns, by a block's path, the file that includes its rows."""
     if isinstance(scorer, NeuralScorer):
-        return _score_texts(
-            scorer, [b for b in prepared if isinstance(b, TextBlock)], scratch, runner
-        )
-    if not (blocks := [block for block in prepared if isinstance(block, TokenBlock)]):
+        texts = [block for block in prepared if isinstance(block, TextBlock)]
+        return _score_texts(scorer, texts, scratch, runner)
+    blocks = [block for block in prepared if isinstance(block, TokenBlock)]
+    if not blocks:
         return {}
     assert isinstance(scorer, NgramScorer)
     ensemble = scorer.ensemble

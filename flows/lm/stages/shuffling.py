@@ -24,7 +24,7 @@ def finish_shuffle(
     runner: Runner,
     compiled: bool = False,
 ) -> list[Partition]:
-    """`sizes` are those of the files that have been written."""
+    """The partitions that result. `sizes` are those of the files that have been written."""
     partitions = _partitions(routing, sizes, order, runner, compiled)
     while crowded := [partition for partition in partitions if partition.crowded]:
         divided: list[Partition] = []
@@ -41,7 +41,8 @@ def finish_shuffle(
 def _partitions(
     routing: Routing, sizes: list[Sizes], order: int, runner: Runner, compiled: bool
 ) -> list[Partition]:
-    if not (groups := routing.groups()):
+    groups = routing.groups()
+    if not groups:
         return routing.partitions(len(sizes))
     shuffled: list[list[Sizes]] = [[] for _ in groups]
     # A round has enough files to give each group about a whole batch.
@@ -51,17 +52,14 @@ def _partitions(
         for segment, group in enumerate(groups):
             windows = {number: sizes[number][segment] for number in files}
             gathered = in_batches(files, windows.__getitem__, 8 * target_windows(order))
-            batches += [
-                GroupBatch(routing.folder, own, segment, group, number)
-                for number, own in enumerate(gathered, len(shuffled[segment]))
-            ]
+            for number, own in enumerate(gathered, len(shuffled[segment])):
+                batches.append(GroupBatch(routing.folder, own, segment, group, number))
         results = runner.map("shuffle groups", partial(shuffle_group, compiled), batches)
         for batch, result in zip(batches, results, strict=True):
             shuffled[batch.segment].append(result)
         # Not in the tasks: only now is each on record as finished, so that no rerun reads these.
         routing.remove(files)
-    return [
-        partition
-        for group, own in zip(groups, shuffled, strict=True)
-        for partition in _partitions(group, own, order, runner, compiled)
-    ]
+    partitions = []
+    for group, group_sizes in zip(groups, shuffled, strict=True):
+        partitions += _partitions(group, group_sizes, order, runner, compiled)
+    return partitions

@@ -41,9 +41,8 @@ def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -
         files = fingerprint_corpus(text, settings, runner, settings.weight_column)
         return TrainingInputs([file.fingerprint for file in files], files)
     found = [source.fingerprint() for table in tables for source in table]
-    found += [
-        {"name": as_named(model.folder), "tables": model.manifest["tables"]} for model in models
-    ]
+    for model in models:
+        found.append({"name": as_named(model.folder), "tables": model.manifest["tables"]})
     return TrainingInputs(found, count_lists=tables, models=models)
 
 
@@ -55,7 +54,7 @@ def tokenize(
     scratch: Path,
     runner: Runner,
 ) -> TrainingData:
-    """Counts have their tokens already, and are only read."""
+    """Tokenize the text, or read the counts, which have their tokens already."""
     if not inputs.text:
         return merge_counts(settings, subwords, _read_counts(settings, inputs, scratch, runner))
     named = vars(settings) | {"tokenizer": settings.tokenizer or "unicode"}
@@ -82,7 +81,8 @@ def _read_counts(
         task = partial(model_block, model, order, scratch / f"model-{number}")
         blocks = runner.map("read counts", task, range(len(model.layout)))
         tables.append(InputCounts(as_named(model.folder), blocks, provenance, has_unknown=False))
-    if work := [(files, scratch / f"table-{n}") for n, files in enumerate(inputs.count_lists)]:
-        reading = replace(settings, on_error="stop")  # a table without some rows is incomplete
-        tables += runner.map("read counts", partial(read_count_list, reading, order), work)
+    if inputs.count_lists:
+        work = [(files, scratch / f"list-{n}") for n, files in enumerate(inputs.count_lists)]
+        reading = replace(settings, on_error="stop")  # a list without some rows is incomplete
+        tables += runner.map("read counts", partial(read_count_list, reading), work)
     return tables

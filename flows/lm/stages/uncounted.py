@@ -83,16 +83,16 @@ def flattened(ensemble: Ensemble, scratch: Path, runner: Runner) -> StoredModel:
         for order in range(2, part.order + 1)
         for partition in part.partitions_with(order)
     ]
-    for number in range(len(parts) if sources else 0):
-        sizes = runner.map("ask", partial(ask_part, plan, number), [*enumerate(sources)])
-        inboxes = delivered(plan.exchange(number), sizes, runner)
-        for files in runner.map("weigh", partial(weigh_ngrams, plan, number), inboxes):
-            entries += files
+    if sources:
+        for number in range(len(parts)):
+            sizes = runner.map("ask", partial(ask_part, plan, number), [*enumerate(sources)])
+            inboxes = delivered(plan.exchange(number), sizes, runner)
+            for files in runner.map("weigh", partial(weigh_ngrams, plan, number), inboxes):
+                entries += files
     words, unigrams = ensemble.vocabulary["word"], ensemble.distribution([])
     model = Uncounted(ensemble.order, words, unigrams, ensemble.tokenizer, "static", summed=True)
-    return with_fitted_backoffs(
-        write_model(model, entries, scratch / "tables", scratch, runner), runner
-    )
+    written = write_model(model, entries, scratch / "tables", scratch, runner)
+    return with_fitted_backoffs(written, runner)
 
 
 def flattening_warnings(ensemble: Ensemble) -> list[str]:

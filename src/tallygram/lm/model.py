@@ -97,9 +97,8 @@ class Model:
     @shows_options(Decoding)
     def generate(self, prompt: str = "", **settings: Any) -> pl.DataFrame:
         """A row for each sample: the continuation `pred`, the whole `text`, and `log10_prob`."""
-        return pl.DataFrame(
-            self._predictor.generate(_one_text(prompt), Decoding.parse(settings), row=0)
-        )
+        samples = self._predictor.generate(_one_text(prompt), Decoding.parse(settings), row=0)
+        return pl.DataFrame(samples)
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens that the model cuts `text` into, unknown ones too, without <s> and </s>."""
@@ -121,9 +120,10 @@ class Model:
         return derive(self._scorer.ensemble, tokens, word)
 
     def log10_prob(self, text: Words, *, bos: bool = True, eos: bool = True) -> float:
-        """Of one sentence, a text or tokens. `bos` puts <s> before it, and `eos` scores </s>.
+        """The log10 probability of one sentence, a text or tokens.
 
-        The first call opens the model's lookup table, or builds it, if it fits in memory.
+        `bos` puts <s> before it, and `eos` scores </s>. The first call opens the model's lookup
+        table, or builds it, if it fits in memory.
         """
         if not isinstance(text, str):
             words = packed_ids(self._scorer.speller.token_ids(without_marks(checked_tokens(text))))
@@ -131,15 +131,15 @@ class Model:
             return self._log10_prob_of_lines(text, bos, eos)
         elif "s>" in text and len(self._sentences_in(text)) > 1:
             return sum(self.log10_prob(each, bos=bos, eos=eos) for each in self._sentences_in(text))
-        elif bos and eos and (score_line := self._score_line):
-            return score_line(text.encode("utf-8", "surrogatepass"))
+        elif bos and eos and self._score_line:
+            return self._score_line(text.encode("utf-8", "surrogatepass"))
         else:
             words = self._scorer.speller.packed(text if text.isascii() else _one_text(text))
         if bos and eos:
             return self._score_sentence(_BOS + words + _EOS)
         begins, ends = written_marks(text, self._scorer.ensemble.tokenizer)
         start = _BOS if bos or begins else _NO_START
-        return self._score_sentence(start + words + _EOS * (eos or ends))
+        return self._score_sentence(start + words + (_EOS if eos or ends else b""))
 
     def score(
         self,
@@ -156,26 +156,26 @@ class Model:
         """
         ensemble, speller = self._scorer.ensemble, self._scorer.speller
         plain = bos and eos and not per_token
-        quick = isinstance(texts, str) and plain and len(texts) < _LONGEST_QUICK_TEXT
-        if (
-            quick
-            and not re.search("[\r\n]|s>", str(texts))
-            and (words := speller.ids(_one_text(texts)))
-        ):
-            return self._sentence_row(words)
+        is_short = isinstance(texts, str) and len(texts) < _LONGEST_QUICK_TEXT
+        if plain and is_short and not re.search("[\r\n]|s>", str(texts)):
+            words = speller.ids(_one_text(texts))
+            if words:
+                return self._sentence_row(words)
         is_one = isinstance(texts, str) or not isinstance(texts, Iterable)
         cells: list[Any] = [texts] if is_one else list(texts)
         sentences, ids = self._sentences(cells)
         if not (bos and eos):
             _refuse_written_marks((written_marks(c, ensemble.tokenizer) for c in cells), bos, eos)
         windows = windows_of(ids, sentences.tokens.lengths, ensemble.order)
-        prob, matched = ensemble.score(windows if bos else without_bos(windows))
+        if not bos:
+            windows = np.where(windows == BOS_ID, NO_WORD, windows).astype(np.int32)
+        prob, matched = ensemble.score(windows)
         scored = ScoredSentences(sentences, ids == UNK_ID, prob, matched, ensemble.normalized)
         if eos:
             return scored.token_rows() if per_token else scored.line_rows()
         rows = scored.token_rows().filter(pl.col("word") != EOS)
         rows = rows.with_columns(position=pl.int_range(1, pl.len() + 1).over("line"))
-        return rows if per_token else line_rows_of(rows, ensemble.normalized)
+        return rows if per_token else _line_rows(rows, ensemble.normalized)
 
     @cached_property
     def _score_sentence(self) -> Callable[[bytes], float]:
@@ -211,9 +211,8 @@ class Model:
             "log10_prob": log10_prob,
             "perplexity": perplexity(log10_prob, tokens) if self._scorer.normalized else None,
         }
-        return pl.DataFrame(
-            columns + [pl.Series(name, [value], pl.Float64) for name, value in figures.items()]
-        )
+        columns += [pl.Series(name, [value], pl.Float64) for name, value in figures.items()]
+        return pl.DataFrame(columns)
 
 
 def _refuse_written_marks(marks: Iterable[tuple[bool, bool]], bos: bool, eos: bool) -> None:
@@ -239,11 +238,7 @@ def _one_text(text: Any) -> str:
     return text
 
 
-def without_bos(windows: Ids) -> Ids:
-    return np.where(windows == BOS_ID, NO_WORD, windows).astype(np.int32)
-
-
-def line_rows_of(token_rows: pl.DataFrame, normalized: bool) -> pl.DataFrame:
+def _line_rows(token_rows: pl.DataFrame, normalized: bool) -> pl.DataFrame:
     rows = token_rows.group_by("line", maintain_order=True).agg(
         pl.len().cast(pl.Int64).alias("tokens"), pl.sum("oov").cast(pl.Int64), pl.sum("log10_prob")
     )

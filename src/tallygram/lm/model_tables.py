@@ -25,6 +25,10 @@ from tallygram.store.listing import FileEntries
 VOCAB_FILE = "vocab.parquet"
 
 
+def word_columns(order: int) -> list[str]:
+    return [f"w{place}" for place in range(1, order + 1)]
+
+
 def ngrams_file(order: int, partition: int) -> str:
     return f"ngrams_{order}/{partition:06d}.parquet"
 
@@ -68,7 +72,8 @@ class PartitionWriter:
         stored = used = None
         self._rows = np.arange(len(parent), dtype=np.int32)
         if pruned is not None:
-            used = level.sum_by_context(stored := ~pruned) > 0
+            stored = ~pruned
+            used = level.sum_by_context(stored) > 0
             self._rows = run_numbers(used)
         context = _kept(level.context_index, stored)
         ngrams = {f"w{i}": column.take(context) for i, column in enumerate(self._words, 1)}
@@ -108,7 +113,7 @@ def _write_columns(
 
 
 def write_file(folder: Path, name: str, table: pa.Table, sorted_by: str = "word") -> FileEntries:
-    """Queries skip files by `sorted_by`."""
+    """Write one of a model's tables, with statistics by which queries skip on `sorted_by`."""
     # Packing whole numbers is quicker than compressing them. 32-bit probabilities barely shrink.
     # BYTE_STREAM_SPLIT would be smaller and quicker still, but DuckDB 1 cannot read it.
     packed = {c.name for c in table.schema if pa.types.is_integer(c.type)} - {sorted_by}

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tallygram.command.errors import InputError
 from tallygram.lm.arpa.foreign import refuse_file_as_model
 from tallygram.lm.counting.partitions import Layout
-from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file, write_file
+from tallygram.lm.model_tables import VOCAB_FILE, ngrams_file, word_columns, write_file
 from tallygram.lm.smoothing import METHODS
 from tallygram.lm.smoothing.method import Method
 from tallygram.lm.vocabulary import Ids
@@ -24,6 +24,8 @@ from tallygram.store.locks import FolderLock
 from tallygram.store.table_sets import hold_tables
 from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
+
+_TOKENIZER = "tokenizer.parquet"  # a subword tokenizer's file, as a table of one cell
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,19 @@ class StoredModel:
     def order(self) -> int:
         return int(self.manifest["settings"]["order"])
 
+    @property
+    def has_counts(self) -> bool:
+        return bool(self.manifest["counts"] != "absent")
+
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return stored_tokenizer(self.settings, self.listing)
+        tokenizer = tokenizer_of(self.settings)
+        if not isinstance(tokenizer, SubwordTokenizer):
+            return tokenizer
+        # A mixture's parts have the file.
+        name = _TOKENIZER if _TOKENIZER in self.listing.entries else f"0/{_TOKENIZER}"
+        content = pl.read_parquet(self.listing.read(name)).item()
+        return replace(tokenizer, content=content, spells_unknown=True)
 
     @cached_property
     def method(self) -> Method:
@@ -92,9 +104,8 @@ class StoredModel:
 
     def cut_to(self, order: int) -> "StoredModel":
         """Its lower orders alone, which are a backoff model too."""
-        return replace(
-            self, manifest=self.manifest | {"settings": self.settings | {"order": order}}
-        )
+        settings = self.settings | {"order": order}
+        return replace(self, manifest=self.manifest | {"settings": settings})
 
     def with_files(self, files: FileEntries) -> "StoredModel":
         """For a model in the making, once these files are written."""
@@ -102,7 +113,7 @@ class StoredModel:
 
     def ngrams(self, order: int, partition: int) -> tuple[Ids, NDArray[Any], Ids]:
         """Their words' ids, their probabilities, and their contexts' rows."""
-        words = [f"w{place}" for place in range(1, order + 1)]
+        words = word_columns(order)
         rows = self.read(ngrams_file(order, partition), [*words, "prob", "context"])
         ids = np.stack([rows[name].to_numpy() for name in words], axis=1)
         return ids, rows["prob"].to_numpy(), rows["context"].to_numpy()
@@ -113,19 +124,7 @@ class StoredModel:
         return pl.DataFrame(file.read(columns, use_threads=False))
 
 
-_FILE = "tokenizer.parquet"
-
-
 def write_tokenizer(tokenizer: Tokenizer, tables: Path) -> FileEntries:
     if not isinstance(tokenizer, SubwordTokenizer):
         return {}
-    return write_file(tables, _FILE, pl.DataFrame({"content": [tokenizer.content]}).to_arrow())
-
-
-def stored_tokenizer(settings: dict[str, Any], listing: Listing) -> Tokenizer:
-    tokenizer = tokenizer_of(settings)
-    if not isinstance(tokenizer, SubwordTokenizer):
-        return tokenizer
-    name = _FILE if _FILE in listing.entries else f"0/{_FILE}"  # a mixture's parts have it
-    content = pl.read_parquet(listing.read(name)).item()
-    return replace(tokenizer, content=content, spells_unknown=True)
+    return write_file(tables, _TOKENIZER, pl.DataFrame({"content": [tokenizer.content]}).to_arrow())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tallygram.command.errors import InputError
-from tallygram.lm.model_tables import contexts_file, ngrams_file
+from tallygram.lm.model_tables import contexts_file, ngrams_file, word_columns
 from tallygram.lm.scoring.lookup import Lookup
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import NO_WORD
@@ -16,32 +16,29 @@ def check_sums(model: StoredModel, partition: int) -> tuple[int, float]:
     1 less what it gives the seen ones, since that context is checked too.
     """
     # ARPA files are often written with 4 decimals; our own tables hold 7 digits.
-    tolerance = 1e-3 if model.manifest["counts"] == "absent" else 1e-5
+    tolerance = 1e-5 if model.has_counts else 1e-3
     lookup = Lookup(model, kept_layers=model.order)
     contexts, worst = 0, 0.0
     for order in range(1, model.order + 1):
         if not model.layout.holds(partition, order):
             continue
-        words = [f"w{place}" for place in range(1, order + 1)]
+        words = word_columns(order)
         rows = model.read(ngrams_file(order, partition), [*words, "prob", "context"])
         weights = lookup.layer(order, partition).weights if order > 1 else np.zeros(1)
         context = rows["context"].to_numpy()
         if model.method.backs_off and order > 1:
             shorter = np.full((rows.height, model.order), NO_WORD, np.int32)
             shorter[:, 1 - order :] = rows.select(words[1:]).to_numpy()
-            unseen = 1 - np.bincount(
-                context, lookup.score_partition(partition, shorter)[0], len(weights)
-            )
+            lower, _ = lookup.score_partition(partition, shorter)
+            unseen = 1 - np.bincount(context, lower, len(weights))
         else:
             unseen = model.method.outcomes - np.bincount(context, minlength=len(weights))
         sums = np.bincount(context, rows["prob"].to_numpy(), len(weights)) + weights * unseen
         errors = np.abs(sums - 1)
-        for row in np.flatnonzero(~(errors <= tolerance * (1 + weights))).tolist():
-            ids = (
-                model.read(contexts_file(order, partition), words[:-1]).row(row)
-                if order > 1
-                else ()
-            )
+        wrong = ~(errors <= tolerance * (1 + weights))
+        if wrong.any():
+            row, file = int(wrong.argmax()), contexts_file(order, partition)
+            ids = model.read(file, words[:-1]).row(row) if order > 1 else ()
             spelled = " ".join(model.vocabulary["word"][id] for id in ids)
             raise InputError(
                 f"{model.listing.folder / ngrams_file(order, partition)}: the probabilities after "

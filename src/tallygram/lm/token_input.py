@@ -48,7 +48,8 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
         )
     if not isinstance(context, str):
         tokens = [*without_marks(checked_tokens(context)), *checked_tokens([word])]
-        return [BOS_ID] * bos + speller.token_ids(tokens)
+        ids = speller.token_ids(tokens)
+        return [BOS_ID, *ids] if bos else ids
     history = speller.history(context, not bos)
     if word in (EOS, UNK):
         return [*history, EOS_ID if word == EOS else UNK_ID]
@@ -56,14 +57,15 @@ def ngram_ids(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list
 
 
 def ngram_tokens(scorer: NgramScorer, word: str, context: Words, bos: bool) -> list[str]:
-    """The same as tokens, where an unknown one keeps its spelling."""
+    """The n-gram as tokens, where an unknown one keeps its spelling."""
     ids = ngram_ids(scorer, word, context, bos)
     tokens = scorer.speller.words(ids)
     if isinstance(context, str):
         written = _cut(scorer, context) + (_cut(scorer, word) or [word])
     else:
         written = [*without_marks(checked_tokens(context)), word]
-    written[:0] = [BOS] * (ids[0] == BOS_ID)
+    if ids[0] == BOS_ID:
+        written.insert(0, BOS)
     # A subword tokenizer may cut a word differently when it stands alone.
     return written if scorer.speller.token_ids(written) == ids else tokens
 
@@ -75,7 +77,7 @@ def _is_within_a_sentence(context: Words) -> bool:
 
 
 def _word_id(scorer: NgramScorer, word: str, context: str, is_first: bool) -> int:
-    """Of a word that is cut into one token, or that is a token as the vocabulary spells it."""
+    """The id of a word that is cut into one token, or is a token as the vocabulary spells it."""
     speller, tokenizer = scorer.speller, scorer.ensemble.tokenizer
     if isinstance(tokenizer, CharacterTokenizer) and word == " ":
         word = SPACE_MARK

@@ -10,12 +10,8 @@ from numpy.typing import NDArray
 from tallygram.text.tokenizers import BOS, EOS, UNK
 
 Ids = NDArray[np.int32]
-
-
 # Pads a context that does not reach back to the sentence's start.
 NO_WORD = -1
-
-
 UNK_ID, BOS_ID, EOS_ID = 0, 1, 2
 SPECIAL_WORDS = (UNK, BOS, EOS)
 
@@ -24,9 +20,8 @@ def ids_of(words: pl.Series, vocabulary: pl.LazyFrame) -> NDArray[np.int32]:
     """The id of each of `words`, or that of `<unk>`."""
     asked = words.to_frame("word").with_row_index("place").lazy()
     # So that a large vocabulary streams past, and is never held for the join.
-    found = (
-        vocabulary.join(asked, on="word", build_side="force_right").select("place", "id").collect()
-    )
+    joined = vocabulary.join(asked, on="word", build_side="force_right")
+    found = joined.select("place", "id").collect()
     ids = np.full(len(words), UNK_ID, np.int32)
     ids[found["place"].to_numpy()] = found["id"].to_numpy()
     return ids

@@ -41,4 +41,5 @@ def _ends_paragraph(line: str, longest: int) -> bool:
 
 
 def _paragraph(first_line: int, lines: list[str]) -> tuple[int, str, str]:
-    return first_line, " ".join(filter(None, map(str.strip, lines))), "\n".join(lines)
+    unwrapped = " ".join(line.strip() for line in lines if line.strip())
+    return first_line, unwrapped, "\n".join(lines)

@@ -39,18 +39,15 @@ def sentences_of_prose(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame
     for batch in batches:
         lines = pl.concat([carried, batch.select("line", "text")])
         sentences = _sentences(lines)
-        goes_on = (
-            sentences.height
-            and lines["text"][-1].strip()
-            and len(sentences["text"][-1]) < _LONGEST_CARRY
-        )
+        is_open = sentences.height and lines["text"][-1].strip()
+        goes_on = is_open and len(sentences["text"][-1]) < _LONGEST_CARRY
         carried = sentences[-1:] if goes_on else carried.clear()
         yield sentences[: sentences.height - carried.height]
     yield carried
 
 
 def sentences_of_documents(texts: pl.Series) -> pl.Series:
-    """The same for whole texts: each with a newline after every sentence, and no other."""
+    """Each whole text with a newline after every sentence, and no other."""
     unwrapped = texts.str.replace_all(r"\n\s*\n", "\r").str.replace_all("\n", " ", literal=True)
     return break_sentences(unwrapped.str.replace_all("\r", "\n", literal=True))
 

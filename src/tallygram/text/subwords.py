@@ -19,13 +19,12 @@ from numpy.typing import NDArray
 from tallygram.command.errors import InputError, some_of
 from tallygram.text.settings import SUBWORDS
 from tallygram.text.subword_codecs import Codec, codec_of
-from tallygram.text.tokenizers import BOS, EOS, UNK, Tokenizer
+from tallygram.text.tokenizers import BOS, EOS, OUTER_MARKS, UNK, Tokenizer
 from tallygram.text.tokens import Tokens, encode
 
 # What ARPA cannot carry, the start of a sentence mark or of <unk>, and the start of an escape.
 _ESCAPED = re.compile(r"[\0\s]|\A<(?=(?:/?s|unk|UNK)>\Z)|<(?=U\+)", re.ASCII)
-# As for every tokenizer, sentence marks at a line's ends are no part of its text.
-_MARKS = re.compile(r"\A\s*<s>\s*|\s*</s>\s*\Z", re.ASCII)
+_MARKS = re.compile(OUTER_MARKS)
 # The libraries treat a text's start specially, so the middle of a text is put after this word.
 _LEAD = "a"
 # The libraries take hundreds of bytes for each token.
@@ -34,7 +33,7 @@ _TEXTS_AT_ONCE = 1000
 
 @dataclass(frozen=True)
 class SubwordTokenizer(Tokenizer):
-    """Its name has the file's hash, and so tells files apart in signatures and cache keys."""
+    """Cuts text into pieces. Its name holds the file's hash, for signatures and cache keys."""
 
     # Empty where only the name is known, as in an exported table.
     content: bytes = field(default=b"", compare=False, repr=False)
@@ -48,7 +47,7 @@ class SubwordTokenizer(Tokenizer):
 
     @classmethod
     def of_file(cls, content: bytes) -> "SubwordTokenizer":
-        """Raises whatever its library does, if this is no tokenizer."""
+        """Load a tokenizer's file, or raise whatever its library does."""
         tokenizer = cls(SUBWORDS + hashlib.sha256(content).hexdigest()[:16], content=content)
         _loaded(tokenizer)
         return tokenizer

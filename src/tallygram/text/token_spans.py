@@ -13,6 +13,7 @@ from tallygram.command.errors import TallygramError
 from tallygram.text.tokenizers import (
     BOS,
     EOS,
+    OPENING_MARK,
     SPACE_MARK,
     CharacterTokenizer,
     Tokenizer,
@@ -22,7 +23,7 @@ from tallygram.text.tokenizers import (
 
 Span = tuple[int, int]
 
-_PADDING = re.compile(r"\s*<s>\s*|", re.ASCII)
+_PADDING = re.compile(OPENING_MARK)
 
 
 def token_spans(texts: pl.Series, tokenizer: Tokenizer) -> Iterator[list[Span]]:
@@ -44,7 +45,8 @@ def token_spans(texts: pl.Series, tokenizer: Tokenizer) -> Iterator[list[Span]]:
         padding = _PADDING.match(text) if isinstance(tokenizer, CharacterTokenizer) else None
         end = padding.end() if padding else 0
         for token in tokens:
-            if (start := folded.find(folded_tokens[token], end)) < 0:
+            start = folded.find(folded_tokens[token], end)
+            if start < 0:
                 raise TallygramError(f"cannot place the token {token!r} in {text[:200]!r}")
             end = start + len(folded_tokens[token])
             if token not in (BOS, EOS):

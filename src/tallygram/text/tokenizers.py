@@ -21,8 +21,12 @@ SPACE_MARK = "▁"
 # Part of the keys of cached work. Raise it when the same text and settings give other tokens.
 CUTTING_VERSION = 2
 
-_SPECIAL = "<unk>|</?s>"
+SENTENCE_MARK = "</?s>"
+SPECIAL_TOKEN = f"{UNK}|{SENTENCE_MARK}"
 _ASCII_SPACE = r"[ \t\n\r\x0B\x0C]"
+# These read alike in Python and in Polars. Marks at a line's ends are no part of its text.
+OPENING_MARK = f"^{_ASCII_SPACE}*{BOS}{_ASCII_SPACE}*"
+OUTER_MARKS = f"{OPENING_MARK}|{_ASCII_SPACE}*{EOS}{_ASCII_SPACE}*$"
 WHITESPACE_TOKEN = f"[^{_ASCII_SPACE}]+"
 _WHITESPACE_WORD = re.compile(f"[^{_ASCII_SPACE[1:]}+")
 # Joiners are part of Persian and Indic spelling.
@@ -49,16 +53,20 @@ class Tokenizer(ABC):
     @property
     def marks(self) -> str:
         """A pattern for <s> or </s>, with the space around it."""
-        return f"{_ASCII_SPACE}*</?s>{_ASCII_SPACE}*"
+        return f"{_ASCII_SPACE}*{SENTENCE_MARK}{_ASCII_SPACE}*"
 
     def split_at_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A row for each stretch of `text` between sentence marks. Some may be blank."""
         parts = pl.col("text").str.replace_all(self.marks, "\n").str.split("\n")
         return rows.with_columns(parts).explode("text")
 
+    def between_marks(self, text: str) -> pl.Series:
+        """As `split_at_marks`, for one text."""
+        return self.split_at_marks(pl.DataFrame({"text": [text]}))["text"]
+
     def sentences_in(self, text: str) -> list[str]:
-        """The same for one text, without the blank stretches. A blank text is one sentence."""
-        parts = self.split_at_marks(pl.DataFrame({"text": [text]}))["text"]
+        """The stretches between marks that have words. A blank text is one sentence."""
+        parts = self.between_marks(text)
         return [p for p, words in zip(parts, self.cut_each(parts), strict=True) if words] or [""]
 
     def hidden_bytes(self, sentences: pl.Series, tokens: Tokens) -> int:
@@ -75,18 +83,19 @@ class Tokenizer(ABC):
 
     def decode(self, tokens: Sequence[str], prompt: str = "") -> str:
         """The text of these tokens, after any `prompt`."""
-        return prompt + " " * bool(tokens and prompt[-1:] not in ("", " ")) + " ".join(tokens)
+        separator = " " if tokens and prompt and not prompt.endswith(" ") else ""
+        return prompt + separator + " ".join(tokens)
 
     def chunks(self, text: str) -> list[str]:
         """A text's chunks, which give the same tokens alone as in it."""
         return text.split(" ")
 
     def cut_each(self, texts: pl.Series) -> list[list[str]]:
-        """The same tokens as lists, which is quicker for a few short texts."""
+        """Each text's tokens as a list, which is quicker for a few short texts."""
         return [[w for w in words if w not in (BOS, EOS)] for words in self.cut(texts).to_list()]
 
     def cut_chunk(self, chunk: str) -> list[str]:
-        """The same for one chunk. A subclass may spare the call to Polars, which is slow."""
+        """One chunk's tokens. A subclass may spare the call to Polars, which is slow."""
         return self.cut_each(pl.Series([chunk]))[0]
 
     def never_gives(self, words: pl.Series) -> pl.Series:
@@ -94,7 +103,7 @@ class Tokenizer(ABC):
         return words.filter(~words.is_in(given.implode()))
 
     def misfit_warnings(self, words: pl.Series, owner: str) -> list[str]:
-        """Of a vocabulary made elsewhere. Only a tokenizer with a list of its own can tell."""
+        """Warn of words in a foreign vocabulary that a tokenizer with fixed pieces lacks."""
         return []
 
     @abstractmethod
@@ -103,7 +112,7 @@ class Tokenizer(ABC):
 
 
 def tokenizer_of(spec: Mapping[str, Any]) -> Tokenizer:
-    """From a stored model's settings, or a command's as `vars` gives them."""
+    """The tokenizer that a stored model's settings name, or a command's `vars`."""
     from_file = spec["tokenizer"].startswith(SUBWORDS)
     entry = "text.subwords:SubwordTokenizer" if from_file else TOKENIZERS[spec["tokenizer"]]
     kind: type[Tokenizer] = load(entry)
@@ -112,7 +121,7 @@ def tokenizer_of(spec: Mapping[str, Any]) -> Tokenizer:
 
 
 class UnicodeTokenizer(Tokenizer):
-    token = f"{_SPECIAL}|{UNSPACED_CHARACTER}|{WORD_PART}{_WORD_END}|{_SYMBOL}"
+    token = f"{SPECIAL_TOKEN}|{UNSPACED_CHARACTER}|{WORD_PART}{_WORD_END}|{_SYMBOL}"
     normalizes = True
 
     @property
@@ -153,7 +162,7 @@ class WhitespaceTokenizer(Tokenizer):
     @property
     def marks(self) -> str:
         # A mark that touches a word is part of it.
-        return f"(?:^|{_ASCII_SPACE})(?:</?s>(?:{_ASCII_SPACE}+|$))+"
+        return f"(?:^|{_ASCII_SPACE})(?:{SENTENCE_MARK}(?:{_ASCII_SPACE}+|$))+"
 
     def cut(self, chunks: pl.Series) -> pl.Series:
         return chunks.str.extract_all(WHITESPACE_TOKEN)
@@ -173,9 +182,8 @@ class CharacterTokenizer(Tokenizer):
         return [text]
 
     def cut(self, chunks: pl.Series) -> pl.Series:
-        padding = rf"^{_ASCII_SPACE}*<s>{_ASCII_SPACE}*|{_ASCII_SPACE}*</s>{_ASCII_SPACE}*$"
-        bare = chunks.str.replace_all(padding, "").str.replace(f"^{_ASCII_SPACE}+$", "")
-        return bare.str.replace_all(_ASCII_SPACE, SPACE_MARK).str.extract_all(f"{_SPECIAL}|.")
+        bare = chunks.str.replace_all(OUTER_MARKS, "").str.replace(f"^{_ASCII_SPACE}+$", "")
+        return bare.str.replace_all(_ASCII_SPACE, SPACE_MARK).str.extract_all(f"{SPECIAL_TOKEN}|.")
 
 
 @cache

@@ -37,16 +37,17 @@ def with_ids(batches: Batches, warnings: list[str]) -> Iterator[pl.DataFrame]:
             raise InputError(
                 f"{table.source.name} has other columns than the rows before it; make them alike"
             )
-        yield (
-            batch if "id" in schema else batch.with_columns(id=(pl.col("row") + 1).cast(pl.String))
-        )
+        if "id" not in schema:
+            batch = batch.with_columns(id=(pl.col("row") + 1).cast(pl.String))
+        yield batch
         done += batch.height
 
 
 def checked_questions(batches: Batches) -> Batches:
     for table, batch in batches:
-        for line in batch["line"].filter(batch["text"].str.count_matches(BLANK) != 1):
-            raise table.fault(line, "the text must have exactly one blank, written as ____")
+        malformed = batch["line"].filter(batch["text"].str.count_matches(BLANK) != 1)
+        if len(malformed):
+            raise table.fault(malformed[0], "the text must have exactly one blank, written as ____")
         if batch.schema.get("options") == pl.String:
             cells = batch["options"]
             written = cells.str.extract_all(r"[^,|\s](?:[^,|]*[^,|\s])?")

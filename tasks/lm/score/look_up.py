@@ -60,13 +60,12 @@ class LookupPlan:
 
 
 def shuffle_batch(plan: LookupPlan, batch: Batch) -> list[tuple[range, int]]:
-    """Returns the rounds and partitions that now have work."""
+    """Send a batch's windows to their partitions. Returns the rounds and partitions with work."""
     number, blocks = batch
     model = plan.model
     windows = windows_of_blocks(blocks, model.vocabulary.lazy(), model.order, plan.compiled)
-    segments, origins = split_by_segment(
-        windows, model.layout.route(windows), len(model.layout), plan.compiled
-    )
+    partitions = model.layout.route(windows)
+    segments, origins = split_by_segment(windows, partitions, len(model.layout), plan.compiled)
     busy = np.flatnonzero([len(segment) for segment in segments])
     save_arrays(plan.shuffled_file(number), [*segments, origins.astype(np.uint32), busy])
     return [(plan.round_of(number), partition) for partition in busy.tolist()]
@@ -74,10 +73,8 @@ def shuffle_batch(plan: LookupPlan, batch: Batch) -> list[tuple[range, int]]:
 
 def look_up_partition(plan: LookupPlan, work: tuple[range, int]) -> None:
     batches, partition = work
-    lookup, size = (
-        Lookup(plan.model, plan.model.order, plan.compiled),
-        target_windows(plan.model.order),
-    )
+    lookup = Lookup(plan.model, plan.model.order, plan.compiled)
+    size = target_windows(plan.model.order)
     segments = (load_array(plan.shuffled_file(batch), partition) for batch in batches)
     prob: list[Floats] = []
     matched: list[Orders] = []
@@ -110,7 +107,8 @@ def collect_batch(plan: CollectPlan, batch: Batch) -> Totals:
         sentences = block.load()
         words = ids.take(sentences.tokens.ids)
         if looked_up:
-            own = slice(done, done := done + block.windows)
+            own = slice(done, done + block.windows)
+            done = own.stop
             prob, matched = looked_up[0][own], looked_up[1][own]
         else:
             windows = windows_of(words, sentences.tokens.lengths, ensemble.order, compiled=True)
@@ -135,12 +133,10 @@ def _mixed(plan: CollectPlan, batch: Batch) -> tuple[Floats, Orders]:
     probs, orders = zip(*(_in_reading_order(s, batch[0]) for s in plan.lookups), strict=True)
     if len(probs) == 1:
         return probs[0], orders[0]
-    shared = [
-        plan.ensemble.shared_out(
-            number, prob, windows_of_blocks(batch[1], lookup.model.vocabulary.lazy(), 1)[:, 0]
-        )
-        for number, (lookup, prob) in enumerate(zip(plan.lookups, probs, strict=True))
-    ]
+    shared = []
+    for number, (lookup, prob) in enumerate(zip(plan.lookups, probs, strict=True)):
+        own_ids = windows_of_blocks(batch[1], lookup.model.vocabulary.lazy(), 1)[:, 0]
+        shared.append(plan.ensemble.shared_out(number, prob, own_ids))
     return plan.ensemble.weights @ np.stack(shared), np.max(orders, axis=0)
 
 
@@ -156,7 +152,7 @@ def _in_reading_order(plan: LookupPlan, number: int) -> tuple[Floats, Orders]:
 
 
 def _top_k_hits(ensemble: Ensemble, windows: Ids, k: int) -> int:
-    """An unknown word is never a hit, though <unk> may be among the first k."""
+    """Count the words among the model's first k. An unknown word never is, though <unk> may be."""
     windows = windows[windows[:, -1] != UNK_ID]
     # In this order, equal contexts come together and each partition is read once.
     rows = windows[sorting_order([*windows.T[-2::-1], windows[:, -1]])].tolist()

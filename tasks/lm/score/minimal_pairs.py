@@ -18,8 +18,10 @@ def checked_pairs(batches: Batches) -> Batches:
         for side, flag in (("good", "--text-column"), ("bad", "--bad-column")):
             if side not in batch.columns or batch.schema[side] != pl.String:
                 raise no_usual_column(table, f"the {side} sentence", flag)
-            for line in batch["line"].filter(~batch[side].str.contains(r"\S").fill_null(False)):
-                raise table.fault(line, f"the {side} sentence is blank; give both of each pair")
+            blank = batch["line"].filter(~batch[side].str.contains(r"\S").fill_null(False))
+            if len(blank):
+                problem = f"the {side} sentence is blank; give both of each pair"
+                raise table.fault(blank[0], problem)
         if "id" not in batch.columns and {"group", "pair"} <= {*batch.columns}:
             # Unlike a row's number, this pairs two models' rows in any order of the files.
             batch = batch.with_columns(id=pl.format("{}-{}", "group", "pair"))
@@ -30,13 +32,6 @@ def checked_pairs(batches: Batches) -> Batches:
 def preferences(scorer: Scorer, rows: pl.DataFrame) -> pl.DataFrame:
     good, bad = scorer.score(pl.concat([rows["good"], rows["bad"]])).log10_prob.reshape(2, -1)
     pred = pl.Series(np.select([good > bad + _TIE, bad > good + _TIE], ["good", "bad"], "tie"))
-    return rows.select(
-        "id",
-        pl.col("^group$"),
-        "good",
-        "bad",
-        good_log10_prob=pl.Series(good),
-        bad_log10_prob=pl.Series(bad),
-        pred=pred,
-        score=(pred == "good").cast(pl.Int64),
-    )
+    answers = {"good_log10_prob": good, "bad_log10_prob": bad, "pred": pred}
+    answers["score"] = (pred == "good").cast(pl.Int64)
+    return rows.select("id", "^group$", "good", "bad").hstack(pl.DataFrame(answers))

@@ -87,7 +87,8 @@ def _decoder_score(
         if wanted.chosen is None:
             _refuse_unused_scores(table, column)
         scores = numbers(table, column, batch[part])
-        if len(bad := (~scores.is_finite().fill_null(False)).arg_true()):
+        bad = (~scores.is_finite().fill_null(False)).arg_true()
+        if len(bad):
             problem = f"the score must be a number, not {batch[part][bad[0]]!r}"
             raise table.fault(batch["line"][bad[0]], problem)
         total += -scores if _is_cost(settings, table, wanted.chosen, column) else scores

@@ -48,7 +48,7 @@ def record_scores(
 def _record_lines(
     system: str, place: int, lines: Sequence[Path], alone: bool, tables: RunTables
 ) -> int:
-    # A line's length stands in for its text, to tell whether two runs scored the same lines.
+    # A line's length, in place of its text, shows whether two runs scored the same lines.
     # Models side by side have the same lines, whose lengths in tokens differ.
     gold = pl.col("tokens") if alone else pl.col("line")
     done = 0

@@ -96,12 +96,10 @@ def tuned(
 
 def _errors(paired: pl.DataFrame, folds: Collection[str]) -> Integers:
     """For each row, the word errors of `pred` against `reference`."""
-    return np.concatenate(
-        [
-            word_errors(folded(batch["reference"], folds), folded(batch["pred"], folds))
-            for batch in paired.iter_slices(_BATCH)
-        ]
-    )
+    errors = []
+    for batch in paired.iter_slices(_BATCH):
+        errors.append(word_errors(folded(batch["reference"], folds), folded(batch["pred"], folds)))
+    return np.concatenate(errors)
 
 
 def _splits_unspaced(settings: RescoreSettings, paired: pl.DataFrame) -> bool:
@@ -147,9 +145,11 @@ def _by_id(references: pl.DataFrame, ids: pl.Series, missing: str) -> pl.DataFra
     """One row for each of these ids and, if they count as wrong, for those without hypotheses."""
     if "id" not in references.columns:
         references = _with_ids(references["text"], ids)
-    if len(repeated := references["id"].filter(references["id"].is_duplicated())):
+    repeated = references["id"].filter(references["id"].is_duplicated())
+    if len(repeated):
         raise InputError(f"the id {repeated[0]!r} has two references; give one")
-    if len(lacking := ids.filter(~ids.is_in(references["id"].implode()))):
+    lacking = ids.filter(~ids.is_in(references["id"].implode()))
+    if len(lacking):
         raise InputError(
             f"{len(lacking):,} of {len(ids):,} ids have no reference, such as {lacking[0]!r}; "
             f"the references' ids look like {references['id'][0]!r}"

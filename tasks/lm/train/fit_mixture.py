@@ -19,13 +19,11 @@ from tallygram.tasks.corpus.read.token_blocks import WordBlock, windows_of_block
 
 def weighted_models(settings: MixSettings) -> Ensemble:
     shares = settings.weights or [1.0] * len(settings.models)
-    ensemble = Ensemble(
-        [
-            replace(each, weight=each.weight * share / sum(shares))
-            for folder, share in zip(settings.models, shares, strict=True)
-            for each in components_of(folder)
-        ]
-    )
+    parts = []
+    for folder, share in zip(settings.models, shares, strict=True):
+        for each in components_of(folder):
+            parts.append(replace(each, weight=each.weight * share / sum(shares)))
+    ensemble = Ensemble(parts)
     if not ensemble.normalized:
         raise InputError("stupid-backoff gives scores, not probabilities, so it cannot be mixed")
     return ensemble
@@ -43,7 +41,7 @@ def fit_mixture(ensemble: Ensemble, batches: Sequence[Sequence[WordBlock]]) -> F
 
 
 def gather_tables(ensemble: Ensemble, tables: Path) -> FileEntries:
-    """A mixture holds its models' files, so that it can be moved and outlives their retraining."""
+    """Link the models' files into a mixture, so that it can be moved and outlives them."""
     files: FileEntries = {}
     for number, component in enumerate(ensemble.components):
         listing = component.model.listing

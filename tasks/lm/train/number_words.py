@@ -94,7 +94,8 @@ def _kept_words(
 ) -> Iterator[pl.DataFrame]:
     listed = scan_parquet(fixed).collect() if fixed else pl.DataFrame(schema={"word": pl.String})
     database.register("listed", listed.select("word").to_arrow())
-    if data.was_mapped and (lost := database.sql(select("lm/unseen_words")).fetchall()):
+    lost = database.sql(select("lm/unseen_words")).fetchall() if data.was_mapped else []
+    if lost:
         raise InputError(
             f"these counts have turned {some_of([*chain(*lost)])} into <unk>, so --vocab "
             "cannot have them back; train from the corpus"

@@ -60,9 +60,8 @@ def parse_arpa(
 
 
 def _unigrams(reader: ArpaReader, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """In the order of their ids."""
-    for line in rows["line"].filter(~rows["w0"].is_first_distinct()):
-        raise reader.fault(line, "this word is listed twice")
+    """The checked unigrams in the order of their ids, and warnings."""
+    reader.refuse(rows["line"].filter(~rows["w0"].is_first_distinct()), "this word is listed twice")
     for marker in (BOS, EOS):
         if marker not in rows["w0"]:
             raise reader.fault(rows["line"][-1], f"the unigrams end without {marker}")
@@ -70,9 +69,8 @@ def _unigrams(reader: ArpaReader, rows: pl.DataFrame) -> tuple[pl.DataFrame, lis
     if UNK not in rows["w0"] and UNK.upper() in rows["w0"]:
         rows = rows.with_columns(pl.col("w0").replace(UNK.upper(), UNK))
     elif UNK not in rows["w0"]:
-        rows = pl.concat(
-            [rows, pl.DataFrame([(0, _LOG10_ABSENT_UNKNOWN, 0.0, UNK)], rows.schema, orient="row")]
-        )
+        unknown = pl.DataFrame([(0, _LOG10_ABSENT_UNKNOWN, 0.0, UNK)], rows.schema, orient="row")
+        rows = pl.concat([rows, unknown])
         warnings.append(
             "the file has no <unk>, so an unknown word gets log10 probability -100, as in KenLM; "
             "judge it by perplexity_without_oov"
@@ -89,7 +87,8 @@ def _ids(reader: ArpaReader, rows: pl.DataFrame, length: int, words: pl.Enum) ->
         coded = spelled.cast(words, strict=False)
         if coded.has_nulls():
             coded = coded.fill_null(spelled.replace(UNK.upper(), UNK).cast(words, strict=False))
-        for row in coded.is_null().arg_true():
+        if coded.has_nulls():
+            row = coded.is_null().arg_true()[0]
             raise reader.fault(rows["line"][row], f"{spelled[row]!r} is not among the unigrams")
         ids[:, place] = coded.to_physical().to_numpy()
     return ids
@@ -100,5 +99,6 @@ def _entries(rows: pl.DataFrame, ids: Ids, order: int) -> Iterator[Ids]:
     if ids.shape[1] > 1:
         yield entries(ids, 10 ** rows["log10_prob"].to_numpy(), lines, order, as_contexts=False)
     backoffs = rows["log10_backoff"].to_numpy()
-    if (given := backoffs != 0).any():
+    given = backoffs != 0
+    if given.any():
         yield entries(ids[given], 10 ** backoffs[given], lines[given], order, as_contexts=True)

@@ -57,7 +57,8 @@ def find_losses(plan: Pruning, order: int, work: Work) -> tuple[Sizes, Histogram
             rows, _ = Lookup(model).context_rows(partition, contexts)
             found = (rows >= 0) & (rows < len(logs))
             logs[rows[found]] = sent[found]
-        if np.isnan(history := np.exp(logs)[context]).any():
+        history = np.exp(logs)[context]
+        if np.isnan(history).any():
             raise MissingContext
     own = losses(history, prob, shorter_probs(model, partition, ids), context)
     save_arrays(plan.losses_file("up", order, partition), [own])
@@ -69,12 +70,13 @@ def find_losses(plan: Pruning, order: int, work: Work) -> tuple[Sizes, Histogram
 
 
 def raise_losses(plan: Pruning, least: float, order: int, work: Work) -> tuple[Sizes, Histogram]:
-    """No n-gram with a loss under `least` will be kept, so it protects none."""
+    """Raise losses to those of the longer n-grams, but for those under `least`, which will go."""
     model, (number, partition, inbox) = plan.model, work
     own = load_array(plan.losses_file("up", order, partition), 0)
-    for ngrams, sent in received(inbox, model.order) if inbox else ():
-        rows = Lookup(model).ngram_rows(partition, ngrams)
-        np.maximum.at(own, rows[rows >= 0], sent[rows >= 0])
+    if inbox:
+        for ngrams, sent in received(inbox, model.order):
+            rows = Lookup(model).ngram_rows(partition, ngrams)
+            np.maximum.at(own, rows[rows >= 0], sent[rows >= 0])
     save_arrays(plan.losses_file("down", order, partition), [own])
     if order == 2:
         return [], histogram(own)

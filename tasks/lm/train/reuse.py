@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.command.errors import DamagedCache, InputError
+from tallygram.command.numbers import figure
 from tallygram.command.resuming import Resuming
 from tallygram.command.runner import Runner
 from tallygram.command.version import VERSION
@@ -15,12 +16,7 @@ from tallygram.lm.counting import partitions
 from tallygram.lm.settings.making import TrainSettings
 from tallygram.store.cache import explaining_full_disk, work_folder
 from tallygram.store.files import key_of
-from tallygram.store.folders import (
-    FORMAT_VERSION,
-    Manifest,
-    kind_of,
-    read_manifest,
-)
+from tallygram.store.folders import FORMAT_VERSION, Manifest, kind_of, read_manifest
 from tallygram.store.table_sets import hold_tables, remove_replaced_tables
 from tallygram.tasks.lm.train.publish_model import mend_pages
 from tallygram.tasks.lm.train.training_data import TrainingData
@@ -67,7 +63,7 @@ def resumable(
     # These decide which tasks there are, but not the model.
     key = key_of([key, partitions.FAN_OUT, partitions.GROUP_RANGES])
     with (
-        explaining_full_disk(f"up to {need / 1e6:,.0f} MB"),
+        explaining_full_disk(f"up to {figure(need / 1e6, decimals=0)} MB"),
         work_folder(settings.output, key) as work,
     ):
         try:

@@ -46,9 +46,8 @@ class Partition:
     crowded: bool = False  # holds one word only, and too many windows to count at once
 
     def batches(self, at_least: float = np.inf) -> Iterator[Ids]:
-        segments = (
-            load_array(_file(self.folder, number), self.segment) for number in range(self.files)
-        )
+        files = (_file(self.folder, number) for number in range(self.files))
+        segments = (load_array(file, self.segment) for file in files)
         return map(np.concatenate, gathered(segments, at_least))
 
 
@@ -72,10 +71,12 @@ class Routing:
     def groups(self) -> list["Routing"]:
         """How each segment is split further; none if each is a partition's already."""
         size = group_size(len(self.firsts))
+        if size == 1:
+            return []
         ranges = (self.firsts[at : at + size] for at in range(0, len(self.firsts), size))
         return [
             Routing(self.folder / f"group-{number}", self.shared, own, self.crowded & {*own})
-            for number, own in enumerate(ranges if size > 1 else ())
+            for number, own in enumerate(ranges)
         ]
 
     def partitions(self, files: int) -> list[Partition]:
@@ -168,5 +169,6 @@ def received(inbox: Partition, order: int) -> Iterator[tuple[Ids, Values]]:
     """What was sent to the partition `inbox.start[0]`, in batches of a partition's size."""
     size = target_windows(order)
     for whole in inbox.batches(size):
-        for rows in np.array_split(whole, len(whole) // (2 * size) + 1) if len(whole) else ():
-            yield rows[:, :-2], rows[:, -1].copy().view(np.float32)
+        if len(whole):
+            for rows in np.array_split(whole, len(whole) // (2 * size) + 1):
+                yield rows[:, :-2], rows[:, -1].copy().view(np.float32)

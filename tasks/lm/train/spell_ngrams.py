@@ -16,7 +16,7 @@ from tallygram.lm.arpa.note import tokenizer_note
 from tallygram.lm.counting import provenance
 from tallygram.lm.counting.partitions import target_windows
 from tallygram.lm.counting.provenance import Provenance
-from tallygram.lm.model_tables import ngrams_file
+from tallygram.lm.model_tables import ngrams_file, word_columns
 from tallygram.lm.scoring.lookup import Lookup
 from tallygram.lm.settings.making import ExportSettings
 from tallygram.lm.smoothing.backoffs import require_backoff
@@ -94,9 +94,8 @@ def spell_arpa(section: ArpaSection, work: int | Partition) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft, draft.open("wb") as file:
         for ids, *numbers in _arpa_rows(section, partition, inbox):
-            text = arpa_lines(
-                np.ascontiguousarray(ids), np.column_stack(numbers), *section.model.spellings
-            )
+            ids, spellings = np.ascontiguousarray(ids), section.model.spellings
+            text = arpa_lines(ids, np.column_stack(numbers), *spellings)
             file.write(_packed(text.data, section.suffix))
     return path
 
@@ -108,9 +107,8 @@ def _arpa_rows(
     model, size = section.model, target_windows(section.model.order)
     if inbox is None:
         ids, log10_prob = _ngrams(model, section.order, partition)
-        yield from (
-            (ids[at : at + size], log10_prob[at : at + size]) for at in range(0, len(ids), size)
-        )
+        for start in range(0, len(ids), size):
+            yield ids[start : start + size], log10_prob[start : start + size]
         return
     for ids, log10_prob in received(inbox, model.order):
         rows, backoffs = Lookup(model, compiled=True).context_rows(partition, ids)
@@ -122,7 +120,7 @@ def _packed(data: bytes | memoryview, suffix: str) -> bytes | memoryview:
 
 
 def append_section(section: ArpaSection, files: Sequence[Path], target: Path, draft: Path) -> None:
-    """The first section brings the file's header, and the last its end mark."""
+    """Append an order's lines: the first after the header, the last before the end mark."""
     counts = enumerate(section.model.manifest["ngrams"], 1)
     header = tokenizer_note(section.model.tokenizer) + "\\data\\\n"
     header += "".join(f"ngram {n}={count}\n" for n, count in counts)
@@ -141,22 +139,19 @@ def append_section(section: ArpaSection, files: Sequence[Path], target: Path, dr
 
 def spell_table(model: StoredModel, folder: Path, work: tuple[int, int]) -> Path:
     order, partition = work
-    words = [f"w{place}" for place in range(1, order + 1)]
-    counted = model.manifest["counts"] != "absent"
-    rows = model.read(
-        ngrams_file(order, partition), [*words, "prob", *(["count"] if counted else [])]
-    )
+    words = word_columns(order)
+    columns = [*words, "prob", "count"] if model.has_counts else [*words, "prob"]
+    rows = model.read(ngrams_file(order, partition), columns)
     # The first row says what the counts can be trusted for.
     first = (pl.int_range(pl.len()) == 0) & (order == 1)
+    note = pl.lit(str(Provenance.of_model(model.manifest)))
     table = rows.with_columns(pl.col("prob").cast(pl.Float64), n=order).select(
         "n",
         _spelled(model, rows.select(words).to_numpy()),
-        pl.col("count") if counted else pl.lit(None, pl.Int64).alias("count"),
+        pl.col("count") if model.has_counts else pl.lit(None, pl.Int64).alias("count"),
         "prob",
         pl.col("prob").log10().alias("log10_prob"),
-        pl.when(first)
-        .then(pl.lit(str(Provenance.of_model(model.manifest))))
-        .alias(provenance.COLUMN),
+        pl.when(first).then(note).alias(provenance.COLUMN),
     )
     path = folder / f"{order}-{partition}.parquet"
     save_parquet(table, path, fast=True)

@@ -98,7 +98,9 @@ def merge_counts(
 def _admit_partial(settings: TrainSettings, table: InputCounts) -> str:
     """The warning, if the method needs neither the rare n-grams nor the lower orders."""
     fact = f"{table.name} does not hold the complete counts of a corpus: {table.gap}"
-    methods = ["mle", "add-delta", *(["stupid-backoff"] if settings.order == 1 else [])]
+    methods = ["mle", "add-delta"]
+    if settings.order == 1:
+        methods.append("stupid-backoff")
     if settings.smoothing not in methods or settings.delta == "auto":
         chosen = "--delta auto" if settings.delta == "auto" else settings.smoothing
         raise InputError(

@@ -31,8 +31,8 @@ _ROUNDING = 1.001
 
 
 def can_widen(model: StoredModel) -> bool:
-    """Not if <unk> stands for rare words: it then has their probability, which the new share."""
-    if model.manifest["counts"] != "absent":
+    """Whether <unk> has only an unseen word's probability, and stands for no rare words."""
+    if model.has_counts:
         return not model.vocabulary["count"][UNK_ID]
     unigrams = Lookup(model).unigrams
     return bool(unigrams[UNK_ID] <= unigrams[EOS_ID:].min() * _ROUNDING)
@@ -44,7 +44,7 @@ def widen_unigrams(model: StoredModel, words: pl.Series, tables: Path) -> Stored
     model.listing.link_into(tables)
     old, size = model.vocabulary, model.vocabulary.height + len(words)
     ids = np.arange(size, dtype=np.int32)
-    counts = pl.lit(None if model.manifest["counts"] == "absent" else 0, pl.Int64)
+    counts = pl.lit(0 if model.has_counts else None, pl.Int64)
     added = pl.DataFrame({"id": ids[old.height :], "word": words}).with_columns(count=counts)
     manifest = model.manifest | {"ngrams": [size, *model.manifest["ngrams"][1:]]}
     wide = replace(model, manifest=manifest, listing=Listing(tables, model.listing.entries))
@@ -61,7 +61,7 @@ def widen_unigrams(model: StoredModel, words: pl.Series, tables: Path) -> Stored
 def widen_partition(
     model: StoredModel, wide: StoredModel, work: tuple[int, int]
 ) -> tuple[FileEntries, bool]:
-    """Returns its file, and whether the backoff weights still hold."""
+    """Rewrite a partition's probabilities. Returns its file, and whether the backoffs hold."""
     prob, interpolated = _narrower_probs(model, wide, *work)
     name, tables = ngrams_file(*work), wide.listing.folder
     return change_columns(tables, name, lambda _: {"prob": prob}), interpolated
@@ -81,6 +81,5 @@ def _narrower_probs(
     has_share = prob * _ROUNDING >= share
     less = prob - has_share * share * (1 - model.method.outcomes / wide.method.outcomes)
     regular = has_share[ids[:, -1] != BOS_ID].all() and (ids[:, -1] != UNK_ID).all()
-    return np.maximum(
-        less, prob * model.method.outcomes / wide.method.outcomes / _ROUNDING
-    ), regular
+    least = prob * model.method.outcomes / wide.method.outcomes / _ROUNDING
+    return np.maximum(less, least), regular

@@ -104,15 +104,15 @@ def write_unigrams(model: Uncounted, tables: Path) -> FileEntries:
 
 
 def write_partition(plan: EntryWriter, partition: Partition) -> FileEntries:
-    """Padding with -1 has sent the entries of a shared order to the partition that holds it."""
+    """Write a partition's tables. Padding with -1 has sent it the shared orders that it holds."""
     start, number = partition.start, plan.layout.find(partition.start)
     top = len(start) if is_terminal(start, plan.order) else plan.order
     writer = PartitionWriter(plan.tables, number, plan.precision, has_counts=False)
     rows = next(partition.batches())
     levels = imported_levels(summed_entries(rows) if plan.summed else rows, start, top, plan.order)
-    for order, (level, *estimate) in enumerate(levels, 2):
+    for order, (level, prob, backoff) in enumerate(levels, 2):
         if plan.layout.holds(number, order):
-            writer.write_next(level, (estimate[0], estimate[1]))
+            writer.write_next(level, (prob, backoff))
         else:
             writer.begin_under(start[: order - 1])
     return writer.files

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.corpus.counts import Counts
 from tallygram.lm.output.folder import folder_notes
@@ -27,11 +28,12 @@ def count_outcome(folder: Path, counts: Counts) -> Outcome:
 
 def vector_set_outcome(folder: Path, summary: dict[str, Any]) -> Outcome:
     figures = {name: summary[name] for name in ("documents", "empty", "terms", "cells")}
-    values = ", ".join(f"{value:.4g}" for value in summary["singular_values"][:10])
+    values = ", ".join(figure(value) for value in summary["singular_values"][:10])
+    largest = [f"Largest singular values: {values}"] if values else []
     return Outcome(
         summary,
         [PrintedTable.of_figures("Vector set", figures)],
-        notes=folder_notes(summary, *([f"Largest singular values: {values}"] if values else [])),
+        notes=folder_notes(summary, *largest),
         warnings=summary["warnings"],
         output=folder,
         query="select * from bags order by weight desc limit 10",

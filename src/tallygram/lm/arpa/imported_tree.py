@@ -21,14 +21,14 @@ class RepeatedEntry(Exception):
 
 def entries(ids: Ids, values: Floats, lines: Ids, order: int, as_contexts: bool) -> Ids:
     rows = np.full((len(ids), order + 1), NO_WORD, np.int32)
-    end = order + 1 - as_contexts
+    end = order if as_contexts else order + 1
     rows[:, end - ids.shape[1] : end] = ids
     rows[:, 0] = lines
     return with_payload(rows, values)
 
 
 def summed_entries(rows: Ids) -> Ids:
-    """One for each n-gram. In place of a line, each has its part's number, which counts once."""
+    """Sum each n-gram's entries. In place of a line, each has a part, which counts once."""
     rows = rows[sorting_order([*rows.T[3:], rows[:, 2]])]
     differs = rows[1:, 2:] != rows[:-1, 2:]
     firsts = np.append(True, differs[:, 1:].any(axis=1))[: len(rows)]
@@ -53,9 +53,8 @@ def imported_levels(
         if distance < len(start):  # a shared context, which other partitions' rows extend
             keys = np.array([start[distance - 1]])
 
-        ends_here = (
-            context_column(rows, distance + 1) == NO_WORD if distance + 1 < order else slice(None)
-        )
+        is_top = distance + 1 >= order
+        ends_here = slice(None) if is_top else context_column(rows, distance + 1) == NO_WORD
         own, context = rows[ends_here], parent[ends_here]
         values, word = np.ascontiguousarray(own[:, :2]).view(np.float64)[:, 0], own[:, -1]
         backoff = np.ones(len(keys))
@@ -64,8 +63,9 @@ def imported_levels(
         ngrams = np.flatnonzero(word != NO_WORD)
         ngram_keys = pair(context[ngrams], word[ngrams])
         ngrams = ngrams[ngram_keys.argsort(kind="stable")]
-        for repeat in np.flatnonzero(np.diff(np.sort(ngram_keys)) == 0):
-            raise RepeatedEntry(int(own[ngrams[repeat : repeat + 2], 2].max()))
+        repeats = np.flatnonzero(np.diff(np.sort(ngram_keys)) == 0)
+        if len(repeats):
+            raise RepeatedEntry(int(own[ngrams[repeats[0] : repeats[0] + 2], 2].max()))
         none = np.zeros(len(ngrams), np.uint8)
         level = Level(*unpair(keys), context[ngrams], word[ngrams], none, none, none)
         yield level, values[ngrams], backoff

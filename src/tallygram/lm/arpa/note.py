@@ -22,8 +22,8 @@ def tokenizer_note(tokenizer: Tokenizer) -> str:
 
 def imported_tokenizer(settings: ImportSettings, preamble: Iterable[str], file: str) -> Tokenizer:
     """The one that the flags ask for, or else the one that the lines before the header name."""
-    note = next(filter(None, map(_NOTE.fullmatch, preamble)), None)
-    noted, case = note.groups() if note else (_USUAL, "default")
+    notes = [note.groups() for note in map(_NOTE.fullmatch, preamble) if note]
+    noted, case = notes[0] if notes else (_USUAL, "default")
     name = settings.tokenizer or noted
     if name.startswith(SUBWORDS):
         raise InputError(

@@ -14,7 +14,6 @@ from tallygram.lm.arpa.foreign import checked_head, refuse_unreadable_form
 from tallygram.lm.settings.making import MAX_ORDER
 from tallygram.text.tokenizers import WHITESPACE_TOKEN
 
-_SHAPE = "a log10 probability, {order} word(s), and perhaps a log10 backoff"
 # A probability of 1 can come out this far above 0 in a file with four decimals.
 _LOG10_ROUNDING = 1e-4
 
@@ -33,6 +32,10 @@ class ArpaReader:
 
     def fault(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.source.name}, line {line}: {problem}; mend or export it again")
+
+    def refuse(self, lines: pl.Series, problem: str) -> None:
+        if len(lines):
+            raise self.fault(lines[0], problem)
 
     def batches(self) -> Iterator[tuple[int, pl.DataFrame]]:
         """Each order's rows, as `line`, `log10_prob`, `log10_backoff` and `w0`, `w1`, ..."""
@@ -60,20 +63,17 @@ class ArpaReader:
             return
         if not self.declared:
             raise self.fault(line, "the header lists no `ngram 1=COUNT`")
-        if self._section and self._rows != (count := self.declared[self._section - 1]):
-            raise self.fault(
-                line,
-                f"the header promises {count:,} {self._section}-grams, but {self._rows:,} end here",
-            )
+        count = self.declared[self._section - 1]
+        if self._section and self._rows != count:
+            promise = f"the header promises {count:,} {self._section}-grams"
+            raise self.fault(line, f"{promise}, but {self._rows:,} end here")
         more = self._section < len(self.declared)
         expected = f"\\{self._section + 1}-grams:" if more else "\\end\\"
         if self._ended or text != expected:
             raise self.fault(line, f"expected {'nothing more' if self._ended else expected}")
-        self._section, self._rows, self._ended = (
-            self._section + more,
-            self._rows * (not more),
-            not more,
-        )
+        self._ended = not more
+        if more:
+            self._section, self._rows = self._section + 1, 0
 
     def _body(self, rows: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
         if self._ended:
@@ -100,26 +100,21 @@ class ArpaReader:
             fields = rows["text"].str.extract_all(WHITESPACE_TOKEN)
 
         def number(place: int) -> pl.Series:
-            return (
-                fields.list.get(place, null_on_oob=True)
-                .fill_null("0")
-                .cast(pl.Float64, strict=False)
-            )
+            field = fields.list.get(place, null_on_oob=True).fill_null("0")
+            return field.cast(pl.Float64, strict=False)
 
         prob, backoff = number(0), number(order + 1)
         shaped = fields.list.len().is_between(order + 1, order + 2)
+        shaped &= prob.is_not_null() & backoff.is_not_null()
+        at_most_0 = prob.is_not_nan() & (prob <= _LOG10_ROUNDING)
         checks = {
-            "expected " + _SHAPE.format(order=order): shaped
-            & prob.is_not_null()
-            & backoff.is_not_null(),
-            "a log10 probability must not be above 0": prob.is_not_nan()
-            & (prob <= _LOG10_ROUNDING),
+            f"expected a log10 probability, {order} word(s), and perhaps a log10 backoff": shaped,
+            "a log10 probability must not be above 0": at_most_0,
             "a log10 backoff must lie between -300 and 300": backoff.is_between(-300, 300),
             "the highest order has no backoffs": (backoff == 0) | (order < len(self.declared)),
         }
         for problem, holds in checks.items():
-            for line in rows["line"].filter(~holds):
-                raise self.fault(line, problem)
+            self.refuse(rows["line"].filter(~holds), problem)
         words = {f"w{place}": fields.list.get(place + 1) for place in range(order)}
         return rows.select(
             "line", log10_prob=prob.clip(upper_bound=0), log10_backoff=backoff, **words

@@ -1,6 +1,6 @@
-"""Telling whether a count list is all the counts of some corpus, in one pass and little memory.
+"""Checking that a count list is all the counts of some corpus, in one pass and little memory.
 
-In a whole table, whatever ends a window that is not a sentence's last begins another window, and
+In a whole list, whatever ends a window that is not a sentence's last begins another window, and
 each lower order is the sum of the windows that end in it. Both are equalities between weighted
 sets of n-grams, so it is enough to compare sums of weighted hashes.
 """
@@ -57,7 +57,7 @@ class CountAudit:
     def lower_order_fault(self) -> str | None:
         sums = self._sums
         for length in range(1, self.order):
-            # A table may list no lower n-grams but those that begin a sentence.
+            # A list may have no lower n-grams but those that begin a sentence.
             if sums["inner", length] and (sums["listed", length] - sums["derived", length]) % 2**64:
                 return (
                     f"its counts of order {length} are not the sums of those of order {self.order}"

@@ -62,9 +62,8 @@ def count_levels(windows: Ids, top: int, shared_orders: int, compiled: bool) -> 
             lower=lower_rows.take(lower.of_row.take(stored)),
         )
         levels.append(level)
-        adjusted = np.where(
-            real.compress(opens).take(lower.context), lower.extensions, lower.counts
-        )
+        has_extensions = real.compress(opens).take(lower.context)
+        adjusted = np.where(has_extensions, lower.extensions, lower.counts)
         ngrams, real, context, stored = lower, lower_real, lower_context, lower_stored
     return [Level.of_one_context(ngrams.word, ngrams.counts, adjusted), *reversed(levels)]
 

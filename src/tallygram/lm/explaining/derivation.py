@@ -21,10 +21,9 @@ _WITHOUT_COUNTS = {
 
 
 def derive(ensemble: Ensemble, context: Sequence[str], word: str) -> Explanation:
-    """`context` and `word` are tokens, and the context begins with any <s>."""
-    parts = []
-    for component, share in zip(ensemble.components, ensemble.unknown_shares, strict=True):
-        parts.append(_part(component, context, word, float(share)))
+    """Explain P(word | context). Both are tokens, and the context begins with any <s>."""
+    shares = zip(ensemble.components, ensemble.unknown_shares, strict=True)
+    parts = [_part(component, context, word, float(share)) for component, share in shares]
     *history, last = ids_of(pl.Series([*context, word]), ensemble.vocabulary.lazy()).tolist()
     prob = float(ensemble.distribution(history)[last])
     derived = sum(part["weight"] * part["share"] * part["prob"] for part in parts)
@@ -65,7 +64,7 @@ def _part(component: Component, context: Sequence[str], word: str, share: float)
 
 
 def _calculations(model: StoredModel, ids: list[int]) -> Iterator[tuple[int, Calculation]]:
-    """Lowest order first. Order 0 is the uniform distribution, where unigrams build on it."""
+    """Each order's calculation, lowest first. Order 0 is the uniform distribution, if used."""
     lower = 1 / model.method.outcomes
     for order in range(1 if model.method.backs_off else len(ids), len(ids) + 1):
         calculation = calculate(ContextCounts(model, tuple(ids[-order:-1])), ids[-1], lower)
@@ -77,7 +76,7 @@ def _calculations(model: StoredModel, ids: list[int]) -> Iterator[tuple[int, Cal
 
 
 def _caveats(model: StoredModel) -> Iterator[str]:
-    if model.manifest["counts"] == "absent":
+    if not model.has_counts:
         origin = _WITHOUT_COUNTS.get(model.settings["smoothing"], "it was not trained on text")
         yield f"the model has stored probabilities and backoffs, but no counts: {origin}"
     if model.manifest["counts"] == "partial":

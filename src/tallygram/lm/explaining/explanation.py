@@ -4,9 +4,11 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from decimal import Decimal
 from typing import Any
 
 from tallygram.command import notebook
+from tallygram.command.numbers import figure
 from tallygram.lm.explaining.formulas import TERMS
 
 
@@ -35,11 +37,11 @@ class Explanation:
         yield from (f"{name}: {meaning}" for name, meaning in TERMS.items() if name in used)
         yield ""
         asked = _conditional([*self.context, self.word])
-        yield f"{asked} = {self.prob:.6g}, and its log10 is {self.log10_prob:.6g}"
+        yield f"{asked} = {_number(self.prob)}, and its log10 is {_number(self.log10_prob)}"
 
     def _mixture_lines(self) -> Iterator[str]:
         shared = any(model["share"] != 1 for model in self.models)
-        names = ["weight", *["share"] * shared, "prob"]
+        names = ["weight", "share", "prob"] if shared else ["weight", "prob"]
         terms = (" × ".join(_number(model[name]) for name in names) for model in self.models)
         yield f"Mixture: the sum of each model's {' × '.join(names)}"
         if shared:
@@ -76,4 +78,6 @@ def _conditional(ngram: list[str]) -> str:
 
 
 def _number(value: float) -> str:
-    return str(value) if isinstance(value, int) else f"{value:.6g}"
+    """Six significant digits, so that a reader can repeat the arithmetic."""
+    exponent = Decimal(f"{value:.6g}").as_tuple().exponent  # a letter, if it is infinite
+    return figure(value, decimals=max(-exponent, 0) if isinstance(exponent, int) else 0)

@@ -26,10 +26,6 @@ class ContextCounts:
         return len(self.context) + 1
 
     @property
-    def has_counts(self) -> bool:
-        return bool(self.model.manifest["counts"] != "absent")
-
-    @property
     def discounts(self) -> list[float]:
         return list(self.model.manifest["discounts"][self.order - 1])
 
@@ -41,7 +37,9 @@ class ContextCounts:
     @cached_property
     def followers(self) -> pl.DataFrame:
         """`word`, `prob` and any `count` of the stored n-grams that begin with the context."""
-        columns = [f"w{self.order}", "prob", *["count"] * self.has_counts]
+        columns = [f"w{self.order}", "prob"]
+        if self.model.has_counts:
+            columns.append("count")
         rows = self._rows(ngrams_file(self.order, self._partition), columns)
         return rows.rename({columns[0]: "word"})
 
@@ -122,44 +120,41 @@ def calculate(seen: ContextCounts, word: int, lower: float) -> Calculation:
     smoothing = seen.model.settings["smoothing"]
     if smoothing in _FROM_TOTALS:
         return _FROM_TOTALS[smoothing](seen, word, lower)
-    if not seen.has_counts or smoothing not in _FROM_ALL_COUNTS:
+    if not seen.model.has_counts or smoothing not in _FROM_ALL_COUNTS:
         return _as_stored(seen, word, lower)
-    if threshold := seen.threshold(seen.order):
-        return _after_pruning(seen, word, lower, _pruning(seen.order, threshold))
+    if seen.threshold(seen.order):
+        return _after_pruning(seen, word, lower, _pruning(seen, seen.order))
     if not seen.counts.any():
         note = "the context was never seen"
         return Calculation({"lower": lower, "prob": lower}, {"prob": "lower"}, note)
     return _FROM_ALL_COUNTS[smoothing](seen, word, lower)
 
 
-def _pruning(order: int, threshold: int) -> str:
-    return f"{order}-grams with a count up to {threshold} were pruned"
+def _pruning(seen: ContextCounts, order: int) -> str:
+    return f"{order}-grams with a count up to {seen.threshold(order)} were pruned"
 
 
-def _as_stored(
-    seen: ContextCounts, word: int, lower: float, loss: str | None = None
-) -> Calculation:
-    note = loss and f"{loss}, so the counts behind the stored numbers are incomplete"
-    if (stored := seen.of_word("prob", word)) is not None:
+def _as_stored(seen: ContextCounts, word: int, lower: float, loss: str = "") -> Calculation:
+    note = f"{loss}, so the counts behind the stored numbers are incomplete" if loss else None
+    stored = seen.of_word("prob", word)
+    if stored is not None:
         counts = {}
-        if seen.has_counts:
+        if seen.model.has_counts:
             counts = {"count": seen.of_word("count", word), "total": seen.own("total")}
         return Calculation(counts | {"stored": stored, "prob": stored}, {"prob": "stored"}, note)
     backoff = seen.own("backoff")
     absent = f"the {'context' if backoff is None else 'n-gram'} is not stored"
     backoff = 1 if backoff is None else backoff
     numbers = {"backoff": backoff, "lower": lower, "prob": backoff * lower}
-    return Calculation(
-        numbers, {"prob": "backoff × lower"}, "; ".join(filter(None, [absent, note]))
-    )
+    note = f"{absent}; {note}" if note else absent
+    return Calculation(numbers, {"prob": "backoff × lower"}, note)
 
 
 def _after_pruning(seen: ContextCounts, word: int, lower: float, loss: str) -> Calculation:
     """A kept n-gram's own share needs only its count and the total, which both stay."""
     smoothing, (count, total) = seen.model.settings["smoothing"], _counts(seen, word)
-    by_raw_count = smoothing == "absolute" or (
-        smoothing == "kneser-ney" and not seen.can_be_extended
-    )
+    is_highest = not seen.can_be_extended
+    by_raw_count = smoothing == "absolute" or (smoothing == "kneser-ney" and is_highest)
     if not (by_raw_count and count and seen.context):
         return _as_stored(seen, word, lower, loss)
     discount, backoff = seen.discounts[:count][-1], seen.own("backoff")
@@ -187,8 +182,8 @@ def _kneser_ney(seen: ContextCounts, word: int, lower: float) -> Calculation:
     numbers: dict[str, float] = {"count": int(seen.counts[word])}
     counts, part, whole = seen.counts, "count", "total"
     if seen.can_be_extended:
-        if threshold := seen.threshold(seen.order + 1):
-            return _as_stored(seen, word, lower, _pruning(seen.order + 1, threshold))
+        if seen.threshold(seen.order + 1):
+            return _as_stored(seen, word, lower, _pruning(seen, seen.order + 1))
         counts, part, whole = seen.continuation_counts(), "continuations", "all_continuations"
     count, total = int(counts[word]), int(counts.sum())
     sizes = np.bincount(counts.clip(max=3), minlength=4)[1:].tolist()
@@ -258,8 +253,8 @@ def _stupid_backoff(seen: ContextCounts, word: int, lower: float) -> Calculation
     if count:
         return Calculation(numbers | {"prob": count / total}, {"prob": "count / total"})
     note, backoff = None, method.unseen_context_backoff
-    if threshold := seen.threshold(seen.order):
-        numbers, note = {}, f"the n-gram is not stored; {_pruning(seen.order, threshold)}"
+    if seen.threshold(seen.order):
+        numbers, note = {}, f"the n-gram is not stored; {_pruning(seen, seen.order)}"
     numbers |= {"backoff": backoff, "lower": lower, "prob": backoff * lower}
     return Calculation(numbers, {"prob": "backoff × lower"}, note)
 

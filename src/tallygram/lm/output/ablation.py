@@ -43,17 +43,11 @@ def ablation_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
             for name in SWEPT
             if row[name] != first[name]
         ]
-        row["variant"] = (
-            f"without {row['left_out']}"
-            if row["left_out"]
-            else ", ".join(differences) or "baseline"
-        )
+        changed = ", ".join(differences) or "baseline"
+        row["variant"] = f"without {row['left_out']}" if row["left_out"] else changed
         row["change"] = row["perplexity"] - first["perplexity"]
-    return (
-        pl.DataFrame(rows, infer_schema_length=None)
-        .fill_nan(None)
-        .select(*[*schema_of("ablation")][1:])
-    )
+    columns = [name for name in schema_of("ablation") if name != "run_id"]
+    return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None).select(columns)
 
 
 def ablation_outcome(folder: Path, run: NewRun, table: pl.DataFrame) -> Outcome:

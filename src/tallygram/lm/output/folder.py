@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.views import names_of
@@ -13,7 +14,6 @@ MODEL_PAGE = "model.html"
 
 
 def model_outcome(folder: Path, manifest: Manifest, page: Path | None = None) -> Outcome:
-    page = page or folder / MODEL_PAGE
     summary = describe(manifest)
     read = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in summary["read"].items() if n)
     if "components" in summary:
@@ -27,13 +27,13 @@ def model_outcome(folder: Path, manifest: Manifest, page: Path | None = None) ->
         table_shown = PrintedTable("Model", ["order", "n-grams", *discounts], rows)
         ranking = "prob" if summary["counts"] == "absent" else "count"
         query = f"select * from ngrams_{min(len(rows), 3)} order by {ranking} desc limit 10"
-    notes = folder_notes(
-        summary, *([f"Read: {read}"] if read else []), f"Counts: {summary['counts']}"
-    )
+    facts = [f"Read: {read}"] if read else []
+    notes = folder_notes(summary, *facts, f"Counts: {summary['counts']}")
     return Outcome(
         summary,
         [table_shown],
-        notes=notes + ([f"Page: {page}"] if page.exists() else []),
+        notes=notes,
+        page=page or folder / MODEL_PAGE,
         warnings=summary["warnings"],
         output=folder,
         query=query,
@@ -47,7 +47,7 @@ def folder_notes(summary: dict[str, Any], *own: str) -> list[str]:
         for name, value in summary["settings"].items()
         if value
     )
-    size = f"Size: {summary['bytes'] / 1e6:,.2f} MB"
+    size = f"Size: {figure(summary['bytes'] / 1e6, decimals=2)} MB"
     return [f"Settings: {settings}", *own, size, f"Views: {', '.join(summary['views'])}"]
 
 

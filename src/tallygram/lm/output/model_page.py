@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from tallygram.lm.model_tables import VOCAB_FILE
+from tallygram.lm.model_tables import VOCAB_FILE, word_columns
 from tallygram.lm.output.folder import describe
 from tallygram.lm.vocabulary import EOS_ID
 from tallygram.runs.pages.plots import Axis
@@ -53,19 +53,16 @@ def top_ngrams(tables: Listing, order: int, by: str, k: int) -> list[list[dict[s
     words = _read(tables.folder / VOCAB_FILE, ["word"])["word"]
     orders = []
     for n in range(1, order + 1):
-        ids = [f"w{i}" for i in range(1, n + 1)]
         best = _best_places(_files(tables, n), by, k)
         found: dict[tuple[Path, int], tuple[Any, ...]] = {}
         for file, places in groupby(sorted(best), key=lambda place: place[0]):
-            stored = _read(file, [*ids, "prob"])
+            stored = _read(file, [*word_columns(n), "prob"])
             found |= {place: stored.row(place[1]) for place in places}
-        orders.append(
-            [
-                {"ngram": " ".join(words[i] for i in found[place][:n]), "prob": found[place][n]}
-                | {by: value}
-                for place, value in best.items()
-            ]
-        )
+        rows = []
+        for place, value in best.items():
+            *ngram, prob = found[place]
+            rows.append({"ngram": " ".join(words[i] for i in ngram), "prob": prob, by: value})
+        orders.append(rows)
     return orders
 
 

@@ -20,41 +20,38 @@ def score_warnings(summary: dict[str, Any]) -> list[str]:
     warnings = []
     if summary["perplexity"] is None:
         warnings.append("stupid-backoff gives scores, not probabilities, so there is no perplexity")
-    if zeros := summary["zero_probability_tokens"]:
+    zeros = summary["zero_probability_tokens"]
+    if zeros:
         warnings.append(
             f"the perplexity is infinite: {zeros:,} of {summary['tokens']:,} tokens have "
             "probability 0; a model smoothed with kneser-ney gives none"
         )
     if summary["oov_rate"] > _HIGH_OOV_RATE:
         warnings.append(
-            f"the unknown-word rate is high: {summary['oov_rate']:.0%} of tokens; "
-            "check that the text is in the model's language, case and tokenization"
+            f"the unknown-word rate is high: {figure(100 * summary['oov_rate'], decimals=0)}% "
+            "of tokens; check that the text is in the model's language, case and tokenization"
         )
     return warnings
 
 
 def score_outcome(settings: ScoreSettings, summary: dict[str, Any], warnings: list[str]) -> Outcome:
     figures = {name: value for name, value in summary.items() if not isinstance(value, dict)}
-    matches = [
-        (n, count, count / summary["tokens"]) for n, count in summary["matched_orders"].items()
-    ]
+    orders = summary["matched_orders"]
+    matches = [(n, count, count / summary["tokens"]) for n, count in orders.items()]
     printed = [PrintedTable.of_figures("Score", figures)]
     if matches:
         printed.append(PrintedTable("Longest match", ["order", "tokens", "share"], matches))
     flattered = summary["oov"] and summary["perplexity"]
     unfair = "Unknown words flatter the perplexity; compare vocabularies by bits_per_byte."
-    output = settings.output or settings.report
-    headline = (
-        f"perplexity {figure(summary['perplexity'])}, {summary['oov_rate']:.1%} unknown words"
-    )
+    unknown = figure(100 * summary["oov_rate"], decimals=1)
     return Outcome(
         summary,
         printed,
         notes=[unfair] if flattered else [],
         warnings=warnings,
-        output=output,
+        output=settings.output or settings.report,
         page_folder=settings.report,
-        headline=headline,
+        headline=f"perplexity {figure(summary['perplexity'])}, {unknown}% unknown words",
     )
 
 
@@ -88,13 +85,8 @@ def rows_outcome(
         )
     title = "Rows" if shown.height == total else f"Rows (the first {shown.height:,} of {total:,})"
     summary = {"rows": total} | ({} if settings.output else {"predictions": kept.to_dicts()})
-    return Outcome(
-        summary,
-        [PrintedTable(title, shown.columns, shown.rows())],
-        warnings=warnings,
-        output=settings.output,
-        headline=f"{total:,} rows",
-    )
+    printed, headline = [PrintedTable(title, shown.columns, shown.rows())], f"{total:,} rows"
+    return Outcome(summary, printed, warnings=warnings, output=settings.output, headline=headline)
 
 
 def with_error_rates(

@@ -27,13 +27,12 @@ def option_scores(model: Ensemble, blanks: Sequence[Around]) -> Floats:
 
 
 def vocabulary_scores(model: Ensemble, before: list[int], after: list[int]) -> Floats:
-    """The same for every word; -inf for the three special ones."""
+    """The log10 score of every word as the filling; -inf for the three special ones."""
     words = np.arange(model.vocabulary.height, dtype=np.int32)
     with np.errstate(divide="ignore"):
         scores = np.log10(model.distribution(before))
-        for distance, window in enumerate(
-            _affected_windows(model.order, before, [0], after)[1:], 1
-        ):
+        later_windows = _affected_windows(model.order, before, [0], after)[1:]
+        for distance, window in enumerate(later_windows, 1):
             windows = np.tile(np.array(window, np.int32), (len(words), 1))
             windows[:, -1 - distance] = words
             scores += np.log10(model.score(windows)[0])

@@ -43,18 +43,18 @@ def _next_words(model: Ensemble, sentence: Sequence[int]) -> Floats:
 
 
 def _sample(prob: Floats, how: Decoding, random: np.random.Generator) -> int:
-    """Temperature, then top-k, then top-p."""
+    """Draw a word, after temperature, then top-k, then top-p."""
     words = top(prob, how.top_k) if how.top_k else None
     weights = prob if words is None else prob[words]
     if how.temperature != 1:
         weights = (weights / weights.max()) ** (1 / how.temperature)
     if how.top_p is not None and how.top_p < 1:
         wanted, size = how.top_p * weights.sum() * (1 - 1e-12), 256
-        while (running := weights[best := top(weights, size)].cumsum())[-1] < wanted and size < len(
-            weights
-        ):
+        best = top(weights, size)
+        while weights[best].cumsum()[-1] < wanted and size < len(weights):
             size *= 8
-        best = best[: running.searchsorted(wanted) + 1]
+            best = top(weights, size)
+        best = best[: weights[best].cumsum().searchsorted(wanted) + 1]
         words, weights = best if words is None else words[best], weights[best]
     # By block and then within it, since a running sum over a whole vocabulary is slow.
     start = _BLOCK * _draw(np.add.reduceat(weights, np.arange(0, len(weights), _BLOCK)), random)
@@ -75,17 +75,16 @@ def _beam_search(model: Ensemble, history: Sequence[int], how: Decoding) -> Cont
         extended = []
         for words, score in beam:
             prob = _next_words(model, [*history, *words])
-            extended += [
-                ([*words, word], score + math.log10(prob[word]))
-                for word in top(prob, how.beam_width).tolist()
-            ]
+            for word in top(prob, how.beam_width).tolist():
+                extended.append(([*words, word], score + math.log10(prob[word])))
         best = sorted(extended, key=lambda candidate: -candidate[1])[: how.beam_width]
         for words, score in best:
             if words[-1] == EOS_ID and (finished is None or score > finished[1]):
                 finished = words[:-1], score
         # A longer sentence is never likelier, so those behind a finished one are lost.
         floor = finished[1] if finished else -math.inf
-        if not (ahead := [c for c in best if c[0][-1] != EOS_ID and c[1] > floor]):
+        ahead = [(words, score) for words, score in best if words[-1] != EOS_ID and score > floor]
+        if not ahead:
             break
         beam = ahead
     return finished or beam[0]
@@ -101,7 +100,7 @@ def top(prob: Floats, k: int) -> NDArray[np.intp]:
 
 
 def softmax10(log10_scores: Floats) -> Floats:
-    """Along the last axis. Where every score is -inf, all are 0."""
+    """Scores as probabilities, along the last axis. Where every score is -inf, all are 0."""
     best = log10_scores.max(axis=-1, keepdims=True)
     weights = 10 ** (log10_scores - np.where(np.isfinite(best), best, 0))
     return np.asarray(weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1), np.float64)

@@ -6,26 +6,27 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.inputs.formats.table import Table
+from tallygram.text.tokenizers import OUTER_MARKS
 
 # Kaldi's utt7-2 is the second hypothesis of utt7.
 _NUMBERED_ID = r"^(.+)-([0-9]+)$"
 # With -t, Moses writes the source span after each phrase, as in |0-2|.
 _SEGMENTATION = r"\s*\|[0-9]+-[0-9]+(?:,[^|]*)?\|"
-_SENTENCE_MARKS = r"\A\s*<s>\s*|\s*</s>\s*\z"
 
 
 def without_marks(texts: pl.Series) -> pl.Series:
-    """They are no words, to a model or to an error rate."""
-    return texts.str.replace_all(_SENTENCE_MARKS, "")
+    """Remove the outer <s> and </s>, which are no words to a model or to an error rate."""
+    return texts.str.replace_all(OUTER_MARKS, "")
 
 
 def moses_rows(table: Table, batch: pl.DataFrame, score_field: int | None) -> pl.DataFrame:
     """`line`, `id`, `text` and `score`, from `id ||| text ||| features ||| score ||| ...`."""
     batch = batch.filter(pl.col("text").str.strip_chars() != "")
     fields = batch["text"].str.split("|||").list.eval(pl.element().str.strip_chars())
-    for line in batch["line"].filter((fields.list.len() < 3) | (fields.list.first() == "")):
+    malformed = batch["line"].filter((fields.list.len() < 3) | (fields.list.first() == ""))
+    if len(malformed):
         raise table.fault(
-            line,
+            malformed[0],
             "write id ||| text ||| score, or give a table of those columns; for Kaldi's "
             "`utt7-1 words`, pass --input-format kaldi --numbered-ids",
         )
@@ -35,11 +36,10 @@ def moses_rows(table: Table, batch: pl.DataFrame, score_field: int | None) -> pl
         # Moses puts alignments after the score, and Marian puts them before it.
         is_number = pl.element().cast(pl.Float64, strict=False).is_not_null()
         numbers = fields.list.slice(3).list.filter(is_number)
-        for line in batch["line"].filter(numbers.list.len() > 1):
-            raise table.fault(
-                line,
-                "several fields could be the score; give its place, such as --score-column 4",
-            )
+        ambiguous = batch["line"].filter(numbers.list.len() > 1)
+        if len(ambiguous):
+            problem = "several fields could be the score; give its place, such as --score-column 4"
+            raise table.fault(ambiguous[0], problem)
         score = numbers.list.first().fill_null(fields.list.head(4).list.last())
     text = fields.list.get(1).str.replace_all(_SEGMENTATION, "")
     return batch.select("line", id=fields.list.first(), text=text, score=score)
@@ -47,13 +47,14 @@ def moses_rows(table: Table, batch: pl.DataFrame, score_field: int | None) -> pl
 
 def without_numbers(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     ids = batch["id"].str.extract(_NUMBERED_ID)
-    for line, id in batch.filter(ids.is_null()).select("line", "id").iter_rows():
+    if ids.has_nulls():
+        line, id = batch.filter(ids.is_null()).select("line", "id").row(0)
         raise table.fault(line, f"--numbered-ids needs ids such as utt7-1, not {id!r}")
     return batch.with_columns(id=ids, number=batch["id"].str.extract(_NUMBERED_ID, 2))
 
 
 def in_numbered_order(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """An id's hypotheses trade their rows, since sorting a file puts utt7-10 before utt7-2."""
+    """Order each id's hypotheses by number, since sorting a file puts utt7-10 before utt7-2."""
     digits = pl.col("number").str
     place = digits.zfill(digits.len_bytes().max()).rank("ordinal") - 1
     return rows.with_columns(pl.col("row").sort().gather(place).over("id"))
@@ -87,7 +88,7 @@ def with_totals(rows: pl.LazyFrame, weight: float, bonus: float) -> pl.LazyFrame
 
 
 def best_hypotheses(k: int, rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Ids keep their order, and of two equal hypotheses the earlier wins."""
+    """The k best of each id. Ids keep their order, and of two equals the earlier wins."""
     ranked = rows.with_columns(
         first=pl.col("row").min().over("id"),
         original_rank=pl.col("row").rank("ordinal").over("id"),

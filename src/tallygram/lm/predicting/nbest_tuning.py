@@ -61,21 +61,21 @@ class Hypotheses:
 
 
 def tune(lists: Hypotheses, weight: float | None, bonus: float | None) -> tuple[float, float]:
-    """Searches for those that are None. Of equally good settings, the default or first stays."""
+    """Find the weight and bonus, where None. Of equally good ones, the default or first stays."""
 
     def with_bonus(at: float) -> tuple[float, float]:
         if bonus is not None:
             return at, bonus
-        return at, _line_search(
-            lists, lists.totals(at, 0), lists.words.astype(np.float64), -math.inf
-        )
+        words = lists.words.astype(np.float64)
+        return at, _line_search(lists, lists.totals(at, 0), words, -math.inf)
 
     if weight is not None:
         tried = [(weight, bonus or 0.0), with_bonus(weight)]
         return min(tried, key=lambda each: lists.errors_at(*each))
     tried = [(DEFAULT_WEIGHT, bonus or 0.0), (0.0, bonus or 0.0)]
     balance = (lists.spread(lists.score) or 1) / (lists.spread(lists.log_prob) or 1)
-    tried += [with_bonus(float(f"{at:.3g}")) for at in balance * _STARTS if bonus is None]
+    if bonus is None:
+        tried += [with_bonus(float(f"{at:.3g}")) for at in balance * _STARTS]
     best = min(tried, key=lambda each: lists.errors_at(*each))
     for _ in range(_ROUNDS):
         at = _line_search(lists, lists.totals(0, best[1]), lists.log_prob, 0)

@@ -40,7 +40,7 @@ class Predictor:
     def cloze(
         self, questions: Iterable[tuple[str, Sequence[str] | None]], how: WordListing
     ) -> list[Ranked]:
-        """For each text and its options, if any. Probabilities are shares among the candidates."""
+        """Rank each text's options, or all words. Probabilities are shares among those."""
         blanks = [_blank(text, options) for text, options in questions]
         given = [blank for blank in blanks if blank.options]
         scores = self._any_scorer.score_options(given, how.no_bos) if given else np.empty(0)
@@ -49,14 +49,16 @@ class Predictor:
             if not blank.options:
                 found.append(self._best_words(blank, how))
                 continue
-            prob = softmax10(scores[done : (done := done + len(blank.options))])
+            prob = softmax10(scores[done : done + len(blank.options)])
+            done += len(blank.options)
             best = top(prob, how.k)
             found.append(([blank.options[place] for place in best], prob[best].tolist()))
         return found
 
     def _best_words(self, blank: Blank, how: WordListing) -> Ranked:
         ensemble, speller = self._scorer.ensemble, self._scorer.speller
-        before, after, fits = speller.around_blank(blank.before, blank.after, how.no_bos)
+        sentence = speller.own_sentence(blank.before, blank.after, how.no_bos)
+        before, after, fits = speller.around_blank(*sentence)
         scores = np.where(fits, vocabulary_scores(ensemble, before, after), -np.inf)
         words, probs = self._likeliest(softmax10(scores), how.k)
         return [word.removeprefix(" ") for word in words], probs

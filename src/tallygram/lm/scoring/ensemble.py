@@ -91,11 +91,8 @@ class Ensemble:
 
     def joint_ids(self, component: int) -> Ids:
         """The id here of each of a model's own ids."""
-        own, size = (
-            self._own_ids[component][:-1],
-            self.components[component].model.vocabulary.height,
-        )
-        ids = np.empty(size, np.int32)
+        own = self._own_ids[component][:-1]
+        ids = np.empty(self.components[component].model.vocabulary.height, np.int32)
         ids[own] = np.arange(len(own))
         ids[UNK_ID] = UNK_ID
         return ids
@@ -115,7 +112,8 @@ class Ensemble:
         return np.stack(probs), np.stack(orders)
 
     def shared_out(self, component: int, prob: Floats, own_ids: Ids) -> Floats:
-        if (share := self.unknown_shares[component]) == 1:
+        share = self.unknown_shares[component]
+        if share == 1:
             return prob
         return np.where(own_ids == UNK_ID, prob * share, prob)
 
@@ -159,7 +157,9 @@ def fit_weights(probs: Floats) -> Floats:
     """The mixture weights of greatest likelihood, by EM, from probabilities by model and token."""
     probs = probs[:, probs.any(axis=0)]
     weights = np.full(len(probs), 1 / len(probs))
-    for _ in range(10_000 if probs.size else 0):
+    if not probs.size:
+        return weights
+    for _ in range(10_000):
         gradient = probs @ (1 / (weights @ probs)) / probs.shape[1]
         weights *= gradient
         # The likelihood is concave, so this bounds what is left to gain, in nats a token.

@@ -54,9 +54,8 @@ class Lookup:
 
     def read_layer(self, order: int, partition: int) -> Layer:
         model = self.model
-        layer = Layer.of_contexts(
-            model, order, partition, "backoff" if self._backs_off else "total"
-        )
+        weight = "backoff" if self._backs_off else "total"
+        layer = Layer.of_contexts(model, order, partition, weight)
         if not self._backs_off:
             layer = replace(layer, weights=model.method.unseen(layer.weights.astype(np.float64)))
         names = ["context", f"w{order}", "prob"]
@@ -75,9 +74,7 @@ class Lookup:
         self.model.require_sentence_marks()
         # In the order of their contexts, searches run through memory instead of jumping about.
         distances = range(1, min(self.model.order, 4))
-        rows = sorting_order(
-            [np.ascontiguousarray(context_column(windows, d)) for d in distances or [0]]
-        )
+        rows = sorting_order([context_column(windows, each) for each in distances or [0]])
         columns = columns_in_order(windows, rows, self._compiled)
         prob, matched = np.empty(len(rows)), np.empty(len(rows), np.uint8)
         prob[rows], matched[rows] = self._walk(partition, columns)
@@ -97,7 +94,7 @@ class Lookup:
     def _longest_matches(
         self, chain: list[tuple[int, Layer, Ids]], words: Ids, nearest_first: list[Ids]
     ) -> tuple[Floats, Orders]:
-        """Factors are multiplied in a lookup table's order, so that both give the same bits."""
+        """Back off to each word's match, multiplying as a lookup table does, for the same bits."""
         prob, matched = np.ones(len(words)), np.zeros(len(words), np.uint8)
         unmatched, lengths = np.arange(len(words)), _whole_orders(nearest_first, len(words))
         for order, layer, context in reversed(chain):
@@ -117,9 +114,8 @@ class Lookup:
         """As `score_partition`, for windows of any partitions."""
         partitions = self.model.layout.route(windows)
         prob, matched = np.empty(len(windows)), np.empty(len(windows), np.uint8)
-        segments, origins = split_by_segment(
-            windows, partitions, len(self.model.layout), self._compiled
-        )
+        count = len(self.model.layout)
+        segments, origins = split_by_segment(windows, partitions, count, self._compiled)
         for partition, segment in enumerate(segments):
             rows, origins = origins[: len(segment)], origins[len(segment) :]
             if len(segment):
@@ -142,7 +138,8 @@ class Lookup:
         """For each row of words, its row among the stored contexts or -1; and their backoffs."""
         row, layout = np.zeros(len(contexts), np.int32), self.model.layout
         for order in range(2, contexts.shape[1] + 2):
-            if not layout.holds(holder := layout.holder(partition, order), order):
+            holder = layout.holder(partition, order)
+            if not layout.holds(holder, order):
                 return np.full(len(contexts), -1, np.int32), np.empty(0)
             layer = Layer.of_contexts(self.model, order, holder, "backoff")
             row = self._find(layer.context_keys, row, np.ascontiguousarray(contexts[:, 1 - order]))
@@ -183,9 +180,11 @@ class Lookup:
         chain, context = [], 0
         for order, word in enumerate(nearest_first, 2):
             layer = self.layer(order, partition)
-            if (row := _row_of(layer.context_keys, context << 32 | word)) is None:
+            key = context << 32 | word
+            context = int(layer.context_keys.searchsorted(key))
+            if context == len(layer.context_keys) or layer.context_keys.item(context) != key:
                 break
-            chain.append((layer, context := row))
+            chain.append((layer, context))
         return chain
 
 
@@ -197,8 +196,3 @@ def _whole_orders(nearest_first: list[Ids], rows: int) -> NDArray[np.int8]:
         orders += open_ended
         open_ended &= column != BOS_ID
     return orders
-
-
-def _row_of(keys: Keys, key: int) -> int | None:
-    row = int(keys.searchsorted(key))
-    return row if row < len(keys) and keys.item(row) == key else None

@@ -46,7 +46,7 @@ class Lookups:
         )
 
     def use_tables(self, workers: int | None = None) -> bool:
-        """Whether they fit."""
+        """Open the lookup tables if they fit, and say whether they do."""
         with self._opening:
             if not self.tables and self._fit():
                 for lookup in self.by_partition:

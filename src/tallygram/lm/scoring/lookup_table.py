@@ -19,7 +19,7 @@ from tallygram.command.compiling import bound
 from tallygram.command.errors import TallygramError
 from tallygram.command.runner import in_threads
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.model_tables import contexts_file, ngrams_file
+from tallygram.lm.model_tables import contexts_file, ngrams_file, word_columns
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.vocabulary import Ids
 from tallygram.store.cache import scratch_folder
@@ -103,7 +103,8 @@ def is_cached(model: StoredModel) -> bool:
 
 def open_table(model: StoredModel, workers: int) -> LookupTable:
     """From the cache, or else built. Without a cache that can take it, it is built each time."""
-    if is_cached(model) and (table := _loaded(model, _entry(model), workers)):
+    table = _loaded(model, _entry(model), workers) if is_cached(model) else None
+    if table:
         return table
     table = build_table(model, workers)
     with suppress(TallygramError, OSError):
@@ -117,7 +118,7 @@ def build_table(model: StoredModel, workers: int) -> LookupTable:
     orders = sorted(range(1, model.order + 1), key=lambda order: -ngrams[order - 1])
     if not all([*in_threads(partial(_fill, table), orders, workers)]):
         # An imported model may have contexts that are none of its n-grams.
-        sizes = [sum(_rows(model, name) for name, _ in _files(model, n)) for n in sorted(orders)]
+        sizes = [_entries(model, order) for order in sorted(orders)]
         table = LookupTable.empty(model, sizes)
         if not all([*in_threads(partial(_fill, table), orders, workers)]):
             raise TallygramError(f"the n-grams of {model.folder} do not fit their lookup table")
@@ -126,7 +127,8 @@ def build_table(model: StoredModel, workers: int) -> LookupTable:
 
 def keep_table(table: LookupTable) -> None:
     with scratch_folder() as scratch:
-        (draft := scratch / "table").mkdir()
+        draft = scratch / "table"
+        draft.mkdir()
         with (draft / _FILE).open("wb") as file:
             file.writelines(piece for _, piece in table.pieces)
         note = {"rooms": table.rooms, "pieces": [checksum(piece) for _, piece in table.pieces]}
@@ -134,7 +136,7 @@ def keep_table(table: LookupTable) -> None:
 
 
 def _loaded(model: StoredModel, entry: Path, workers: int) -> LookupTable | None:
-    """Read, and not mapped: that gives it huge pages, and the checksums need every byte anyway."""
+    """Read a cached table. Mapping would lose huge pages, and checksums need every byte anyway."""
 
     def read(piece: tuple[int, memoryview]) -> str:
         with suppress(OSError), (entry / _FILE).open("rb") as file:
@@ -142,7 +144,8 @@ def _loaded(model: StoredModel, entry: Path, workers: int) -> LookupTable | None
             file.readinto(piece[1])
         return checksum(piece[1])
 
-    if note := finished_note(entry):
+    note = finished_note(entry)
+    if note:
         table = LookupTable.empty(model, note["rooms"])
         if [*in_threads(read, table.pieces, workers)] == note["pieces"]:
             return table
@@ -151,13 +154,13 @@ def _loaded(model: StoredModel, entry: Path, workers: int) -> LookupTable | None
 
 
 def _fill(table: LookupTable, order: int) -> bool:
-    """Whether there was room."""
+    """Insert one order's entries, and say whether there was room."""
     from tallygram.lm.scoring.table_kernels import PROB, WEIGHT, insert
 
     model, room = table.model, table.rooms[order - 1]
     first, homes = table.ranges[order - 1].tolist()
     own = slice(first, first + homes + _SPARE_SLOTS)
-    words = [f"w{place}" for place in range(1, order + 1)]
+    words = word_columns(order)
     for name, column in _files(model, order):
         rows = model.read(name, [*words, column])
         ids, given = np.stack([rows[word].to_numpy() for word in words]), rows[column].to_numpy()
@@ -173,12 +176,14 @@ def _files(model: StoredModel, order: int) -> Iterator[tuple[str, str]]:
     """Those whose rows have so many words, each with the column that the table takes."""
     for partition in model.partitions_with(order):
         yield ngrams_file(order, partition), "prob"
-    for partition in model.partitions_with(order + 1) if order < model.order else ():
-        yield contexts_file(order + 1, partition), "backoff" if model.method.backs_off else "total"
+    if order < model.order:
+        weight = "backoff" if model.method.backs_off else "total"
+        for partition in model.partitions_with(order + 1):
+            yield contexts_file(order + 1, partition), weight
 
 
-def _rows(model: StoredModel, name: str) -> int:
-    return int(model.listing.entries[name]["rows"])
+def _entries(model: StoredModel, order: int) -> int:
+    return sum(model.listing.entries[name]["rows"] for name, _ in _files(model, order))
 
 
 def _homes(room: int) -> int:

@@ -77,9 +77,8 @@ def with_unknowns_priced_alike(
     """
     own_losses = []
     for lines, known in zip(runs, perplexities_without_oov, strict=True):
-        log10_prob, tokens, oov = (
-            lines.select(pl.sum("log10_prob", "tokens", "oov")).collect().row(0)
-        )
+        sums = lines.select(pl.sum("log10_prob", "tokens", "oov")).collect()
+        log10_prob, tokens, oov = sums.row(0)
         own_losses.append((-log10_prob - (tokens - oov) * math.log10(known)) / oov if oov else 0)
     price = max(_LEAST_UNKNOWN_LOSS, *own_losses)
     return [

@@ -67,7 +67,7 @@ class NgramScorer:
         return key_of([CUTTING_VERSION, models])
 
     def score(self, texts: pl.Series) -> TextScores:
-        """A blank text is a sentence without words."""
+        """Score each text. A blank one is a sentence without words."""
         sentences, ids = self.speller.sentences(texts, keep_blank=True)
         lengths = sentences.tokens.lengths
         probs, _ = self.ensemble.component_scores(windows_of(ids, lengths, self.ensemble.order))
@@ -79,7 +79,10 @@ class NgramScorer:
         return TextScores(log10_prob, words, tokens, texts.str.len_bytes().cast(int).to_numpy())
 
     def score_options(self, blanks: Sequence[Blank], no_bos: bool) -> Floats:
-        around = [self.speller.around_options(*blank, no_bos) for blank in blanks]
+        around = [
+            self.speller.around_options(options, *self.speller.own_sentence(before, after, no_bos))
+            for before, options, after in blanks
+        ]
         return option_scores(self.ensemble, around)
 
     def cuts_alike(self, one: str, other: str) -> bool:

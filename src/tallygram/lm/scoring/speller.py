@@ -12,6 +12,7 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.inputs.shards import Sentences, split_lines, tokenize_sentences
 from tallygram.lm.counting.levels import Mask
+from tallygram.lm.predicting.blanks import Around
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.vocabulary import BOS_ID, UNK_ID, Ids, ids_of, packed_ids
 from tallygram.text.subwords import SubwordTokenizer, unmarked
@@ -22,6 +23,9 @@ _KEPT_CHUNKS = 500_000
 _BROKEN = "\N{REPLACEMENT CHARACTER}"
 # A larger vocabulary is searched each time, since a dict of it would take gigabytes.
 _MOST_INDEXED_WORDS = 2_000_000
+
+
+_AroundAny = tuple[list[int], list[int], Mask]
 
 
 class _PackedChunks(dict[str, bytes]):
@@ -50,7 +54,7 @@ class Speller:
 
     @cached_property
     def packed(self) -> Callable[[str], bytes]:
-        """The same as `packed_ids` gives them. A closure, since each microsecond shows here."""
+        """From a text to its `packed_ids`. A closure, since each microsecond shows here."""
         tokenizer = self._ensemble.tokenizer
         chunks, spell = tokenizer.chunks, _PackedChunks(tokenizer, self._index).__getitem__
         return lambda text: b"".join(map(spell, chunks(text)))
@@ -66,21 +70,26 @@ class Speller:
     def _history(self, text: str, no_bos: bool) -> list[int]:
         return self.ids(text) if no_bos else [BOS_ID, *self.ids(text)]
 
+    def own_sentence(self, before: str, after: str, no_bos: bool) -> tuple[str, str, bool]:
+        """Cut the texts around a blank at the nearest sentence marks. Also returns `no_bos`."""
+        if ">" not in before + after:
+            return before, after, no_bos
+        earlier, later = map(self._ensemble.tokenizer.between_marks, (before, after))
+        return earlier[-1], later[0], no_bos and len(earlier) == 1
+
     def around_options(
-        self, before: str, options: Sequence[str], after: str, no_bos: bool
-    ) -> tuple[list[int], list[list[int]], list[int]]:
+        self, options: Sequence[str], before: str, after: str, no_bos: bool
+    ) -> Around:
         """The ids before a blank, of each option, and after it."""
         return self.history(before, no_bos), [*map(self.ids, options)], self.ids(after)
 
-    def around_blank(
-        self, before: str, after: str, no_bos: bool
-    ) -> tuple[list[int], list[int], Mask]:
+    def around_blank(self, before: str, after: str, no_bos: bool) -> _AroundAny:
         """The ids before and after a blank, and which words of the vocabulary may fill it."""
         every = np.ones(self._ensemble.vocabulary.height, bool)
         return self.history(before, no_bos), self.ids(after), every
 
     def shown(self, ids: list[int]) -> list[str]:
-        """Each as an answer to the user."""
+        """The words as the user is shown them."""
         return self.words(ids)
 
     def tokenize(self, texts: pl.Series, chosen: pl.Series | None = None) -> Sentences:
@@ -105,14 +114,14 @@ class Speller:
         return [words[id] for id in ids]
 
     def named_id(self, token: str) -> int:
-        """Of a token that is given by its spelling where a text is expected."""
+        """The id of a token that is given by its spelling where a text is expected."""
         return self.token_ids([token])[0]
 
     def text(self, ids: list[int], prompt: str = "") -> str:
         return self._ensemble.tokenizer.decode(self.words(ids), prompt)
 
     def token_ids(self, words: list[str]) -> list[int]:
-        """Of tokens that are cut already."""
+        """The ids of tokens that are cut already."""
         vocabulary = self._ensemble.vocabulary
         if vocabulary.height > _MOST_INDEXED_WORDS:
             return list(ids_of(pl.Series(words, dtype=pl.String), vocabulary.lazy()).tolist())
@@ -136,8 +145,8 @@ class SubwordSpeller(Speller):
         return self._continuing(f" {text.lstrip(' ')}") if no_bos else [BOS_ID, *self.ids(text)]
 
     def around_options(
-        self, before: str, options: Sequence[str], after: str, no_bos: bool
-    ) -> tuple[list[int], list[list[int]], list[int]]:
+        self, options: Sequence[str], before: str, after: str, no_bos: bool
+    ) -> Around:
         whole = [self.history(before + option + after, no_bos) for option in options]
         # As with words, only the pieces near the blank count: a 0 elsewhere must not spoil all.
         start = _shared_length(whole)
@@ -145,9 +154,7 @@ class SubwordSpeller(Speller):
         fillings = [ids[start : len(ids) - end] for ids in whole]
         return whole[0][:start], fillings, whole[0][len(whole[0]) - end :]
 
-    def around_blank(
-        self, before: str, after: str, no_bos: bool
-    ) -> tuple[list[int], list[int], Mask]:
+    def around_blank(self, before: str, after: str, no_bos: bool) -> _AroundAny:
         if unmarked(before).strip():
             spaced = before.endswith(" ")
         else:
@@ -176,7 +183,8 @@ class SubwordSpeller(Speller):
     def _continuing(self, text: str) -> list[int]:
         if not text.strip():
             return []
-        if (pieces := self._tokenizer.cut_continuation(text)) is not None:
+        pieces = self._tokenizer.cut_continuation(text)
+        if pieces is not None:
             return self.token_ids(pieces)
         if not text.startswith(" "):
             raise InputError(

@@ -42,7 +42,8 @@ def usable_device(device: str) -> str:
 
 def revision_of(name: NeuralName) -> str:
     """The commit on the hub, or a hash of the folder's files."""
-    if not (folder := name.base / name.given).is_dir():
+    folder = name.base / name.given
+    if not folder.is_dir():
         with _quietly():
             return _download(name, None, "config.json").name
     files = sorted({file for kind in (*_SMALL_FILES, *_WEIGHTS) for file in folder.glob(kind)})
@@ -72,7 +73,7 @@ def _download(name: NeuralName, revision: str | None, *patterns: str) -> Path:
 
 
 def _download_weights(name: NeuralName, revision: str, folder: Path) -> None:
-    """With the tokenizer. Progress shows only the first time, when there is something to fetch."""
+    """Fetch the weights and the tokenizer. Progress shows only if they are not cached."""
     cached = any(any(folder.glob(weights)) for weights in _WEIGHTS)
     with _quietly() if cached else nullcontext():
         for weights in _WEIGHTS:
@@ -83,7 +84,9 @@ def _download_weights(name: NeuralName, revision: str, folder: Path) -> None:
 class Transformer:
     def __init__(self, name: NeuralName, revision: str, device: str) -> None:
         self._name, self._device = name, device
-        if not (local := (folder := name.base / name.given).is_dir()):
+        folder = name.base / name.given
+        local = folder.is_dir()
+        if not local:
             with _quietly():
                 folder = _download(name, revision, "config.json")
         config = self._causal_config(folder)  # before the weights, which may be gigabytes
@@ -101,7 +104,8 @@ class Transformer:
                 **_SAFELY,
             )
             self._network = loaded[0].to(device).eval()
-        if missing := sorted(loaded[1]["missing_keys"]):
+        missing = sorted(loaded[1]["missing_keys"])
+        if missing:
             raise InputError(f"{name} lacks weights, such as {missing[0]}; give the whole model")
 
         tokenizer = self._tokenizer
@@ -181,7 +185,7 @@ class Transformer:
         return config
 
     def _cut(self, text: str | list[str], **more: bool) -> Any:
-        """Text that spells a special token, such as <|endoftext|>, stays text."""
+        """Tokenize, leaving text that spells a special token, such as <|endoftext|>, as text."""
         return self._tokenizer(
             text, add_special_tokens=False, split_special_tokens=True, verbose=False, **more
         )
@@ -208,7 +212,7 @@ class Transformer:
 
 
 def _is_causal(architecture: str, config: Any) -> bool:
-    """A model that also takes images, as Qwen 3.5 does, has a causal model of text inside.
+    """Whether the model is causal, or has such a model of text inside, as Qwen 3.5 does.
 
     An encoder-decoder's class has the same ending, but its decoder alone is no language model.
     """

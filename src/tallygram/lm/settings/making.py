@@ -134,11 +134,14 @@ class TrainSettings(Subwords, Estimation):
         "the column that says how many times each record counts"
     )
     counts: bool = flag("the inputs are lines of words<TAB>count")
+    tabbed_words: bool = flag("with --counts, all fields before the count are words")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         if len(self.prune or ()) > self.order:
             yield f"{spell('prune')} has more numbers than the model has orders ({self.order})"
+        if self.tabbed_words and not self.counts:
+            yield f"{spell('tabbed_words')} is for {spell('counts')}"
         if self.counts and self.weight_column:
             yield f"{spell('weight_column')} is for text, and excludes {spell('counts')}"
 
@@ -245,12 +248,8 @@ def _size(value: Any) -> int | None:
 
 
 def _sweep(help: str, item: values.Parser, default: Any) -> Any:
-    return option(
-        f"{help}; the first is the baseline's",
-        values.comma_list(item),
-        (default,),
-        metavar="A,B,...",
-    )
+    help += "; the first is the baseline's"
+    return option(help, values.comma_list(item), (default,), metavar="A,B,...")
 
 
 @dataclass(frozen=True, kw_only=True)

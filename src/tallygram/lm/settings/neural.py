@@ -16,7 +16,8 @@ ModelName = Path | NeuralName
 def any_model(value: Any) -> ModelName:
     if not values.names_neural_model(value):
         return values.path(value)
-    if not (given := values.text(value).removeprefix(NEURAL_PREFIX)) or "\0" in given:
+    given = values.text(value).removeprefix(NEURAL_PREFIX)
+    if not given or "\0" in given:
         raise ValueError(f"must be hf:NAME or hf:FOLDER, not {value!r}")
     return NeuralName(os.path.expanduser(given))  # noqa: PTH111 (as in values.path)
 
