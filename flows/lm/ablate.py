@@ -19,7 +19,7 @@ from tallygram.lm.scoring.ensemble import Component, Ensemble
 from tallygram.lm.settings.making import AblateSettings, TrainSettings
 from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.store.cache import scratch_folder
-from tallygram.tasks.lm.train.trained_model import Counted
+from tallygram.tasks.lm.train.smooth_partitions import Counted
 from tallygram.tasks.lm.train.training_data import TrainingData
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 

@@ -17,14 +17,14 @@ from tallygram.lm.settings.making import MixSettings
 from tallygram.lm.stored_model import StoredModel
 from tallygram.store.cache import scratch_folder
 from tallygram.store.folders import drafting
-from tallygram.tasks.lm.train.fit_mixture import (
+from tallygram.tasks.lm.train.in_place import refuse_in_place
+from tallygram.tasks.lm.train.mixtures import (
     fit_mixture,
     gather_tables,
     mixture_facts,
     reweighted,
     weighted_models,
 )
-from tallygram.tasks.lm.train.in_place import refuse_in_place
 from tallygram.tasks.lm.train.publish_model import publish
 from tallygram.tasks.lm.train.widen_vocabulary import can_widen, widen_partition, widen_unigrams
 

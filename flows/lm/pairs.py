@@ -1,4 +1,4 @@
-"""Judging minimal pairs."""
+"""Minimal pairs: does a model find the good sentence likelier than the bad one?"""
 
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from tallygram.flows.lm.stages.answering import RowWork, answer_all
 from tallygram.inputs.records import Wanted
 from tallygram.lm.scoring.scorer import open_scorer
 from tallygram.lm.settings.using import PairsSettings
-from tallygram.tasks.lm.score.minimal_pairs import BAD, GOOD, checked_pairs, preferences
+from tallygram.tasks.lm.score.answer_rows import BAD, GOOD, checked_pairs, preferences
 
 _MANY_TIES = 0.05
 

@@ -4,8 +4,15 @@ from pathlib import Path
 
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner, memory_warnings
-from tallygram.flows.lm.stages.training import count, number_words, shuffle, smooth
-from tallygram.flows.lm.stages.training_data import fingerprint_inputs, tokenize, tokenize_held_out
+from tallygram.flows.lm.stages.training import (
+    count,
+    fingerprint_inputs,
+    number_words,
+    shuffle,
+    smooth,
+    tokenize,
+    tokenize_held_out,
+)
 from tallygram.inputs.tokenizer_files import read_tokenizer
 from tallygram.lm.output.folder import model_outcome
 from tallygram.lm.settings.making import TrainSettings

@@ -15,7 +15,7 @@ from helpers import random_corpus, write
 import tallygram
 from tallygram.command.resources import VOCABULARY_BYTES_A_WORD
 from tallygram.lm.counting.windows import windows_of
-from tallygram.lm.scoring import lookup_choice
+from tallygram.lm.scoring import ensemble as lookup_choice
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.scoring.lookup_table import is_cached, table_bytes
 from tallygram.lm.scoring.scorer import open_scorer, share_memory

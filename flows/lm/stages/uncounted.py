@@ -13,7 +13,7 @@ from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.smoothing.backoffs import require_backoff
 from tallygram.lm.stored_model import StoredModel, write_tokenizer
 from tallygram.store.listing import Listing
-from tallygram.tasks.lm.train.flatten_mixture import Flattening, ask_part, weigh_ngrams
+from tallygram.tasks.lm.train.mixtures import Flattening, ask_part, weigh_ngrams
 from tallygram.tasks.lm.train.publish_model import table_facts
 from tallygram.tasks.lm.train.shuffle import Exchange, Partition, Routing, Sizes
 from tallygram.tasks.lm.train.write_entries import (

@@ -2,7 +2,7 @@
 
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
-from tallygram.lm.explaining.derivation import derive
+from tallygram.lm.explaining.explanation import derive
 from tallygram.lm.scoring.scorer import open_scorer
 from tallygram.lm.settings.using import ExplainSettings
 from tallygram.lm.token_input import ngram_tokens

@@ -16,8 +16,7 @@ from tallygram.inputs.records import Wanted
 from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.shards import Shard, checked_texts
 from tallygram.inputs.skips import Skip
-from tallygram.text.paragraphs import paragraphs_of
-from tallygram.text.prose import sentences_of_prose
+from tallygram.text.prose import paragraphs_of, sentences_of_prose
 
 
 @dataclass(frozen=True)

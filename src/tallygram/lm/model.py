@@ -19,8 +19,7 @@ from tallygram.command.urls import as_named
 from tallygram.inputs.shards import Sentences
 from tallygram.inputs.token_lists import checked_tokens, is_token_list, sentences_of, without_marks
 from tallygram.lm.counting.windows import windows_of
-from tallygram.lm.explaining.derivation import derive
-from tallygram.lm.explaining.explanation import Explanation
+from tallygram.lm.explaining.explanation import Explanation, derive
 from tallygram.lm.output.folder import describe
 from tallygram.lm.predicting.predictor import Predictor
 from tallygram.lm.scoring.scorer import open_scorer

@@ -1,12 +1,12 @@
 """Counting one partition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.lm.counting.levels import HIGHEST_COUNT, Level, from_arrays, to_arrays
+from tallygram.lm.counting.levels import HIGHEST_COUNT, Level
 from tallygram.lm.counting.ngram_counts import count_levels
 from tallygram.lm.counting.partitions import Layout, is_terminal, target_windows
 from tallygram.lm.counting.windows import weights_of
@@ -27,10 +27,12 @@ class Counts:
     layout: Layout
 
     def save(self, kind: str, partition: int, levels: list[Level]) -> None:
-        save_arrays(self.folder / kind / f"{partition}.bin", to_arrays(levels))
+        arrays = [getattr(level, field.name) for level in levels for field in fields(Level)]
+        save_arrays(self.folder / kind / f"{partition}.bin", arrays)
 
     def load(self, kind: str, partition: int) -> list[Level]:
-        return from_arrays(load_arrays(self.folder / kind / f"{partition}.bin"))
+        arrays, width = load_arrays(self.folder / kind / f"{partition}.bin"), len(fields(Level))
+        return [Level(*arrays[start : start + width]) for start in range(0, len(arrays), width)]
 
 
 def count_partition(counts: Counts, compiled: bool, partition: Partition) -> CountsOfCounts:

@@ -1,7 +1,6 @@
 """A level: the n-grams of one order in one partition, as a layer of a tree of contexts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -55,12 +54,3 @@ class Level:
             capped = counts.clip(0, HIGHEST_COUNT).astype(np.uint8)
             histograms.append([np.count_nonzero(capped == r) for r in range(1, HIGHEST_COUNT + 1)])
         return np.pad(np.array(histograms), ((0, 0), (1, 0)))
-
-
-def to_arrays(levels: Sequence[Level]) -> list[NDArray[Any]]:
-    return [getattr(level, field.name) for level in levels for field in fields(Level)]
-
-
-def from_arrays(arrays: Sequence[NDArray[Any]]) -> list[Level]:
-    width = len(fields(Level))
-    return [Level(*arrays[start : start + width]) for start in range(0, len(arrays), width)]
