@@ -17,9 +17,8 @@ from tallygram.store.folders import COUNTS, drafting, seal
 from tallygram.store.listing import list_files
 from tallygram.store.table_files import save_parquet
 from tallygram.store.table_sets import listed_tables, publish_tables
-from tallygram.tasks.corpus.count.count_piece import count_pieces
 from tallygram.tasks.corpus.count.merge_pieces import merge_pieces
-from tallygram.tasks.corpus.count.pieces import pieces_of, read_sources
+from tallygram.tasks.corpus.count.pieces import count_pieces, pieces_of, read_sources
 from tallygram.text.tokenizers import tokenizer_of
 
 _TASK_WORDS = 1_000_000
@@ -41,10 +40,9 @@ def count(settings: CountSettings, runner: Runner) -> Outcome:
 
         if settings.column and new:
             needed = {piece.file: piece.sources_by_line for piece in new}
-            work = {
-                f.source.name: (f, needed[f.source.name]) for f in files if f.source.name in needed
-            }
-            runner.map("sources", partial(read_sources, settings), [*work.values()])
+            by_name = {file.source.name: file for file in files}
+            work = [(by_name[name], target) for name, target in needed.items()]
+            runner.map("sources", partial(read_sources, settings), work)
         batches = in_batches(new, lambda piece: piece.windows, _TASK_WORDS)
         found = chain(*runner.map("count", partial(count_pieces, settings), batches))
         facts |= {piece.counts: each for piece, each in zip(new, found, strict=True)}

@@ -13,11 +13,11 @@ from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.describe_hits import (
-    FATES,
+    DECISION_COLUMNS,
     Matching,
     decide_matches,
 )
-from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.tasks.corpus.clean.write_outputs import Decisions
 
 
 def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
@@ -25,16 +25,16 @@ def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         search = search_corpus(settings, reader, scratch, runner)
         names, documents = search.names, search.documents
-        fates = Fates(scratch / "fates", FATES)
-        plan = Matching(settings, search.items, search.hits, scratch / "matches", fates)
-        reasons = runner.map("divide", partial(decide_matches, plan), documents.named(names))
+        decisions = Decisions(scratch / "decisions", DECISION_COLUMNS)
+        plan = Matching(settings, search.items, search.hits, scratch / "matches", decisions)
+        reasons = runner.map("divide", partial(decide_matches, plan), documents.labelled(names))
 
         figures, table = item_figures(search.by_item), None
         if settings.matches:
             files = (block.file_in(plan.matches, ".parquet") for block in documents.blocks)
             table = settings.matches, scan_parquet(*files)
         division = write_if_gates_hold(
-            settings, names, documents, fates, reasons, runner, figures=figures, table=table
+            settings, names, documents, decisions, reasons, runner, figures=figures, table=table
         )
     division.warnings.extend(search.warnings)
     outcome = division.outcome(settings.output, **figures, order=settings.order)

@@ -22,15 +22,8 @@ from tallygram.inputs.sources import Source
 from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
-from tallygram.tasks.corpus.clean.find_copies import (
-    FATES,
-    decide_duplicates,
-    find_copies,
-    gather_duplicates,
-    hash_texts,
-    list_documents,
-)
-from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.tasks.corpus.clean import find_copies as exact
+from tallygram.tasks.corpus.clean.write_outputs import Decisions
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 from tallygram.text.tokenizers import tokenizer_of
 
@@ -39,25 +32,30 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         names, sources = named_sources(settings.inputs, scratch)
         documents = _signed(settings, sources, scratch, runner)
-        blocks, fates = documents.blocks, Fates(scratch / "fates", FATES)
-        results = runner.map(
-            "list", partial(list_documents, scratch / "listed"), documents.named(names)
+        blocks, decisions = (
+            documents.blocks,
+            Decisions(scratch / "decisions", exact.DECISION_COLUMNS),
         )
+        named = documents.labelled(names)
+        results = runner.map("list", partial(exact.list_documents, scratch / "listed"), named)
         if not any(count for _, count in results):
             raise every_document_is_empty(documents)
         listed = [path for path, _ in results]
 
         warnings: list[str] = []
-        copies = runner.call("copies", find_copies, settings, listed, scratch / "copies.parquet")
+        copies = runner.call(
+            "copies", exact.find_copies, settings, listed, scratch / "copies.parquet"
+        )
         near = _near(settings, blocks, copies, warnings, runner) if settings.near else None
         runner.warn(warnings)
-        clusters = runner.call("gather", gather_duplicates, settings, listed, copies, near, scratch)
-        reasons = runner.map("divide", partial(decide_duplicates, settings, scratch, fates), blocks)
+        clusters = runner.call("gather", exact.gather_duplicates, settings, listed, copies, near)
+        decide = partial(exact.decide_duplicates, settings, scratch, decisions)
+        reasons = runner.map("divide", decide, blocks)
         table = None
         if settings.clusters:
             table = settings.clusters, scan_parquet(scratch / "clusters.parquet")
         division = write_if_gates_hold(
-            settings, names, documents, fates, reasons, runner, table=table
+            settings, names, documents, decisions, reasons, runner, table=table
         )
     division.warnings.extend(warnings)
     return with_verdicts(division.outcome(settings.output, clusters=clusters), division.verdicts)
@@ -71,7 +69,7 @@ def _signed(
         settings, extras, with_records=settings.output is not None, any_ids=True
     )
     if not settings.near:
-        return cached_documents(sources, reader, hash_texts, "hashes", scratch, runner)
+        return cached_documents(sources, reader, exact.hash_texts, "hashes", scratch, runner)
     from tallygram.corpus.minhash import SymbolTokenizer, banding
     from tallygram.tasks.corpus.clean.find_near_copies import sign_documents
 

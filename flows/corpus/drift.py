@@ -20,10 +20,10 @@ from tallygram.store.cache import scratch_folder
 from tallygram.tasks.corpus.explore.compare_corpora import (
     MODEL,
     compare_corpora,
-    count_ngrams,
     drift_signature,
     find_corpora,
     label_block,
+    measure_block,
     metric_rows,
 )
 
@@ -35,11 +35,10 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
         tables, corpora = RunTables(scratch / "tables"), find_corpora(settings, scratch)
         corpus_of_file = [number for number, files in enumerate(corpora.values()) for _ in files]
         reader = DocumentReader(settings, whole_files=settings.documents == "files")
-        reducer = partial(count_ngrams, settings, scorer)
+        reducer = partial(measure_block, settings, scorer)
         documents = read_documents([*chain(*corpora.values())], reader, reducer, scratch, runner)
         scores = documents.score(MODEL, scorer, scratch / "scores", runner) if scorer else {}
-        owned = zip((corpus_of_file[n] for n in documents.owners), documents.blocks, strict=True)
-        runner.map("label", partial(label_block, scores), [*owned])
+        runner.map("label", partial(label_block, scores), documents.labelled(corpus_of_file))
         found = runner.call("compare", compare_corpora, settings, [*corpora], documents.blocks)
         warnings = documents.warnings() + drift_warnings(found["corpora"])
         runner.warn(warnings)

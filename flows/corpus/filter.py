@@ -10,7 +10,7 @@ from tallygram.command.runner import Runner
 from tallygram.corpus.cuts import histogram, score_name
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.division import Division
-from tallygram.corpus.output.filter import dropped_by_reason, filter_outcome, group_table
+from tallygram.corpus.output.filter import filter_outcome, group_table
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.flows.corpus.stages.corpus import recorded_input
 from tallygram.flows.corpus.stages.documents import (
@@ -30,46 +30,35 @@ from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.runs.output.gates import with_verdicts
 from tallygram.runs.run import RunInput
 from tallygram.store.cache import scratch_folder
-from tallygram.tasks.corpus.clean.divide_documents import (
-    FilterPlan,
-    divide_block,
-    filter_fates,
-    filter_warnings,
-    find_cuts,
-    gather_scores,
-    group_spellings,
-    list_groups,
-    list_scores,
-    open_scorers,
-    prepare_documents,
-    refuse_nothing_kept,
-    refuse_unfit_models,
-)
-from tallygram.tasks.corpus.clean.dropped_texts import record_dropped
+from tallygram.tasks.corpus.clean import filtering
 
 
 def filter(settings: FilterSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         names, sources = named_sources(settings.inputs, scratch)
-        scorers, general = open_scorers(settings)
+        scorers, general = filtering.open_scorers(settings)
         documents = _scored(settings, scorers, general, sources, scratch, runner)
         blocks, tables = documents.blocks, RunTables(scratch / "tables")
         spellings = {}
         if settings.by:
-            named = pl.concat(runner.map("groups", list_groups, blocks)).unique()
-            spellings = group_spellings(settings, named)
-        listing = partial(list_scores, scratch / "scores", spellings)
+            named = pl.concat(runner.map("groups", filtering.list_groups, blocks)).unique()
+            spellings = filtering.group_spellings(settings, named)
+        listing = partial(filtering.list_scores, scratch / "scores", spellings)
         score_files = runner.map("list", listing, blocks)
-        cuts = runner.call("cuts", find_cuts, settings, score_files)
+        cuts = runner.call("cuts", filtering.find_cuts, settings, score_files)
         if cuts.is_empty():
             raise every_document_is_empty(documents)
-        fates = filter_fates(settings, scratch / "fates")
-        plan = FilterPlan(settings, spellings, cuts, fates, tables, scratch / "excerpts")
-        tallies = pl.concat(runner.map("divide", partial(divide_block, plan), [*enumerate(blocks)]))
+        decisions = filtering.new_decisions(settings, scratch / "decisions")
+        plan = filtering.FilterPlan(
+            settings, spellings, cuts, decisions, tables, scratch / "excerpts"
+        )
+        tallies = pl.concat(
+            runner.map("divide", partial(filtering.divide_block, plan), [*enumerate(blocks)])
+        )
         groups, bins = group_table(tallies, cuts), histogram(tallies, cuts, settings)
-        refuse_nothing_kept(settings, tallies, cuts)
-        refuse_unfit_models(settings, tallies)
-        warnings = filter_warnings(settings, groups, tallies)
+        filtering.refuse_nothing_kept(settings, tallies, cuts)
+        filtering.refuse_unfit_models(settings, tallies)
+        warnings = filtering.list_warnings(settings, groups, tallies)
         runner.warn(warnings)
 
         def add_to_report(division: Division) -> None:
@@ -78,18 +67,18 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
                 return
             for view, rows in (("cuts", groups), ("histogram", bins)):
                 tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
-            runner.call("excerpts", record_dropped, blocks, plan.excerpts, tables)
+            runner.call("excerpts", filtering.record_dropped, blocks, plan.excerpts, tables)
             models = [*scorers.values(), general]
             run = _new_run(settings, models, tables, documents, division)
             conclude(run, settings.report, runner)
 
-        reasons = [dropped_by_reason(tallies)]
+        by_reason = tallies.drop_nulls("dropped").group_by("dropped").agg(pl.sum("count"))
+        reasons = [dict(by_reason.rows())]
         division = write_if_gates_hold(
-            settings, names, documents, fates, reasons, runner, before_publishing=add_to_report
+            settings, names, documents, decisions, reasons, runner, before_publishing=add_to_report
         )
-    return with_verdicts(
-        filter_outcome(settings, division, groups, bins, tallies), division.verdicts
-    )
+    outcome = filter_outcome(settings, division, groups, bins, tallies)
+    return with_verdicts(outcome, division.verdicts)
 
 
 def _scored(
@@ -105,7 +94,7 @@ def _scored(
             scorer.expect(sum(source.stamp()[0] for source in sources))
     extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
     reader = DocumentReader(settings, extras, with_records=settings.output is not None)
-    reducer = partial(prepare_documents, scorers, settings)
+    reducer = partial(filtering.prepare_documents, scorers, settings)
     models = {group: scorer.key for group, scorer in scorers.items()}
     key = ["scores", models, general and general.key, settings.split, settings.fold]
     score = partial(_score, scorers, general, runner)
@@ -149,4 +138,4 @@ def _score(
         own |= documents.score(group, scorer, scratch / f"own-{number}", runner)
         if general:
             others |= documents.score(group, general, scratch / f"general-{number}", runner)
-    runner.map("gather", partial(gather_scores, own, others), documents.blocks)
+    runner.map("gather", partial(filtering.gather_scores, own, others), documents.blocks)

@@ -30,15 +30,8 @@ from tallygram.text.tokenizers import Tokenizer
 
 SomeBlock = TypeVar("SomeBlock", bound=WordBlock)
 
-_TALLIES = (
-    "lines",
-    "sentences",
-    "words",
-    "bytes",
-    "blank_lines",
-    "zero_weight_lines",
-    "stray_markers",
-)
+_READ = ("lines", "sentences", "words", "bytes")
+_PASSED_OVER = ("blank_lines", "zero_weight_lines", "stray_markers")
 # Small files share a task. Each counts as at least this large, for the cost of opening it.
 _FILE_BYTES = 8 << 10
 _BYTES_A_WORD = 5
@@ -80,8 +73,8 @@ def reading_warnings(corpus_files: Sequence[CorpusFile], skips: Sequence[Skip]) 
     # One file's warning stands for those of the files that are like it.
     doubts = [warning for corpus_file in corpus_files for warning in corpus_file.shards[0].warnings]
     warnings += doubts[:1]
-    if others := doubts[1:]:
-        warnings.append(f"{len(others):,} more warnings like that, of other files")
+    if len(doubts) > 1:
+        warnings.append(f"{len(doubts) - 1:,} more warnings like that, of other files")
     return warnings
 
 
@@ -98,7 +91,7 @@ def called(corpus_files: Sequence[CorpusFile]) -> str:
 def block_batches(
     blocks: Sequence[SomeBlock], order: int, partitions: int = 4
 ) -> list[tuple[int, Sequence[SomeBlock]]]:
-    """Numbered batches, each with up to as many windows as so many partitions have."""
+    """Make numbered batches, each with up to as many windows as so many partitions have."""
     limit = partitions * target_windows(order)
     return list(enumerate(in_batches(blocks, lambda block: block.windows, limit)))
 
@@ -120,8 +113,9 @@ def tokenize_corpus(
     loops: int = TRAINING_LOOPS,
     grouped: bool = False,
 ) -> Corpus:
-    """`loops` is how many loops that can be compiled each word passes through in the whole flow.
+    """Tokenize the files into the cache.
 
+    `loops` is how many loops that can be compiled each word passes through in the whole flow.
     If `grouped`, small files may share a block, whose lines `TokenBlock.with_files` tells apart.
     """
     words = sum(corpus_file.stamp[0] for corpus_file in corpus_files) // _BYTES_A_WORD
@@ -149,7 +143,7 @@ def tokenize_corpus(
             f"{called(corpus_files)}: empty, or only {useless} lines; "
             "give text with a sentence on each line"
         )
-    read = {name: tally[name] for name in _TALLIES}
+    read = {name: tally[name] for name in (*_READ, *_PASSED_OVER)}
     corpus = Corpus(corpus_files, blocks, read, skips, tally["hidden_bytes"])
     runner.warn(corpus.warnings())
     return corpus
@@ -168,7 +162,7 @@ def read_corpus(
 
 
 def _groups(shards: Sequence[tuple[CorpusFile, Shard]]) -> Iterator[Group]:
-    """A file's own content says whether it ends a group, so a new file changes only its group."""
+    """Group small files. A file's hash says if it ends a group, so a new one changes no other."""
     group: list[tuple[CorpusFile, Shard]] = []
     filled = 0
     for corpus_file, shard in shards:
@@ -177,7 +171,8 @@ def _groups(shards: Sequence[tuple[CorpusFile, Shard]]) -> Iterator[Group]:
             yield group
             group, filled = [], 0
         group.append((corpus_file, shard))
-        filled += (weight := (size or 0) + _MEMBER_BYTES)
+        weight = (size or 0) + _MEMBER_BYTES
+        filled += weight
         ends = size is None or int(corpus_file.fingerprint["sha256"], 16) % _GROUP_BYTES < weight
         if ends or filled > _TASK_BYTES:
             yield group

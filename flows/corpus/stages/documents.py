@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tallygram.command.errors import InputError
 from tallygram.command.runner import Runner, in_batches
@@ -23,6 +23,7 @@ from tallygram.inputs.lines import ByteRange
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
 from tallygram.lm.scoring.scorer import Scorer
+from tallygram.tasks.corpus.clean.plan_outputs import InputShard
 from tallygram.tasks.corpus.read.document_blocks import (
     BlockReducer,
     DocumentBlock,
@@ -35,26 +36,29 @@ from tallygram.tasks.corpus.read.document_blocks import (
 )
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
 
+Label = TypeVar("Label")
+
 _WAVE_BYTES = 64 << 20  # of files, for each worker
 
 
 @dataclass(frozen=True)
 class Documents:
     corpus_files: list[CorpusFile]
-    blocks: list[DocumentBlock]
-    owners: list[int]  # for each block, its file's place in `corpus_files`
+    blocks_by_file: list[list[DocumentBlock]]
     skips: list[Skip]
     files_read: int = 0  # the others were in the cache
 
-    def blocks_by_file(self) -> list[list[DocumentBlock]]:
-        own: list[list[DocumentBlock]] = [[] for _ in self.corpus_files]
-        for owner, block in zip(self.owners, self.blocks, strict=True):
-            own[owner].append(block)
-        return own
+    @property
+    def blocks(self) -> list[DocumentBlock]:
+        return list(chain(*self.blocks_by_file))
 
-    def named(self, names: Sequence[str]) -> list[tuple[str, DocumentBlock]]:
-        """Pair each block with the name of its file."""
-        return [(names[n], block) for n, block in zip(self.owners, self.blocks, strict=True)]
+    def labelled(self, labels: Sequence[Label]) -> list[tuple[Label, DocumentBlock]]:
+        """Pair each block with the label of its file."""
+        by_file = zip(labels, self.blocks_by_file, strict=True)
+        return [(label, block) for label, blocks in by_file for block in blocks]
+
+    def shards(self, names: Sequence[str]) -> list[InputShard]:
+        return list(map(InputShard, names, self.corpus_files, self.blocks_by_file))
 
     def __len__(self) -> int:
         return sum(block.size for block in self.blocks)
@@ -138,12 +142,12 @@ def _read(
 
 
 def _numbered(corpus_files: list[CorpusFile], read: Sequence[ReadFile]) -> Documents:
-    documents = Documents(corpus_files, [], [], [])
+    documents = Documents(corpus_files, [], [])
     done = 0
-    for owner, (blocks, skips) in enumerate(read):
+    for blocks, skips in read:
+        documents.blocks_by_file.append([])
         for block in blocks:
-            documents.blocks.append(replace(block, documents_before=done))
-            documents.owners.append(owner)
+            documents.blocks_by_file[-1].append(replace(block, documents_before=done))
             done += block.size
         documents.skips.extend(skips)
     return documents
@@ -151,8 +155,7 @@ def _numbered(corpus_files: list[CorpusFile], read: Sequence[ReadFile]) -> Docum
 
 def _checked(documents: Documents, runner: Runner) -> Documents:
     if not len(documents):
-        raise InputError(
-            f"{called(documents.corpus_files)}: empty, so no documents; give one a line or row"
-        )
+        files = called(documents.corpus_files)
+        raise InputError(f"{files}: empty, so no documents; give one on each line or row")
     runner.warn(documents.warnings())
     return documents

@@ -12,7 +12,6 @@ from tallygram.command.runner import Runner, in_batches
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.items import ItemSearch
 from tallygram.flows.corpus.stages.documents import Documents, cached_documents
-from tallygram.flows.corpus.stages.writing import input_shards
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.skips import Skip, skip_warnings
 from tallygram.store.arrays import Array
@@ -68,7 +67,7 @@ def search_corpus(
     key = ["hits in all columns", texts_key, tokenizer.spec, items.order, items.min_words]
     documents = cached_documents(sources, reader, reducer, key, scratch, runner)
 
-    hits, shards = scratch / "hits", input_shards(names, documents)
+    hits, shards = scratch / "hits", documents.shards(names)
     batches = in_batches(shards, lambda shard: len(shard.blocks), _TASK_BLOCKS)
     runner.map("hits", partial(list_hits, items, hits), batches)
     files = [block.file_in(hits, ".parquet") for block in documents.blocks]

@@ -1,8 +1,7 @@
 """The last stages of every flow that writes documents out: as one file, or as shards."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +19,6 @@ from tallygram.store.shard_folders import Content, check_shard_folder, claim_sha
 from tallygram.store.table_files import draft_table
 from tallygram.tasks.corpus.clean.plan_outputs import (
     SOURCE_COLUMNS,
-    InputShard,
     OutputFile,
     added_names,
     column_types,
@@ -28,31 +26,43 @@ from tallygram.tasks.corpus.clean.plan_outputs import (
     plan_files,
     types_wanted,
 )
-from tallygram.tasks.corpus.clean.write_outputs import Fates, Writing, look_at_output, write_output
+from tallygram.tasks.corpus.clean.write_outputs import (
+    Decisions,
+    Writing,
+    look_at_output,
+    write_output,
+)
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 
-def input_shards(names: Sequence[str], documents: Documents) -> list[InputShard]:
-    each = zip(names, documents.corpus_files, documents.blocks_by_file(), strict=True)
-    return [InputShard(*shard) for shard in each]
-
-
-@contextmanager
-def writing_documents(
+def write_if_gates_hold(
     settings: DocumentOutputs,
     names: Sequence[str],
     documents: Documents,
-    fates: Fates,
+    decisions: Decisions,
     reasons: Sequence[Mapping[str, int]],
     runner: Runner,
-    table: Path | None = None,
-) -> Iterator[tuple[Division, dict[Path, Path]]]:
-    """Draft the outputs, and publish them once the block ends, with any `table` drafted in it."""
-    shards = input_shards(names, documents)
+    *,
+    figures: Mapping[str, Any] | None = None,
+    table: tuple[Path, pl.LazyFrame] | None = None,
+    before_publishing: Callable[[Division], None] | None = None,
+) -> Division:
+    """Write the documents and any `table` of the command's own, or nothing if a gate fails.
+
+    `figures` are what gates may judge beside the counts of documents.
+    """
+    dropped: Counter[str] = sum(map(Counter, reasons), Counter())
+    judged = division_figures(len(documents), dropped.total()) | dict(figures or {})
+    verdicts = judge_figures(settings.gate, judged)
+    withheld = not all(verdict.passed for verdict in verdicts) and bool(settings.output or table)
+    if withheld:
+        settings, table = replace(settings, output=None, dropped=None, output_format=None), None
+
+    shards = documents.shards(names)
     files = _with_types(plan_files(settings, shards), runner)
-    writing = Writing(fates, added_names([*fates.schema, *SOURCE_COLUMNS], shards))
+    writing = Writing(decisions, added_names([*decisions.schema, *SOURCE_COLUMNS], shards))
     outputs = [each for each in (settings.output, settings.dropped) if each]
-    tables = [table] if table else []
+    tables = [table[0]] if table else []
     folders = {file.output for file in files if file.name}
     for folder in folders:
         remove_dead_drafts(folder.absolute().parent)
@@ -65,7 +75,8 @@ def writing_documents(
         changed |= {f for f in folders if shard_names(f) != {*_shards_in(f, files)}}
 
         def shards_of(folder: Path) -> dict[str, Content]:
-            return {n: c for n in _shards_in(folder, files) if (c := contents[folder / n])}
+            found = {name: contents[folder / name] for name in _shards_in(folder, files)}
+            return {name: content for name, content in found.items() if content}
 
         with drafting_files(*(each for each in outputs if each in changed), *tables) as drafts:
             work = [
@@ -75,23 +86,31 @@ def writing_documents(
             ]
             written = runner.map("write", partial(write_output, writing), work)
             contents |= {each[0].path: new for each, new in zip(work, written, strict=True)}
-            used = {*fates.columns("dropped" if settings.dropped else "kept")}
-            shown = {k: v for k, v in writing.names.items() if k in used or k not in fates.schema}
+            used = {*decisions.columns("dropped" if settings.dropped else "kept")}
+            shown = {
+                k: v for k, v in writing.names.items() if k in used or k not in decisions.schema
+            }
             division = Division(
                 read=len(documents),
-                dropped=dict(sorted(sum(map(Counter, reasons), Counter()).items())),
+                dropped=dict(sorted(dropped.items())),
                 files_read=documents.files_read,
                 files_written=sum(found is None for _, found in looks),
                 skips=documents.skips,
                 warnings=[*documents.warnings(), *output_warnings(files, shown)],
+                verdicts=verdicts,
+                withheld=withheld,
             )
-            yield division, drafts
+            if table:
+                runner.call("table", draft_table, table[1], table[0], drafts[table[0]])
+            if before_publishing:
+                before_publishing(division)
             for folder in folders & changed:
                 check_shard_folder(folder, checksums=True)
             for folder in folders & changed:
                 claim_shards(folder, shards_of(folder))
         for folder in folders:
             claim_shards(folder, shards_of(folder), only=True)
+    return division
 
 
 def _shards_in(folder: Path, files: Sequence[OutputFile]) -> list[str]:
@@ -103,37 +122,3 @@ def _with_types(files: list[OutputFile], runner: Runner) -> list[OutputFile]:
     found = runner.map("types", DocumentBlock.types, blocks)
     types = column_types(files, {b.folder: own for b, own in zip(blocks, found, strict=True)})
     return [replace(file, types=own) for file, own in zip(files, types, strict=True)]
-
-
-def write_if_gates_hold(
-    settings: DocumentOutputs,
-    names: Sequence[str],
-    documents: Documents,
-    fates: Fates,
-    reasons: Sequence[Mapping[str, int]],
-    runner: Runner,
-    *,
-    figures: Mapping[str, Any] | None = None,
-    table: tuple[Path, pl.LazyFrame] | None = None,
-    before_publishing: Callable[[Division], None] | None = None,
-) -> Division:
-    """Write the documents and any `table` of the command's own, or nothing if a gate fails.
-
-    `figures` are what gates may judge beside the counts of documents.
-    """
-    dropped = sum(map(Counter, reasons), Counter()).total()
-    judged = division_figures(len(documents), dropped) | dict(figures or {})
-    verdicts = judge_figures(settings.gate, judged)
-    passed = all(verdict.passed for verdict in verdicts)
-    withheld = not passed and bool(settings.output or table)
-    if withheld:
-        settings, table = replace(settings, output=None, dropped=None, output_format=None), None
-    target = table[0] if table else None
-    with writing_documents(settings, names, documents, fates, reasons, runner, target) as done:
-        division, drafts = done
-        division = replace(division, verdicts=verdicts, withheld=withheld)
-        if table:
-            runner.call("table", draft_table, table[1], table[0], drafts[table[0]])
-        if before_publishing:
-            before_publishing(division)
-    return division

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.corpus.ngram_index import ngram_starts
+from tallygram.corpus.ngram_index import first_places
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens, encode
 
@@ -30,7 +30,7 @@ class Bagger:
 
     def __call__(self, texts: pl.Series) -> Bags:
         tokens, _ = self.tokenizer.encode(texts)
-        each = [ngrams_of(tokens, n) for n in sorted({*self.lengths})]
+        each = [_ngrams_of(tokens, n) for n in sorted({*self.lengths})]
         keys = pl.concat([ngrams.words for ngrams in each])
         keys = hashed(keys, self.hash_size) if self.hash_size else keys
         places = keys.rank("dense").to_numpy().astype(np.int64) - 1
@@ -48,17 +48,18 @@ class Bagger:
         )
 
 
-def ngrams_of(tokens: Tokens, n: int) -> Tokens:
-    """Each text's n-grams, as its tokens."""
+def _ngrams_of(tokens: Tokens, n: int) -> Tokens:
+    """Give each text's n-grams as its tokens."""
     if n == 1:
         return tokens
-    starts, _ = ngram_starts(tokens.lengths, n)
+    counts = np.maximum(tokens.lengths - n + 1, 0)
+    starts, _ = first_places(tokens.lengths, counts)
     words = pl.DataFrame({str(i): tokens.words.gather(tokens.ids[starts + i]) for i in range(n)})
     spelled = words.select(pl.concat_str(pl.all(), separator=" ")).to_series()
-    return encode(spelled, np.maximum(tokens.lengths - n + 1, 0))
+    return encode(spelled, counts)
 
 
 def hashed(terms: pl.Series, size: int) -> pl.Series:
-    """The columns that scikit-learn's HashingVectorizer gives, on any machine."""
+    """Give the columns that scikit-learn's HashingVectorizer gives, on any machine."""
     hashes = np.fromiter(map(mmh3.hash, terms.to_list()), np.int64, len(terms))
     return pl.Series(np.abs(hashes) % size)

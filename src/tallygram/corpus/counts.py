@@ -39,7 +39,8 @@ class Counts:
         return {"kind": COUNTS, **facts, "parquet": parquet, "views": names_of(self._views)}
 
     def table(self, view: str) -> pl.DataFrame:
-        if view not in (names := names_of(self._views)):
+        names = names_of(self._views)
+        if view not in names:
             raise InputError(f"{self._folder} has no {view!r}; {suggestion(view, names)}")
         self._listing.verify()
         with connect_with(self._views, {}) as database, explained(f"reading {view}"):

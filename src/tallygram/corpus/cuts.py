@@ -24,8 +24,8 @@ def score_name(settings: FilterSettings) -> str:
 def decide(scores: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -> pl.DataFrame:
     """Add `bucket`, `bin`, and `dropped`: the first rule that fails, or null.
 
-    `cuts` has a row for each group, and a column for each of `percentiles`. Equal scores always
-    share their fate, so the result does not depend on the order of the rows.
+    `cuts` has a row for each group, and a column for each of `percentiles`. Equal scores stay
+    or go together, so the result does not depend on the order of the rows.
     """
     score, perplexity = pl.col("score"), pl.col("perplexity")
     # However many they are, documents that the model cannot give at all are never among the best.
@@ -58,7 +58,7 @@ def decide(scores: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -
 
 
 def histogram(tallies: pl.DataFrame, cuts: pl.DataFrame, settings: FilterSettings) -> pl.DataFrame:
-    """`grp, low, high, kept, dropped` for every bin, from counts by `grp`, `bin` and `dropped`."""
+    """Give `grp, low, high, kept, dropped` for each bin, from the tallies of documents."""
     low, high = (_scaled(pl.col(name), settings) for name in ("low", "high"))
     edges = [low + (high - low) * (pl.col("bin") + side) / BINS for side in (0, 1)]
     edges = edges if settings.general_model else [edge.exp() for edge in edges]
@@ -85,7 +85,7 @@ def spared_by_filter(settings: WholeRecords) -> pl.Expr:
 
 
 def cut_marks(group: Mapping[str, float], least: float, greatest: float) -> dict[str, float]:
-    """From a row of the view `cuts`, and the range of that group's scores.
+    """Give a histogram's marks, from a row of the view `cuts` and the range of its scores.
 
     An end of the kept scores is a cut only if some document lies beyond it.
     """

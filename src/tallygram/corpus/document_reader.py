@@ -29,7 +29,7 @@ class DocumentReader:
     any_ids: bool = False  # whether ids are only shown, so that a missing one is no fault
 
     def batches(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
-        """Frames of `line`, `text`, those `extras` that the file has, and perhaps `record`.
+        """Read frames of `line`, `text`, those `extras` that the file has, and perhaps `record`.
 
         For a cleaning command, they also say whether each document is `blank`, and whether it is a
         `separator`: a blank line of plain text.
@@ -45,7 +45,8 @@ class DocumentReader:
             return
         table = shard.open(self.reading)
         extras = {} if self.whole_files else self.extras
-        found = {name: own for name, wanted in extras.items() if (own := wanted.find(table))}
+        columns = {name: wanted.find(table) for name, wanted in extras.items()}
+        found = {name: column for name, column in columns.items() if column}
         whole = self.with_records or (self.all_columns and not isinstance(table, PlainText))
         read = table.whole_batches if whole else table.batches
         batches = read({"text": shard.column, **found})

@@ -58,7 +58,7 @@ def banding(threshold: float) -> tuple[int, int]:
 
 
 def band_keys(words: Hashes, lengths: Places, order: int, threshold: float) -> Hashes:
-    """By band and document. Two documents with a key in common are a candidate pair."""
+    """Give a key for each band and document. Two with a key in common are a candidate pair."""
     bands, width = banding(threshold)
     return _band_keys(*_shingles(words, lengths, order), bands, width, _FACTORS, _OFFSETS)
 
@@ -126,7 +126,7 @@ def _distinct(shingles: Hashes, sizes: Places) -> tuple[Hashes, Places]:
 
 @compiled
 def _similarity(first: Hashes, second: Hashes, threshold: float) -> float:
-    """Jaccard's, or 0 as soon as it cannot reach the threshold."""
+    """Give the Jaccard similarity, or 0 as soon as it cannot reach the threshold."""
     needed = threshold / (1 + threshold) * (len(first) + len(second)) - 1e-6
     shared = at_first = at_second = 0
     while at_first < len(first) and at_second < len(second):
@@ -151,7 +151,7 @@ def find_originals(
     similarities: NDArray[np.float64],
     threshold: float,
 ) -> int:
-    """For candidates `first` to `end`, the earliest kept one that is like each, or else -1.
+    """Find, for candidates `first` to `end`, the earliest kept one that is like each, or -1.
 
     By band and candidate, `heads` has the first member of its bucket or -1, and `links` the next
     kept member or 0. Returns how many kept candidates found no room in most of their buckets.

@@ -31,7 +31,7 @@ class NgramIndex:
 
     @classmethod
     def of(cls, ids: Ids, starts: Places, order: int) -> tuple["NgramIndex", Places]:
-        """The index of the n-grams that begin at `starts`, and each one's number in it."""
+        """Index the n-grams that begin at `starts`. Also returns each one's number."""
         for seed in count():
             hashes = _hashes(ids, order, seed)[starts]
             distinct, firsts, numbers = np.unique(hashes, return_index=True, return_inverse=True)
@@ -40,7 +40,7 @@ class NgramIndex:
         return cls(order, seed, ids, distinct, starts[firsts]), numbers
 
     def find(self, ids: Ids) -> tuple[Places, Places]:
-        """The places in `ids` at which an n-gram of the index begins, and its number."""
+        """Find the places in `ids` at which an n-gram of the index begins, and its number."""
         if len(ids) < self.order:
             return np.empty(0, np.int64), np.empty(0, np.int64)
         hashes = _hashes(ids, self.order, self.seed)
@@ -65,25 +65,20 @@ class NgramIndex:
         return places[rows[offsets == 0]], numbers[offsets == 0]
 
 
-def ngram_starts(lengths: Places, order: int) -> tuple[Places, Places]:
-    """Where each n-gram of texts with these lengths begins, and the number of its text."""
-    return first_places(lengths, np.maximum(lengths - order + 1, 0))
-
-
 def first_places(lengths: Places, counts: Places) -> tuple[Places, Places]:
-    """The places of each text's first `counts` words, and the number of their text."""
+    """List the places of each text's first `counts` words, and the number of their text."""
     texts = np.repeat(np.arange(len(lengths)), counts)
     offsets = (np.cumsum(lengths) - lengths) - (np.cumsum(counts) - counts)
     return np.arange(len(texts)) + offsets[texts], texts
 
 
 def covered_words(starts: Places, lengths: Places) -> Places:
-    """For each match, in rising order: its words that the next one does not cover."""
+    """Count, for each match in rising order, its words that the next one does not cover."""
     return np.minimum(np.diff(starts, append=starts[-1:] + lengths[-1:]), lengths)
 
 
 def _hashes(ids: Ids, order: int, seed: int) -> Hashes:
-    """Each pass joins the hashes of two shorter n-grams, which up to doubles their length."""
+    """Hash every n-gram. Each pass joins two shorter ones, and so up to doubles their length."""
     factors = iter(np.random.default_rng(seed).integers(2**63, size=64, dtype=np.uint64) * 2 + 1)
     hashes: Hashes = ids.astype(np.uint64) * next(factors)
     width = 1

@@ -47,12 +47,12 @@ DRIFT_METRICS = (
 
 class FilterKind(RunKind):
     name, title = "filter", "Filter"
-    template, section = "filter.html", "corpus.output.sections:filter_section"
+    template, section = "filter.html", "corpus.output.filter:filter_section"
 
 
 class DriftKind(RunKind):
     name, title = "drift", "Drift"
-    template, section = "drift.html", "corpus.output.sections:drift_section"
+    template, section = "drift.html", "corpus.output.drift:drift_section"
 
     def built_in_metrics(self) -> Sequence[Metric]:
         return DRIFT_METRICS

@@ -69,13 +69,10 @@ class VectorSet:
         space = "dense" if made["rank"] else "sparse"
         with self._database(resources) as database:
             if how.word is not None:
-                query, own = f"corpus/nearest_{space}_words", self._term_id(database, how.word)
+                what, own = "words", self._term_id(database, how.word)
             else:
-                query, own = (
-                    f"corpus/nearest_{space}_documents",
-                    self._ask_for_documents(database, how),
-                )
-            return frame_of(database, select(query), own=own, k=how.k)
+                what, own = "documents", self._ask_for_documents(database, how)
+            return frame_of(database, select(f"corpus/nearest_{space}_{what}"), own=own, k=how.k)
 
     def _term_id(self, database: Connection, word: str) -> int:
         if self._manifest["settings"]["hash_size"]:

@@ -9,11 +9,11 @@ from tallygram.corpus.ngram_index import covered_words
 from tallygram.corpus.settings.items import DecontaminateSettings
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.search_items import Items
-from tallygram.tasks.corpus.clean.write_outputs import Fates, reason_or_empty
+from tallygram.tasks.corpus.clean.write_outputs import Decisions, reason_or_empty
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 _MATCH = {"item": pl.String, "item_file": pl.String, "item_line": pl.Int64, "match": pl.String}
-FATES = {"dropped": pl.String, **_MATCH}
+DECISION_COLUMNS = {"dropped": pl.String, **_MATCH}
 # An instruction that all items share would otherwise list them all for every document.
 _MOST_ITEMS_AN_NGRAM = 100
 
@@ -66,11 +66,11 @@ class Matching:
     items: Items
     hits: Path
     matches: Path
-    fates: Fates
+    decisions: Decisions
 
 
 def decide_matches(plan: Matching, work: tuple[str, DocumentBlock]) -> dict[str, int]:
-    """Save the block's matches and fates. Returns the number dropped for each reason."""
+    """Save the block's matches and decisions. Returns the number dropped for each reason."""
     name, block = work
     hits = scan_parquet(block.file_in(plan.hits, ".parquet")).select("document", "line", "ngram")
     matches = _matches(plan.items, hits.unique()).sort("document", -pl.col("matched_ngrams"), "row")
@@ -78,7 +78,7 @@ def decide_matches(plan: Matching, work: tuple[str, DocumentBlock]) -> dict[str,
     save_parquet(listed, block.file_in(plan.matches, ".parquet"), fast=True)
     best = matches.unique("document", keep="first").with_columns(dropped=pl.lit("contaminated"))
     decided = block.rows().join(best, "document", "left", maintain_order="left")
-    return plan.fates.save(block, decided.with_columns(reason_or_empty(plan.settings)))
+    return plan.decisions.save(block, decided.with_columns(reason_or_empty(plan.settings)))
 
 
 def _matches(items: Items, hits: pl.LazyFrame) -> pl.DataFrame:

@@ -11,11 +11,10 @@ from tallygram.corpus.settings.cleaning import DedupSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, save_query, working_database
 from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
-from tallygram.tasks.corpus.clean.write_outputs import Fates, reason_or_empty
+from tallygram.tasks.corpus.clean.write_outputs import Decisions, reason_or_empty
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
-from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 
-FATES = {
+DECISION_COLUMNS = {
     "dropped": pl.String,
     "duplicate_of_file": pl.String,
     "duplicate_of_line": pl.Int64,
@@ -24,11 +23,10 @@ FATES = {
 NEAR_DUPLICATES = {"document": pl.Int64, "original": pl.Int64, "jaccard": pl.Float64}
 
 
-def hash_texts(batch: pl.DataFrame, folder: Path) -> dict[str, TokenBlock]:
+def hash_texts(batch: pl.DataFrame, folder: Path) -> None:
     digests = b"".join(map(xxhash.xxh3_128_digest, batch["text"].cast(pl.Binary).to_list()))
     high, low = np.frombuffer(digests, np.int64).reshape(-1, 2).T
     save_frame(folder / "hashes.bin", pl.DataFrame({"high": high, "low": low}))
-    return {}
 
 
 def list_documents(folder: Path, work: tuple[str, DocumentBlock]) -> tuple[Path, int]:
@@ -49,11 +47,13 @@ def find_copies(settings: DedupSettings, listed: Sequence[Path], target: Path) -
 
 
 def gather_duplicates(
-    settings: DedupSettings, listed: Sequence[Path], copies: Path, near: Path | None, folder: Path
+    settings: DedupSettings, listed: Sequence[Path], copies: Path, near: Path | None
 ) -> int:
-    """Save duplicates.parquet and any clusters.parquet. Returns the number of clusters."""
+    """Save duplicates.parquet and any clusters.parquet beside `copies`, and count the clusters."""
+    folder = copies.parent
     if near is None:
-        save_parquet(pl.DataFrame(schema=NEAR_DUPLICATES), near := folder / "none.parquet")
+        near = folder / "none.parquet"
+        save_parquet(pl.DataFrame(schema=NEAR_DUPLICATES), near)
     views = {"documents": listed, "copies": [copies], "near_duplicates": [near]}
     with working_database(settings, "gathering duplicates", views) as database:
         save_query(database, "corpus/duplicates", folder / "duplicates.parquet")
@@ -65,10 +65,10 @@ def gather_duplicates(
 
 
 def decide_duplicates(
-    settings: DedupSettings, folder: Path, fates: Fates, block: DocumentBlock
+    settings: DedupSettings, folder: Path, decisions: Decisions, block: DocumentBlock
 ) -> dict[str, int]:
     first, last = block.documents_before + 1, block.documents_before + block.size
     duplicates = scan_parquet(folder / "duplicates.parquet")
     own = duplicates.filter(pl.col("document").is_between(first, last))
     rows = block.rows().join(own.collect(), "document", "left", maintain_order="left")
-    return fates.save(block, rows.with_columns(reason_or_empty(settings)))
+    return decisions.save(block, rows.with_columns(reason_or_empty(settings)))

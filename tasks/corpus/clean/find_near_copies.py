@@ -18,7 +18,6 @@ from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.find_copies import NEAR_DUPLICATES, hash_texts
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
-from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.text.tokenizers import Tokenizer
 
 _KEYS_AT_ONCE = 5_000_000
@@ -43,7 +42,7 @@ class NearSearch:
 
     @property
     def parts(self) -> int:
-        """Of each band's keys, so that one part can be sorted in memory."""
+        """The parts into which a band's keys are cut, so that one can be sorted in memory."""
         return self.documents // _KEYS_AT_ONCE + 1
 
     def buckets_file(self, band: int, part: int) -> Path:
@@ -52,14 +51,14 @@ class NearSearch:
 
 def sign_documents(
     tokenizer: Tokenizer, order: int, threshold: float, batch: pl.DataFrame, folder: Path
-) -> dict[str, TokenBlock]:
+) -> None:
     tokens = tokenizer.encode_documents(batch["text"])
     spellings = tokens.words.cast(pl.Binary).to_list()
     words = np.fromiter(map(xxhash.xxh3_64_intdigest, spellings), np.uint64, len(spellings))
     save_arrays(folder / "words.bin", [words, tokens.ids, tokens.lengths])
     keys = band_keys(words[tokens.ids], tokens.lengths, order, threshold)
     save_arrays(folder / "bands.bin", list(keys))
-    return hash_texts(batch, folder)
+    hash_texts(batch, folder)
 
 
 def mark_copies(search: NearSearch, copies: Path) -> None:
@@ -71,7 +70,8 @@ def mark_copies(search: NearSearch, copies: Path) -> None:
 
 def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
     """Save the members of every bucket that has several, and the first member of each one's."""
-    (band, part), bits = work, np.uint64(search.documents.bit_length())
+    band, part = work
+    bits = np.uint64(search.documents.bit_length())
     is_first, some = load_array(search.folder / "firsts.bin", 0), []
     for block in search.blocks:
         keys, start = load_array(block.folder / "bands.bin", band), block.documents_before
@@ -92,7 +92,7 @@ def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
 
 
 def list_candidates(search: NearSearch) -> list[DocumentBlock]:
-    """Returns the blocks that have any."""
+    """Save which documents are candidates. Returns the blocks that have any."""
     is_candidate = np.zeros(search.documents, bool)
     for band, part in np.ndindex(search.bands, search.parts):
         is_candidate[load_array(search.buckets_file(band, part), 0)] = True
@@ -108,12 +108,13 @@ def gather_shingles(folder: Path, order: int, block: DocumentBlock) -> Path:
     words, ids, lengths = load_arrays(block.folder / "words.bin")
     chosen = load_array(block.file_in(folder / "chosen"), 0)
     sets = shingle_sets(words[ids[chosen.repeat(lengths)]], lengths[chosen], order)
-    save_arrays(path := block.file_in(folder / "shingles"), sets)
+    path = block.file_in(folder / "shingles")
+    save_arrays(path, sets)
     return path
 
 
 def verify_candidates(search: NearSearch, shingle_files: Sequence[Path]) -> tuple[Path, int]:
-    """The file of near duplicates, and how many documents lay in buckets that were full."""
+    """Save the near duplicates. Returns the file, and how many documents lay in full buckets."""
     candidates = load_array(search.folder / "candidates.bin", 0)
     count, crowded = len(candidates), 0
     originals, similarities = np.full(count, -1, np.int32), np.zeros(count)

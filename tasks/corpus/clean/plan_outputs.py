@@ -74,7 +74,7 @@ class OutputFile:
         return not holds_lines(self.format)
 
     def folder_columns(self, shard: InputShard) -> dict[str, str | None]:
-        """Those that this file's own folders do not give."""
+        """Give the shard's folder columns that this file's own folders do not give."""
         folders = {folder.partition("=")[0] for folder in self.path.parent.parts if "=" in folder}
         return {key: value for key, value in shard.folder_columns.items() if key not in folders}
 
@@ -87,12 +87,12 @@ def plan_files(settings: DocumentOutputs, shards: Sequence[InputShard]) -> list[
         elif output:
             format = str(format_in_name(output.name))
             files.append(OutputFile(side, output, "", format, shards, converted=True))
-    for file in (each for each in files if each.format.startswith("txt")):
-        for shard in (each for each in file.inputs if each.format != "txt"):
-            raise InputError(
-                f"{shard.file.source.name} has records, which plain text cannot hold; "
-                "write them as jsonl or parquet"
-            )
+    as_text = (shard for file in files if file.format.startswith("txt") for shard in file.inputs)
+    tables = [shard.file.source.name for shard in as_text if shard.format != "txt"]
+    if tables:
+        raise InputError(
+            f"{tables[0]} has records, which plain text cannot hold; write them as jsonl or parquet"
+        )
     return files
 
 
@@ -102,7 +102,7 @@ def types_wanted(files: Iterable[OutputFile]) -> list[DocumentBlock]:
 
 
 def column_types(files: Sequence[OutputFile], found: Mapping[Path, Types]) -> Iterator[Types]:
-    """For each file. Converted shards share theirs, so that they are read as one table."""
+    """Give each file's types. Converted shards share theirs, so that they are read as one table."""
 
     def of(some: Iterable[OutputFile]) -> Types:
         return common_types(found[block.folder] for block in types_wanted(some))
@@ -116,13 +116,14 @@ def column_types(files: Sequence[OutputFile], found: Mapping[Path, Types]) -> It
 
 
 def added_names(ours: Iterable[str], shards: Sequence[InputShard]) -> dict[str, str]:
-    """What our columns are called in the output, where they must never replace a user's."""
-    theirs = [{*shard.columns, *shard.folder_columns} for shard in shards]
-    # Rows that name their source already go on naming that, and so keep it along a job.
-    sourced = (
-        names - {*SOURCE_COLUMNS} if names >= {*SOURCE_COLUMNS} else names for names in theirs
-    )
-    taken = {name.casefold() for names in sourced for name in names}
+    """Name our columns in the output, where they must never replace a user's."""
+    taken: set[str] = set()
+    for shard in shards:
+        theirs = {*shard.columns, *shard.folder_columns}
+        # Rows that name their source already go on naming that, and so keep it along a job.
+        if theirs.issuperset(SOURCE_COLUMNS):
+            theirs.difference_update(SOURCE_COLUMNS)
+        taken.update(name.casefold() for name in theirs)
     names = {}
     for name in ours:
         names[name] = name
@@ -132,8 +133,9 @@ def added_names(ours: Iterable[str], shards: Sequence[InputShard]) -> dict[str, 
 
 
 def output_warnings(files: Sequence[OutputFile], names: Mapping[str, str]) -> Iterator[str]:
-    if mixed := [*{name: 0 for f in files for name, kind in f.types.items() if kind is None}]:
-        yield f"{some_of(mixed)}: the values share no type, and are kept as JSON text"
+    mixed = dict.fromkeys(name for f in files for name, kind in f.types.items() if kind is None)
+    if mixed:
+        yield f"{some_of(list(mixed))}: the values share no type, and are kept as JSON text"
     for name, written in names.items():
         if written != name:
             yield f"the input has a column {name!r}, so ours is called {written!r}"
@@ -162,7 +164,8 @@ def _shard_of(settings: DocumentOutputs, side: str, folder: Path, shard: InputSh
 def _distinct(files: list[OutputFile]) -> list[OutputFile]:
     first: dict[str, OutputFile] = {}
     for file in files:
-        if (other := first.setdefault(file.name, file)) is not file:
+        other = first.setdefault(file.name, file)
+        if other is not file:
             both = " and ".join(each.inputs[0].file.source.name for each in (other, file))
             raise InputError(f"{both} would both be written to {file.path}; rename or omit one")
     return files

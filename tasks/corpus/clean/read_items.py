@@ -65,7 +65,7 @@ def read_items(
 def _read_file(
     settings: ItemSearch, tokenizer: Tokenizer, source: Source
 ) -> tuple[Table, pl.DataFrame, pl.DataFrame]:
-    """Returns the table, its items' `line` and any `id`, and their texts."""
+    """Read a file of items. Returns the table, its items' `line` and any `id`, and their texts."""
     first, *more = settings.item_column or (None,)
     reading = replace(
         settings,
@@ -86,7 +86,7 @@ def _read_file(
         batch = checked_texts(table, column, batch)
         if id_column:
             batch = with_ids(table, batch, {"id": id_column})
-        items.append(batch.select(*(["id"] if id_column else []), "line"))
+        items.append(batch.select(["id", "line"] if id_column else "line"))
         for key, own in wanted.items():
             cells = batch.select("line", column=pl.lit(own), text=as_text(table, own, batch[key]))
             texts.append(cells if cells["text"].dtype == pl.String else cells.explode("text"))

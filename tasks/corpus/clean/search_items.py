@@ -19,7 +19,7 @@ from tallygram.corpus.record_texts import other_texts
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.plan_outputs import InputShard
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared
+from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
@@ -88,7 +88,7 @@ def index_items(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame) -> Arra
 
 def search_block(
     items: Items, tokenizer: Tokenizer, all_columns: bool, batch: pl.DataFrame, folder: Path
-) -> dict[str, Prepared]:
+) -> None:
     """Save its hits, and its first and last words, where a match may run on into another block."""
     tokens = tokenizer.encode_documents(batch["text"])
     ids, places = items.ids_of(tokens), np.repeat(np.arange(batch.height), tokens.lengths)
@@ -104,7 +104,6 @@ def search_block(
         ids, places = ids[ends], places[ends]
         ids[items.order] = _OTHER_WORD  # so that nothing matches across the words left out
     save_arrays(folder / "ends.bin", [ids, places])
-    return {}
 
 
 def has_words(block: DocumentBlock) -> bool:

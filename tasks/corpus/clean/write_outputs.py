@@ -1,7 +1,7 @@
 """Writing the kept or the dropped documents of some shards to a file that lacks them.
 
-A block's *fates* have a row for each of its documents. `dropped` is the reason, or null for one
-that is kept. All rows gain the columns before it, and dropped rows gain the rest too.
+A block's *decisions* have a row for each of its documents. `dropped` is its reason for going, or
+null if it is kept. All rows gain the columns before it, and dropped rows gain the rest too.
 """
 
 import tempfile
@@ -33,21 +33,21 @@ from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 
 @dataclass(frozen=True)
-class Fates:
+class Decisions:
     folder: Path
     schema: Mapping[str, type[pl.DataType]]
 
     def save(self, block: DocumentBlock, rows: pl.DataFrame) -> dict[str, int]:
-        """Returns the number dropped for each reason."""
-        fates = rows.select(pl.col(name).cast(kind) for name, kind in self.schema.items())
-        save_frame(block.file_in(self.folder), fates)
-        return dict(fates["dropped"].drop_nulls().value_counts().rows())
+        """Save a block's decisions. Returns the number dropped for each reason."""
+        decisions = rows.select(pl.col(name).cast(kind) for name, kind in self.schema.items())
+        save_frame(block.file_in(self.folder), decisions)
+        return dict(decisions["dropped"].drop_nulls().value_counts().rows())
 
     def of_side(self, block: DocumentBlock, side: str) -> tuple[pl.Series, pl.DataFrame]:
-        """Which of the documents are on it, and what those gain."""
-        fates = load_frame(block.file_in(self.folder))
-        chosen = fates["dropped"].is_null() == (side == "kept")
-        return chosen, fates.filter(chosen).select(self.columns(side))
+        """Say which documents are on this side, kept or dropped, and what those gain."""
+        decisions = load_frame(block.file_in(self.folder))
+        chosen = decisions["dropped"].is_null() == (side == "kept")
+        return chosen, decisions.filter(chosen).select(self.columns(side))
 
     def columns(self, side: str) -> list[str]:
         names = [*self.schema]
@@ -56,33 +56,30 @@ class Fates:
 
 @dataclass(frozen=True)
 class Writing:
-    fates: Fates
+    decisions: Decisions
     names: Mapping[str, str]  # of our columns in the output
 
 
 def look_at_output(writing: Writing, file: OutputFile) -> tuple[Path, Content | None]:
-    """The cache's entry for what is to be written, and the file's content if it is that already."""
+    """Find the cache's entry for what is to be written, and the file's content if it is that."""
     parts = []
     for shard in file.inputs:
         for block in shard.blocks:
-            chosen, added = writing.fates.of_side(block, file.side)
+            chosen, added = writing.decisions.of_side(block, file.side)
             decided = added.hash_rows() if added.width else pl.Series([], dtype=pl.UInt64)
-            fates = checksum(chosen.to_numpy().tobytes() + decided.to_numpy().tobytes())
-            parts.append([shard.name, file.folder_columns(shard), block.folder.parts[-2:], fates])
+            decisions = checksum(chosen.to_numpy().tobytes() + decided.to_numpy().tobytes())
+            parts.append(
+                [shard.name, file.folder_columns(shard), block.folder.parts[-2:], decisions]
+            )
     hashes = [shard.file.fingerprint["sha256"] for shard in file.inputs]
-    layout = [
-        hashes,
-        file.side,
-        file.format,
-        file.codec,
-        repr(file.types),
-        [*writing.names.items()],
-    ]
-    entry = cache_entry("written", layout, parts)
+    layout = [file.side, file.format, file.codec, repr(file.types), [*writing.names.items()]]
+    entry = cache_entry("written", [hashes, *layout], parts)
     note = finished_note(entry)
-    with suppress(FileNotFoundError):
-        if note and (found := Content.of(file.path)).checksum == note["file"]:
-            return entry, found
+    if note:
+        with suppress(FileNotFoundError):
+            found = Content.of(file.path)
+            if found.checksum == note["file"]:
+                return entry, found
     return entry, None
 
 
@@ -101,14 +98,14 @@ def write_output(writing: Writing, work: tuple[OutputFile, Path, Content | None,
         frames = _untouched_rows(writing, file, file.original)
     write_documents(frames, file.format, file.codec, file.path, draft)
     forget_entry(entry)
-    note_draft = Path(tempfile.mkdtemp(dir=writing.fates.folder))
+    note_draft = Path(tempfile.mkdtemp(dir=writing.decisions.folder))
     content = Content.of(draft)
     install(note_draft, entry, {"file": content.checksum})
     return content
 
 
 def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
-    """A table has at least one, which gives it its columns."""
+    """Yield the file's rows. A table begins with an empty frame, which gives it its columns."""
     empty = as_table(pl.Series([], dtype=pl.String), file.types)
     empty = empty.with_columns(_no_gains(writing, file).drop(empty.columns, strict=False))
     # pandas leaves the cell above its index empty.
@@ -136,13 +133,15 @@ def _frames(writing: Writing, file: OutputFile) -> Iterator[pl.DataFrame]:
                 refuse_unfit_columns(records.dtype.to_schema(), file.path)
                 refuse_lost_numbers(records.struct.unnest(), file.path)
             lines = as_json_lines(records, gains.drop(sourced))
-            if sourced and not (named := lines.str.contains(f'"{sourced[0]}"\\s*:')).all():
-                lines = lines.zip_with(named, as_json_lines(records, gains))
+            if sourced:
+                named = lines.str.contains(f'"{sourced[0]}"\\s*:')
+                if not named.all():
+                    lines = lines.zip_with(named, as_json_lines(records, gains))
             yield lines.to_frame()
 
 
 def _untouched_rows(writing: Writing, file: OutputFile, original: ParquetTable) -> Iterator[Any]:
-    """Parquet is copied from its input, and not from the cache, so that its types stay exact."""
+    """Copy Parquet rows from the input, and not from the cache, so that their types stay exact."""
     own = [
         (block.rows()["line"].filter(chosen), gains)
         for _, block, chosen, gains in _gains(writing, file)
@@ -161,7 +160,7 @@ def _untouched_rows(writing: Writing, file: OutputFile, original: ParquetTable) 
 
 def _no_gains(writing: Writing, file: OutputFile) -> pl.DataFrame:
     folders = {key: pl.String for shard in file.inputs for key in file.folder_columns(shard)}
-    kinds = {name: writing.fates.schema[name] for name in writing.fates.columns(file.side)}
+    kinds = {name: writing.decisions.schema[name] for name in writing.decisions.columns(file.side)}
     kinds |= dict(zip(SOURCE_COLUMNS, (pl.String, pl.Int64), strict=True))
     ours = {writing.names[name]: kind for name, kind in kinds.items() if name in writing.names}
     return pl.DataFrame(schema=folders | ours)
@@ -170,20 +169,20 @@ def _no_gains(writing: Writing, file: OutputFile) -> pl.DataFrame:
 def _gains(
     writing: Writing, file: OutputFile
 ) -> Iterator[tuple[InputShard, DocumentBlock, pl.Series, pl.DataFrame]]:
-    """For each block with rows in the file: which those are, and the columns that they gain."""
+    """Yield each block with rows in the file, which those are, and the columns that they gain."""
     for shard in file.inputs:
         folders = {k: pl.lit(v, pl.String) for k, v in file.folder_columns(shard).items()}
         for block in shard.blocks:
-            chosen, fates = writing.fates.of_side(block, file.side)
+            chosen, decisions = writing.decisions.of_side(block, file.side)
             if not chosen.any():
                 continue
             source = pl.lit(shard.name), pl.col("line").cast(pl.Int64)
-            ours = fates.to_dict() | dict(zip(SOURCE_COLUMNS, source, strict=True))
+            ours = decisions.to_dict() | dict(zip(SOURCE_COLUMNS, source, strict=True))
             named = {writing.names[name]: ours[name] for name in ours if name in writing.names}
             yield shard, block, chosen, block.rows().filter(chosen).select(**folders, **named)
 
 
 def reason_or_empty(settings: WholeRecords) -> pl.Expr:
-    """`dropped`, for a command that finds no fault in a blank document unless it is told to."""
+    """Give `dropped` the reason `empty` for a blank document, if --textless says to drop those."""
     unwanted = pl.col("blank") & (settings.textless == "drop")
     return pl.when(unwanted).then(pl.lit("empty")).otherwise("dropped").alias("dropped")

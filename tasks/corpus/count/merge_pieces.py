@@ -26,7 +26,7 @@ _BYTES_A_ROW = 300
 
 
 def merge_pieces(settings: CountSettings, counted: Counted, tables: Path) -> list[int]:
-    """Returns the rows of each order."""
+    """Write the count table's files. Returns the number of rows of each order."""
     folder = tables / "counts"
     folder.mkdir()
     sharing = Counter(source for _, facts in counted for source in facts["sources"]["source"])
@@ -53,10 +53,8 @@ def _add_up(
 ) -> None:
     query, least = select(f"corpus/count/merge_{settings.documents}"), {}
     if settings.min_count > 1:
-        query, least = (
-            select("corpus/count/frequent").format(merged=query),
-            {"least": settings.min_count},
-        )
+        query = select("corpus/count/frequent").format(merged=query)
+        least = {"least": settings.min_count}
     views = {"as_counted" if spellings else "pieces": [piece.counts for piece, _ in counted]}
     with working_database(settings, "merging the counts", views) as database:
         if spellings:

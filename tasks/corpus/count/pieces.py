@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tallygram.command.runner import in_batches
+from tallygram.corpus.ngram_counter import (
+    CountedText,
+    count_ngrams,
+)
 from tallygram.corpus.settings.counting import CountSettings
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.store.cache_entries import read_note, write_note
-from tallygram.store.files import file_checksum, key_of
-from tallygram.store.table_files import save_parquet
+from tallygram.store.files import file_checksum, key_of, replacing
+from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.read.record_sources import record_sources
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
@@ -37,20 +44,19 @@ class Piece:
         return sum(block.windows for block in self.blocks)
 
     def facts(self) -> dict[str, Any] | None:
-        """Its `rows` of each order and its `sources`, unless it is uncounted or damaged."""
+        """Read its `rows` of each order and its `sources`, unless it is uncounted or damaged."""
         if not self.counts.exists():
             return None
         return read_note(self.counts.with_suffix(".json"), file_checksum(self.counts))
-
-    def save_facts(self, facts: dict[str, Any]) -> None:
-        write_note(self.counts.with_suffix(".json"), file_checksum(self.counts), facts)
 
 
 def pieces_of(
     settings: CountSettings, corpus_file: CorpusFile, blocks: Sequence[TokenBlock], scratch: Path
 ) -> Iterator[Piece]:
     name = corpus_file.source.name
-    source = None if settings.column else name if settings.by else "all"
+    source = None
+    if not settings.column:
+        source = name if settings.by else "all"
     plain = corpus_file.shards[0].format == PlainText.__name__
     how: list[Any] = [source, settings.order, settings.column]
     how.append(settings.documents == "files" and name)
@@ -80,3 +86,53 @@ def read_sources(settings: CountSettings, work: tuple[CorpusFile, Path]) -> None
         for rows in record_sources(settings, shard)
     ]
     save_parquet(pl.concat(parts).cast({"source": pl.String, "line": pl.Int64}), target)
+
+
+def count_pieces(settings: CountSettings, pieces: Sequence[Piece]) -> list[dict[str, Any]]:
+    """Count each piece into the cache. Returns their facts."""
+    return [_count(settings, piece) for piece in pieces]
+
+
+def _count(settings: CountSettings, piece: Piece) -> dict[str, Any]:
+    text, sources = _read(piece)
+    rows = [0] * settings.order
+    with replacing(piece.counts) as draft:
+        writer = None
+        for table in count_ngrams(text, range(1, settings.order + 1)):
+            rows[table["n"][0].as_py() - 1] += len(table)
+            if settings.documents == "files":
+                name = pa.scalar(piece.file, pa.large_string())
+                table = table.append_column("file", pa.repeat(name, len(table)))
+            writer = writer or pq.ParquetWriter(
+                draft,
+                table.schema,
+                compression="lz4",
+                use_dictionary=["source", "n", "count", "documents", "file"],
+                write_statistics=["source", "n"],
+                store_schema=False,
+            )
+            writer.write_table(table)
+        assert writer is not None  # no piece is empty
+        writer.close()
+    facts = {"rows": rows, "sources": sources.to_dict(as_series=False)}
+    write_note(piece.counts.with_suffix(".json"), file_checksum(piece.counts), facts)
+    return facts
+
+
+def _read(piece: Piece) -> tuple[CountedText, pl.DataFrame]:
+    """Load the piece's text, and add up each source's words and documents."""
+    blocks = [block.load() for block in piece.blocks]
+    lengths = np.concatenate([block.tokens.lengths for block in blocks])
+    lines = np.concatenate([block.lines for block in blocks])
+    sentences = pl.DataFrame({"line": lines, "words": lengths}).cast(pl.Int64)
+    if piece.source is None:
+        own = scan_parquet(piece.sources_by_line).filter(pl.col("line").is_between(*lines[[0, -1]]))
+        sentences = sentences.join(own.collect(), "line", "left", maintain_order="left")
+    elif piece.by_file:
+        sentences = sentences.with_columns(source=piece.blocks[0].with_files(sentences)["file"])
+    else:
+        sentences = sentences.with_columns(source=pl.lit(piece.source))
+    document = pl.int_range(pl.len()) if piece.is_prose else pl.col("line").rle_id()
+    sentences = sentences.with_columns(document=document)
+    sources = sentences.group_by("source").agg(pl.sum("words"), documents=pl.n_unique("document"))
+    return CountedText.of([block.tokens for block in blocks], sentences), sources.sort("source")

@@ -17,20 +17,17 @@ from tallygram.store.table_files import load_frame, save_frame, scan_parquet
 from tallygram.tasks.corpus.explore.low_rank import matrix_arrays, write_vectors
 from tallygram.tasks.corpus.explore.weigh_terms import VectorPlan, count_terms
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
-from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.text.tokens import Tokens
 
 # For each word: gensim's two matrices and our wider copies, and its place in the Huffman tree.
 _BYTES_A_DIMENSION, _BYTES_A_WORD = 24, 1000
 
 
-def count_and_keep_tokens(
-    bagger: Bagger, batch: pl.DataFrame, folder: Path
-) -> dict[str, TokenBlock]:
+def count_and_keep_tokens(bagger: Bagger, batch: pl.DataFrame, folder: Path) -> None:
     tokens, _ = bagger.tokenizer.encode(batch["text"])
     save_frame(folder / "words.bin", tokens.words.to_frame())
     save_arrays(folder / "tokens.bin", [tokens.ids, tokens.lengths])
-    return count_terms(bagger, batch, folder)
+    count_terms(bagger, batch, folder)
 
 
 @dataclass

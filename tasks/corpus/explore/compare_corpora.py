@@ -8,7 +8,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.command.imports import require_package
-from tallygram.corpus.bags import ngrams_of
+from tallygram.corpus.ngram_counter import CountedText, count_ngrams
 from tallygram.corpus.settings.drift import DriftSettings
 from tallygram.inputs.sources import Source, find_sources, fresh_sources
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
@@ -18,7 +18,7 @@ from tallygram.lm.settings.neural import short_name
 from tallygram.sql.engine import Connection, select
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.arrays import load_array, save_arrays
-from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.store.table_files import load_frame, save_frame, save_parquet
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared, block_to_score
 from tallygram.text.tokenizers import tokenizer_of
 
@@ -32,19 +32,19 @@ _SCORES = {
     "log10_prob": pl.Float64,
     "perplexity": pl.Float64,
 }
+_COUNTS = {"n": pl.Int32, "ngram": pl.String, "count": pl.Int64}
 _PAIR = ["baseline", "corpus"]
 
 
-def count_ngrams(
+def measure_block(
     settings: DriftSettings, scorer: Scorer | None, batch: pl.DataFrame, folder: Path
 ) -> dict[str, Prepared]:
+    """Save its n-grams' counts and its documents' lengths, and prepare it for any model."""
     tokens, _ = tokenizer_of(vars(settings)).encode(batch["text"])
-    frames = []
-    for n in {1, *settings.ngrams}:
-        ngrams = ngrams_of(tokens, n)
-        counts = np.bincount(ngrams.ids, minlength=len(ngrams.words))
-        frames.append(pl.select(n=n, ngram=ngrams.words, count=counts).filter(counts > 0))
-    save_parquet(pl.concat(frames), folder / "ngrams.parquet", fast=True)
+    documents = pl.select(document=pl.int_range(batch.height), source=pl.lit(""))
+    tables = count_ngrams(CountedText.of([tokens], documents), {1, *settings.ngrams})
+    counts = [pl.DataFrame(table.select([*_COUNTS])) for table in tables]
+    save_frame(folder / "ngrams.bin", pl.concat([pl.DataFrame(schema=_COUNTS), *counts]))
     save_arrays(folder / "lengths.bin", [tokens.lengths])
     prose = batch["is_prose"].any()
     block = scorer and block_to_score(batch["text"], scorer, folder / "text.bin", prose=prose)
@@ -59,17 +59,17 @@ def label_block(score_files: dict[Path, Path], owned: tuple[int, DocumentBlock])
     rows = block.rows().select("document", corpus=corpus, length=lengths.set(lengths == 0, None))
     rows = rows.join(scores.select(*_SCORES), on="document", how="left")
     save_parquet(rows, block.folder / "measures.parquet", fast=True)
-    counts = scan_parquet(block.folder / "ngrams.parquet").with_columns(corpus=corpus)
-    save_parquet(counts.collect(), block.folder / "counts.parquet", fast=True)
+    counts = load_frame(block.folder / "ngrams.bin").with_columns(corpus=corpus)
+    save_parquet(counts, block.folder / "block_counts.parquet", fast=True)
 
 
 def compare_corpora(
     settings: DriftSettings, names: list[str], blocks: Sequence[DocumentBlock]
 ) -> dict[str, pl.DataFrame]:
-    """The run's tables, by their names."""
+    """Make the run's tables, by their names."""
     files = {
-        view: [block.folder / f"{name}.parquet" for block in blocks]
-        for view, name in (("block_counts", "counts"), ("measures", "measures"))
+        view: [block.folder / f"{view}.parquet" for block in blocks]
+        for view in ("block_counts", "measures")
     }
     with working_database(settings, "comparing the corpora", files) as database:
         database.execute(f"create table counts as\n{select('corpus/corpus_ngrams')}")
@@ -93,7 +93,8 @@ def compare_corpora(
 
 def _refuse_unusable(settings: DriftSettings, names: list[str], corpora: pl.DataFrame) -> None:
     filled = set(corpora.filter(pl.col("words") > 0)["corpus"])
-    if wordless := [name for number, name in enumerate(names) if number not in filled]:
+    wordless = [name for number, name in enumerate(names) if number not in filled]
+    if wordless:
         raise InputError(
             f"there are no words to compare in {some_of(wordless)}; check the files and "
             "--text-column, or leave them out"
@@ -145,7 +146,8 @@ def find_corpora(settings: DriftSettings, spool: Path) -> dict[str, list[Source]
     if not 2 <= len(named) <= _MOST_CORPORA:
         raise InputError(f"there are {len(named):,} corpora; give from 2 to {_MOST_CORPORA:,}")
     names = pl.Series([name for name, _ in named])
-    if twice := names.filter(names.is_duplicated()).unique().to_list():
+    twice = names.filter(names.is_duplicated()).unique().to_list()
+    if twice:
         raise InputError(f"two corpora are called {some_of(twice)}; name each, as NAME=INPUT")
     if len(named) > 2:
         require_package("scipy", "clustering three or more corpora")
@@ -163,7 +165,7 @@ def drift_signature(settings: DriftSettings, scorer: Scorer | None, has_prose: b
 
 
 def metric_rows(settings: DriftSettings, found: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    """Each corpus against the first, as the rows that gates and `history` read."""
+    """List each corpus against the first, in the rows that gates and `history` read."""
     names, sizes = found["corpora"]["corpus"], found["corpora"].select("corpus", n="documents")
     pairs = found["drift"].filter(baseline=names[0]).drop("baseline")
     rows = pairs.unpivot(index="corpus", variable_name="metric").drop_nulls("value")

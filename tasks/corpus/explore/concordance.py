@@ -31,7 +31,7 @@ _CHARACTERS_AT_ONCE = 1 << 20
 def quote_shards(
     settings: FindSettings, tokenizer: Tokenizer, phrases: pl.Series, batch: Sequence[Found]
 ) -> list[Path]:
-    """Saves each shard's concordance lines."""
+    """Save each shard's concordance lines."""
     paths = [found.matches.with_suffix(".quoted") for found in batch]
     for found, path in zip(batch, paths, strict=True):
         rows = _quoted(settings, tokenizer, found)
@@ -57,7 +57,8 @@ def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.Da
     sentences = sentences.with_columns(nth=pl.int_range(pl.len()).over("line"))
     places = matches.group_by("line", "nth").agg("start", "length")
     sentences = sentences.join(places, on=["line", "nth"], maintain_order="left")
-    quoting, quotes = _quotes(sentences, tokenizer, settings.context, line_ends is not None), []
+    quoting = _quotes(sentences, tokenizer, settings.context, line_ends is not None)
+    quotes = []
     while some := [*islice(quoting, _QUOTES_AT_ONCE)]:
         quotes.append(pl.DataFrame(some, _QUOTE, orient="row"))
     if sum(map(len, quotes)) != matches.height:
@@ -74,7 +75,7 @@ def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.Da
 def _quotes(
     sentences: pl.DataFrame, tokenizer: Tokenizer, context: int, wrapped: bool
 ) -> Iterator[tuple[str, str, str, int]]:
-    """Each match's left, itself, its right, and if `wrapped` the visible characters before it."""
+    """Yield each match between its contexts, and if `wrapped` the visible characters before it."""
     rows = sentences.select("text", "before", "start", "length").iter_rows()
     for (text, before, starts, lengths), spans in zip(
         rows, _spans(sentences["text"], tokenizer), strict=True
@@ -106,7 +107,7 @@ def _visible_size(text: str) -> int:
 def _sentences_on(
     lines: pl.Series, shard: Shard, settings: FindSettings
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """The sentences that begin on these lines, and for wrapped prose where each line ends.
+    """Read the sentences that begin on these lines, and for wrapped prose where each line ends.
 
     Unwrapping changes only white space, so places are counted in the other, visible characters.
     """

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -27,21 +26,22 @@ def reduce_rank(
 ) -> list[float]:
     """Write the vectors, and return the singular values."""
     terms = scan_parquet(plan.file("terms")).select("term_id", "term").collect()
-    if rank > (most := min(terms.height, sum(block.size for block in blocks))):
+    most = min(terms.height, sum(block.size for block in blocks))
+    if rank > most:
         raise InputError(
             f"--rank {rank} is more than the documents or the terms; it can be at most {most:,}"
         )
-    spare = (plan.settings.memory or default_memory()) * 3 // 4 - bytes_needed(terms.height, rank)
+    # For the Lanczos basis, ARPACK's copy of it, and the result.
+    needed = 8 * terms.height * (2 * min(_basis(rank), terms.height) + rank)
+    spare = (plan.settings.memory or default_memory()) * 3 // 4 - needed
     if spare < 0:
         raise InputError(
-            f"--rank {rank} on {terms.height:,} terms takes about "
-            f"{bytes_needed(terms.height, rank) / 0.75e6:,.0f} MB; raise --memory, or keep fewer "
-            "terms with --min-documents or --max-vocab"
+            f"--rank {rank} on {terms.height:,} terms takes about {needed / 0.75e6:,.0f} MB; "
+            "raise --memory, or keep fewer terms with --min-documents or --max-vocab"
         )
     for number, block in enumerate(blocks):
-        save_arrays(
-            block.folder / "matrix.bin", matrix_arrays(plan, number, block, terms["term_id"])
-        )
+        arrays = matrix_arrays(plan, number, block, terms["term_id"])
+        save_arrays(block.folder / "matrix.bin", arrays)
 
     def read(number: int) -> Any:
         arrays = load_arrays(blocks[number].folder / "matrix.bin")
@@ -64,7 +64,7 @@ def reduce_rank(
 def write_vectors(
     plan: VectorPlan, terms: pl.DataFrame, words: Array, documents: Iterable[Array]
 ) -> None:
-    """`documents` has each block's vectors."""
+    """Write the words' vectors, and those of each block's `documents`."""
     for number, vectors in enumerate(documents):
         named = scan_parquet(plan.file("documents", number)).select("document", "id").collect()
         rows = named.with_columns(vector=pl.Series(vectors))
@@ -75,7 +75,7 @@ def write_vectors(
 def matrix_arrays(
     plan: VectorPlan, number: int, block: DocumentBlock, term_ids: pl.Series
 ) -> list[Array]:
-    """A block's weights, as a CSR matrix takes them."""
+    """Load a block's weights, as a CSR matrix takes them."""
     cells = scan_parquet(plan.file("cells", number)).collect()
     weights = cells["weight" if "weight" in cells else "count"].cast(pl.Float64).to_numpy()
     columns = term_ids.to_numpy().searchsorted(cells["term_id"].to_numpy())
@@ -84,19 +84,12 @@ def matrix_arrays(
     return [weights, columns.astype(np.int32), bounds.astype(np.int32)]
 
 
-Floats = NDArray[np.float64]
-Blocks = Callable[[], Iterable[Any]]
+def truncated_svd(
+    blocks: Callable[[], Iterable[Any]], columns: int, rank: int
+) -> tuple[Array, Array]:
+    """Find the largest singular values, and V, from X'X. X comes in blocks of rows, never whole."""
 
-
-def bytes_needed(columns: int, rank: int) -> int:
-    """For the Lanczos basis, ARPACK's copy of it, and the result."""
-    return 8 * columns * (2 * min(_basis(rank), columns) + rank)
-
-
-def truncated_svd(blocks: Blocks, columns: int, rank: int) -> tuple[Floats, Floats]:
-    """The largest singular values, and V, from the eigenvectors of X'X."""
-
-    def gram_times(vectors: Floats) -> Any:
+    def gram_times(vectors: Array) -> Any:
         return sum(block.T @ (block @ vectors) for block in blocks())
 
     if columns <= 2 * _basis(rank):

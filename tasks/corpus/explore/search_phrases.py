@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
@@ -23,12 +24,14 @@ from tallygram.text.tokenizers import CharacterTokenizer, Tokenizer, WhitespaceT
 
 # Stands for an asterisk that is meant as one. No text file can hold it.
 _ESCAPED = "\0"
+SHOWN_MATCHES = 20
 
 
 def read_phrases(settings: FindSettings, tokenizer: Tokenizer, scratch: Path) -> dict[str, Pattern]:
-    """By each distinct phrase, its tokens."""
+    """Read the distinct phrases, and cut each as the corpus is cut."""
     origins = dict.fromkeys(settings.phrase, "--phrase")
-    for source in find_sources([settings.phrases], scratch) if settings.phrases else ():
+    sources = find_sources([settings.phrases], scratch) if settings.phrases else []
+    for source in sources:
         for block in read_blocks(source, settings.encoding):
             for line, text in enumerate(block.lines(), block.first_line):
                 if text.strip():
@@ -67,9 +70,6 @@ def _cut_between_wildcards(marked: pl.Series, tokenizer: Tokenizer) -> list[list
         [token for _ in range(count) for token in (None, *next(cut))][1:]
         for count in pieces.list.len()
     ]
-
-
-SHOWN_MATCHES = 20
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def search_shards(
 
 
 def shards_to_quote(settings: FindSettings, found: Sequence[Found]) -> Iterator[Found]:
-    """Those with matches that will be written or shown."""
+    """Yield those with matches that will be written or shown."""
     before = 0
     for each in found:
         if each.count and (settings.output or before < SHOWN_MATCHES):
@@ -126,7 +126,7 @@ def shards_to_quote(settings: FindSettings, found: Sequence[Found]) -> Iterator[
 def words_by_source(
     settings: FindSettings, corpus_files: Sequence[CorpusFile], found: Sequence[Found]
 ) -> pl.DataFrame:
-    """An empty file has no shard to search, but is a source all the same."""
+    """Add up each source's words. An empty file has no shard, but is a source all the same."""
     names = [each.source.name for each in corpus_files if settings.by == "file"]
     files = pl.DataFrame({"source": names, "words": [0] * len(names)}, found[0].words.schema)
     words = pl.concat([files, *(each.words for each in found)])
@@ -141,12 +141,13 @@ def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> 
         lines, found = loaded.lines, trie.find(loaded.tokens)
         sentences = found["sentence"].to_numpy()
         own = lines[sentences]
-        nth = sentences - lines.searchsorted(own) + (own == last_line) * on_last_line
+        nth = sentences - lines.searchsorted(own) + np.where(own == last_line, on_last_line, 0)
         matches.append(found.drop("sentence").with_columns(line=own, nth=nth))
         sizes.append(pl.DataFrame({"line": lines, "words": loaded.tokens.lengths}))
         # The sentences that begin on one line of prose may lie in two blocks.
-        on_last_line = (lines[-1] == last_line) * on_last_line + int((lines == lines[-1]).sum())
-        last_line = lines[-1]
+        if lines[-1] != last_line:
+            last_line, on_last_line = lines[-1], 0
+        on_last_line += int((lines == last_line).sum())
 
     if searched.blocks[0].group:
         yield from _by_member(settings, searched, sizes[0], matches[0])
@@ -160,7 +161,7 @@ def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> 
 def _by_member(
     settings: FindSettings, searched: ShardTokens, sizes: pl.DataFrame, matches: pl.DataFrame
 ) -> Iterator[Found]:
-    """Each of a group's files that may be quoted, and then the other matches and all the words."""
+    """Yield each file of a group that may be quoted, and then the other matches and all words."""
     [block], files = searched.blocks, searched.corpus_files
     words = block.with_files(sizes).group_by(source="file").agg(pl.sum("words"))
     rows = block.with_files(matches).select(*matches.columns, source="file")
@@ -187,7 +188,7 @@ def _found(
 def _with_sources(
     settings: FindSettings, shard: Shard, sizes: pl.DataFrame, matches: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each source's words, and the matches with their source."""
+    """Count each source's words, and give the matches their source."""
     if settings.by == "file":
         source = pl.lit(shard.source.name).alias("source")
         return sizes.select(source, pl.sum("words")), matches.with_columns(source)

@@ -10,6 +10,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.corpus.bags import Bagger
+from tallygram.corpus.ngram_counter import narrowed
 from tallygram.corpus.settings.vectors import VectorsSettings
 from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import find_sources
@@ -20,7 +21,6 @@ from tallygram.sql.working import frame_of, save_query, working_database
 from tallygram.store.arrays import load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
-from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.text.tokenizers import Tokenizer
 
 
@@ -38,7 +38,7 @@ class VectorPlan:
         return self.tables / table / f"{block:06d}.parquet"
 
 
-def count_terms(bagger: Bagger, batch: pl.DataFrame, folder: Path) -> dict[str, TokenBlock]:
+def count_terms(bagger: Bagger, batch: pl.DataFrame, folder: Path) -> None:
     bags = bagger(batch["text"])
     totals = bags.terms.to_frame().with_columns(
         count=np.bincount(bags.columns, bags.counts, len(bags.terms)).astype(np.int64),
@@ -47,9 +47,7 @@ def count_terms(bagger: Bagger, batch: pl.DataFrame, folder: Path) -> dict[str, 
     save_parquet(totals, folder / "terms.parquet", fast=True)
     # Every block waits on disk for the merge, so a cell takes some 3 bytes there and not 12.
     cells = np.bincount(bags.rows, minlength=batch.height), bags.columns, bags.counts
-    narrow = [array.astype(np.min_scalar_type(array.max(initial=0))) for array in cells]
-    save_arrays(folder / "cells.bin", narrow)
-    return {}
+    save_arrays(folder / "cells.bin", [narrowed(array) for array in cells])
 
 
 def merge_terms(
@@ -71,9 +69,8 @@ def merge_terms(
         database.execute(create_view("candidates", candidates))
         database.execute(f"create table kept_terms as\n{select('corpus/kept_terms')}", limits)
         save_query(database, "corpus/terms", plan.file("terms"), hashed=hashed)
-        save_query(
-            database, "corpus/term_ids", plan.term_ids, files=[escape(str(f)) for f in files]
-        )
+        patterns = [escape(str(file)) for file in files]
+        save_query(database, "corpus/term_ids", plan.term_ids, files=patterns)
         terms, occurrences = frame_of(database, select("corpus/term_count")).row(0)
     return terms, occurrences
 
@@ -89,7 +86,8 @@ def weigh_block(plan: VectorPlan, numbered: tuple[int, DocumentBlock]) -> tuple[
     ids, idf = np.full(size, -1, np.int32), np.zeros(size)
     places = known["place"].to_numpy()
     ids[places], idf[places] = known["term_id"].to_numpy(), known["idf"].to_numpy()
-    if not (kept := ids[columns] >= 0).all():
+    kept = ids[columns] >= 0
+    if not kept.all():
         rows, columns, counts = rows[kept], columns[kept], counts[kept]
 
     tfidf = plan.settings.weighting == "tfidf"
@@ -115,7 +113,8 @@ def fixed_terms(settings: VectorsSettings, tokenizer: Tokenizer, scratch: Path) 
     reading = Reading(encoding=settings.encoding)
     given = pl.concat(read_terms(each, reading) for each in find_sources(settings.vocab, scratch))
     words = pl.Series("term", tokenizer.cut_each(given), pl.List(pl.String))
-    if len(unfit := given.filter(~words.list.len().is_in(settings.ngrams))):
+    unfit = given.filter(~words.list.len().is_in(settings.ngrams))
+    if len(unfit):
         raise InputError(
             f"--vocab has terms that can never occur, as the {tokenizer.name} tokenizer cuts them "
             f"into a number of words that is not in --ngrams: {some_of(unfit.to_list())}; "
@@ -129,6 +128,7 @@ def vector_warnings(empty: int, singular_values: list[float]) -> list[str]:
     warnings = []
     if empty:
         warnings.append(f"{empty:,} document(s) have no term; they are kept, as vectors of zeros")
-    if zeros := singular_values.count(0):
+    zeros = singular_values.count(0)
+    if zeros:
         warnings.append(f"the last {zeros:,} dimension(s) are 0, as the data has a lower rank")
     return warnings

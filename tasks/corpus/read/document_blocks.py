@@ -28,7 +28,7 @@ from tallygram.text.prose import sentences_of_documents
 Prepared = TokenBlock | TextBlock
 # Given documents and a folder, saves there what a command needs of them. Returns any text to be
 # scored, by the name of its model. The column `is_prose` says whether sentences cross lines.
-BlockReducer = Callable[[pl.DataFrame, Path], Mapping[str, Prepared]]
+BlockReducer = Callable[[pl.DataFrame, Path], Mapping[str, Prepared] | None]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DocumentBlock:
     columns: Sequence[str] = ()  # of its records, if those are kept
 
     def rows(self) -> pl.DataFrame:
-        """`document` (its number, from 1), `file`, `line`, and any `id` and `group`."""
+        """Load `document` (its number, from 1), `file`, `line`, and any `id` and `group`."""
         rows = load_frame(self.folder / "rows.bin")
         return rows.select(
             pl.int_range(1, pl.len() + 1).add(self.documents_before).alias("document"),
@@ -54,20 +54,24 @@ class DocumentBlock:
         return load_frame(self.folder / "records.bin").to_series()
 
     def types(self) -> Types:
-        """Of its records' columns. Finding them in JSON is slow, so they are kept."""
-        if not (path := self.folder / "types.bin").exists():
+        """Find the types of its records' columns, and keep them, as that is slow for JSON."""
+        path = self.folder / "types.bin"
+        if not path.exists():
             save_arrays(path, [np.frombuffer(pickle.dumps(types_of(self.records())), np.uint8)])
         return dict(pickle.loads(load_array(path, 0).tobytes()))
 
     def file_in(self, folder: Path, suffix: str = ".bin") -> Path:
-        """For what one run finds of it, as its own folder may serve many runs."""
+        """Name its file in one run's folder. Its own folder may serve many runs."""
         return folder / f"{self.documents_before}{suffix}"
 
     def scores(self, model: str, files: dict[Path, Path]) -> pl.DataFrame:
-        """The scores that this model gave its documents. `files` is from `score_documents`."""
+        """Load the scores that this model gave it. `files` is from `score_documents`."""
         first, last = self.documents_before + 1, self.documents_before + self.size
         lines = scan_parquet(files[self.prepared[model].path]).rename({"line": "document"})
         return lines.filter(pl.col("document").is_between(first, last)).drop("file").collect()
+
+
+ReadFile = tuple[list[DocumentBlock], list[Skip]]
 
 
 def read_blocks(
@@ -75,7 +79,7 @@ def read_blocks(
     reducer: BlockReducer,
     scratch: Path,
     work: tuple[int, Sequence[tuple[CorpusFile, Shard]]],
-) -> list[tuple[list[DocumentBlock], list[Skip]]]:
+) -> list[ReadFile]:
     results = []
     for place, (_, shard) in enumerate(work[1]):
         blocks: list[DocumentBlock] = []
@@ -88,7 +92,7 @@ def read_blocks(
             if reader.with_records:
                 save_frame(folder / "records.bin", batch.select("record"))
                 columns = column_names(batch["record"])
-            prepared = reducer(batch.with_columns(is_prose=shard.prose), folder)
+            prepared = reducer(batch.with_columns(is_prose=shard.prose), folder) or {}
             name = shard.source.name
             blocks.append(
                 DocumentBlock(folder, rows.height, name, "id" in rows, prepared, columns=columns)
@@ -116,9 +120,6 @@ def block_to_score(
     return TokenBlock(path, len(sentences.tokens.ids) + len(sentences.lines), "")
 
 
-ReadFile = tuple[list[DocumentBlock], list[Skip]]
-
-
 def documents_entry(corpus_file: CorpusFile, reader: DocumentReader, reducer_key: Any) -> Path:
     shard, how = corpus_file.shards[0], WholeRecords.declarations()
     return cache_entry(
@@ -133,10 +134,12 @@ def documents_entry(corpus_file: CorpusFile, reader: DocumentReader, reducer_key
 
 
 def is_cached(entry: Path) -> bool:
-    if (note := finished_note(entry)) is None:
+    note = finished_note(entry)
+    if note is None:
         return False
     # Whoever finds a damaged file removes its block.
-    if not (whole := all((entry / str(n)).is_dir() for n in range(len(note["blocks"])))):
+    whole = all((entry / str(n)).is_dir() for n in range(len(note["blocks"])))
+    if not whole:
         forget_entry(entry)
     return whole
 
@@ -155,7 +158,8 @@ def cache_blocks(
 
 
 def cached_blocks(entry: Path, corpus_file: CorpusFile) -> ReadFile:
-    if (note := finished_note(entry)) is None:
+    note = finished_note(entry)
+    if note is None:
         raise DamagedCache(f"{entry} was removed from the cache while in use; run again")
     name = corpus_file.source.name
     blocks = [

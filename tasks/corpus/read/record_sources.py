@@ -11,7 +11,7 @@ from tallygram.text.spellings import respellings
 
 
 def record_sources(settings: BySource, shard: Shard) -> Iterator[pl.DataFrame]:
-    """Frames of `line` and `source`."""
+    """Read frames of `line` and `source`."""
     table = shard.open(settings)
     column = named_column(table, str(settings.column), "--by")
     for batch in table.batches({"source": column}):
@@ -23,5 +23,5 @@ def record_sources(settings: BySource, shard: Shard) -> Iterator[pl.DataFrame]:
 
 
 def source_spellings(settings: BySource, sources: Iterable[str]) -> dict[str, str]:
-    """The one name of sources that are spelled in several ways. Files are always apart."""
+    """Give one name to a source that is spelled in several ways. Files are always apart."""
     return respellings(sources) if settings.column and settings.fold != "none" else {}

@@ -51,7 +51,7 @@ class TokenBlock(WordBlock):
         return self.group or (self.source_name,)
 
     def with_files(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows after their `file`, with any `line` as that file numbers it."""
+        """Put `file` before the rows' columns, with any `line` as that file numbers it."""
         if not self.group or "line" not in rows.columns:
             return rows.select(pl.lit(self.source_name).alias("file"), pl.all())
         places, lines = np.divmod(rows["line"].to_numpy(), 1 << LINE_BITS)
@@ -68,12 +68,9 @@ class TokenBlock(WordBlock):
         count, mass = _capped(count), mass.astype(np.int64)
         mass[-2] = len(tokens.lengths)
         count[-1] = len(tokens.lengths) if weights is None else _capped(weights.sum(dtype=float))
-        rest: list[Array] = [
-            tokens.ids,
-            tokens.lengths,
-            sentences.lines,
-            *([] if weights is None else [weights]),
-        ]
+        rest: list[Array] = [tokens.ids, tokens.lengths, sentences.lines]
+        if weights is not None:
+            rest.append(weights)
         save_arrays(path, [_spellings(words), count, mass, *rest])
 
     def load(self) -> Sentences:
@@ -102,7 +99,7 @@ class CountBlock(WordBlock):
 
 
 def word_ids(blocks: Sequence[WordBlock], vocabulary: pl.LazyFrame) -> list[Ids]:
-    """For each block, its words' ids. One join serves them all."""
+    """Look up each block's words, in one join."""
     words = [block.words() for block in blocks]
     return np.split(ids_of(pl.concat(words), vocabulary), np.cumsum([*map(len, words)])[:-1])
 
@@ -116,7 +113,7 @@ def windows_of_blocks(
 
 
 def _capped(counts: Array | np.floating) -> Array:
-    """So that a sum too large for an integer is refused with the others, and does not wrap."""
+    """Cap the counts, so that a sum too large for an integer is refused, and does not wrap."""
     return np.asarray(np.minimum(counts, MOST_TOKENS), np.int64)
 
 

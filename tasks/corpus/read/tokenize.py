@@ -69,22 +69,17 @@ def _tokenize(
     reading: CorpusReading, tokenizer: Tokenizer, cache: Path, scratch: Path, group: Group
 ) -> TokenizedShard:
     how = {name: getattr(reading, name) for name in CorpusReading.declarations()}
-    what = [
-        [
-            file.fingerprint["sha256"],
-            vars(own.byte_range),
-            own.format,
-            own.column,
-            own.weight_column,
-            own.prose,
-        ]
-        for file, own in group
-    ]
+    what = []
+    for file, own in group:
+        layout = [own.format, own.column, own.weight_column, own.prose]
+        what.append([file.fingerprint["sha256"], vars(own.byte_range), *layout])
     shards = [shard for _, shard in group]
     entry = cache / entry_name(how, what, tokenizer.key)
-    if not (note := finished_note(entry)):
+    note = finished_note(entry)
+    if not note:
         draft = Path(tempfile.mkdtemp(dir=scratch))
-        install(draft, entry, note := _save_blocks(reading, tokenizer, shards, draft))
+        note = _save_blocks(reading, tokenizer, shards, draft)
+        install(draft, entry, note)
     names = tuple(shard.source.name for shard in shards)
     blocks = [
         TokenBlock(entry / f"{number}.bin", windows, names[0], group=names if names[1:] else ())

@@ -11,7 +11,7 @@ _MOST_PAIRS = 1_000_000
 def find_outcome(
     phrases: pl.Series, words: pl.DataFrame, counts: pl.DataFrame, shown: pl.DataFrame
 ) -> Outcome:
-    """`counts` has a row for each shard in which a phrase, given by its number, has matches."""
+    """Sum up a search. `counts` has a row for each shard and phrase number with matches."""
     counts = counts.group_by("phrase", "source").agg(pl.sum("count"))
     total, all_words = int(counts["count"].sum()), int(words["words"].sum())
     numbers = pl.select(phrase=pl.int_range(len(phrases)))
@@ -47,11 +47,16 @@ def _with_rates(counts: pl.DataFrame, phrases: pl.Series) -> pl.DataFrame:
 
 
 def _concordance(shown: pl.DataFrame, total: int, several_phrases: bool) -> PrintedTable:
+    names = ["phrase", "source", "file", "line"]
+    if not several_phrases:
+        names.remove("phrase")
+    if (shown["source"] == shown["file"]).all():
+        names.remove("source")
     left = pl.col("left").str.strip_chars_end()
     shown = shown.select(
-        *(["phrase"] if several_phrases else []),
-        *([] if (shown["source"] == shown["file"]).all() else ["source"]),
-        *("file", "line", left.str.pad_start(left.str.len_chars().max()), "match"),
+        *names,
+        left.str.pad_start(left.str.len_chars().max()),
+        "match",
         pl.col("right").str.strip_chars_start(),
     )
     title = "Matches" + (f" ({shown.height} of {total:,})" if total > shown.height else "")

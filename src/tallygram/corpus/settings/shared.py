@@ -13,7 +13,7 @@ from tallygram.text.settings import TOKENIZERS
 
 @dataclass(frozen=True, kw_only=True)
 class WholeRecords(TextReading):
-    """Of a command that accounts for every record, and not only for the words."""
+    """The reading of a command that accounts for every record, and not only for the words."""
 
     textless: str | None = choice(
         "what becomes of a record without text (default: stop, if it may lie in another column)",

@@ -1,4 +1,4 @@
-"""Filtering documents: their scores, each group's cuts, and each document's fate."""
+"""Filtering documents: their scores, each group's cuts, and which documents go."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,9 +15,8 @@ from tallygram.lm.scoring.scorer import Scorer, open_scorer, refuse_other_tokens
 from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
-from tallygram.store.table_files import load_frame, save_frame, save_parquet
-from tallygram.tasks.corpus.clean.dropped_texts import save_dropped, save_openings
-from tallygram.tasks.corpus.clean.write_outputs import Fates
+from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.write_outputs import Decisions
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared, block_to_score
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.text.spellings import respellings, twins
@@ -25,6 +24,9 @@ from tallygram.text.spellings import respellings, twins
 # The name for all groups without a model of their own. No --group-model has a blank name.
 OTHER_GROUPS = ""
 _MOST_GROUPS = 10_000
+# What a report keeps of the dropped texts:
+_OPENING = 300  # characters
+_AT_EACH_END = 5
 _SCORES = {"document": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexity": pl.Float64}
 
 
@@ -66,7 +68,7 @@ def gather_scores(own: dict[Path, Path], general: dict[Path, Path], block: Docum
 
 
 def _word_counts(block: DocumentBlock) -> pl.Series:
-    """For each document that an n-gram model scores. A neural model lacks no word."""
+    """Count the words that an n-gram model scores. A neural model lacks no word."""
     words = np.zeros(block.size + 1, np.int64)
     for prepared in block.prepared.values():
         if isinstance(prepared, TokenBlock):
@@ -81,7 +83,7 @@ def list_groups(block: DocumentBlock) -> pl.Series:
 
 
 def group_spellings(settings: FilterSettings, groups: pl.Series) -> dict[str, str]:
-    """The one name of groups that are spelled in several ways: that of their model, if any."""
+    """Give one name to a group that is spelled in several ways: that of its model, if any."""
     return {} if settings.fold == "none" else respellings(groups, dict(settings.group_model))
 
 
@@ -99,7 +101,7 @@ def list_scores(folder: Path, spellings: Mapping[str, str], block: DocumentBlock
 
 
 def find_cuts(settings: FilterSettings, score_files: Sequence[Path]) -> pl.DataFrame:
-    """A row for each group, with its score at each of `percentiles`."""
+    """Give a row for each group, with its score at each of `percentiles`."""
     wanted = percentiles(settings)
     files = {"scores": score_files}
     with working_database(settings, "finding the percentiles", files) as database:
@@ -113,14 +115,13 @@ def find_cuts(settings: FilterSettings, score_files: Sequence[Path]) -> pl.DataF
     cuts = {name: pl.col("score").filter(percentile=at).first() for name, at in wanted.items()}
     # So that the histogram has a finite range, also where some perplexities are infinite.
     finite = pl.col("score").filter(pl.col("score").is_finite(), pl.col("percentile") < 100)
-    return (
-        found.group_by("grp").agg(**cuts | {"low": finite.min(), "high": finite.max()}).sort("grp")
-    )
+    cuts |= {"low": finite.min(), "high": finite.max()}
+    return found.group_by("grp").agg(**cuts).sort("grp")
 
 
-def filter_fates(settings: FilterSettings, folder: Path) -> Fates:
+def new_decisions(settings: FilterSettings, folder: Path) -> Decisions:
     scores = dict.fromkeys(("perplexity", score_name(settings)), pl.Float64)
-    return Fates(folder, {**scores, "bucket": pl.String, "dropped": pl.String})
+    return Decisions(folder, {**scores, "bucket": pl.String, "dropped": pl.String})
 
 
 @dataclass(frozen=True)
@@ -128,29 +129,29 @@ class FilterPlan:
     settings: FilterSettings
     spellings: Mapping[str, str]
     cuts: pl.DataFrame
-    fates: Fates
+    decisions: Decisions
     tables: RunTables
     excerpts: Path
 
 
 def divide_block(plan: FilterPlan, work: tuple[int, DocumentBlock]) -> pl.DataFrame:
-    """Save its documents' fates, and count them by `grp`, `bucket`, `bin` and `dropped`."""
+    """Save its documents' decisions, and count them by `grp`, `bucket`, `bin` and `dropped`."""
     (number, block), settings = work, plan.settings
     rows = decide(scored_rows(block, plan.spellings), plan.cuts, settings)
     rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
     if settings.report:
         schema = pl.DataFrame(schema=schema_of("documents"))
-        listed = pl.concat(
-            [schema, rows.with_columns(run_id=pl.lit(plan.tables.run_id))], how="diagonal"
-        )
+        listed = rows.with_columns(run_id=pl.lit(plan.tables.run_id))
+        listed = pl.concat([schema, listed], how="diagonal")
         target = plan.tables.file("documents", 0, number)
         save_parquet(listed.select(schema.columns), target, fast=True)
-        save_dropped(rows, block, plan.excerpts)
-    plan.fates.save(block, rows)
-    infinite = pl.col("score").is_infinite().sum().alias("infinite")
+        texts = rows.hstack(load_frame(block.folder / "openings.bin"))
+        texts = texts.select("document", "file", "line", "grp", "dropped", "score", "text")
+        save_parquet(_extremes(texts), block.file_in(plan.excerpts, ".parquet"), fast=True)
+    plan.decisions.save(block, rows)
     tallies = rows.group_by("grp", "bucket", "bin", "dropped").agg(
-        infinite,
         pl.sum("words", "unknown"),
+        infinite=pl.col("score").is_infinite().sum(),
         count=pl.len(),
         least=pl.min("score"),
         greatest=pl.max("score"),
@@ -164,9 +165,10 @@ def _group(rows: pl.DataFrame) -> pl.Expr:
 
 
 def open_scorers(settings: FilterSettings) -> tuple[dict[str, Scorer], Scorer | None]:
-    """The scorer of each group, and that of any general model."""
+    """Open the scorer of each group, and that of any general model."""
     names = {OTHER_GROUPS: settings.model, **dict(settings.group_model)}
-    if settings.fold != "none" and (alike := twins(names)):
+    alike = twins(names)
+    if alike and settings.fold != "none":
         raise InputError(
             f"--group-model names {some_of(alike[0])}, which are one group; give it one model, "
             "or pass --fold none"
@@ -199,7 +201,8 @@ def refuse_nothing_kept(
 def refuse_unfit_models(settings: FilterSettings, tallies: pl.DataFrame) -> None:
     """Refuse to choose documents by a model that was not meant for them, or cannot read them."""
     others = sorted({*tallies["grp"]} - {name for name, _ in settings.group_model} - {""})
-    if others and (unused := _unused_models(settings, tallies)):
+    unused = _unused_models(settings, tallies)
+    if others and unused:
         raise InputError(
             f"--group-model names {some_of(unused)}, which no document has as its {settings.by!r}, "
             f"while {settings.model} would score {some_of(others)}; name one of those, or leave "
@@ -225,19 +228,43 @@ def _unused_models(settings: FilterSettings, tallies: pl.DataFrame) -> list[str]
     return [name for name, _ in settings.group_model if name not in tallies["grp"]]
 
 
-def filter_warnings(
+def list_warnings(
     settings: FilterSettings, groups: pl.DataFrame, tallies: pl.DataFrame
 ) -> list[str]:
     warnings = []
-    if infinite := tallies["infinite"].sum():
+    infinite, empty = tallies["infinite"].sum(), groups["empty"].sum()
+    unused = _unused_models(settings, tallies)
+    if infinite:
         warnings.append(
             f"{infinite:,} document(s) have an infinite perplexity, and count as tail; a model "
             "smoothed with kneser-ney would rank them"
         )
-    if empty := groups["empty"].sum():
+    if empty:
         warnings.append(f"{empty:,} empty document(s) have no perplexity, and are dropped")
-    if unused := _unused_models(settings, tallies):
+    if unused:
         warnings.append(f"--group-model names {some_of(unused)}, which no document has")
     if settings.by and "" in groups["grp"]:
         warnings.append(f"the documents without a {settings.by!r} are one group")
     return warnings
+
+
+def save_openings(texts: pl.Series, folder: Path) -> None:
+    text = pl.col("text")
+    cut = pl.when(text.str.len_chars() > _OPENING).then(text.str.head(_OPENING) + "…")
+    openings = texts.to_frame("text").select(text=cut.otherwise(text))
+    save_frame(folder / "openings.bin", openings)
+
+
+def record_dropped(blocks: Sequence[DocumentBlock], folder: Path, tables: RunTables) -> None:
+    rows = scan_parquet(*(block.file_in(folder, ".parquet") for block in blocks)).collect()
+    group = pl.col("grp").replace("", None)
+    tables.write("dropped_texts", _extremes(rows).with_columns(group=group))
+
+
+def _extremes(rows: pl.DataFrame) -> pl.DataFrame:
+    """Take the highest and lowest scores that each rule dropped: clear cases and close ones."""
+    ranked = rows.drop_nulls(["dropped", "score"]).sort("dropped", -pl.col("score"), "document")
+    place = pl.int_range(pl.len())
+    return ranked.filter(
+        ((place < _AT_EACH_END) | (place.reverse() < _AT_EACH_END)).over("dropped")
+    )
