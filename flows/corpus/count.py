@@ -1,14 +1,13 @@
 """Plain n-gram counts: tokenize, count each new piece, merge the pieces, publish."""
 
 from functools import partial
-from itertools import chain
 
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner, in_batches
-from tallygram.corpus.counts import Counts
+from tallygram.corpus.folders import Counts
 from tallygram.corpus.output.folders import count_outcome
 from tallygram.corpus.settings.counting import CountSettings
-from tallygram.flows.corpus.stages.corpus import read_corpus
+from tallygram.flows.corpus.stages.corpus import map_batches, read_corpus
 from tallygram.inputs.skips import by_reason, skips_table
 from tallygram.sql.corpus.views import count_views
 from tallygram.sql.views import views_script
@@ -18,7 +17,7 @@ from tallygram.store.listing import list_files
 from tallygram.store.table_files import save_parquet
 from tallygram.store.table_sets import listed_tables, publish_tables
 from tallygram.tasks.corpus.count.merge_pieces import merge_pieces
-from tallygram.tasks.corpus.count.pieces import count_pieces, pieces_of, read_sources
+from tallygram.tasks.corpus.count.pieces import count_piece, pieces_of, read_sources
 from tallygram.text.tokenizers import tokenizer_of
 
 _TASK_WORDS = 1_000_000
@@ -44,7 +43,7 @@ def count(settings: CountSettings, runner: Runner) -> Outcome:
             work = [(by_name[name], target) for name, target in needed.items()]
             runner.map("sources", partial(read_sources, settings), work)
         batches = in_batches(new, lambda piece: piece.windows, _TASK_WORDS)
-        found = chain(*runner.map("count", partial(count_pieces, settings), batches))
+        found = map_batches(runner, "count", partial(count_piece, settings), batches)
         facts |= {piece.counts: each for piece, each in zip(new, found, strict=True)}
 
         with drafting(settings.output, COUNTS) as draft:

@@ -5,17 +5,16 @@ from functools import partial
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.output.overlap import item_figures
 from tallygram.corpus.settings.items import DecontaminateSettings
 from tallygram.flows.corpus.stages.search import search_corpus
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
-from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.describe_hits import (
     DECISION_COLUMNS,
     Matching,
     decide_matches,
+    item_figures,
 )
 from tallygram.tasks.corpus.clean.write_outputs import Decisions
 
@@ -40,4 +39,4 @@ def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
     outcome = division.outcome(settings.output, **figures, order=settings.order)
     found = "{contaminated:,} of {items:,} items are in the corpus".format(**figures)
     outcome.notes[:0] = [*search.notes, found]
-    return with_verdicts(outcome, division.verdicts)
+    return outcome

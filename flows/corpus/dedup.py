@@ -19,7 +19,6 @@ from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.sources import Source
-from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean import find_copies as exact
@@ -58,7 +57,7 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
             settings, names, documents, decisions, reasons, runner, table=table
         )
     division.warnings.extend(warnings)
-    return with_verdicts(division.outcome(settings.output, clusters=clusters), division.verdicts)
+    return division.outcome(settings.output, clusters=clusters)
 
 
 def _signed(

@@ -27,7 +27,6 @@ from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.lm.settings.neural import short_name
 from tallygram.runs.new_run import NewRun, RunTables
-from tallygram.runs.output.gates import with_verdicts
 from tallygram.runs.run import RunInput
 from tallygram.store.cache import scratch_folder
 from tallygram.tasks.corpus.clean import filtering
@@ -77,8 +76,7 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         division = write_if_gates_hold(
             settings, names, documents, decisions, reasons, runner, before_publishing=add_to_report
         )
-    outcome = filter_outcome(settings, division, groups, bins, tallies)
-    return with_verdicts(outcome, division.verdicts)
+    return filter_outcome(settings, division, groups, bins, tallies)
 
 
 def _scored(

@@ -11,15 +11,15 @@ from tallygram.command.runner import Runner, in_batches
 from tallygram.corpus.output.find import find_outcome
 from tallygram.corpus.phrase_trie import PhraseTrie
 from tallygram.corpus.settings.counting import FindSettings
-from tallygram.flows.corpus.stages.corpus import read_corpus
+from tallygram.flows.corpus.stages.corpus import map_batches, read_corpus
 from tallygram.inputs.skips import by_reason
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
-from tallygram.tasks.corpus.explore.concordance import concordance, quote_shards
+from tallygram.tasks.corpus.explore.concordance import concordance, quote_shard
 from tallygram.tasks.corpus.explore.search_phrases import (
     SHOWN_MATCHES,
     read_phrases,
-    search_shards,
+    search_shard,
     shards_to_quote,
     shards_to_search,
     words_by_source,
@@ -44,7 +44,8 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
 
         shards = [*shards_to_search(corpus.corpus_files, corpus.blocks_by_file, scratch / "found")]
         batches = in_batches(shards, lambda shard: shard.windows, _TASK_WORDS)
-        found = [*chain(*runner.map("search", partial(search_shards, settings, trie), batches))]
+        search = partial(search_shard, settings, trie)
+        found = list(chain(*map_batches(runner, "search", search, batches)))
 
         words = words_by_source(settings, corpus.corpus_files, found)
         source = pl.col("source").replace(source_spellings(settings, words["source"]))
@@ -52,8 +53,8 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
         counts = pl.concat(each.counts for each in found).with_columns(source)
 
         quoted = in_batches([*shards_to_quote(settings, found)], lambda f: f.count, _TASK_MATCHES)
-        quote = partial(quote_shards, settings, tokenizer, phrases)
-        lines = concordance([*chain(*runner.map("quote", quote, quoted))]).with_columns(source)
+        quote = partial(quote_shard, settings, tokenizer, phrases)
+        lines = concordance(map_batches(runner, "quote", quote, quoted)).with_columns(source)
         if settings.output:
             write_table(lines, settings.output)
         shown = lines.head(SHOWN_MATCHES).collect()

@@ -2,8 +2,8 @@
 
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
+from tallygram.corpus.folders import VectorSet
 from tallygram.corpus.settings.vectors import Likeness, NearestSettings
-from tallygram.corpus.vector_set import VectorSet
 from tallygram.store.table_files import write_table
 
 

@@ -1,11 +1,13 @@
 """Which test items occur in a training corpus."""
 
 from dataclasses import replace
+from typing import Any
 
-from tallygram.command.outcome import Outcome
+import polars as pl
+
+from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.output.overlap import overlap_outcome
 from tallygram.corpus.settings.items import OverlapSettings
 from tallygram.flows.corpus.stages.documents import every_document_is_empty
 from tallygram.flows.corpus.stages.search import search_corpus
@@ -15,9 +17,8 @@ from tallygram.runs.gates.judge import judge_figures
 from tallygram.runs.output.gates import with_verdicts
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
-from tallygram.tasks.corpus.clean.search_items import (
-    has_words,
-)
+from tallygram.tasks.corpus.clean.describe_hits import STATUSES, item_figures
+from tallygram.tasks.corpus.clean.search_items import has_words
 
 
 def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
@@ -30,9 +31,25 @@ def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
             raise every_document_is_empty(documents)
     if not rows["file"].count():
         notes.append(f"No {settings.order}-gram of any item is in the corpus, nor a shorter item.")
-    warnings = documents.warnings() + search.warnings
-    outcome = overlap_outcome(settings, rows, warnings, by_reason(documents.skips + search.skips))
     if settings.output:
         write_table(rows.lazy(), settings.output)
-    verdicts = judge_figures(settings.gate, outcome.summary)
-    return with_verdicts(replace(outcome, notes=notes), verdicts)
+    figures = item_figures(rows)
+    outcome = Outcome(
+        figures | {"order": settings.order, "skipped": by_reason(documents.skips + search.skips)},
+        _printed(rows, figures),
+        notes=notes,
+        warnings=documents.warnings() + search.warnings,
+        output=settings.output,
+        headline="{contaminated:,} of {items:,} items contaminated".format(**figures),
+    )
+    return with_verdicts(outcome, judge_figures(settings.gate, figures))
+
+
+def _printed(rows: pl.DataFrame, figures: dict[str, Any]) -> list[PrintedTable]:
+    shares = [(status, figures[status], figures[status] / rows.height) for status in STATUSES]
+    printed = [PrintedTable("Items", ["status", "items", "share"], shares)]
+    if figures["contaminated"]:
+        found = rows.filter(status="contaminated").sort("coverage", "row", descending=[True, False])
+        shown = found.select(pl.nth(0), "coverage", "file", "line", pl.col("match").str.head(50))
+        printed.append(PrintedTable.of_frame("Most covered", shown, 10))
+    return printed

@@ -10,9 +10,9 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.bags import Bagger
 from tallygram.corpus.document_reader import DocumentReader
+from tallygram.corpus.folders import VectorSet
 from tallygram.corpus.output.folders import vector_set_outcome
 from tallygram.corpus.settings.vectors import VectorsSettings
-from tallygram.corpus.vector_set import VectorSet
 from tallygram.flows.corpus.stages.corpus import called
 from tallygram.flows.corpus.stages.documents import read_documents
 from tallygram.inputs import names

@@ -23,8 +23,7 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.command.signatures import shows_options
 from tallygram.command.table import COMMANDS
-from tallygram.corpus.counts import Counts
-from tallygram.corpus.vector_set import VectorSet
+from tallygram.corpus.folders import Counts, VectorSet
 from tallygram.evaluation.settings.shared import AnswerSettings
 from tallygram.evaluation.sides.metric_functions import take_functions
 from tallygram.inputs.memory import as_inputs, example_inputs

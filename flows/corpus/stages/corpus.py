@@ -1,7 +1,7 @@
 """The first stages of every flow that reads a corpus: find, fingerprint and tokenize it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -20,14 +20,11 @@ from tallygram.lm.counting.partitions import target_windows
 from tallygram.runs.run import RunInput
 from tallygram.store.cache import cache_area
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock, WordBlock
-from tallygram.tasks.corpus.read.tokenize import (
-    CorpusFile,
-    Group,
-    fingerprint_files,
-    tokenize_groups,
-)
+from tallygram.tasks.corpus.read.tokenize import CorpusFile, Group, fingerprint_file, tokenize_group
 from tallygram.text.tokenizers import Tokenizer
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 SomeBlock = TypeVar("SomeBlock", bound=WordBlock)
 
 _READ = ("lines", "sentences", "words", "bytes")
@@ -96,12 +93,22 @@ def block_batches(
     return list(enumerate(in_batches(blocks, lambda block: block.windows, limit)))
 
 
+def map_batches(
+    runner: Runner, stage: str, work: Callable[[Item], Result], batches: Sequence[Sequence[Item]]
+) -> list[Result]:
+    """Do the work on every item, with a task for each batch."""
+    return list(chain(*runner.map(stage, partial(_for_each, work), batches)))
+
+
+def _for_each(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
+    return [work(item) for item in batch]
+
+
 def fingerprint_corpus(
     sources: Sequence[Source], reading: TextReading, runner: Runner, weights: str | None = None
 ) -> list[CorpusFile]:
     batches = in_batches(sources, lambda source: source.stamp()[0] + _FILE_BYTES, 16 << 20)
-    task = partial(fingerprint_files, reading, weights)
-    return list(chain(*runner.map("fingerprint", task, batches)))
+    return map_batches(runner, "fingerprint", partial(fingerprint_file, reading, weights), batches)
 
 
 def tokenize_corpus(
@@ -124,8 +131,8 @@ def tokenize_corpus(
     many = grouped and len(corpus_files) >= _MANY_FILES
     groups: list[Group] = [*_groups(shards)] if many else [[shard] for shard in shards]
     batches = in_batches(groups, lambda group: sum(map(_shard_bytes, group)), _TASK_BYTES)
-    task = partial(tokenize_groups, reading, tokenizer, cache_area("tokens"), scratch)
-    results = chain(*runner.map("tokenize", task, batches))
+    task = partial(tokenize_group, reading, tokenizer, cache_area("tokens"), scratch)
+    results = map_batches(runner, "tokenize", task, batches)
 
     blocks: list[list[TokenBlock]] = []
     tally: Counter[str] = Counter()

@@ -5,9 +5,8 @@ from dataclasses import replace
 from tallygram.command.inspection import InfoSettings
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
-from tallygram.corpus.counts import Counts
+from tallygram.corpus.folders import Counts, VectorSet
 from tallygram.corpus.output.folders import count_outcome, vector_set_outcome
-from tallygram.corpus.vector_set import VectorSet
 from tallygram.lm.arpa.foreign import refuse_file_as_model
 from tallygram.lm.output.folder import model_outcome
 from tallygram.lm.output.model_page import model_page

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.corpus.settings.shared import WholeRecords
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, scalars, tidied, with_ids
+from tallygram.inputs.formats.json_lines import parse_json
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.records import Wanted
@@ -17,6 +19,8 @@ from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.shards import Shard, checked_texts
 from tallygram.inputs.skips import Skip
 from tallygram.text.prose import paragraphs_of, sentences_of_prose
+
+_TEXTS = {"place": pl.Int64, "column": pl.String, "text": pl.String}
 
 
 @dataclass(frozen=True)
@@ -112,3 +116,42 @@ def _has_rival(reading: TextReading, table: Table, column: str) -> bool:
     """Whether we chose `column` over another with a usual name for the text."""
     others = (names.folded(name) for name in table.columns if name != column)
     return reading.text_column is None and any(name in names.TEXT for name in others)
+
+
+def other_texts(batch: pl.DataFrame) -> pl.DataFrame:
+    """List what each `record` holds beside its `text`, with the record's place in the batch."""
+    if batch["record"].dtype == pl.String:
+        rows = [
+            (place, column, text)
+            for place, (own, record) in enumerate(batch.select("text", "record").iter_rows())
+            for column, cell in parse_json(record.encode()).items()
+            if cell != own
+            for text in _json_strings(cell)
+        ]
+        texts = pl.DataFrame(rows, _TEXTS, orient="row")
+    else:
+        found = [pl.DataFrame(schema=_TEXTS)]
+        for cells in batch["record"].struct.unnest():
+            column = pl.select(place=pl.int_range(len(cells)), column=pl.lit(cells.name))
+            found += _typed_strings(column.with_columns(text=cells))
+        texts = pl.concat(found).sort("place", maintain_order=True)
+    return texts.filter(pl.col("text") != batch["text"].gather(texts["place"]))
+
+
+def _json_strings(cell: Any) -> Iterator[str]:
+    if isinstance(cell, str):
+        yield cell.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
+    elif isinstance(cell, dict | list):
+        for part in cell.values() if isinstance(cell, dict) else cell:
+            yield from _json_strings(part)
+
+
+def _typed_strings(cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    kind = cells["text"].dtype
+    if kind == pl.Struct:
+        for part in cells["text"].struct.unnest():
+            yield from _typed_strings(cells.with_columns(text=part))
+    elif kind in (pl.List, pl.Array):
+        yield from _typed_strings(cells.explode("text"))
+    elif kind in (pl.String, pl.Categorical, pl.Enum):
+        yield cells.cast({"text": pl.String})

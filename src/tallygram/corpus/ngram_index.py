@@ -4,7 +4,6 @@ A *pattern* is an n-gram of a text with `order` words or more, or the whole of a
 A hash only proposes a match. The words themselves are then compared, so a match is exact.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -158,20 +157,16 @@ class ItemIndex:
     def find(self, ids: Ids, document_lengths: Places | None = None) -> Matches:
         """Find the patterns in `ids`, which begin with whole documents of these lengths."""
         found = [np.empty((3, 0), np.int64)]
-        for index, (starts, numbers) in self._searches(ids, document_lengths):
-            lengths = np.full(len(starts), index.order)
-            found.append(np.stack([starts, lengths, index.starts[numbers]]))
-        return Matches(*np.concatenate(found, axis=1))
-
-    def _searches(
-        self, ids: Ids, document_lengths: Places | None
-    ) -> Iterator[tuple[NgramIndex, tuple[Places, Places]]]:
         opened = self.openings.find(ids)[0] if self.openings else np.empty(0, np.int64)
         for length, index in self.by_length.items():
             if length == self.order:
-                yield index, index.find(ids)
+                starts, numbers = index.find(ids)
             elif length >= self.min_words:
-                yield index, index.find_at(ids, opened[opened + length <= len(ids)])
+                starts, numbers = index.find_at(ids, opened[opened + length <= len(ids)])
             elif document_lengths is not None:
                 ends = np.cumsum(document_lengths)[document_lengths == length]
-                yield index, index.find_at(ids, ends - length)
+                starts, numbers = index.find_at(ids, ends - length)
+            else:
+                continue
+            found.append(np.stack([starts, np.full(len(starts), length), index.starts[numbers]]))
+        return Matches(*np.concatenate(found, axis=1))

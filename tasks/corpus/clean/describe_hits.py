@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from tallygram.tasks.corpus.clean.search_items import Items
 from tallygram.tasks.corpus.clean.write_outputs import Decisions, reason_or_empty
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
+STATUSES = ("contaminated", "clean", "too_short")
 _MATCH = {"item": pl.String, "item_file": pl.String, "item_line": pl.Int64, "match": pl.String}
 DECISION_COLUMNS = {"dropped": pl.String, **_MATCH}
 # An instruction that all items share would otherwise list them all for every document.
@@ -92,3 +94,11 @@ def _matches(items: Items, hits: pl.LazyFrame) -> pl.DataFrame:
     item = pl.coalesce(ids.cast(pl.String), pl.col("row").cast(pl.String))
     rows = counted.join(named.select("row", "item_file", "item_line", item=item), "row").collect()
     return rows.with_columns(match=items.spelled(rows["ngram"].to_numpy()))
+
+
+def item_figures(rows: pl.DataFrame) -> dict[str, Any]:
+    counts = {status: int((rows["status"] == status).sum()) for status in STATUSES}
+    # Of the checked items, so that blank lines cannot thin it out.
+    checked = rows.height - counts["too_short"]
+    rate = counts["contaminated"] / checked if checked else None
+    return {"items": rows.height, **counts, "contaminated_rate": rate}

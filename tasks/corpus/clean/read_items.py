@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.corpus.record_texts import other_texts
+from tallygram.corpus.document_reader import other_texts
 from tallygram.corpus.settings.items import ItemSearch, OverlapSettings
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, named_column, with_ids
@@ -74,7 +74,8 @@ def _read_file(
         format_in_doubt=settings.input_format,
     )
     table = open_corpus(source, reading)
-    if (column := text_column(table, reading, _ITEM_NAMES)) is None:
+    column = text_column(table, reading, _ITEM_NAMES)
+    if column is None:
         return table, pl.DataFrame(), pl.DataFrame()
     named = {f"text {n}": named_column(table, name, "--item-column") for n, name in enumerate(more)}
     wanted = {"text": column, **named}

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from tallygram.corpus.document_reader import other_texts
 from tallygram.corpus.ngram_index import Ids, ItemIndex, Matches, Patterns, Places
-from tallygram.corpus.record_texts import other_texts
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.plan_outputs import InputShard

@@ -11,10 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tallygram.command.runner import in_batches
-from tallygram.corpus.ngram_counter import (
-    CountedText,
-    count_ngrams,
-)
+from tallygram.corpus.ngram_counter import CountedText, count_ngrams
 from tallygram.corpus.settings.counting import CountSettings
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.store.cache_entries import read_note, write_note
@@ -88,12 +85,8 @@ def read_sources(settings: CountSettings, work: tuple[CorpusFile, Path]) -> None
     save_parquet(pl.concat(parts).cast({"source": pl.String, "line": pl.Int64}), target)
 
 
-def count_pieces(settings: CountSettings, pieces: Sequence[Piece]) -> list[dict[str, Any]]:
-    """Count each piece into the cache. Returns their facts."""
-    return [_count(settings, piece) for piece in pieces]
-
-
-def _count(settings: CountSettings, piece: Piece) -> dict[str, Any]:
+def count_piece(settings: CountSettings, piece: Piece) -> dict[str, Any]:
+    """Count a piece into the cache. Returns its facts."""
     text, sources = _read(piece)
     rows = [0] * settings.order
     with replacing(piece.counts) as draft:

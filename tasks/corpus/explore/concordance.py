@@ -28,18 +28,15 @@ _QUOTES_AT_ONCE = 50_000
 _CHARACTERS_AT_ONCE = 1 << 20
 
 
-def quote_shards(
-    settings: FindSettings, tokenizer: Tokenizer, phrases: pl.Series, batch: Sequence[Found]
-) -> list[Path]:
-    """Save each shard's concordance lines."""
-    paths = [found.matches.with_suffix(".quoted") for found in batch]
-    for found, path in zip(batch, paths, strict=True):
-        rows = _quoted(settings, tokenizer, found)
-        rows = rows.with_columns(
-            phrase=phrases.gather(rows["phrase"]), file=pl.lit(found.shard.source.name)
-        )
-        save_parquet(rows.select(*_COLUMNS), path, fast=True)
-    return paths
+def quote_shard(
+    settings: FindSettings, tokenizer: Tokenizer, phrases: pl.Series, found: Found
+) -> Path:
+    """Save the shard's concordance lines."""
+    rows, path = _quoted(settings, tokenizer, found), found.matches.with_suffix(".quoted")
+    file = pl.lit(found.shard.source.name)
+    rows = rows.with_columns(phrase=phrases.gather(rows["phrase"]), file=file)
+    save_parquet(rows.select(*_COLUMNS), path, fast=True)
+    return path
 
 
 def concordance(paths: Sequence[Path]) -> pl.LazyFrame:

@@ -108,12 +108,6 @@ def shards_to_search(
             yield ShardTokens(files, [*own], folder / f"{file}-{part}.parquet")
 
 
-def search_shards(
-    settings: FindSettings, trie: PhraseTrie, batch: Sequence[ShardTokens]
-) -> list[Found]:
-    return [found for each in batch for found in _search(settings, trie, each)]
-
-
 def shards_to_quote(settings: FindSettings, found: Sequence[Found]) -> Iterator[Found]:
     """Yield those with matches that will be written or shown."""
     before = 0
@@ -133,7 +127,7 @@ def words_by_source(
     return words.group_by("source").agg(pl.sum("words")).sort("source")
 
 
-def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> Iterator[Found]:
+def search_shard(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> list[Found]:
     sizes, matches = [], []
     last_line = on_last_line = 0
     for block in searched.blocks:
@@ -150,12 +144,11 @@ def _search(settings: FindSettings, trie: PhraseTrie, searched: ShardTokens) -> 
         on_last_line += int((lines == last_line).sum())
 
     if searched.blocks[0].group:
-        yield from _by_member(settings, searched, sizes[0], matches[0])
-        return
+        return list(_by_member(settings, searched, sizes[0], matches[0]))
     shards = searched.corpus_files[0].shards
     shard = [each for each in shards if each.byte_range.first_line <= sizes[0]["line"][0]][-1]
     words, rows = _with_sources(settings, shard, pl.concat(sizes), pl.concat(matches))
-    yield _found(settings, shard, words, rows, searched.matches)
+    return [_found(settings, shard, words, rows, searched.matches)]
 
 
 def _by_member(

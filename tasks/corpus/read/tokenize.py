@@ -40,13 +40,7 @@ class TokenizedShard:
     skips: list[Skip]
 
 
-def fingerprint_files(
-    reading: TextReading, weights: str | None, sources: Sequence[Source]
-) -> list[CorpusFile]:
-    return [_fingerprint(reading, weights, source) for source in sources]
-
-
-def _fingerprint(reading: TextReading, weights: str | None, source: Source) -> CorpusFile:
+def fingerprint_file(reading: TextReading, weights: str | None, source: Source) -> CorpusFile:
     stamp = source.stamp()
     small = source.frame is None and stamp[0] <= SMALL_BYTES
     with source.held_in_memory() if small else nullcontext():
@@ -55,17 +49,7 @@ def _fingerprint(reading: TextReading, weights: str | None, source: Source) -> C
     return CorpusFile(source, stamp, fingerprint, shards, size)
 
 
-def tokenize_groups(
-    reading: CorpusReading,
-    tokenizer: Tokenizer,
-    cache: Path,
-    scratch: Path,
-    groups: Sequence[Group],
-) -> list[TokenizedShard]:
-    return [_tokenize(reading, tokenizer, cache, scratch, group) for group in groups]
-
-
-def _tokenize(
+def tokenize_group(
     reading: CorpusReading, tokenizer: Tokenizer, cache: Path, scratch: Path, group: Group
 ) -> TokenizedShard:
     how = {name: getattr(reading, name) for name in CorpusReading.declarations()}

@@ -7,6 +7,7 @@ from typing import Any
 
 from tallygram.command.outcome import Outcome
 from tallygram.inputs.skips import Skip, by_reason
+from tallygram.runs.output.gates import with_verdicts
 from tallygram.runs.run import Verdict
 
 
@@ -40,7 +41,7 @@ class Division:
         files += f". Changed in the output: {self.files_written:,}" if output else ""
         if self.withheld:
             files += ". A gate failed, so the outputs are left as they were"
-        return Outcome(
+        outcome = Outcome(
             counts
             | {
                 "dropped_by_reason": self.dropped,
@@ -55,3 +56,4 @@ class Division:
             output=output,
             headline=counted,
         )
+        return with_verdicts(outcome, self.verdicts)

@@ -55,7 +55,7 @@ def filter_outcome(
     outcome = division.outcome(settings.output, score=score_name(settings), groups=named.to_dicts())
     return replace(
         outcome,
-        printed=[*printed, PrintedTable.of_frame("Cuts", shown)],
+        printed=[*printed, PrintedTable.of_frame("Cuts", shown), *outcome.printed],
         output=outcome.output or settings.report,
         page_folder=settings.report,
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.corpus.counts import Counts
+from tallygram.corpus.folders import Counts
 from tallygram.lm.output.folder import folder_notes
 
 

@@ -10,11 +10,7 @@ from tallygram.command import values
 from tallygram.command.options import choice, column_option, option, writes
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
-from tallygram.corpus.settings.shared import (
-    WholeRecords,
-    Wording,
-    table_option,
-)
+from tallygram.corpus.settings.shared import WholeRecords, Wording, table_option
 from tallygram.lm.settings.making import inputs_option
 from tallygram.runs.settings.gates import Limits
 from tallygram.text.settings import TOKENIZERS

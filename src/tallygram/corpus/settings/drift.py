@@ -6,17 +6,9 @@ from pathlib import Path
 
 from tallygram.command import values
 from tallygram.command.options import choice, flag, option, reads, writes
-from tallygram.corpus.settings.shared import (
-    DocumentReading,
-    Wording,
-    ngram_lengths_option,
-)
+from tallygram.corpus.settings.shared import DocumentReading, Wording, ngram_lengths_option
 from tallygram.inputs.settings import CorpusReading
-from tallygram.lm.settings.neural import (
-    ModelName,
-    NeuralUse,
-    any_model,
-)
+from tallygram.lm.settings.neural import ModelName, NeuralUse, any_model
 from tallygram.runs.settings.gates import Gating
 
 

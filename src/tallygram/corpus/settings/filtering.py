@@ -9,10 +9,7 @@ from tallygram.command import values
 from tallygram.command.options import choice, column_option, option, reads, writes
 from tallygram.command.values import Input
 from tallygram.corpus.settings.cleaning import DocumentOutputs
-from tallygram.corpus.settings.shared import (
-    fold_option,
-    fraction,
-)
+from tallygram.corpus.settings.shared import fold_option, fraction
 from tallygram.lm.settings.making import inputs_option
 from tallygram.lm.settings.neural import (
     ModelName,

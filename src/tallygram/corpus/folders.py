@@ -1,4 +1,4 @@
-"""A folder that `vectors` wrote, opened for reading."""
+"""The folders that `count` and `vectors` wrote, opened for reading."""
 
 import os
 from collections.abc import Iterator
@@ -16,29 +16,57 @@ from tallygram.command.resources import Resources
 from tallygram.command.urls import as_named
 from tallygram.corpus.bags import Bagger
 from tallygram.corpus.settings.vectors import Likeness
-from tallygram.sql.corpus.views import vector_views
+from tallygram.sql.browse import connect_with, explained
+from tallygram.sql.corpus.views import count_views, vector_views
 from tallygram.sql.engine import Connection, select
-from tallygram.sql.views import create_view
+from tallygram.sql.views import create_view, names_of
 from tallygram.sql.working import frame_of, working_database
-from tallygram.store.folders import VECTOR_SET
+from tallygram.store.folders import COUNTS, VECTOR_SET
 from tallygram.store.table_sets import hold_tables, stored_facts
 from tallygram.text.tokenizers import tokenizer_of
 
 
-class VectorSet:
-    """Bags of terms, and with a rank also document and word vectors."""
-
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+class _StoredFolder:
+    def __init__(self, folder: str | os.PathLike[str], kind: str) -> None:
         self._folder = Path(folder).absolute()
-        self._manifest, listing, self._lock = hold_tables(Path(folder), VECTOR_SET)
-        listing.verify()
-        self._views = vector_views(self._manifest, self._folder)
+        self._manifest, self._listing, self._lock = hold_tables(Path(folder), kind)
 
     def __repr__(self) -> str:
-        return f"VectorSet({as_named(self)!r})"
+        return f"{type(self).__name__}({as_named(self)!r})"
 
     def __fspath__(self) -> str:
         return str(self._folder)
+
+
+class Counts(_StoredFolder):
+    """N-grams as text, with their counts in each source."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        super().__init__(folder, COUNTS)
+        self._views = count_views(self._manifest, self._folder)
+
+    def info(self) -> dict[str, Any]:
+        """Settings, sizes and views, as `tallygram info --json` prints them."""
+        parquet = str(self._listing.folder / "counts")
+        facts = stored_facts(self._manifest)
+        return {"kind": COUNTS, **facts, "parquet": parquet, "views": names_of(self._views)}
+
+    def table(self, view: str) -> pl.DataFrame:
+        names = names_of(self._views)
+        if view not in names:
+            raise InputError(f"{self._folder} has no {view!r}; {suggestion(view, names)}")
+        self._listing.verify()
+        with connect_with(self._views, {}) as database, explained(f"reading {view}"):
+            return frame_of(database, select("corpus/sorted_view"), view=view)
+
+
+class VectorSet(_StoredFolder):
+    """Bags of terms, and with a rank also document and word vectors."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        super().__init__(folder, VECTOR_SET)
+        self._listing.verify()
+        self._views = vector_views(self._manifest, self._folder)
 
     def info(self) -> dict[str, Any]:
         """Settings, sizes and views, as `tallygram info --json` prints them."""
