@@ -23,8 +23,7 @@ from tallygram.tasks.evaluation.compare_systems import compare_with_first
 from tallygram.tasks.evaluation.describe_run import describe_run
 from tallygram.tasks.evaluation.read_side import read_side
 from tallygram.tasks.evaluation.score_examples import example_ranges, score_examples
-from tallygram.tasks.evaluation.settle_sides import settle_sides
-from tallygram.tasks.evaluation.slices import with_slices
+from tallygram.tasks.evaluation.settle_sides import settle_sides, with_slices
 
 
 def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:

@@ -22,11 +22,8 @@ MOST_SLICES = 10_000
 
 def aggregate(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) -> list[str]:
     """Write the run's summary tables, and return warnings."""
-    settings, evaluator, run_id = (
-        evaluation.settings,
-        evaluation.evaluator,
-        evaluation.tables.run_id,
-    )
+    settings, evaluator = evaluation.settings, evaluation.evaluator
+    run_id = pl.lit(evaluation.tables.run_id).alias("run_id")
     found: dict[str, list[pl.DataFrame]] = {}
     warnings: list[str] = []
     for system, files in examples.items():
@@ -34,9 +31,7 @@ def aggregate(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) ->
         for name, frame in _tables(settings, evaluator, rows):
             if name == "classes" and not evaluator.signature().get("labels"):
                 frame = _in_order(frame, evaluation.tables.folder.with_name(CLASS_ORDER))
-            labelled = frame.select(
-                pl.lit(run_id).alias("run_id"), pl.lit(system).alias("system"), pl.all()
-            )
+            labelled = frame.select(run_id, pl.lit(system).alias("system"), pl.all())
             found.setdefault(name, []).append(labelled)
         warnings += evaluator.hints(rows)
     for name, frames in found.items():
@@ -45,7 +40,7 @@ def aggregate(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) ->
 
 
 def _in_order(classes: pl.DataFrame, listed: Path) -> pl.DataFrame:
-    """Named classes come first, in the order of their numbers."""
+    """Put the named classes first, in the order of their numbers."""
     if not listed.exists():
         return classes
     names = scan_parquet(listed).collect()["label"].to_list()
@@ -82,7 +77,7 @@ def _tables(
 
 
 class _ClassTable:
-    """One frame is made for all the slices, since making it costs more than a slice's figures."""
+    """Gathers all slices' classes, since making a frame costs more than a slice's figures."""
 
     def __init__(self, measure: ClassMeasure, confusion: pl.DataFrame | None) -> None:
         self.view = "spans" if measure.span_mode else "classes"

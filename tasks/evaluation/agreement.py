@@ -33,7 +33,8 @@ def measure_agreement(evaluation: Evaluation, examples: Mapping[str, Sequence[Pa
     elif len(systems) >= _FEWEST_SYSTEMS:
         found += [(name, "system", *each) for name, each in _by_system(figures, names, systems)]
         counts = (rows.select(pl.col("human").null_count()) for rows in systems.values())
-        if unrated := sum(count.item() for count in pl.collect_all(counts)):
+        unrated = sum(count.item() for count in pl.collect_all(counts))
+        if unrated:
             warnings.append(
                 f"{unrated:,} rows have no --human score, so they count in their system's "
                 "figures but not in the mean score that those are correlated with"

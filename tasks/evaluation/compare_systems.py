@@ -97,7 +97,7 @@ class _Moves:
         self._rises_and_falls: dict[str, dict[str | None, tuple[int, int]]] = {}
 
     def fixed_and_broken(self, metric: str, slice: str | None) -> tuple[int | None, int | None]:
-        """None for a metric of which an example has no figure of its own."""
+        """Count the better and the worse examples; None if they have no such figure."""
         column, named = self._evaluator.example_column(metric), metric
         if column not in self._columns and self._evaluator.follows_example_score(metric):
             column = named = self._evaluator.example_score

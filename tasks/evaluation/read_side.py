@@ -11,10 +11,10 @@ from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.metrics.additions import NO_MATCH
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings
-from tallygram.evaluation.sides.extract_answers import RESPONSE, with_answers
+from tallygram.evaluation.sides.answers import RESPONSE, with_answers
 from tallygram.evaluation.sides.long_tables import once_for_each_id, split_by_system
 from tallygram.evaluation.sides.plan import Plan
-from tallygram.evaluation.sides.probability_cells import OVERSHOOT
+from tallygram.evaluation.sides.probability_column import OVERSHOOT
 from tallygram.evaluation.sides.side import SYSTEM, ReadSide, Side
 from tallygram.evaluation.sides.total_rows import TotalRows
 from tallygram.inputs.columns import (
@@ -67,7 +67,7 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
     for table in side.tables:
         own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
         read: set[int] = set()  # the skipped records that were read, and so are counted
-        totals = TotalRows.of(plan.settings, plan.sides, table, [own[name] for name in id_columns])
+        totals = TotalRows(plan.settings, plan.sides, table, [own[name] for name in id_columns])
         for batch in totals.batches(own):
             if side.ids:
                 batch = with_ids(table, batch, id_columns)
@@ -75,9 +75,8 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
             else:
                 # A skipped record keeps its place, so that the later ones still pair rightly.
                 unread = np.array(sorted(table.skipped.keys() - read), np.int64)
-                places = (
-                    side.records + 1 + np.arange(batch.height) + unread.searchsorted(batch["line"])
-                )
+                places = side.records + 1 + np.arange(batch.height)
+                places += unread.searchsorted(batch["line"])
                 side.records += batch.height
                 batch = batch.with_columns(id=pl.Series(places).cast(pl.String))
             frame = _checked(plan, evaluator, side, table, batch)
@@ -90,7 +89,7 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
 
 
 def _column_of_part(side: Side, table: Table, column: str) -> str:
-    """The columns were chosen in the side's first file, and the others must have them too."""
+    """Find, in one of a side's files, a column that was chosen in its first."""
     try:
         return named_column(table, column, f"--{side.role}-column")
     except InputError:
@@ -163,7 +162,7 @@ def _with_extra(
 
 
 def _conformed(frame: pl.DataFrame, schema: pl.Schema, side: Side, table: Table) -> pl.DataFrame:
-    """JSON may give single values in one batch and lists in another."""
+    """Give a batch the first one's types. JSON may have lists in one, and none in the next."""
     if frame.schema == schema:
         return frame
     if schema[side.role] != pl.List:
@@ -185,7 +184,7 @@ def _may_repeat(rows: RowFiles) -> bool:
 
 
 def _refuse_duplicates(settings: EvalSettings, side: Side, rows: RowFiles) -> None:
-    """Equal hashes are nearly always equal ids. This finds out, and says which."""
+    """Refuse ids that repeat, and name them. Equal hashes alone do not prove it."""
     with join_database(settings, "looking for duplicate ids") as database:
         register_frames(database, "side", rows.frames(["id", "line"]))
         found = database.sql(select("evaluation/duplicates")).fetchall()

@@ -22,7 +22,7 @@ def score_examples(join: SystemJoin, work: tuple[int, range]) -> Path:
     examples = evaluation.gold.rows.row_range(rows, evaluation.gold.columns).hstack(predicted)
     examples = examples.with_columns(missing=examples["pred"].is_null())
 
-    examples = evaluation.evaluator.completed(examples, evaluation.stand_in)
+    examples = evaluation.evaluator.completed(examples, evaluation.majority)
     # Rows are dropped after scoring, so that no metric meets an empty batch.
     scored = evaluation.evaluator.score(join.labelled(examples, pl.Categorical))
     if evaluation.settings.missing == "drop":

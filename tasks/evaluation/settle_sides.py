@@ -1,16 +1,22 @@
-"""What is decided once all rows are read: the slices' spellings, and each kind's own readings."""
+"""What is done once all rows are read: adding slices, and settling spellings and readings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.settings.shared import EvalSettings
+from tallygram.evaluation.settings.text import TextSettings
+from tallygram.evaluation.sides.join import match_rows
 from tallygram.evaluation.sides.misreads import as_texts
 from tallygram.evaluation.sides.plan import Plan
 from tallygram.evaluation.sides.side import ReadSide
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.runs.statistics.units import slice_column
+from tallygram.store.row_files import RowFiles
 from tallygram.text.spellings import respellings
 
 
@@ -18,7 +24,7 @@ def settle_sides(plan: Plan, sides: Sequence[ReadSide]) -> tuple[EvalSettings, l
     """The run's final settings and sides. `sides` are the gold and then the systems."""
     sides = plan.reader.settle_rows(sides)
     # For SQuAD's metric, an empty answer to a question without one is a right answer.
-    if "squad" not in getattr(plan.settings, "metrics", ()):
+    if not (isinstance(plan.settings, TextSettings) and plan.settings.uses(["squad"])):
         sides = _without_blank_lines(sides, plan.scratch)
     if not plan.settings.keeps_spellings_apart:
         for by in dict.fromkeys(plan.settings.by):
@@ -64,3 +70,30 @@ def _with_one_spelling(sides: Sequence[ReadSide], column: str, scratch: Path) ->
     return [
         read.rewritten(scratch, respelled) if column in read.columns else read for read in sides
     ]
+
+
+def with_slices(settings: EvalSettings, gold: ReadSide, slices: ReadSide, folder: Path) -> ReadSide:
+    if slices.side.ids:
+        matches, _, _ = match_rows(settings, gold, slices)
+        absent = np.flatnonzero(matches < 0)
+        if len(absent):
+            ids = gold.rows.take(absent[:5], ["id"])["id"].to_list()
+            raise InputError(
+                f"{slices.side.shown} lacks {len(absent):,} of the gold ids: "
+                f"{some_of(ids, len(absent))}; make it from the same items"
+            )
+    elif len(slices.rows) == len(gold.rows):
+        matches = np.arange(len(gold.rows), dtype=np.int32)
+    else:
+        raise InputError(
+            f"{slices.side.shown} has {len(slices.rows):,} rows and the gold data "
+            f"{len(gold.rows):,}; they pair by position, so make it from the same items, "
+            "or give both ids"
+        )
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for rows in gold.rows.row_ranges(1 << 17):
+            more = slices.rows.take(matches[rows.start : rows.stop], [*slices.side.extras])
+            yield gold.rows.row_range(rows, gold.columns).hstack(more)
+
+    return replace(gold, rows=RowFiles.write(folder, frames()))

@@ -52,7 +52,8 @@ def plan_comparison(
 def _chosen_runs(settings: CompareSettings, warn: Warn) -> tuple[Report, Report]:
     def evaluations(folder: Path) -> list[str]:
         runs = surviving_runs(folder, read_runs(folder), warn)
-        if not (ids := [run.run_id for run in runs if run.kind in EVALUATIONS]):
+        ids = [run.run_id for run in runs if run.kind in EVALUATIONS]
+        if not ids:
             raise InputError(f"{folder} holds no run of `tallygram eval` to compare")
         return ids
 

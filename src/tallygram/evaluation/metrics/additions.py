@@ -25,10 +25,10 @@ class WithAdditions(Evaluator):
     settings: AnswerSettings
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            {name: getattr(self.plain, name) for name in ("kind", "batch_rows", "beta")}
-        )
-        if taken := {m.name for m in self.plain.declarations()} & {*self.settings.functions}:
+        vars(self).update(kind=self.plain.kind)  # a class variable of the other evaluators
+        self.batch_rows, self.beta = self.plain.batch_rows, self.plain.beta
+        taken = {metric.name for metric in self.plain.declarations()} & {*self.settings.functions}
+        if taken:
             raise InputError(f"{some_of(sorted(taken))} is a built-in metric; rename the function")
 
     def signature(self) -> dict[str, str]:
@@ -53,8 +53,8 @@ class WithAdditions(Evaluator):
     def fitted(self, gold: Iterable[pl.LazyFrame]) -> Evaluator:
         return WithAdditions(self.plain.fitted(gold), self.settings)
 
-    def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
-        examples = self.plain.completed(examples, stand_in)
+    def completed(self, examples: pl.DataFrame, majority: pl.Series | None) -> pl.DataFrame:
+        examples = self.plain.completed(examples, majority)
         if not self.settings.extract:
             return examples
         lost = pl.col(NO_MATCH).fill_null(False)

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from tallygram.evaluation.metrics.as_given import AsGiven
 from tallygram.evaluation.metrics.bleu_tokenizers import bleu_tokens
-from tallygram.evaluation.metrics.pairs import Pairs, bounds_of
+from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, bounds_of
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
 
@@ -79,7 +78,7 @@ class Bleu(AsGiven):
 
 
 def _bleu(sums: Mapping[str, Floats], sentence: bool = False) -> Figures:
-    """A `sentence` is scored by the orders that it is long enough to have."""
+    """Compute BLEU. A `sentence` is scored by the orders that it is long enough to have."""
     matches = np.stack([sums[f"matches{n}"] for n in _ORDERS], axis=1)
     totals = np.stack([sums[f"total{n}"] for n in _ORDERS], axis=1)
     # Each order without a match gets half the credit of the last such order.

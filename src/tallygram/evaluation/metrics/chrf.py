@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.evaluation.metrics.as_given import AsGiven
-from tallygram.evaluation.metrics.pairs import Pairs, Places, bounds_of
+from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, Places, bounds_of
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
 from tallygram.text.scripts import PYTHON_SPACE
@@ -41,9 +40,8 @@ class Chrf(AsGiven):
         def formula(sums: Mapping[str, Floats]) -> Figures:
             return {name: _f_score(np.stack([*sums.values()], axis=1).reshape(-1, width // 3, 3))}
 
-        return Summed(
-            {f"s{i}": pl.col(f"{name}_counts").list.get(i) for i in range(width)}, formula
-        )
+        counts = pl.col(f"{name}_counts")
+        return Summed({f"s{i}": counts.list.get(i) for i in range(width)}, formula)
 
     def _counts(self, pairs: Pairs) -> Iterator[Places]:
         texts = self.texts(pairs)
@@ -83,7 +81,7 @@ def _f_score(counts: Floats | Places) -> Floats:
 
 
 def _words_and_punctuation(chunks: pl.Series) -> pl.Series:
-    """A word sheds one ASCII punctuation mark: its last character, or else its first."""
+    """Split one ASCII punctuation mark off each word: its last character, or else its first."""
     part = f"[^{PYTHON_SPACE}]"
     edge = rf"^({part}+)([[:punct:]])$|^([[:punct:]])({part}+)$"
     apart = pl.element().str.replace(edge, "${1}${3} ${2}${4}")

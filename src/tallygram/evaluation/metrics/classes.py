@@ -67,16 +67,15 @@ class ClassCounts:
     def only(self, classes: NDArray[np.bool_]) -> "ClassCounts":
         if classes.all():
             return self
-        return ClassCounts(
-            self.tp[:, classes], self.gold[:, classes], self.pred[:, classes], self.cases
-        )
+        tp, gold, pred = (counts[:, classes] for counts in (self.tp, self.gold, self.pred))
+        return ClassCounts(tp, gold, pred, self.cases)
 
     def pooled(self) -> "ClassCounts":
         tp, gold, pred = (c.sum(axis=1, keepdims=True) for c in (self.tp, self.gold, self.pred))
         return ClassCounts(tp, gold, pred, self.cases)
 
     def averages(self, beta: float | None = None) -> Figures:
-        """An undefined score counts as 0, but a class that occurs on neither side is left out."""
+        """Average over the classes that occur on either side. An undefined score counts as 0."""
         present = np.count_nonzero(self.gold + self.pred, axis=1).astype(np.float64)
         support = self.gold.sum(axis=1)
         scores = self.scores(beta, undefined=0)
@@ -203,7 +202,7 @@ class ClassMeasure(Measure):
 
 
 def confusion_cells(cases: pl.LazyFrame) -> pl.DataFrame:
-    """From rows with a `slice`, and one `gold` and one `pred` label. Sorted by slice."""
+    """Count the rows of each `slice`, `gold` label and `pred` label, sorted by slice."""
     weighted = "weight" in cases.collect_schema()
     rows = cases.select("slice", "gold", "pred", weight=pl.col("weight") if weighted else None)
     with working_database(Resources(), "counting the confusions") as database:

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Hamming, Levenshtein
 from rapidfuzz.process import cpdist
 
 from tallygram.evaluation.metrics.folding import edits_signature
-from tallygram.evaluation.metrics.pairs import Pairs, Places, TextMetric
+from tallygram.evaluation.metrics.pairs import Pairs, TextMetric
 from tallygram.runs.statistics.measure import Floats, Measure, means
 from tallygram.runs.statistics.metric import Metric
 
@@ -51,7 +51,8 @@ class LevenshteinDistance(PairValue):
     declarations = (Metric("levenshtein", "lower", "unbounded", headline=True),)
 
     def values(self, pairs: Pairs) -> Floats:
-        pairs.refuse_huge(_lengths(pairs), "levenshtein", "characters")
+        lengths = pairs.texts.str.len_chars().to_numpy().astype(np.int64)
+        pairs.refuse_huge(lengths, "levenshtein", "characters")
         refs, preds = pairs.texts_of(pairs.refs), pairs.texts_of(pairs.preds)
         return np.asarray(cpdist(refs, preds, scorer=Levenshtein.distance), np.float64)
 
@@ -68,7 +69,3 @@ class HammingDistance(PairValue):
         refs, preds = pairs.texts_of(pairs.refs), pairs.texts_of(pairs.preds)
         distances = cpdist(refs, preds, scorer=Hamming.distance, scorer_kwargs={"pad": True})
         return np.asarray(distances, np.float64)
-
-
-def _lengths(pairs: Pairs) -> Places:
-    return pairs.texts.str.len_chars().to_numpy().astype(np.int64)

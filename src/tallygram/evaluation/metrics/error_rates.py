@@ -10,9 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from tallygram.evaluation.metrics.folding import edits_signature
+from tallygram.evaluation.metrics.folding import edits_signature, spaced_out, unspaced_signature
 from tallygram.evaluation.metrics.pairs import Pairs, Places, TextMetric, bounds_of
-from tallygram.evaluation.metrics.unspaced import spaced_out, unspaced_signature
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
 from tallygram.text.tokens import tokenize_by_chunk, words_in

@@ -12,7 +12,7 @@ from tallygram.runs.statistics.measure import Measured
 
 class Evaluator(Measured):
     kind: ClassVar[str]
-    # Examples that one step scores.
+    # Examples that one task scores.
     batch_rows: int = 8192
     beta: float | None = None
 
@@ -21,7 +21,7 @@ class Evaluator(Measured):
         """Every setting that decides the figures."""
 
     def number_columns(self) -> dict[str, tuple[str, str]]:
-        """Further columns to read: by name, the side they are looked for on first, and theirs."""
+        """Further columns to read. For each of our names: the side to try first, and the column."""
         return {}
 
     @abstractmethod
@@ -35,8 +35,8 @@ class Evaluator(Measured):
         """This evaluator, with whatever it must learn from the `gold` column before it scores."""
         return self
 
-    def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
-        """The joined rows, ready to score. `stand_in` is the value that a missing one takes."""
+    def completed(self, examples: pl.DataFrame, majority: pl.Series | None) -> pl.DataFrame:
+        """Make the joined rows ready to score. `majority` fills in missing predictions."""
         return examples
 
     @abstractmethod

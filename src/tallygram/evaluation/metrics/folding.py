@@ -1,4 +1,4 @@
-"""Folding case, punctuation and the form of numbers, for metrics that compare texts exactly."""
+"""Rewriting texts before they are compared: case, punctuation, numbers and unspaced scripts."""
 
 from collections.abc import Collection
 
@@ -6,6 +6,7 @@ import polars as pl
 
 from tallygram.evaluation.metrics.spelling import plain_number
 from tallygram.evaluation.settings.text import TextSettings
+from tallygram.text.scripts import UNSPACED_CHARACTER
 
 # A number keeps its sign and its inner marks, or else -3.5 would equal 35.
 _NUMBER_OR_PUNCTUATION = r"((?:\B-?\.?)?\d+(?:\p{P}\d+)*)|\p{P}"
@@ -30,3 +31,14 @@ def folded(texts: pl.Series, folds: Collection[str]) -> pl.Series:
 
 def _plain_numbers(texts: pl.Series) -> pl.Series:
     return pl.Series(texts.name, map(plain_number, texts), pl.String)
+
+
+def spaced_out(texts: pl.Series, settings: TextSettings) -> pl.Series:
+    """Make each character of such a script a word, if the run splits them. Other words stay."""
+    if settings.unspaced != "split":
+        return texts
+    return texts.str.replace_all(UNSPACED_CHARACTER, " ${0} ")
+
+
+def unspaced_signature(settings: TextSettings) -> dict[str, str]:
+    return {"unspaced": "split"} if settings.unspaced == "split" else {}

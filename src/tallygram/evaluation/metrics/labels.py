@@ -9,16 +9,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.metrics.class_probabilities import (
-    TOP_LABEL,
-    class_probability_hints,
-    class_probability_measures,
-    refuse_too_few_guesses,
-    top_k_measure,
-    top_k_name,
-    with_class_statistics,
-    with_ranked_guesses,
-)
+from tallygram.evaluation.metrics import class_probabilities as per_class
 from tallygram.evaluation.metrics.classes import (
     ACCURACY,
     CLASS_METRICS,
@@ -54,7 +45,7 @@ LABEL_METRICS = (
     Metric("hamming_loss", "lower", "fraction"),
 )
 _FOLDS = {"spelling": plain_spelling, "number": plain_number}
-# Probabilities that one step scores.
+# Probabilities that one task scores.
 _BATCH_CELLS = 1 << 21
 
 
@@ -72,7 +63,8 @@ class LabelEvaluator(Evaluator):
         # The class of each place, where a row has a probability for every class.
         places = settings.prob_classes if settings.prob_column else None
         self.places = [self._meaning(label) for label in places or ()]
-        if repeated := [label for label, count in Counter(self.places).items() if count > 1]:
+        repeated = [label for label, count in Counter(self.places).items() if count > 1]
+        if repeated:
             raise InputError(
                 f"several places of --prob-column stand for the class {repeated[0]!r}; "
                 "give each class one place, with the sum of their probabilities"
@@ -98,7 +90,8 @@ class LabelEvaluator(Evaluator):
         return {name: str(value) for name, value in chosen.items() if value} | {"undefined": "0"}
 
     def declarations(self) -> Sequence[Metric]:
-        top = [Metric(top_k_name(k), "higher", "fraction", headline=True) for k in self.top_k]
+        names = map(per_class.top_k_name, self.top_k)
+        top = [Metric(name, "higher", "fraction", headline=True) for name in names]
         # Summed over more than two classes, the Brier score can reach 2.
         others = [
             replace(m, scale="unbounded") if m.name == "brier" and len(self.places) > 2 else m
@@ -127,9 +120,10 @@ class LabelEvaluator(Evaluator):
         return fold(tidy(label)) if fold else tidy(label)
 
     def _meaning(self, label: str) -> str:
-        return self._renamed.get(folded := self._folded(label), folded)
+        folded = self._folded(label)
+        return self._renamed.get(folded, folded)
 
-    def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
+    def completed(self, examples: pl.DataFrame, majority: pl.Series | None) -> pl.DataFrame:
         if self.top_k or self.places:
             examples = _with_one_label(examples, "gold")
             if not self.top_k:
@@ -139,17 +133,17 @@ class LabelEvaluator(Evaluator):
         # One side's sets of labels make the other side's single labels sets too.
         elif examples["gold"].dtype != examples["pred"].dtype:
             examples = examples.with_columns(as_list("gold"), as_list("pred"))
-        if stand_in is None:
+        if majority is None:
             return examples
-        value = pl.lit(stand_in).first()
+        value = pl.lit(majority).first()
         listed = pl.concat_list(value) if examples["pred"].dtype == pl.List else value
         return examples.with_columns(pl.col("pred").fill_null(listed))
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         if self.top_k and examples["pred"].dtype == pl.List:
-            examples = with_ranked_guesses(examples)
+            examples = per_class.with_ranked_guesses(examples)
         if self.places:
-            examples = with_class_statistics(examples, self.places)
+            examples = per_class.with_class_statistics(examples, self.places)
         return examples.with_columns(correct=pl.col("gold").eq_missing(pl.col("pred")))
 
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
@@ -163,10 +157,10 @@ class LabelEvaluator(Evaluator):
         classes = ClassMeasure(
             labels,
             ["gold", "pred"],
-            _set_cases if several else single_cases,
-            partial(self._figures, None if not several else len(labels)),
+            _set_cases if several else _single_cases,
+            partial(self._figures, len(labels) if several else None),
             weighted=self.settings.weight_column is not None,
-            always_listed=frozenset([*self.declared, *filter(None, [self.positive])]),
+            always_listed=frozenset(label for label in (*self.declared, self.positive) if label),
         )
         if several and self.settings.prob_column:
             raise InputError("--prob-column is for one label a row, and these rows hold lists")
@@ -175,10 +169,10 @@ class LabelEvaluator(Evaluator):
         shared = set.intersection(*({*system.collect_schema()} for system in systems))
         if self.top_k and "gold_rank" in shared:
             for system in systems:
-                refuse_too_few_guesses(system, self.top_k[-1])
-            measures.append(top_k_measure(self.top_k, self._weight))
+                per_class.refuse_too_few_guesses(system, self.top_k[-1])
+            measures.append(per_class.top_k_measure(self.top_k, self._weight))
         if self.places and "probs" in shared:
-            measures += class_probability_measures(self._weight)
+            measures += per_class.class_probability_measures(self._weight)
         elif self.settings.prob_column and "prob" in shared:
             measures += probability_measures(systems, self._scored_class(labels), self._weight)
         return measures
@@ -194,7 +188,7 @@ class LabelEvaluator(Evaluator):
         if not _is_multilabel(examples):
             yield "confusion", confusion_cells(examples)
         if self.places:
-            yield "calibration", calibration_table(examples, *TOP_LABEL, self._weight)
+            yield "calibration", calibration_table(examples, *per_class.TOP_LABEL, self._weight)
         elif self.settings.prob_column:
             hit = pl.col("gold") == self._scored_class(labels_in(examples, "gold", "pred"))
             yield "calibration", calibration_table(examples, pl.col("prob"), hit, self._weight)
@@ -226,8 +220,9 @@ class LabelEvaluator(Evaluator):
                 f"({some_of(natural_order(gold))}); if they mean the same, pass --map-label FROM=TO"
             )
         if self.places:
-            yield from class_probability_hints(examples)
-        if self.declared and (others := self._labels_in(examples) - set(self.declared)):
+            yield from per_class.class_probability_hints(examples)
+        others = self._labels_in(examples) - set(self.declared)
+        if self.declared and others:
             yield (
                 f"labels that are not declared occur: {some_of(natural_order(others))}; "
                 "their rows count, but the means leave these classes out"
@@ -237,9 +232,8 @@ class LabelEvaluator(Evaluator):
         if id(examples) not in self._occurring:
             found = {side: labels_in(examples, side) for side in ("gold", "pred")}
             self._occurring[id(examples)] = examples, found
-        return set().union(
-            *(self._occurring[id(examples)][1][side] for side in sides or ("gold", "pred"))
-        )
+        _, found = self._occurring[id(examples)]
+        return set().union(*(found[side] for side in sides or ("gold", "pred")))
 
     def _figures(self, set_size: int | None, counts: ClassCounts, labels: list[str]) -> Figures:
         declared = set(self.declared or labels)
@@ -282,10 +276,12 @@ def labels_in(examples: pl.LazyFrame, *columns: str) -> set[str]:
 
 
 def _with_one_label(examples: pl.DataFrame, side: str) -> pl.DataFrame:
-    """Indicator rows and --list-cells give a single label as a list of one."""
+    """Unwrap lists of one label, which indicator rows and --list-cells give."""
     if examples[side].dtype != pl.List:
         return examples
-    for id, labels in examples.filter(pl.col(side).list.len() != 1).select("id", side).iter_rows():
+    wrong = examples.filter(pl.col(side).list.len() != 1)
+    if wrong.height:
+        id, labels = wrong.select("id", side).row(0)
         mend = "; pass --top-k if they are ranked guesses" if side == "pred" else ""
         raise InputError(
             f"--top-k and --prob-column are for one label a row, and id {id} has {len(labels)} "
@@ -294,7 +290,7 @@ def _with_one_label(examples: pl.DataFrame, side: str) -> pl.DataFrame:
     return examples.with_columns(pl.col(side).list.first().cast(pl.Categorical))
 
 
-def single_cases(examples: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+def _single_cases(examples: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
     right = examples.select(pl.when(pl.col("gold") == pl.col("pred")).then("gold"))
     return right.to_series(), examples["gold"], examples["pred"]
 
@@ -305,7 +301,7 @@ def _set_cases(examples: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]
 
 
 def _agreement(counts: ClassCounts) -> Figures:
-    """A missing prediction acts as a class of its own, which is never right."""
+    """Compute the figures that allow for chance. No prediction is a class that is never right."""
     cases, right = counts.cases, counts.tp.sum(axis=1)
     unanswered = cases - counts.pred.sum(axis=1)
     chance = (counts.gold * counts.pred).sum(axis=1)

@@ -27,9 +27,7 @@ class Pairs:
     ids: pl.Series  # for each example
     texts: pl.Series  # all references, then a prediction for each example
     first_refs: Places  # for each example, and one past the last
-    missing: NDArray[
-        np.bool_
-    ]  # for each example: whether an empty text stands in for no prediction
+    missing: NDArray[np.bool_]  # for each example: whether it has no prediction
 
     @classmethod
     def of(cls, examples: pl.DataFrame) -> "Pairs":
@@ -109,3 +107,24 @@ class TextMetric(ABC):
     def caveats(self, examples: pl.LazyFrame) -> Iterator[str]:
         """Warnings, from the scored examples."""
         return iter(())
+
+
+class AsGiven(TextMetric):
+    @property
+    def lowers_case(self) -> bool:
+        return self.settings.lowercase
+
+    def signature(self) -> dict[str, str]:
+        return {"normalize": "nfc" if self.settings.normalize else "none"}
+
+    def texts(self, pairs: Pairs) -> pl.Series:
+        texts = pairs.texts.str.normalize("NFC") if self.settings.normalize else pairs.texts
+        return texts.str.to_lowercase() if self.lowers_case else texts
+
+    def hints(self, sample: pl.Series) -> Iterator[str]:
+        changed = (sample.str.normalize("NFC") != sample).any()
+        if changed and not (self.settings.normalize or "arabic" in self.settings.folds):
+            yield (
+                "some text is not in Unicode's composed form, and BLEU, chrF, TER and SQuAD's "
+                "metrics count that as a difference; --normalize applies NFC"
+            )

@@ -50,7 +50,7 @@ def calibration_measure(prob: pl.Expr, hit: pl.Expr, weight: pl.Expr) -> Measure
 
 
 def _calibration_bin(prob: pl.Expr) -> pl.Expr:
-    """Bins are closed on the right, as in scikit-learn."""
+    """Number each probability's bin. Bins are closed on the right, as in scikit-learn."""
     return pl.sum_horizontal(prob > edge for edge in _CALIBRATION_EDGES[1:-1])
 
 
@@ -94,9 +94,8 @@ class RankMeasure(Measure):
         return _ranking_figures(*np.split(sums, 2, axis=1))
 
     def exact(self, examples: pl.LazyFrame) -> dict[str, dict[str, float]]:
-        levels = examples.group_by("slice", "prob").agg(
-            a=self.positive.sum(), b=self.negative.sum()
-        )
+        groups = examples.group_by("slice", "prob")
+        levels = groups.agg(a=self.positive.sum(), b=self.negative.sum())
         exact = {}
         for (name,), rows in levels.sort("prob").collect().group_by("slice"):
             figures = _ranking_figures(rows["a"].to_numpy()[None], rows["b"].to_numpy()[None])
@@ -105,7 +104,7 @@ class RankMeasure(Measure):
 
 
 def _ranking_figures(positives: Floats, negatives: Floats) -> Figures:
-    """From weights by sample and rising probability. A tie counts half in the AUC."""
+    """AUC and average precision, from weights by sample and rising probability. Ties count half."""
     all_positives, all_negatives = positives.sum(axis=1), negatives.sum(axis=1)
     outranked = np.cumsum(negatives, axis=1) - negatives / 2
     found, wrong = (np.cumsum(side[:, ::-1], axis=1)[:, ::-1] for side in (positives, negatives))

@@ -23,13 +23,13 @@ DOCUMENT = "pred_document"
 
 
 def score_metrics(names: Sequence[str], lower_is_better: Collection[str]) -> list[Metric]:
-    """Each score's column comes too, since it ranks the examples."""
-    return [
-        Metric(called, "lower" if name in lower_is_better else "higher", "unbounded", not prefix)
-        for prefix in (SCORE, "")
+    """Declare each score's mean, its standard error, and its column, which ranks the examples."""
+    metrics = [
+        Metric(prefix + name, "lower" if name in lower_is_better else "higher", "unbounded", shown)
+        for prefix, shown in ((SCORE, False), ("", True))
         for name in names
-        for called in [prefix + name]
-    ] + [Metric(f"{name}_stderr", None, "unbounded") for name in names]
+    ]
+    return metrics + [Metric(f"{name}_stderr", None, "unbounded") for name in names]
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,8 @@ class _Means(Summed):
         """Each mean's standard error. Without clusters, it is the usual one."""
         errors = {f"{name}_stderr": pl.col(SCORE + name) for name in self.names}
         if CLUSTER in examples.collect_schema():
-            rows = examples.group_by("slice", CLUSTER).agg(
-                pl.len(), *(e.sum() for e in errors.values())
-            )
+            sums = (score.sum() for score in errors.values())
+            rows = examples.group_by("slice", CLUSTER).agg(pl.len(), *sums)
             size = pl.col("len")
             errors = {
                 name: (total - size * total.sum() / size.sum()).std() * pl.len().sqrt() / size.sum()
@@ -61,7 +60,7 @@ def mean_measure(names: Sequence[str], weight: pl.Expr | None = None) -> Measure
 
 
 def _pooled(name: str, nats: Any) -> Any:
-    """From the loss for each word or byte."""
+    """Turn the loss for each word or byte into bits per byte, or into a perplexity."""
     return nats / math.log(2) if name.startswith("bits_per_byte") else np.exp(nats)
 
 
@@ -79,9 +78,8 @@ class ScoreEvaluator(Evaluator):
 
     def signature(self) -> dict[str, str]:
         lower = sorted({*self.settings.lower_is_better} & {*self.names})
-        return {"scores": ";".join(sorted(self.names))} | (
-            {"lower": ";".join(lower)} if lower else {}
-        )
+        scores = {"scores": ";".join(sorted(self.names))}
+        return scores | {"lower": ";".join(lower)} if lower else scores
 
     def declarations(self) -> Sequence[Metric]:
         return score_metrics(self.names, self.settings.lower_is_better)
@@ -89,9 +87,10 @@ class ScoreEvaluator(Evaluator):
     def clean(self, values: pl.Series, side: str) -> pl.Series:
         return values
 
-    def completed(self, examples: pl.DataFrame, stand_in: pl.Series | None) -> pl.DataFrame:
+    def completed(self, examples: pl.DataFrame, majority: pl.Series | None) -> pl.DataFrame:
         if DOCUMENT in examples.columns:
-            if (other := examples.filter(pl.col(DOCUMENT) != pl.col("gold"))).height:
+            other = examples.filter(pl.col(DOCUMENT) != pl.col("gold"))
+            if other.height:
                 raise InputError(
                     f"the files have different documents under id {some_of(other['id'].to_list())}"
                     ", so their scores do not pair; run each system on the same documents"

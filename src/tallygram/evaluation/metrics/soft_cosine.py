@@ -1,19 +1,29 @@
 """Soft cosine: a'Sb / sqrt(a'Sa b'Sb) for word counts a and b, where S says how alike words are."""
 
+import functools
+import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from tallygram.command.errors import InputError
+from tallygram.command.values import Input
 from tallygram.evaluation.metrics.distances import PairValue
 from tallygram.evaluation.metrics.pairs import Pairs, Places, bounds_of
-from tallygram.evaluation.metrics.word_vectors import read_word_vectors
 from tallygram.evaluation.metrics.words import words_hints, words_of, words_signature
-from tallygram.runs.statistics.measure import Floats
+from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.settings import Reading
+from tallygram.inputs.sources import Source, printable
+from tallygram.runs.statistics.measure import Floats, ratio
 from tallygram.runs.statistics.metric import Metric
+from tallygram.store.folders import MANIFEST, VECTOR_SET
+from tallygram.store.table_sets import hold_tables
 
 # Given two lists of word ids, the similarity of every two words, from 0 to 1.
 Similarity = Callable[[Places, Places], Floats]
@@ -42,11 +52,10 @@ class SoftCosine(PairValue):
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         yield from words_hints(sample, self.settings)
-        if given := self.settings.word_vectors:
+        if self.settings.word_vectors:
             tokens = words_of(sample, self.settings)
-            known = (
-                np.count_nonzero(read_word_vectors(given).of(tokens.words), axis=1)[tokens.ids] > 0
-            )
+            vectors = read_word_vectors(self.settings.word_vectors).of(tokens.words)
+            known = np.count_nonzero(vectors, axis=1)[tokens.ids] > 0
             if known.sum() < 0.9 * len(known):
                 yield (
                     f"{1 - known.mean():.0%} of the words have no vector, and match only "
@@ -60,7 +69,8 @@ class SoftCosine(PairValue):
         sides = np.split(places, [len(first)])
         counts = np.stack([np.bincount(side, minlength=len(words)) for side in sides])
         products = np.zeros((2, 2))
-        for start in range(0, len(words), step := max(_CELLS_AT_ONCE // len(words), 1)):
+        step = max(_CELLS_AT_ONCE // len(words), 1)
+        for start in range(0, len(words), step):
             alike = similarity(words[start : start + step], words) ** self.settings.similarity_power
             np.fill_diagonal(alike[:, start:], 1)
             products += counts[:, start : start + step] @ alike @ counts.T
@@ -68,9 +78,80 @@ class SoftCosine(PairValue):
         return min(float(products[0, 1] / np.sqrt(products[0, 0] * products[1, 1])), 1.0)
 
     def _similarity(self, words: pl.Series) -> Similarity:
-        if given := self.settings.word_vectors:
-            vectors = read_word_vectors(given).of(words)
+        if self.settings.word_vectors:
+            vectors = read_word_vectors(self.settings.word_vectors).of(words)
             return lambda rows, columns: (vectors[rows] @ vectors[columns].T).clip(0, 1)
         spelled = words.to_numpy()
         compare = partial(cdist, scorer=Levenshtein.normalized_similarity, dtype=np.float64)
         return lambda rows, columns: np.asarray(compare(spelled[rows], spelled[columns]))
+
+
+_READING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    name: str  # from their content
+    rows: pl.DataFrame  # word, vector
+
+    def of(self, words: pl.Series) -> Floats:
+        """A vector of length 1 for each word, or zeros where it has none."""
+        found = words.to_frame("word").join(self.rows, "word", "left", maintain_order="left")
+        vectors = np.nan_to_num(found["vector"].to_numpy().astype(np.float64))
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return ratio(vectors, lengths * (lengths > 1e-10), 0)
+
+
+def read_word_vectors(given: Input) -> WordVectors:
+    path = given.path / MANIFEST if given.path.is_dir() else given.path
+    if not path.is_file():
+        raise InputError(
+            f"--word-vectors: {printable(given.path)} is no file, and no folder from `vectors`"
+        )
+    with _READING:
+        source = Source(given.path.absolute(), printable(given.path))
+        return _read(source, Source(path, source.name).stamp())
+
+
+@functools.lru_cache(1)
+def _read(source: Source, stamp: tuple[int, int]) -> WordVectors:
+    name, rows = _from_folder(source.path) if source.path.is_dir() else _from_text(source)
+    # Texts are compared in lower case, so a word in lower case goes before its other forms.
+    word = pl.col("word").str.to_lowercase().str.normalize("NFC")
+    ranked = rows.with_row_index().sort(word != pl.col("word"), "index")
+    return WordVectors(name[:12], ranked.select(word, "vector").unique("word", keep="first"))
+
+
+def _from_folder(folder: Path) -> tuple[str, pl.DataFrame]:
+    manifest, listing, _lock = hold_tables(folder, VECTOR_SET)
+    if not manifest["settings"]["rank"] or manifest["settings"]["hash_size"]:
+        raise InputError(f"{folder} has no word vectors; make it with --rank, and no --hash-size")
+    [name] = (name for name in listing.entries if name.startswith("word_vectors/"))
+    rows = pl.read_parquet(listing.read(name)).select(word="term", vector="vector")
+    return listing.entries[name]["checksum"], rows
+
+
+def _from_text(source: Source) -> tuple[str, pl.DataFrame]:
+    frames, width = [], None
+    for batch in PlainText(source, Reading()).batches({"text": "text"}):
+        header = (pl.col("line") == 1) & pl.col("text").str.contains(r"^[0-9]+ [0-9]+\s*$")
+        cells = pl.col("text").str.extract_all("[^ \t]+")
+        batch = batch.filter(~header).with_columns(cells).filter(pl.col("text").list.len() > 0)
+        if batch.is_empty():
+            continue
+        width = width or max(len(batch["text"][0]) - 1, 1)
+        numbers = batch["text"].list.slice(1).cast(pl.List(pl.Float32), strict=False)
+        finite = numbers.list.eval(pl.element().is_finite().fill_null(False)).list.all()
+        bad = batch["line"].filter(~finite | (numbers.list.len() != width))
+        if len(bad):
+            raise InputError(
+                f"{source.name}, line {bad[0]}: expected a word and {width} number(s), with spaces "
+                "between; save the vectors as word2vec or GloVe text"
+            )
+        words = batch["text"].list.first()
+        frames.append(pl.select(word=words, vector=numbers.list.to_array(width)))
+    if not frames:
+        raise InputError(
+            f"{source.name} holds no vectors; write a word and its numbers on each line"
+        )
+    return source.fingerprint()["sha256"], pl.concat(frames)

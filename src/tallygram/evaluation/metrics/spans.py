@@ -22,10 +22,8 @@ def with_spans(examples: pl.DataFrame, scheme: str) -> pl.DataFrame:
         .group_by("span", "other")
         .len("shared")
     )
-    gold, pred = (
-        _judged(gold, pred, overlaps, "missed"),
-        _judged(pred, gold, overlaps.rename({"span": "other", "other": "span"}), "spurious"),
-    )
+    mirrored = overlaps.rename({"span": "other", "other": "span"})
+    gold, pred = _judged(gold, pred, overlaps, "missed"), _judged(pred, gold, mirrored, "spurious")
     rows = examples.with_row_index("row")
     for name, spans in (("gold_spans", gold), ("pred_spans", pred)):
         lists = spans.group_by("row").agg(pl.struct(*_FIELDS, "other_type").alias(name))
@@ -38,9 +36,8 @@ def _numbered(tags: pl.Series) -> pl.DataFrame:
     """A row for each token, with the number of the span that it is in."""
     tag, prefix, kind = pl.col("tag"), pl.col("prefix"), pl.col("type")
     tokens = tags.to_frame("tag").with_row_index("row")
-    tokens = tokens.with_columns(place=pl.int_ranges(tag.list.len())).explode(
-        "tag", "place", empty_as_null=False
-    )
+    tokens = tokens.with_columns(place=pl.int_ranges(tag.list.len()))
+    tokens = tokens.explode("tag", "place", empty_as_null=False)
     tokens = tokens.with_columns(
         prefix=pl.when(tag.str.contains(SPAN_TAG))
         .then(tag.str.head(1).replace({"M": "I", "L": "E", "U": "S"}))
@@ -58,15 +55,9 @@ def _spans(tokens: pl.DataFrame, scheme: str) -> pl.DataFrame:
         valid = (first == "B") & (last != "E")
     else:
         valid = (first == "S") | ((first == "B") & (last == "E"))
-    return (
-        tokens.drop_nulls("span")
-        .group_by("span")
-        .agg(
-            pl.col("row", "type").first(),
-            start=pl.col("place").first(),
-            end=pl.col("place").last() + 1,
-            valid=valid,
-        )
+    place, spans = pl.col("place"), tokens.drop_nulls("span").group_by("span")
+    return spans.agg(
+        pl.first("row", "type"), start=place.first(), end=place.last() + 1, valid=valid
     )
 
 
@@ -78,9 +69,8 @@ def _judged(
         pl.col("span").alias("other"), pl.exclude("span", "row").name.prefix("other_")
     )
     same_type = pl.col("type") == pl.col("other_type")
-    same_bounds = (pl.col("start") == pl.col("other_start")) & (
-        pl.col("end") == pl.col("other_end")
-    )
+    same_start = pl.col("start") == pl.col("other_start")
+    same_bounds = same_start & (pl.col("end") == pl.col("other_end"))
     nearest = (
         spans.join(overlaps, on="span", how="left")
         .join(others, on="other", how="left")

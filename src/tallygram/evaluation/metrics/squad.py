@@ -7,9 +7,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from tallygram.evaluation.metrics.as_given import AsGiven
-from tallygram.evaluation.metrics.pairs import Pairs
-from tallygram.evaluation.metrics.unspaced import spaced_out, unspaced_signature
+from tallygram.evaluation.metrics.folding import spaced_out, unspaced_signature
+from tallygram.evaluation.metrics.pairs import AsGiven, Pairs
 from tallygram.runs.statistics.measure import Measure, means
 from tallygram.runs.statistics.metric import Metric
 from tallygram.text.scripts import UNSPACED_CHARACTER

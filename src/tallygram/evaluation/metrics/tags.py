@@ -82,7 +82,8 @@ class TagEvaluator(Evaluator):
         examples = _without_ignored(examples)
         sizes = pl.col("gold").list.len()
         uneven = examples.filter(sizes != pl.col("pred").list.len())
-        for row in uneven.head(1).iter_rows(named=True):
+        if uneven.height:
+            row = uneven.row(0, named=True)
             raise InputError(
                 f"sentence {row['id']} (gold line {row['line']}) has {len(row['gold'])} gold tags "
                 f"and {len(row['pred'])} from {row['system']}; give each token one tag"
@@ -116,20 +117,14 @@ class TagEvaluator(Evaluator):
         return "span" not in metric
 
     def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-        tokens = examples.select("slice", "gold", "pred").explode(
-            "gold", "pred", empty_as_null=False
-        )
-        yield "confusion", confusion_cells(tokens)
+        tags = examples.select("slice", "gold", "pred")
+        yield "confusion", confusion_cells(tags.explode("gold", "pred", empty_as_null=False))
         if self.scheme != "none":
             gold, pred = _all_spans(examples, "gold"), _all_spans(examples, "pred")
             spurious = pred.filter(pl.col("outcome") == "spurious")
-            cases = pl.concat(
-                [
-                    gold.select("slice", gold="type", pred="other_type", outcome="outcome"),
-                    spurious.select("slice", gold="other_type", pred="type", outcome="outcome"),
-                ]
-            )
-            cells = cases.group_by(pl.all()).agg(count=pl.len().cast(pl.Int64))
+            gold = gold.select("slice", gold="type", pred="other_type", outcome="outcome")
+            pred = spurious.select("slice", gold="other_type", pred="type", outcome="outcome")
+            cells = pl.concat([gold, pred]).group_by(pl.all()).agg(count=pl.len().cast(pl.Int64))
             yield "span_confusion", cells.sort(pl.all()).collect()
 
     def hints(self, examples: pl.LazyFrame) -> Iterator[str]:
@@ -160,7 +155,7 @@ def _opening_marks(gold: pl.LazyFrame) -> dict[str, int]:
 
 
 def _without_ignored(examples: pl.DataFrame) -> pl.DataFrame:
-    """Less the places that the gold tags mark, unless the predictions have lost them already."""
+    """Drop the tokens whose gold tag is IGNORED, also from predictions that still have them."""
     gold, pred = pl.col("gold"), pl.col("pred")
     if not examples["gold"].list.contains(IGNORED).any():
         return examples
@@ -174,11 +169,8 @@ def _without_ignored(examples: pl.DataFrame) -> pl.DataFrame:
 
 def _all_spans(examples: pl.LazyFrame, side: str) -> pl.LazyFrame:
     column = f"{side}_spans"
-    return (
-        examples.select(pl.col("^slice$"), column)
-        .explode(column, empty_as_null=False)
-        .unnest(column)
-    )
+    lists = examples.select(pl.col("^slice$"), column)
+    return lists.explode(column, empty_as_null=False).unnest(column)
 
 
 def _right_tags(examples: pl.DataFrame) -> pl.Series:
@@ -209,7 +201,5 @@ def _span_cases(mode: str, examples: pl.DataFrame) -> tuple[pl.Series, pl.Series
 
 def _span_figures(name: str, counts: ClassCounts, types: list[str]) -> Figures:
     averages = counts.averages()
-    pooled = {
-        f"{name}_{score}": averages[f"micro_{score}"] for score in ("precision", "recall", "f1")
-    }
+    pooled = {f"{name}_{s}": averages[f"micro_{s}"] for s in ("precision", "recall", "f1")}
     return pooled | {f"{name}_macro_f1": averages["macro_f1"]}

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.evaluation.metrics.as_given import AsGiven
-from tallygram.evaluation.metrics.pairs import Pairs, Places, bounds_of
-from tallygram.evaluation.metrics.unspaced import spaced_out, unspaced_signature
+from tallygram.evaluation.metrics.folding import spaced_out, unspaced_signature
+from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, Places, bounds_of
 from tallygram.runs.statistics.measure import Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
 from tallygram.text.tokens import split_words
@@ -53,5 +52,5 @@ class Ter(AsGiven):
 
 
 def _rate(edits: Floats | Places, length: Floats) -> Floats:
-    """Against empty references, any edit at all scores 100."""
+    """Edits per 100 words. Against empty references, any edit at all scores 100."""
     return 100 * np.where(length > 0, ratio(edits, length), edits > 0)

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallygram.command.compiling import compiled
+from tallygram.evaluation.metrics.match_kernels import Ids, Places
 
-Ids = NDArray[np.int32]
-Places = NDArray[np.int64]
 Marks = NDArray[np.bool_]
 
 _LONGEST_BLOCK = 10

@@ -17,8 +17,13 @@ from tallygram.text.markup import strip_markup
 _SAMPLE_ROWS = 2000
 
 
+def _metric_class(name: str) -> type[TextMetric]:
+    found: type[TextMetric] = load(f"evaluation.metrics.{TEXT_METRICS[name][0]}")
+    return found
+
+
 def text_metrics(names: Collection[str] = TEXT_METRICS) -> list[Metric]:
-    kinds = (load(entry) for name, entry in TEXT_METRICS.items() if name in names)
+    kinds = (_metric_class(name) for name in TEXT_METRICS if name in names)
     return [metric for kind in kinds for metric in kind.declarations]
 
 
@@ -27,9 +32,7 @@ class TextEvaluator(Evaluator):
 
     def __init__(self, settings: TextSettings) -> None:
         self.settings = settings
-        self.metrics: dict[str, TextMetric] = {
-            name: load(TEXT_METRICS[name])(settings) for name in settings.metrics
-        }
+        self.metrics = {name: _metric_class(name)(settings) for name in settings.metrics}
         self.folds_arabic = "arabic" in settings.folds
 
     @property
@@ -46,10 +49,8 @@ class TextEvaluator(Evaluator):
             signature["markup"] = "stripped" if self.settings.strip_markup else "kept"
         signature.update(self.settings.rules_in_play)
         # Stored signatures are compared as texts, so the order of the parts must stay.
-        return signature | {
-            "missing": self.settings.missing,
-            "gold_files": str(len(self.settings.gold)),
-        }
+        signature["missing"] = self.settings.missing
+        return signature | {"gold_files": str(len(self.settings.gold))}
 
     def declarations(self) -> Sequence[Metric]:
         return text_metrics(self.metrics)
@@ -77,9 +78,8 @@ class TextEvaluator(Evaluator):
             pairs = pairs.rewritten(fold_arabic)
         plain = pairs.rewritten(lambda texts: folded(texts, self.settings.folds))
         for name, metric in self.metrics.items():
-            examples = examples.hstack(
-                metric.statistics(plain if name in FOLDED_METRICS else pairs)
-            )
+            own_pairs = plain if name in FOLDED_METRICS else pairs
+            examples = examples.hstack(metric.statistics(own_pairs))
         # A lone reference is in `gold` already.
         several = pl.col("references").list.len() > 1
         return examples.with_columns(pl.when(several).then("references"))

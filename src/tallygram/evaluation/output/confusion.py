@@ -29,9 +29,8 @@ def confusion_grid(
 
 def most_confused(cells: pl.DataFrame) -> pl.DataFrame:
     errors = cells.filter(pl.col("gold").ne_missing(pl.col("pred")))
-    return errors.sort("count", descending=True, maintain_order=True).select(
-        "gold", "pred", "count"
-    )
+    ranked = errors.sort("count", descending=True, maintain_order=True)
+    return ranked.select("gold", "pred", "count")
 
 
 def notebook_matrices(scan: Scan) -> list[str]:

@@ -1,13 +1,17 @@
 """The examples that a page shows, chosen and marked as their kind of run needs."""
 
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from tallygram.evaluation.output.marking import marked_labels, marked_tags, marked_texts
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.run import Run
+from tallygram.text.scripts import UNSPACED_CHARACTER, WORD_PART
 
 _SHOWN = 20
 _CONFUSIONS = 10
@@ -21,11 +25,12 @@ class Mistakes:
 
 
 def mistakes_of(run: Run, examples: pl.LazyFrame) -> Mistakes | None:
-    return _CHOOSERS[run.kind](run, examples) if run.kind in _CHOOSERS else None
+    choosers = {"labels": _labels, "tags": _tags, "text": _texts, "scores": _scores}
+    return choosers[run.kind](run, examples) if run.kind in choosers else None
 
 
 def _labels(run: Run, examples: pl.LazyFrame) -> Mistakes:
-    """The commonest confusions take turns, and each gives its most confident rows first."""
+    """Choose rows from the commonest confusions in turn, the most confident first."""
     scored = next((c for c in ("prob", "confidence") if c in examples.collect_schema()), None)
     doubt = -(pl.col("prob") - 0.5).abs() if scored == "prob" else -pl.col("confidence")
     ids = pl.col("id").sort_by(doubt, "line") if scored else pl.col("id")
@@ -46,17 +51,14 @@ def _labels(run: Run, examples: pl.LazyFrame) -> Mistakes:
     )
     chosen = {id: alike for *_, id, alike in sorted(turns[:_SHOWN], key=lambda each: each[2])}
     found = examples.filter(pl.col("id").is_in([*chosen])).collect()
-    found = (
-        found.sort(pl.col("id").replace_strict([*chosen], range(len(chosen)))) if chosen else found
-    )
+    if chosen:
+        found = found.sort(pl.col("id").replace_strict([*chosen], range(len(chosen))))
     rows = [
         row | {"marked": marked_labels(row["gold"], row["pred"]), "alike": chosen[row["id"]]}
         for row in found.to_dicts()
     ]
-    legend = "Examples of the commonest confusions" + (
-        ", the most confident first." if scored else "."
-    )
-    return Mistakes(rows, scored, legend)
+    order = ", the most confident first" if scored else ""
+    return Mistakes(rows, scored, f"Examples of the commonest confusions{order}.")
 
 
 def _tags(run: Run, examples: pl.LazyFrame) -> Mistakes:
@@ -68,7 +70,7 @@ def _tags(run: Run, examples: pl.LazyFrame) -> Mistakes:
 
 
 def _words(row: dict[str, Any]) -> list[str] | None:
-    """From either side's tokens or a shown column, whichever has a word for each tag."""
+    """Find a word for each tag, in either side's tokens or in a shown column."""
     shown = ((row[name] or "").split() for name in shown_columns(row))
     candidates = row.get("gold_tokens"), row.get("pred_tokens"), *shown
     return next((words for words in candidates if words and len(words) == len(row["gold"])), None)
@@ -93,4 +95,56 @@ def _worst(run: Run, examples: pl.LazyFrame) -> list[dict[str, Any]]:
     return examples.filter(pl.col("id").is_in(ids)).sort(-badness, "line").collect().to_dicts()
 
 
-_CHOOSERS = {"labels": _labels, "tags": _tags, "text": _texts, "scores": _scores}
+# Pieces of text, each with whether to mark it.
+Marked = list[tuple[str, bool]]
+
+_LONGEST_TEXT = 1500
+
+
+def marked_texts(gold: str, pred: str) -> tuple[Marked, Marked]:
+    """Mark the words that both texts have: whole, which keeps joined scripts joined."""
+    texts = [t if len(t) <= _LONGEST_TEXT else t[:_LONGEST_TEXT] + "…" for t in (gold, pred)]
+    pattern = rf"(?s){UNSPACED_CHARACTER}|{WORD_PART}+|."
+    pieces = pl.Series(texts).str.extract_all(pattern).to_list()
+    return _marked(pieces[0], pieces[1]), _marked(pieces[1], pieces[0])
+
+
+def marked_labels(gold: str | list[str], pred: Any) -> tuple[Marked, Marked]:
+    if isinstance(gold, str):
+        return [(gold, False)], [(pred or "", False)]
+    pred = pred or []
+    return _spaced([(g, g in pred) for g in gold]), _spaced([(p, p in gold) for p in pred])
+
+
+def marked_tags(
+    gold: Sequence[str], pred: Sequence[str | None], tokens: Sequence[str] | None
+) -> tuple[Marked, Marked]:
+    """Mark the tags that differ, since most agree."""
+
+    def side(tags: Sequence[str | None]) -> Marked:
+        words = tokens if tokens and len(tokens) == len(tags) else [None] * len(tags)
+        shown = [
+            (f"{word}/{tag}" if word and (g != p or tag != "O") else word or str(tag), g != p)
+            for word, tag, g, p in zip(words, tags, gold, pred, strict=True)
+        ]
+        return _spaced(shown[:300])
+
+    return side(gold), side(pred)
+
+
+def _marked(pieces: list[str], others: list[str]) -> Marked:
+    unused = Counter(map(_folded, others))
+    marked = []
+    for piece in pieces:
+        shared = bool(re.match(r"[^\W_]", piece)) and unused[_folded(piece)] > 0
+        unused[_folded(piece)] -= 1
+        marked.append((piece, shared))
+    return marked
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word.lower())
+
+
+def _spaced(pieces: Marked) -> Marked:
+    return [part for piece in pieces for part in (piece, (" ", False))]

@@ -4,10 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.evaluation.output.agreement_note import agreement_note
 from tallygram.evaluation.output.confusion import confusion_matrix, most_confused
 from tallygram.evaluation.output.mistakes import mistakes_of
-from tallygram.evaluation.output.moved_rows import moved_rows
+from tallygram.evaluation.output.notes import agreement_note, moved_rows
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run

@@ -6,9 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.command.outcome import MOST_ROWS, Outcome, PrintedTable
-from tallygram.evaluation.output.agreement_note import agreement_note
 from tallygram.evaluation.output.confusion import WIDEST_GRID, confusion_grid, most_confused
-from tallygram.evaluation.output.moved_rows import moved_rows
+from tallygram.evaluation.output.notes import agreement_note, moved_rows
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.output.gates import with_gates
 from tallygram.runs.output.headline import headline_of
@@ -23,18 +22,22 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
     printed: list[PrintedTable] = []
     notes = [f"{side.role.capitalize()}: {side.read_as}" for side in run.inputs]
     for system, rows in run.rows.items():
-        coverage = _percent(rows["matched"], rows["matched"] + rows["missing"])
+        # Rounded down, so that only full coverage reads 100%.
+        percent = 1000 * rows["matched"] // (rows["matched"] + rows["missing"]) / 10
         counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
-        notes.append(f"Coverage of {system}: {coverage} ({counts})")
+        notes.append(f"Coverage of {system}: {percent:g}% ({counts})")
         named = f" of {system}" if len(run.rows) > 1 else ""
         printed += _printed_tables(report, system, run.settings, named)
     printed += _comparisons(report)
-    if human := run.settings.get("human"):
+    human = run.settings.get("human")
+    if human:
         agreement = report.table("agreement").drop("run_id")
         for (level,), own in agreement.group_by("level", maintain_order=True):
             title = f"Agreement with {human}, by {level}"
             printed.append(PrintedTable.of_frame(title, own.drop("level"), own.height))
-        notes += filter(None, [agreement_note(run, agreement["metric"])])
+        note = agreement_note(run, agreement["metric"])
+        if note:
+            notes.append(note)
     outcome = Outcome(
         summary,
         printed,
@@ -45,11 +48,6 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
         query="select * from examples limit 10",
     )
     return with_gates(outcome, report)
-
-
-def _percent(part: int, whole: int) -> str:
-    """Rounded down, so that only full coverage reads 100%."""
-    return f"{1000 * part // whole / 10:g}%"
 
 
 def _printed_tables(
@@ -68,7 +66,8 @@ def _printed_tables(
         if classes.height > MOST_ROWS:
             classes = classes.sort("support", descending=True, maintain_order=True)
         yield PrintedTable.of_frame(f"Classes{named}", classes.drop(hidden))
-    if (spans := rows_of("spans").filter(_WHOLE, mode="conlleval")).height:
+    spans = rows_of("spans").filter(_WHOLE, mode="conlleval")
+    if spans.height:
         yield PrintedTable.of_frame(
             f"Spans{named}, as conlleval counts", spans.drop("run_id", "system", "slice", "mode")
         )
@@ -77,7 +76,8 @@ def _printed_tables(
             f"Span outcomes{named}", outcomes.sort("count", "outcome", descending=True)
         )
     metrics = rows_of("metrics")
-    if (sliced := metrics.filter(~_WHOLE)).height:
+    sliced = metrics.filter(~_WHOLE)
+    if sliced.height:
         names = headlines(report.run.metrics.values(), sliced["metric"])
         wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
         yield PrintedTable.of_frame(f"Slices{named}", wide)
@@ -89,14 +89,13 @@ def _comparisons(report: Report) -> Iterator[PrintedTable]:
     changes = report.scan("changes").collect()
     whole = report.comparisons.filter(_WHOLE)
     for (baseline, system), rows in whole.group_by("baseline", "system", maintain_order=True):
-        shown = rows.select(
-            pl.exclude("run_id", "baseline", "system", "slice", "n", "fixed", "broken")
-        )
+        hidden = "run_id", "baseline", "system", "slice", "n", "fixed", "broken"
         title = f"{system} against {baseline}, on {rows['n'][0]:,} examples"
-        if moved := moved_rows(rows, changes):
+        moved, own = moved_rows(rows, changes), changes.filter(system=system)
+        if moved:
             title += f": {moved}"
-        yield _figures(title, shown, report)
-        if (own := changes.filter(system=system)).height:
+        yield _figures(title, rows.select(pl.exclude(hidden)), report)
+        if own.height:
             inputs = shown_columns(own.columns)
             texts = pl.col(*inputs, "gold", "baseline_pred", "pred").str.head(30)
             yield PrintedTable.of_frame(

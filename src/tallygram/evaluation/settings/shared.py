@@ -109,7 +109,7 @@ class EvalSettings(Resources, Reading, Monitoring):
                 f"or {spell('show')}"
             )
         for name in ("id", "system_column"):
-            if getattr(self, name) and self.pair_by_row:
+            if self.is_set(name) and self.pair_by_row:
                 yield f"{spell(name)} and {spell('pair_by_row')} exclude each other"
         if len(self.gold) > 1 and not self.has_references:
             yield f"{spell('gold')} is given twice, and only text can have several references"

@@ -10,33 +10,33 @@ from tallygram.command.options import choice, flag, option, reads
 from tallygram.command.values import Input
 from tallygram.evaluation.settings.shared import AnswerSettings
 
+# Each metric's class in evaluation/metrics/, and then its traits:
+#   folded     follows --fold; the others have published rules of their own, and take only `arabic`
+#   as_given   counts differences of Unicode form, as its published tool does
+#   cased      counts differences of case, unless --lowercase is given
+#   spaced     takes what stands between spaces as a word
+#   tokenized  finds words with --tokenizer
 TEXT_METRICS = {
-    "rouge": "evaluation.metrics.rouge:Rouge",
-    "bleu": "evaluation.metrics.bleu:Bleu",
-    "chrf": "evaluation.metrics.chrf:Chrf",
-    "chrf++": "evaluation.metrics.chrf:ChrfPlusPlus",
-    "ter": "evaluation.metrics.ter:Ter",
-    "wer": "evaluation.metrics.error_rates:WordErrorRate",
-    "cer": "evaluation.metrics.error_rates:CharacterErrorRate",
-    "exact_match": "evaluation.metrics.distances:ExactMatch",
-    "squad": "evaluation.metrics.squad:Squad",
-    "levenshtein": "evaluation.metrics.distances:LevenshteinDistance",
-    "hamming": "evaluation.metrics.distances:HammingDistance",
-    "cosine": "evaluation.metrics.cosine:Cosine",
-    "soft_cosine": "evaluation.metrics.soft_cosine:SoftCosine",
+    "rouge": ("rouge:Rouge", "tokenized"),
+    "bleu": ("bleu:Bleu", "as_given", "cased"),
+    "chrf": ("chrf:Chrf", "as_given", "cased"),
+    "chrf++": ("chrf:ChrfPlusPlus", "as_given", "cased"),
+    "ter": ("ter:Ter", "as_given", "spaced"),
+    "wer": ("error_rates:WordErrorRate", "folded", "spaced"),
+    "cer": ("error_rates:CharacterErrorRate", "folded"),
+    "exact_match": ("distances:ExactMatch", "folded"),
+    "squad": ("squad:Squad", "as_given", "spaced"),
+    "levenshtein": ("distances:LevenshteinDistance", "folded"),
+    "hamming": ("distances:HammingDistance", "folded"),
+    "cosine": ("cosine:Cosine", "tokenized"),
+    "soft_cosine": ("soft_cosine:SoftCosine", "tokenized"),
 }
-
-
+FOLDED_METRICS, AS_GIVEN_METRICS, CASED_METRICS, SPACED_METRICS, TOKENIZED_METRICS = (
+    tuple(name for name, entry in TEXT_METRICS.items() if trait in entry)
+    for trait in ("folded", "as_given", "cased", "spaced", "tokenized")
+)
 _FOLDS = ("none", "arabic", "case", "punctuation", "number")
 _BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "13a-char", "none")
-# The others have their own published rules for case and punctuation, and take only `arabic`.
-FOLDED_METRICS = ("wer", "cer", "exact_match", "levenshtein", "hamming")
-# Those that would count differences of case and of Unicode form, as their published tools do.
-CASED_METRICS = ("bleu", "chrf", "chrf++")
-AS_GIVEN_METRICS = (*CASED_METRICS, "ter", "squad")
-# Those whose words are what stands between spaces, and those that use --tokenizer.
-SPACED_METRICS = ("wer", "ter", "squad")
-TOKENIZED_METRICS = ("rouge", "cosine", "soft_cosine")
 
 
 def _separator(value: Any) -> str:

@@ -8,6 +8,13 @@ import polars as pl
 import regex
 
 from tallygram.command.errors import InputError
+from tallygram.evaluation.metrics.additions import NO_MATCH
+from tallygram.evaluation.metrics.spelling import plain_number
+from tallygram.evaluation.settings.shared import AnswerSettings
+from tallygram.evaluation.sides.side import Side, each_text, flattened
+from tallygram.inputs.columns import as_text
+from tallygram.inputs.formats.table import Table
+from tallygram.runs.cells import SHOWN, spelled_out
 
 _LETTER = r"(?:([A-J])(?![\w'’-])|(?<=\()([a-j])(?=\)))"
 _OPENING = (
@@ -45,6 +52,12 @@ _MOST_REPEATS = 100_000
 _SECONDS, _SECONDS_A_CHARACTER = 2, 2e-5
 
 
+def _without_latex(text: pl.Expr) -> pl.Expr:
+    for written, plain in _LATEX.items():
+        text = text.str.replace_all(written, plain)
+    return text
+
+
 class Extractor:
     def __init__(self, pattern: str, flag: str) -> None:
         self.flag, self.pattern = flag, pattern
@@ -57,20 +70,15 @@ class Extractor:
             raise InputError(f"{flag} {pattern!r} is no regular expression: {error}") from None
 
     def answers(self, texts: pl.Series) -> pl.Series:
-        """Null where there is no match. A list of texts gives the list of their answers."""
-        for written, plain in _LATEX.items() if self.pattern == "number" else ():
-            if texts.dtype == pl.List:
-                texts = texts.list.eval(pl.element().str.replace_all(written, plain))
-            else:
-                texts = texts.str.replace_all(written, plain)
-        flat = texts.explode() if texts.dtype == pl.List else texts
-        budget = _SECONDS + _SECONDS_A_CHARACTER * int(flat.str.len_chars().sum())
+        """Extract each text's answer, or null. A list of texts gives the list of their answers."""
+        if self.pattern == "number":
+            texts = each_text(texts, _without_latex)
+        budget = _SECONDS + _SECONDS_A_CHARACTER * int(flattened(texts).str.len_chars().sum())
         deadline = time.process_time() + budget
         if texts.dtype != pl.List:
             return pl.Series(texts.name, self._each(texts.to_list(), deadline), pl.String)
-        lists = [
-            [*filter(None, self._each(row or (), deadline))] or None for row in texts.to_list()
-        ]
+        rows = (self._each(row or (), deadline) for row in texts.to_list())
+        lists = [[answer for answer in row if answer] or None for row in rows]
         return pl.Series(texts.name, lists, pl.List(pl.String))
 
     def _each(self, texts: Sequence[str | None], deadline: float) -> list[str | None]:
@@ -95,3 +103,39 @@ class Extractor:
             if answer:
                 return answer.upper() if self.pattern == "choice" else answer
         return None
+
+
+RESPONSE = f"{SHOWN}full_prediction"
+# Until the rows are joined, this tells a text without an answer from a missing one.
+NO_ANSWER = "(no match)"
+
+
+def with_answers(
+    settings: AnswerSettings, side: Side, table: Table, batch: pl.DataFrame
+) -> pl.DataFrame:
+    pattern, flag = settings.extract, "--extract"
+    if side.role == "gold":
+        pattern, flag = settings.gold_extract, "--gold-extract"
+    by_value = "number" in (settings.extract, settings.gold_extract)
+    if side.role == "slices" or not (pattern or by_value):
+        return batch
+    texts = as_text(table, side.value, batch["value"])
+    answers = Extractor(pattern, flag).answers(texts) if pattern else texts
+    if by_value:
+        plain = {answer: plain_number(answer) for answer in flattened(answers).unique()}
+        answers = each_text(answers, lambda answer: answer.replace(plain))
+    batch, lost = batch.with_columns(value=answers), answers.is_null() & texts.is_not_null()
+    shown = spelled_out(texts.to_frame()).to_series()
+    if side.role == "gold" or not pattern:
+        return table.without(
+            batch,
+            lost,
+            "no gold answer",
+            lambda row: f"{flag} finds nothing in {shown[row][-60:]!r}; mend the pattern",
+        )
+    no_answer = pl.lit([NO_ANSWER] if answers.dtype == pl.List else NO_ANSWER)
+    return batch.with_columns(
+        pl.when(lost).then(no_answer).otherwise("value").alias("value"),
+        lost.alias(NO_MATCH),
+        shown.alias(RESPONSE),
+    )

@@ -22,23 +22,23 @@ def open_side(source: Source, role: str, settings: EvalSettings, otherwise: type
     shared = settings.input_format
     if shared in ("kaldi", "text", "conll", "trn") and format_suffix(source) in ("json", "jsonl"):
         shared = None
-    chosen = getattr(settings, f"{role}_format", None) or shared
+    chosen = {"gold": settings.gold_format, "pred": settings.pred_format}.get(role) or shared
     return open_table(source, replace(settings, input_format=chosen), otherwise)
 
 
 def settle_headers(sides: Sequence[Side]) -> None:
-    """--no-header covers sides that may differ, so it can leave out one that plainly has one."""
-    grids = [
-        side for side in sides if isinstance(side.table, Grid) and side.table.reading.no_header
-    ]
+    """Exempt from --no-header a side that plainly has a header, if another side has none."""
+    grids = [s for s in sides if isinstance(s.table, Grid) and s.table.reading.no_header]
     headed = [side for side in grids if _with_header(side.table).names_its_columns()]
-    for side in headed if len(headed) < len(grids) else ():
+    if len(headed) == len(grids):
+        return
+    for side in headed:
         if not (side.named_column or "").isdigit():
             side.tables = [_with_header(table) for table in side.tables]
 
 
 def settle_plain_files(sides: Sequence[Side]) -> None:
-    """Plain lines may carry ids, which must pair the rows and must not be scored."""
+    """Look for ids on plain lines, which must pair the rows and must not be scored."""
     plain = [
         s for s in sides if isinstance(s.table, PlainText) and not s.table.reading.input_format
     ]

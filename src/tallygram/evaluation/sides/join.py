@@ -36,7 +36,7 @@ class Evaluation:
     evaluator: Evaluator
     tables: RunTables
     gold: ReadSide
-    stand_in: pl.Series | None  # the one value that a missing prediction takes
+    majority: pl.Series | None  # the label that --missing majority gives a missing prediction
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,8 @@ class SystemJoin:
         return self.evaluation.tables.file(view, self.number, part)
 
     def labelled(self, rows: pl.DataFrame, kind: type[pl.DataType] = pl.String) -> pl.DataFrame:
-        names = {"run_id": self.evaluation.tables.run_id, "system": self.system.side.name}
-        return rows.select(
-            *(pl.lit(value, kind).alias(name) for name, value in names.items()), pl.all()
-        )
+        run_id = pl.lit(self.evaluation.tables.run_id, kind).alias("run_id")
+        return rows.select(run_id, pl.lit(self.system.side.name, kind).alias("system"), pl.all())
 
 
 def join_system(join: SystemJoin) -> dict[str, int]:
@@ -154,10 +152,10 @@ def merge_references(settings: EvalSettings, golds: Sequence[ReadSide], folder: 
 def evaluation_of(settings: EvalSettings, gold: ReadSide, scratch: Path) -> Evaluation:
     evaluator = evaluator_for(settings).fitted(frame.lazy() for frame in gold.rows.frames(["gold"]))
     tables = RunTables(scratch / "tables")
-    return Evaluation(settings, evaluator, tables, gold, _stand_in(settings, gold))
+    return Evaluation(settings, evaluator, tables, gold, _majority(settings, gold))
 
 
-def _stand_in(settings: EvalSettings, gold: ReadSide) -> pl.Series | None:
+def _majority(settings: EvalSettings, gold: ReadSide) -> pl.Series | None:
     if settings.missing != "majority":
         return None
     with join_database(settings, "finding the majority") as database:
@@ -170,10 +168,8 @@ def by_role(read: Sequence[ReadSide]) -> list[list[ReadSide]]:
     read = [each for side in read for each in side.systems or [side]]
     slices = [each for each in read if each.side.role == "slices"]
     sides = _of_equal_length(read[: len(read) - len(slices)])
-    return [
-        *([each for each in sides if each.side.role == role] for role in ("gold", "pred")),
-        slices,
-    ]
+    golds = [each for each in sides if each.side.role == "gold"]
+    return [golds, [each for each in sides if each.side.role == "pred"], slices]
 
 
 def _of_equal_length(sides: Sequence[ReadSide]) -> list[ReadSide]:
@@ -241,12 +237,13 @@ def _refuse_missing(join: SystemJoin, missing: RowNumbers, extra: RowNumbers) ->
 
 
 def _refuse_unweighted(join: SystemJoin, matches: RowNumbers, missing: RowNumbers) -> None:
-    """Where the weights lie beside the predictions, a missing row may lack its weight too."""
+    """Refuse missing rows that have no weight, because the weights lie beside the predictions."""
     system, policy = join.system, join.evaluation.settings.missing
     if "weight" not in system.columns or policy == "drop" or not len(missing):
         return
     weights = system.rows.take(matches[missing], ["weight"]).to_series()
-    if lacking := len(weights) - (weights.is_finite() & (weights >= 0)).sum():
+    lacking = len(weights) - (weights.is_finite() & (weights >= 0)).sum()
+    if lacking:
         raise InputError(
             f"{system.side.called} has neither a prediction nor a weight for {lacking:,} rows, "
             f"which --missing {policy} would count; put {system.side.extras['weight']!r} in the "
@@ -258,17 +255,13 @@ def _save_unmatched(
     join: SystemJoin, matches: RowNumbers, missing: RowNumbers, extra: RowNumbers
 ) -> None:
     part = 0
-    for reason, side, rows in (
-        ("missing", join.evaluation.gold, missing),
-        ("extra", join.system, extra),
-    ):
+    unmatched = {"missing": (join.evaluation.gold, missing), "extra": (join.system, extra)}
+    details = pl.Series(["no prediction has this id", "the prediction is null or blank"])
+    for reason, (side, rows) in unmatched.items():
         for start in range(0, len(rows), _BATCH_ROWS):
             some = rows[start : start + _BATCH_ROWS]
             detail = pl.Series(["no gold row has this id"] * len(some))
             if reason == "missing":
-                details = pl.Series(
-                    ["no prediction has this id", "the prediction is null or blank"]
-                )
                 detail = details.gather((matches[some] >= 0).astype(np.uint8))
             frame = spelled_out(side.rows.take(some, ["id", "line", side.side.role]))
             frame = join.labelled(frame.with_columns(reason=pl.lit(reason), detail=detail))

@@ -9,8 +9,7 @@ from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.metrics.classes import natural_order
 from tallygram.evaluation.metrics.spelling import plain_spelling
 from tallygram.evaluation.settings.labels import LabelSettings
-from tallygram.evaluation.sides.answers import Extractor
-from tallygram.evaluation.sides.extract_answers import NO_ANSWER
+from tallygram.evaluation.sides.answers import NO_ANSWER, Extractor
 from tallygram.evaluation.sides.misreads import (
     Pairs,
     Sign,

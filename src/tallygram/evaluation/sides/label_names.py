@@ -26,7 +26,8 @@ def read_label_names(source: Source, encoding: str | None) -> dict[str, str]:
 
 
 def _from_lines(source: Source, lines: list[str]) -> list[tuple[str, str]]:
-    if blank := [number for number, line in enumerate(lines, 1) if not line.strip()]:
+    blank = [number for number, line in enumerate(lines, 1) if not line.strip()]
+    if blank:
         raise InputError(f"{source.name}, line {blank[0]}: no name; write one on each line")
     # A further column after a tab, such as a description, is no part of the name.
     for layout in (

@@ -12,8 +12,12 @@ from tallygram.evaluation.metrics.spelling import plain_spelling
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.evaluation.sides.formats import first_lines_of
 from tallygram.evaluation.sides.label_misreads import LABEL_SIGNS
-from tallygram.evaluation.sides.probability_cells import are_distributions, distribution_problem
-from tallygram.evaluation.sides.probability_column import ProbabilityColumn, probability_column
+from tallygram.evaluation.sides.probability_column import (
+    ProbabilityColumn,
+    are_distributions,
+    distribution_problem,
+    probability_column,
+)
 from tallygram.evaluation.sides.reader import SideReader, class_names
 from tallygram.evaluation.sides.settle_labels import settle_labels
 from tallygram.evaluation.sides.side import ReadSide, Side
@@ -27,16 +31,7 @@ from tallygram.store.table_files import save_parquet
 CLASS_ORDER = "class-order.parquet"
 
 _ON, _OFF = ["1", "1.0", "1.", "true"], ["0", "0.0", "0.", "false"]
-_LABEL_HEADERS = {
-    "label",
-    "labels",
-    "gold",
-    "pred",
-    "prediction",
-    "predictions",
-    "y_true",
-    "y_pred",
-}
+_HEADERS = {"label", "labels", "gold", "pred", "prediction", "predictions", "y_true", "y_pred"}
 
 
 class LabelReader(SideReader[LabelSettings]):
@@ -49,7 +44,7 @@ class LabelReader(SideReader[LabelSettings]):
         self._find_probabilities(sides)
 
     def value_column(self, side: Side) -> str | None:
-        """That of the probabilities, if the predictions are to be taken from them."""
+        """The column of probabilities, if the predictions are to be taken from them."""
         found = self._probabilities.get((side.role, side.name))
         if not found or side.role != "pred":
             return None
@@ -110,9 +105,7 @@ class LabelReader(SideReader[LabelSettings]):
         # A row without a prediction needs no probabilities.
         wrong = pl.Series(~are_distributions(matrix)) & batch[side.role].is_not_null()
         lists = pl.Series(np.nan_to_num(matrix).clip(0, 1)).arr.to_list()
-        spent = {
-            key: pl.lit(None, pl.Boolean) for key in found.extras if key.startswith(KEY_COLUMN)
-        }
+        spent = {k: pl.lit(None, pl.Boolean) for k in found.extras if k.startswith(KEY_COLUMN)}
         return table.without(
             batch.with_columns(prob=lists, **spent),
             wrong,
@@ -139,26 +132,28 @@ class LabelReader(SideReader[LabelSettings]):
         if not self.settings.prob_column and all(map(_is_probability_array, systems)):
             self.settings = replace(self.settings, prob_column="pred")
         self._probabilities: dict[tuple[str, str], ProbabilityColumn] = {}
-        if not (name := self.settings.prob_column):
+        name = self.settings.prob_column
+        if not name:
             return
         in_systems = any(side.table.has_column(name) for side in systems)
         for holders in [systems] if in_systems else [systems, sides[:1]]:
-            for side in holders:
-                if found := probability_column(side.table, name):
-                    self._probabilities[side.role, side.name] = found
-            if self._probabilities:
-                for side in (s for s in holders if (s.role, s.name) not in self._probabilities):
+            found = [probability_column(side.table, name) for side in holders]
+            if not any(found):
+                continue
+            for side, column in zip(holders, found, strict=True):
+                if column is None:
                     raise InputError(
                         f"{side.shown} has no probability for every class in {name!r}, as another "
                         "system has; give them all alike, or evaluate them apart"
                     )
-                return
+                self._probabilities[side.role, side.name] = column
+            return
         # Reported now, or a mistyped name would show as a lack of predictions.
         if not sides[0].table.has_column(name):
             named_column(systems[0].table, name, "--prob-column")
 
     def _settle_probabilities(self, sides: Sequence[Side]) -> tuple[str, ...] | None:
-        """Returns the class of each place."""
+        """Give the sides their columns of probabilities, and return the class of each place."""
         settings, columns = self.settings, self._probabilities.values()
         self._places_are_guessed = not settings.prob_classes and any(not c.keys for c in columns)
         if not columns:
@@ -179,7 +174,8 @@ class LabelReader(SideReader[LabelSettings]):
                 given, flag = tuple(map(str, range(widths[0]))), "the first system"
         classes = tuple(self._names.get(c, c) for c in given) if given else (*dict.fromkeys(keys),)
         for side in sides:
-            if not (found := self._probabilities.get((side.role, side.name))):
+            found = self._probabilities.get((side.role, side.name))
+            if not found:
                 continue
             unplaced = {self._names.get(key, key) for key in found.keys} - {*classes}
             if unplaced or not (found.keys or found.width == len(classes)):
@@ -200,7 +196,7 @@ class LabelReader(SideReader[LabelSettings]):
         return found is not None and side.role == "pred" and side.value == found.extras["prob"]
 
     def _is_ranked(self, side: Side) -> bool:
-        """Such a side has no indicator rows, although it may hold only 0s and 1s."""
+        """Whether the side holds probabilities or ranked guesses, and so no indicator rows."""
         if self._is_most_probable(side):
             return True
         if side.role != "pred" or not self.settings.top_k:
@@ -213,7 +209,7 @@ class LabelReader(SideReader[LabelSettings]):
         return True
 
     def _settle_indicators(self, sides: Sequence[Side]) -> None:
-        """Rows of as many 0s and 1s, as scikit-learn takes, have a place for each label."""
+        """Find the sides of indicator rows: a 0 or 1 for each label, as scikit-learn takes."""
         samples = [
             SideReader.values(self, s, s.table, s.table.sample_of(s.value).to_frame("value"))
             for s in sides
@@ -223,7 +219,8 @@ class LabelReader(SideReader[LabelSettings]):
         shaped = (rows for rows, width in zip(samples, widths, strict=True) if width)
         if all((rows.list.join("") == "01").all() for rows in shaped):
             return
-        if len(found := sorted({*filter(None, widths)})) > 1:
+        found = sorted({width for width in widths if width})
+        if len(found) > 1:
             raise InputError(
                 f"the sides are rows of 0s and 1s, but of {found[0]} and {found[1]} places; "
                 "give each a place for every label"
@@ -262,7 +259,7 @@ def _is_probability_array(side: Side) -> bool:
 
 
 def _settle_label_lines(sides: Sequence[Side]) -> None:
-    """Lines of labels may hide a header or columns, which would be scored as labels."""
+    """Refuse lines of labels that hide a header, a comment or further columns."""
     for side in sides:
         if not isinstance(side.table, PlainText):
             continue
@@ -271,7 +268,7 @@ def _settle_label_lines(sides: Sequence[Side]) -> None:
         if side.table.reading.input_format:
             continue
         first, *others = lines = first_lines_of(side) or [""]
-        if names.folded(first) in _LABEL_HEADERS and first not in others:
+        if names.folded(first) in _HEADERS and first not in others:
             raise InputError(
                 f"{side.shown}: the first line, {first!r}, looks like a header; pass "
                 "--input-format csv if it is, or --input-format text if it is a label"
@@ -301,8 +298,9 @@ def _labels_switched_on(
 ) -> pl.Series:
     rows = rows if rows.dtype == pl.List else rows.reshape((-1, 1)).arr.to_list()
     binary = rows.list.eval(pl.element().is_in(_ON + _OFF).fill_null(False)).list.all()
-    for line in lines.filter(~binary | (rows.list.len() != len(labels))):
+    bad = lines.filter(~binary | (rows.list.len() != len(labels)))
+    if len(bad):
         problem = f"the first rows are {len(labels)} 0s and 1s, one for each label, and this is not"
-        raise table.fault(line, f"{problem}; mend it")
+        raise table.fault(bad[0], f"{problem}; mend it")
     places = pl.int_range(pl.len()).filter(pl.element().is_in(_ON))
     return rows.list.eval(places.replace_strict(range(len(labels)), labels, return_dtype=pl.String))

@@ -14,7 +14,7 @@ MOST_SYSTEMS = 500
 
 
 def split_by_system(read: ReadSide, folder: Path, prefix: str) -> list[ReadSide]:
-    """In the order of their first rows."""
+    """Make a side of each system's rows, in the order in which the systems first occur."""
     parts: dict[str, list[RowFiles]] = {}
     for batch, frame in enumerate(read.rows.frames(read.columns)):
         if len({*parts, *frame[SYSTEM].unique()}) > MOST_SYSTEMS:
@@ -25,18 +25,12 @@ def split_by_system(read: ReadSide, folder: Path, prefix: str) -> list[ReadSide]
         groups = frame.partition_by(SYSTEM, as_dict=True, include_key=False)
         for place, ((name,), rows) in enumerate(groups.items()):
             parts.setdefault(name, []).append(RowFiles.write(folder / f"{batch}-{place}", [rows]))
-    return [
-        replace(
-            read,
-            side=replace(read.side, name=prefix + name, system=name),
-            rows=RowFiles.joined(own),
-        )
-        for name, own in parts.items()
-    ]
+    sides = {name: replace(read.side, name=prefix + name, system=name) for name in parts}
+    return [replace(read, side=sides[name], rows=RowFiles.joined(parts[name])) for name in parts]
 
 
 def once_for_each_id(read: ReadSide, folder: Path) -> ReadSide:
-    """Gold rows, which a long table repeats for every system."""
+    """Keep one gold row for each id, where a long table repeats it for every system."""
     columns = [column for column in read.columns if column not in ("id", "line")]
     ids = pl.struct(a=pl.col("id").hash(1), b=pl.col("id").hash(2))
     hashes = pl.concat(

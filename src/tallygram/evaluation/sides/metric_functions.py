@@ -27,6 +27,7 @@ def take_functions(settings: dict[str, Any]) -> dict[str, Any]:
         raise InputError("give each function a name of its own, as in metrics={'name': function}")
     lower = settings.pop("lower_is_better", ())
     lower = [lower] if isinstance(lower, str) else [*lower]
-    if unknown := [name for name in lower if name not in names]:
+    unknown = [name for name in lower if name not in names]
+    if unknown:
         raise InputError(f"lower_is_better {unknown[0]!r} is none of {some_of(names)}")
     return {"functions": names, "callables": [each for _, each in named], "lower_is_better": lower}

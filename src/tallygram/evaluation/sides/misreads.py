@@ -15,7 +15,7 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.join import SystemJoin
-from tallygram.evaluation.sides.side import ReadSide
+from tallygram.evaluation.sides.side import ReadSide, flattened
 from tallygram.inputs import names
 from tallygram.inputs.formats.conll import ConllTable
 from tallygram.inputs.list_cells import are_lists
@@ -145,8 +145,7 @@ def are_numbers(labels: Iterable[str]) -> bool:
 
 def _only_value(read: ReadSide) -> str | None:
     found: set[str] = set()
-    for values in read.values():
-        flat = (values.explode() if values.dtype == pl.List else values).drop_nulls()
+    for flat in map(flattened, read.values()):
         if not (flat == flat.first()).all():
             return None
         found.update(flat[:1])
@@ -159,7 +158,7 @@ def _is_text(cells: pl.Series) -> bool:
 
 
 def _words(cells: pl.Series) -> set[str]:
-    flat = (cells.explode() if cells.dtype == pl.List else cells).cast(pl.String)
+    flat = flattened(cells).cast(pl.String)
     words = flat.str.to_lowercase().str.replace(r"\.0$", "").str.extract_all(r"\S+")
     return set(words.explode().drop_nulls().unique())
 

@@ -18,18 +18,16 @@ Keyed = Sequence[tuple[Side, pl.Series]]
 
 
 def id_columns(table: Table, settings: EvalSettings) -> list[str]:
-    """Those that the user or the format names, or else the one called `id`."""
+    """Find the id's columns: those that the user or the format names, or else `id`."""
     if isinstance(table, Transcripts) or table.own_columns == ["id", "value"]:
         return ["id"]  # these formats have no names of their own
     indexes = [column for column in table.columns if column in names.INDEXES]
     if indexes and {*settings.id} & {*names.INDEXES}:
         return indexes[-1:]  # by whichever name this file has for it
     if settings.id:
-        parts = [
-            part
-            for name in settings.id
-            for part in ([name] if name in table.columns else name.split(","))
-        ]
+        parts = []
+        for name in settings.id:
+            parts += [name] if name in table.columns else name.split(",")
         return [named_column(table, name.strip(), "--id") for name in parts]
     if isinstance(table, Grid) and not table.header.given and len(table.own_columns) == 2:
         return table.columns[:1]
@@ -38,13 +36,16 @@ def id_columns(table: Table, settings: EvalSettings) -> list[str]:
 
 
 def settle_pairing(sides: Sequence[Side], settings: EvalSettings) -> None:
-    """By id where every side has one, and by position only where that loses nothing."""
+    """Pair by id where every side has one, and by position only where that loses nothing."""
     if settings.system_column:
-        _pair_long_tables(sides)
+        for side in sides:
+            if not (side.ids or _usual_ids(side)):
+                raise no_usual_column(side.table, "the id, which --system-column needs", "--id")
+        _pair_by_usual_ids(sides)
         return
     if in_one_file(sides) and not settings.pair_by_row:
         if not sides[0].ids and _index(sides[0]):
-            _name_by_index([(side, keys) for side in sides if (keys := _keys(side)) is not None])
+            _name_by_index(_keyed(sides))
         return
     if settings.id and all(side.ids and side.ids[0] in names.INDEXES for side in sides):
         return
@@ -55,22 +56,27 @@ def settle_pairing(sides: Sequence[Side], settings: EvalSettings) -> None:
         if not bare and all(side.ids or _usual_ids(side) for side in sides):
             _pair_by_usual_ids(sides)
             return
-        keyed = [(side, keys) for side in sides if (keys := _keys(side)) is not None]
+        keyed = _keyed(sides)
         # An index that counts from 0 is only the position, and says nothing of the example.
-        telling = [(side, keys) for side, keys in keyed if not _counts_rows(keys)]
-        if len(telling) == len(sides) and not _alike(keyed) and _share_keys(telling):
-            for side, keys in telling:
+        with_ids = [(side, keys) for side, keys in keyed if not _counts_rows(keys)]
+        if len(with_ids) == len(sides) and not _alike(keyed) and _share_keys(with_ids):
+            for side, keys in with_ids:
                 side.ids = side.ids or [keys.name]
             return
-        if not (bare or (len(telling) == len(sides) and _alike(keyed))):
+        if not (bare or (len(with_ids) == len(sides) and _alike(keyed))):
             lacking = next(side for side in sides if not (side.ids or _usual_ids(side)))
             raise no_usual_column(lacking.table, "the id (or pass --pair-by-row)", "--id")
         if len(keyed) < len(sides) or not _alike(keyed):
-            _refuse_discarding(telling, keyed)
+            _refuse_discarding(with_ids, keyed)
         elif _name_by_index(keyed):
             return
     for side in sides:
         side.ids = []
+
+
+def _keyed(sides: Sequence[Side]) -> Keyed:
+    found = ((side, _keys(side)) for side in sides)
+    return [(side, keys) for side, keys in found if keys is not None]
 
 
 def in_one_file(sides: Sequence[Side]) -> bool:
@@ -78,7 +84,7 @@ def in_one_file(sides: Sequence[Side]) -> bool:
 
 
 def _prefer_shared_keys(sides: Sequence[Side]) -> None:
-    """A side's `id` may only number its rows, beside the very column that another is known by."""
+    """Pair by a column that the sides share, where one side's `id` only numbers its rows."""
     others = [(side, name) for side in sides if not side.ids for name in _key_columns(side)]
     for other, name in others[:1]:
         for side in (each for each in sides if len(each.ids) == 1 and name in each.table.columns):
@@ -98,7 +104,7 @@ def _prefer_shared_keys(sides: Sequence[Side]) -> None:
 
 
 def _holds_only_values(side: Side) -> bool:
-    """An index counts as no column, except in a CSV file or a sheet: pandas adds it unasked."""
+    """Whether it has one column. An index, which pandas adds, counts only in a CSV or a sheet."""
     unasked = _holds_values_and_index(side) and not isinstance(side.table, Grid)
     return side.table.positional or side.table.own_columns == [side.value] or unasked
 
@@ -112,10 +118,11 @@ def _index(side: Side) -> list[str]:
 
 
 def _name_by_index(keyed: Keyed) -> bool:
-    """An index that names the examples lets another run, in another order, be paired with this."""
+    """Take the index as the id if it names the examples, so that other runs can pair with this."""
     keys = keyed[0][1]
     naming = all(own.name in names.INDEXES for _, own in keyed) and not _counts_rows(keys)
-    if naming := naming and keys.n_unique() == len(keys) and not keys.has_nulls():
+    naming = naming and keys.n_unique() == len(keys) and not keys.has_nulls()
+    if naming:
         for side, own in keyed:
             side.ids = [own.name]
     return naming
@@ -136,28 +143,28 @@ def _pair_by_usual_ids(sides: Sequence[Side]) -> None:
         )
 
 
-def _refuse_discarding(telling: Keyed, keyed: Keyed) -> None:
-    """Position gives the pairs that the keys would only if the rows are in the keys' order."""
-    for side, keys in telling:
+def _refuse_discarding(with_ids: Keyed, keyed: Keyed) -> None:
+    """Refuse to pair by position, unless the rows are in the order of their keys."""
+    for side, keys in with_ids:
         others = [other for each, other in keyed if each is not side]
         rivals = [other for other in others if not _counts_rows(other) and not other.equals(keys)]
         # Keys that repeat name groups, and not rows.
         if (_is_ascending(keys) and not rivals) or (keys.n_unique() < len(keys) and not side.ids):
             continue
-        what = "index" if keys.name in names.INDEXES else f"ids in {keys.name!r}"
+        what = "an index" if keys.name in names.INDEXES else f"ids in {keys.name!r}"
         in_memory = keys.name in names.INDEXES and side.table.source.frame is not None
         # As scikit-learn takes them: a test split keeps its row numbers, and predictions have none.
         reordered = any(other.sort().equals(keys.sort()) for other in others)
         if in_memory and not reordered:
             side.table.warn("its index is not used, and rows pair by position; pair_by_row says so")
             continue
-        if what == "index" and reordered:
+        if keys.name in names.INDEXES and reordered:
             raise InputError(
                 f"{side.shown} has its index in another order than another side; pass --id "
                 f"{keys.name!r} if the indexes name the examples, or --pair-by-row if the rows do"
             )
         raise InputError(
-            f"{side.shown} has {'an ' * (what == 'index')}{what} "
+            f"{side.shown} has {what} "
             f"({some_of(keys[:3].to_list(), len(keys))}) that another side lacks, so the rows may "
             "be in different orders; give every side the ids, or pass --pair-by-row if they are not"
         )
@@ -171,7 +178,8 @@ def _key_columns(side: Side) -> list[str]:
 
 def _keys(side: Side, named: Sequence[str] = ()) -> pl.Series | None:
     """The `named` columns, or else the side's ids or index, as text, named for their column."""
-    if not (chosen := named or _key_columns(side)):
+    chosen = named or _key_columns(side)
+    if not chosen:
         return None
     parts = []
     for table in side.tables:
@@ -198,7 +206,7 @@ def _share_keys(keyed: Keyed) -> bool:
 
 
 def _is_ascending(keys: pl.Series) -> bool:
-    """With numbers by their value, so that q9 comes before q10."""
+    """Whether the keys are sorted, with numbers by value, so that q9 comes before q10."""
     if keys.str.len_bytes().n_unique() == 1 and keys.is_sorted():
         return True
     padded = keys.str.replace_all("[0-9]+", "0" * 24 + "$0").str.replace_all("0*([0-9]{25})", "$1")
@@ -210,10 +218,3 @@ def unique_usual_id(side: Side) -> list[str]:
     keys = _keys(side) if _usual_ids(side) else None
     is_unique = keys is not None and keys.n_unique() == len(keys) and not keys.has_nulls()
     return _usual_ids(side)[:1] if is_unique else []
-
-
-def _pair_long_tables(sides: Sequence[Side]) -> None:
-    for side in sides:
-        if not (side.ids or _usual_ids(side)):
-            raise no_usual_column(side.table, "the id, which --system-column needs", "--id")
-    _pair_by_usual_ids(sides)

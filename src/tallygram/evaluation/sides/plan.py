@@ -19,7 +19,6 @@ from tallygram.inputs.columns import named_column, no_usual_column, usual_column
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.grid import Grid
 from tallygram.inputs.formats.plain import PlainText
-from tallygram.inputs.formats.table import Table
 from tallygram.inputs.formats.transcripts import Transcripts
 from tallygram.inputs.sources import find_sources, fresh_sources
 from tallygram.runs.cells import SHOWN
@@ -43,7 +42,9 @@ def plan_sides(settings: EvalSettings, scratch: Path) -> Plan:
         sources = find_sources([item], scratch)
         if role == "pred" or (role == "gold" and not settings.pred):
             sources = fresh_sources(sources, settings.newest, settings.max_age)
-        otherwise = _slices_format(settings) if role == "slices" else reader.unmarked_format(role)
+        # A file of inputs, one on each line, has the single column `text`.
+        of_slices = PlainText if not settings.by and settings.show == ("text",) else CsvTable
+        otherwise = of_slices if role == "slices" else reader.unmarked_format(role)
         tables = [open_side(source, role, settings, otherwise) for source in sources]
         tables = [table for table in tables if table.columns]
         if not tables:
@@ -69,24 +70,19 @@ def plan_sides(settings: EvalSettings, scratch: Path) -> Plan:
     reader.settle_values(sides)
     for system in systems:
         _refuse_one_column_twice(golds[0], system, bool(settings.pred))
-        if column := settings.system_column:
+        column = settings.system_column
+        if column:
             system.extras[SYSTEM] = named_column(system.table, column, "--system-column")
 
-    slices = (
-        [_slices(side("slices", None, settings.slices), golds[0], settings)]
-        if settings.slices
-        else []
-    )
-    extras = {
-        slice_column(by): ("gold", by, "--by")
-        for by in settings.by
-        if not (slices and _has(slices, by))
-    }
+    slices = []
+    if settings.slices:
+        slices.append(_slices(side("slices", None, settings.slices), golds[0], settings))
+    extras = {slice_column(by): ("gold", by, "--by") for by in settings.by if not _has(slices, by)}
     for name, (role, column) in evaluator_for(settings).number_columns().items():
         extras[name] = role, column, f"--{name}-column"
     if settings.human:
         extras["human"] = "pred", settings.human, "--human"
-    if settings.cluster and not (slices and _has(slices, settings.cluster)):
+    if settings.cluster and not _has(slices, settings.cluster):
         extras[CLUSTER] = "gold", settings.cluster, "--cluster"
     for name, (role, column, flag) in extras.items():
         if any(name in each.extras for each in sides):
@@ -103,22 +99,13 @@ def plan_sides(settings: EvalSettings, scratch: Path) -> Plan:
     return Plan(reader, reader.settings, sides + slices, scratch)
 
 
-def _slices_format(settings: EvalSettings) -> type[Table]:
-    """A file of inputs, one on each line, has the single column `text`."""
-    return PlainText if not settings.by and settings.show == ("text",) else CsvTable
-
-
 def _holders_of_shown(
     column: str, slices: list[Side], gold: list[Side], systems: list[Side]
 ) -> list[Side]:
-    if slices and _has(slices, column):
+    if _has(slices, column):
         return slices
     # The one column of plain text is the gold value or the prediction itself.
-    tables = [
-        sides
-        for sides in (gold, systems)
-        if not any(isinstance(side.table, PlainText) for side in sides)
-    ]
+    tables = [s for s in (gold, systems) if not any(isinstance(x.table, PlainText) for x in s)]
     if not (tables or slices):
         raise InputError(
             f"--show {column}: {gold[0].shown} has no further columns; give a table that has "
@@ -137,7 +124,7 @@ def _systems(settings: EvalSettings) -> list[tuple[str | None, Input, str | None
 
 
 def _slices(side: Side, gold: Side, settings: EvalSettings) -> Side:
-    """It pairs with the gold data by id where both have one, and otherwise by position."""
+    """Choose the columns of the table of slices, and its id if the gold data has one too."""
     table = side.table
     asked = [by for by in settings.by if table.has_column(by)]
     shown = [column for column in settings.show if table.has_column(column)]
@@ -148,8 +135,8 @@ def _slices(side: Side, gold: Side, settings: EvalSettings) -> Side:
     if settings.cluster and (clusters or not (asked or shown)):
         side.extras[CLUSTER] = named_column(table, settings.cluster, "--cluster")
     side.value = next(iter(side.extras.values()), None) or named_column(table, shown[0], "--show")
-    for ids in (gold.ids, ["id"]) if gold.ids else ():
-        if all(map(table.has_column, ids)):
+    for ids in (gold.ids, ["id"]):
+        if gold.ids and all(map(table.has_column, ids)):
             side.ids = [named_column(table, name, "--id") for name in ids]
             break
     if table.has_column("id") and not (gold.ids or gold.table.positional or settings.pair_by_row):
@@ -189,4 +176,4 @@ def _refuse_one_column_twice(gold: Side, system: Side, named_twice: bool) -> Non
 
 
 def _has(sides: Sequence[Side], column: str) -> bool:
-    return all(side.table.has_column(column) for side in sides)
+    return bool(sides) and all(side.table.has_column(column) for side in sides)

@@ -32,12 +32,12 @@ class SideReader(Generic[OwnSettings]):
     signs: ClassVar[tuple[Sign, ...]]
 
     def unmarked_format(self, role: str) -> type[Table]:
-        """That of a file whose name and content imply none."""
-        named = self.settings.id or getattr(self.settings, f"{role}_column")
-        return CsvTable if named or not self.settings.pred else PlainText
+        """Choose the format of a file whose name and content imply none."""
+        column = self.settings.gold_column if role == "gold" else self.settings.pred_column
+        return CsvTable if column or self.settings.id or not self.settings.pred else PlainText
 
     def settle_formats(self, sides: Sequence[Side]) -> None:
-        """Before any column is chosen."""
+        """Correct the sides' formats, before any column is chosen."""
         settle_plain_files(sides)
 
     def value_column(self, side: Side) -> str | None:
@@ -45,7 +45,7 @@ class SideReader(Generic[OwnSettings]):
         return None
 
     def settle_values(self, sides: Sequence[Side]) -> None:
-        """Once each side has its column. It may replace `settings`, and give sides `extras`."""
+        """Decide how to read the chosen columns. It may replace `settings`, and add `extras`."""
 
     def ids(self, ids: pl.Series) -> pl.Series:
         """A batch's ids, as they pair."""
@@ -73,7 +73,7 @@ class SideReader(Generic[OwnSettings]):
 
 
 def class_names(settings: ClassSettings, scratch: Path) -> dict[str, str]:
-    """By number, also as pandas writes one in a column of floats."""
+    """Read --label-names by number, also as pandas writes one in a column of floats."""
     sources = find_sources([settings.label_names], scratch) if settings.label_names else []
     names = read_label_names(sources[0], settings.encoding) if sources else {}
     return {f"{number}.0": name for number, name in names.items()} | names

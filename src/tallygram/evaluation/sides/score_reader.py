@@ -1,6 +1,6 @@
 """Reading ready-made scores. The gold side only says which examples there are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.metrics.scores import DOCUMENT, SCORE, UNITS
 from tallygram.evaluation.settings.scores import ReadyScoreSettings
-from tallygram.evaluation.sides.join import SystemJoin
+from tallygram.evaluation.sides.misreads import Pairs
 from tallygram.evaluation.sides.pairing import unique_usual_id
 from tallygram.evaluation.sides.reader import SideReader
 from tallygram.evaluation.sides.side import Side
@@ -34,21 +34,20 @@ _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_VALUE = ["", "nan", "na", "n/a", "<na>", "none", "null"]
 
 
-def _more_rows_than_the_first(join: SystemJoin) -> Iterator[str]:
-    """Without gold data, no system's rows have a better claim than another's."""
-    settings, system = join.evaluation.settings, join.system
+def _more_rows_than_the_first(pairs: Pairs) -> None:
+    """Refuse ids that the first system lacks, where no gold data says which rows count."""
+    settings, system, join = pairs.settings, pairs.system, pairs.join
     extra = len(system.rows) - np.count_nonzero(np.load(join.matches, mmap_mode="r") >= 0)
     if extra and not settings.gold and settings.missing != "drop":
         raise InputError(
             f"{system.side.shown} has {extra:,} ids that {join.evaluation.gold.side.shown} lacks; "
             "list all the examples with --gold, or leave those out with --missing drop"
         )
-    yield from ()
 
 
 class ScoreReader(SideReader[ReadyScoreSettings]):
     usual_columns = ("score",)
-    signs = (lambda sample: _more_rows_than_the_first(sample.join),)
+    signs = (_more_rows_than_the_first,)
 
     def unmarked_format(self, role: str) -> type[Table]:
         named = self.settings.score_column[1:] or self.settings.system_column
@@ -97,10 +96,11 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
     def _document(self, side: Side) -> str | None:
         if self.settings.gold_column:
             return named_column(side.table, self.settings.gold_column, "--gold-column")
-        return layout.document if (layout := _layout(side)) else None
+        layout = _layout(side)
+        return layout.document if layout else None
 
     def _scores(self, side: Side) -> dict[str, str]:
-        """Each one's column, by its name."""
+        """Find the column of each score, by the score's name."""
         table, named = side.table, self.settings.score_column
         if side.named_column:
             # Such columns as old.correct and new.correct hold the score `correct`.
@@ -116,14 +116,16 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             if not shared:
                 raise InputError(f"{side.shown} has no score for every row; give a scored log")
             logs = (each for each in side.tables if isinstance(each, ScoreLog))
-            if rest := sorted({name for log in logs for name in log.layout.scores} - {*shared}):
+            rest = sorted({name for log in logs for name in log.layout.scores} - {*shared})
+            if rest:
                 table.notes[f"scores that only some files have left out: {some_of(rest)}"] = None
             return {name: name for name in shared}
         keys = {"id", *names.ID, *names.INDEXES, *side.ids, *self.settings.named_columns()}
         keys -= {*self.settings.lower_is_better}
         others = [column for column in table.own_columns if column not in keys]
         only = others[0] if len(others) == 1 and (table.has_certain_header or side.ids) else None
-        if found := usual_column(table, ["score"], "the score", "--score-column") or only:
+        found = usual_column(table, ["score"], "the score", "--score-column") or only
+        if found:
             unnamed = side.table.source.frame is not None and found == "pred"
             return {"score" if unnamed else found: found}
         raise no_usual_column(table, "the score", "--score-column")
@@ -136,7 +138,8 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
                 raise InputError(f"--lower-is-better {name!r} is none of {some_of([*scores])}")
         gold.lists_examples = self._document(gold) is None
         for side in systems:
-            if (own := self._scores(side)).keys() != scores.keys():
+            own, layout = self._scores(side), _layout(side)
+            if own.keys() != scores.keys():
                 raise InputError(
                     f"{side.shown} has the scores {some_of([*own])}, and {systems[0].shown} "
                     f"{some_of([*scores])}; choose with --score-column"
@@ -144,13 +147,15 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             side.extras |= {SCORE + name: own[name] for name in scores}
             if not gold.lists_examples and (document := self._document(side)):
                 side.extras[DOCUMENT] = document
-            if layout := _layout(side):
+            if layout:
                 lower += [name for name in own if own[name] in layout.lower_is_better]
                 pooled = (name for name in own if own[name] in layout.pooled)
                 side.extras |= {UNITS + name: layout.pooled[own[name]] for name in pooled}
-        tried_again = [s for s in sides if (layout := _layout(s)) and layout.cluster]
-        if tried_again and not self.settings.cluster and (layout := _layout(tried_again[0])):
-            tried_again[0].extras[CLUSTER] = str(layout.cluster)
+        for side in sides:
+            layout = _layout(side)
+            if layout and layout.cluster and not self.settings.cluster:
+                side.extras[CLUSTER] = layout.cluster
+                break
         # Another run's rows may be in another order, and nothing but an id would show it.
         if not (gold.ids or self.settings.pair_by_row or self.settings.system_column):
             ids = [unique_usual_id(side) for side in sides]
@@ -167,7 +172,7 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
         )
 
     def ids(self, ids: pl.Series) -> pl.Series:
-        """pandas writes 1 as 1.0, and no gold file is there to show that it pairs with nothing."""
+        """Read ids such as 1.0, which pandas writes, as whole numbers."""
         return ids.str.strip_suffix(".0") if ids.str.contains(r"^[0-9]+\.0$").all() else ids
 
     def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:

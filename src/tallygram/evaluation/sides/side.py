@@ -20,6 +20,18 @@ from tallygram.store.row_files import RowFiles
 SYSTEM = "system_of_row"
 
 
+def flattened(values: pl.Series) -> pl.Series:
+    """All the values that are not null, whether they stand alone or in lists."""
+    return (values.explode() if values.dtype == pl.List else values).drop_nulls()
+
+
+def each_text(values: pl.Series, change: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
+    """Change every text, whether it stands alone or in a list."""
+    if values.dtype == pl.List:
+        return values.list.eval(change(pl.element()))
+    return values.to_frame().select(change(pl.first())).to_series()
+
+
 @dataclass
 class Side:
     """One gold file or one system's predictions, which may be a folder of parts."""
@@ -96,8 +108,7 @@ class ReadSide:
         """How often each value occurs, alone or in a list."""
         counts: Counter[str] = Counter()
         for values in self.values():
-            flat = values.explode() if values.dtype == pl.List else values
-            counts.update(dict(flat.drop_nulls().value_counts().iter_rows()))
+            counts.update(dict(flattened(values).value_counts().iter_rows()))
         return counts
 
     def rewritten(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.evaluation.sides.side import ReadSide
+from tallygram.evaluation.sides.side import ReadSide, flattened
 from tallygram.text.scripts import UNSPACED_BUT_HAN, UNSPACED_CHARACTER, WORD_PART
 
 # A lower-case letter outside such tokens as <unk> and [noise].
@@ -55,8 +55,7 @@ class SideTexts:
         if clues and not possible:
             return
         any_clue = "|".join(map(pl.escape_regex, possible))
-        for values in self.read.values():
-            texts = (values.explode() if values.dtype == pl.List else values).drop_nulls()
+        for texts in map(flattened, self.read.values()):
             yield texts.filter(texts.str.contains(any_clue)) if clues else texts
 
     def _may_hold(self, clue: str) -> bool:
@@ -106,7 +105,7 @@ class SideTexts:
 
     @cached_property
     def unspaced(self) -> UnspacedTexts | None:
-        """None unless some of the side is written in a script without spaces."""
+        """Count what is written in a script without spaces. None if there is little or none."""
         if not self.beyond_ascii:
             return None
         text, run = pl.first(), f"(?:{UNSPACED_CHARACTER})+"

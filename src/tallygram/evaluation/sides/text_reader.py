@@ -7,7 +7,7 @@ import polars as pl
 from tallygram.evaluation.settings.text import TextSettings
 from tallygram.evaluation.sides.misreads import TEXT_SIGNS
 from tallygram.evaluation.sides.reader import SideReader
-from tallygram.evaluation.sides.side import ReadSide, Side
+from tallygram.evaluation.sides.side import ReadSide, Side, each_text, flattened
 from tallygram.evaluation.sides.side_texts import SideTexts
 from tallygram.evaluation.sides.text_misreads import refuse_misread_texts, refuse_unscorable_texts
 from tallygram.evaluation.sides.text_readings import inferred_settings, with_rule
@@ -68,12 +68,9 @@ class TextReader(SideReader[TextSettings]):
 
 def _with_plain_line_ends(values: pl.Series) -> pl.Series:
     """Make CRLF and CR a newline, so that a file saved on Windows gives the same figures."""
-    texts = values if values.dtype == pl.String else values.explode()
-    if not texts.str.contains("\r", literal=True).any():
+    if not flattened(values).str.contains("\r", literal=True).any():
         return values
-    if values.dtype == pl.String:
-        return values.str.replace_all("\r\n?", "\n")
-    return values.list.eval(pl.element().str.replace_all("\r\n?", "\n"))
+    return each_text(values, lambda text: text.str.replace_all("\r\n?", "\n"))
 
 
 def _references(values: pl.Series, settings: TextSettings) -> pl.Series:

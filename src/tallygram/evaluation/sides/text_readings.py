@@ -34,7 +34,8 @@ def inferred_settings(
     if settings.uses(["bleu"]) and not settings.bleu_tokenizer:
         settings = replace(settings, bleu_tokenizer=bleu_tokenizer_for(gold))
     if settings.uses(SPACED_METRICS) and not settings.unspaced:
-        settings = replace(settings, unspaced="split" if _needs_splitting(gold) else "whole")
+        needs_splitting = gold.unspaced and not gold.unspaced.are_segmented
+        settings = replace(settings, unspaced="split" if needs_splitting else "whole")
     if settings.uses(["rouge"]) and not settings.split:
         settings = replace(settings, split=_sentence_split(settings, gold))
     if settings.infers_folds:
@@ -64,18 +65,10 @@ def bleu_tokenizer_for(gold: SideTexts) -> str:
     return "char" if unspaced.texts >= 0.8 * gold.filled else "13a-char"
 
 
-def _needs_splitting(gold: SideTexts) -> bool:
-    return gold.unspaced is not None and not gold.unspaced.are_segmented
-
-
 def _sentence_split(settings: TextSettings, gold: SideTexts) -> str:
-    """ROUGE-Lsum needs sentences. Lines are those, unless the references run them together."""
-    as_rouge_score = settings.tokenizer == "rouge-score"
-    if (
-        as_rouge_score
-        or "rougeLsum" not in settings.rouge_types
-        or gold.example(_LINE_BREAK, ["\n"])
-    ):
+    """Choose ROUGE-Lsum's sentences: lines, unless the references run sentences together."""
+    wanted = "rougeLsum" in settings.rouge_types and settings.tokenizer != "rouge-score"
+    if not wanted or gold.example(_LINE_BREAK, ["\n"]):
         return "lines"
     with_several = 0
     for texts in gold.batches():

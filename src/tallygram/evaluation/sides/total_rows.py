@@ -1,7 +1,7 @@
 """Rows of a table that sum up the others, as people add them in a spreadsheet."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -29,49 +29,36 @@ _WHOLE_CELL = r"^[\s*_(]*(?i:{})(?: ?\(.*\)| score)?[\s*_:.)]*$"
 _MOST_NAME_COLUMNS = 4
 
 
-@dataclass
 class TotalRows:
     """Finds one file's total rows, and treats them as --total-rows says."""
 
-    table: Table
-    choice: str | None
-    ids: list[str]
-    others: list[str]  # further columns that may name a row
-    score: str | None  # the column of ready-made scores
-
-    @classmethod
-    def of(
-        cls, settings: EvalSettings, sides: Sequence[Side], table: Table, ids: list[str]
-    ) -> "TotalRows":
-        if settings.total_rows == "keep" or isinstance(table, ScoreLog | Transcripts):
-            return cls(table, "keep", [], [], None)
-        if not isinstance(table, Grid):
-            return cls(table, settings.total_rows, ids, [], None)
+    def __init__(
+        self, settings: EvalSettings, sides: Sequence[Side], table: Table, ids: list[str]
+    ) -> None:
+        self.table, self.choice, self.ids = table, settings.total_rows, ids
+        columns = table.own_columns if isinstance(table, Grid) else []
         values = [s.value for s in sides if s.role != "slices" and not s.lists_examples]
-        columns = table.own_columns
-        others = [
-            column
-            for column in columns
-            if column not in (*ids, *values, *names.GOLD, *names.PRED)
-            and columns.count(column) == 1
-        ]
-        score = None
-        if isinstance(settings, ReadyScoreSettings):
-            scores = [side.value for side in sides if side.role == "pred"]
-            score = next((column for column in scores if column in columns), None)
-        return cls(table, settings.total_rows, ids, others[:_MOST_NAME_COLUMNS], score)
+        taken = {*ids, *values, *names.GOLD, *names.PRED}
+        others = [column for column in columns if column not in taken and columns.count(column) < 2]
+        self.others = others[:_MOST_NAME_COLUMNS]
+        scores = [side.value for side in sides if side.role == "pred" and side.value in columns]
+        self.score = scores[0] if scores and isinstance(settings, ReadyScoreSettings) else None
+        self._sum, self._count = 0.0, 0
 
     def batches(self, wanted: dict[str, str]) -> Iterator[pl.DataFrame]:
         """Read the table's batches, less any total rows that are to be skipped."""
-        if not (self.ids or self.others):
+        is_generated = isinstance(self.table, ScoreLog | Transcripts)
+        if self.choice == "keep" or is_generated or not (self.ids or self.others):
             yield from self.table.batches(wanted)
             return
         columns = [*self.ids, *self.others, *([self.score] if self.score else [])]
         read_as = {column: name for name, column in wanted.items()}
         added = {f"optional {column}": column for column in columns if column not in read_as}
         read_as |= {column: name for name, column in added.items()}
-        self._sum, self._count = 0.0, 0
-        for batch, is_last in _marking_the_last(self.table.batches(wanted | added)):
+        filled = (batch for batch in self.table.batches(wanted | added) if batch.height)
+        for batch, following in pairwise(chain(filled, [None])):
+            assert batch is not None
+            is_last = following is None
             cells = {column: batch[read_as[column]] for column in columns}
             totals = self._named_totals(cells, is_last)
             if self.score and self._ends_in_unnamed_total(cells, self.score, totals, is_last):
@@ -86,7 +73,7 @@ class TotalRows:
         anywhere = self.ids
         if self.score and not self.ids:
             anywhere = [column for column in self.others if column not in names.INDEXES][:1]
-        found = {}
+        found: dict[int, str] = {}
         for column in [*self.ids, *self.others] if is_last else anywhere:
             if cells[column].dtype not in (pl.String, pl.Categorical):
                 continue
@@ -107,7 +94,7 @@ class TotalRows:
     ) -> bool:
         """Whether the last row lacks a cell that the others have, and is their sum or mean."""
         scores = numbers(self.table, score, cells[score]).fill_nan(None).scatter([*totals], None)
-        self._sum += scores.sum()
+        self._sum += float(scores.sum())
         self._count += scores.count()
         if not is_last or self._count < 3 or scores[-1] is None:
             return False
@@ -133,14 +120,3 @@ class TotalRows:
             )
         self.table.notes["total rows left out"] = None
         return batch.filter(~pl.int_range(pl.len()).is_in([*totals]))
-
-
-def _marking_the_last(batches: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
-    held = None
-    for batch in batches:
-        if batch.height:
-            if held is not None:
-                yield held, False
-            held = batch
-    if held is not None:
-        yield held, True
