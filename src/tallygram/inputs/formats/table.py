@@ -56,7 +56,10 @@ class Table(ABC):
         return {key: value for key, value in self.source.partitions if own and key not in own}
 
     def batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        """Frames of each record's `line`, and of column `wanted[name]` under `name`."""
+        """Frames of each record's `line`, and of column `wanted[name]` under `name`.
+
+        Under a name that begins with "optional ", a spreadsheet's error is no reason to stop.
+        """
         return self._with_folder_columns(self.own_batches, wanted)
 
     def _with_folder_columns(

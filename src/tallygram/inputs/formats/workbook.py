@@ -35,7 +35,7 @@ class Workbook(Grid):
         for batch in self.frames(padded, places):
             for name in places:
                 unsaved = batch[name].filter(batch[name].str.starts_with(_NO_VALUE))
-                if len(unsaved):
+                if len(unsaved) and not name.startswith("optional "):
                     raise InputError(
                         f"{self.source.name}, cell {unsaved[0][1:]}: the formula has no saved "
                         "value, or an error; open the file in a spreadsheet, mend it, and save "
