@@ -17,32 +17,30 @@ from tallygram.lm.scoring.scorer import open_scorer
 from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.runs.output.gates import with_gates
 from tallygram.store.cache import scratch_folder
-from tallygram.tasks.corpus.explore.compare_corpora import (
-    MODEL,
-    compare_corpora,
-    drift_signature,
-    find_corpora,
-    label_block,
-    measure_block,
-    metric_rows,
-)
+from tallygram.tasks.corpus.explore import comparing
 
 
 def drift(settings: DriftSettings, runner: Runner) -> Outcome:
     model = settings.model
     scorer = open_scorer(model, how=settings, needs_perplexity=True) if model else None
     with scratch_folder() as scratch:
-        tables, corpora = RunTables(scratch / "tables"), find_corpora(settings, scratch)
+        tables, corpora = RunTables(scratch / "tables"), comparing.find_corpora(settings, scratch)
         corpus_of_file = [number for number, files in enumerate(corpora.values()) for _ in files]
         reader = DocumentReader(settings, whole_files=settings.documents == "files")
-        reducer = partial(measure_block, settings, scorer)
+        reducer = partial(comparing.measure_block, settings, scorer)
         documents = read_documents([*chain(*corpora.values())], reader, reducer, scratch, runner)
-        scores = documents.score(MODEL, scorer, scratch / "scores", runner) if scorer else {}
-        runner.map("label", partial(label_block, scores), documents.labelled(corpus_of_file))
-        found = runner.call("compare", compare_corpora, settings, [*corpora], documents.blocks)
+        scores = (
+            documents.score(comparing.MODEL, scorer, scratch / "scores", runner) if scorer else {}
+        )
+        runner.map(
+            "label", partial(comparing.label_block, scores), documents.labelled(corpus_of_file)
+        )
+        found = runner.call(
+            "compare", comparing.compare_corpora, settings, [*corpora], documents.blocks
+        )
         warnings = documents.warnings() + drift_warnings(found["corpora"])
         runner.warn(warnings)
-        for view, rows in (found | {"metrics": metric_rows(settings, found)}).items():
+        for view, rows in (found | {"metrics": comparing.metric_rows(settings, found)}).items():
             tables.write(view, rows)
 
         has_prose = any(each.shards[0].prose for each in documents.corpus_files)
@@ -51,7 +49,7 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
             tables=tables,
             kind="drift",
             task=settings.task,
-            signature=drift_signature(settings, scorer, has_prose),
+            signature=comparing.drift_signature(settings, scorer, has_prose),
             settings=settings,
             inputs=[
                 recorded_input("corpus", name, [next(corpus_files) for _ in corpora[name]], size)

@@ -8,6 +8,7 @@ import polars as pl
 
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner, in_batches
+from tallygram.corpus.document_reader import source_spellings
 from tallygram.corpus.output.find import find_outcome
 from tallygram.corpus.phrase_trie import PhraseTrie
 from tallygram.corpus.settings.counting import FindSettings
@@ -24,7 +25,6 @@ from tallygram.tasks.corpus.explore.search_phrases import (
     shards_to_search,
     words_by_source,
 )
-from tallygram.tasks.corpus.read.record_sources import source_spellings
 from tallygram.text.tokenizers import tokenizer_of
 
 _TASK_WORDS = 2_000_000

@@ -26,19 +26,12 @@ from tallygram.store.folders import VECTOR_SET, drafting, seal
 from tallygram.store.listing import list_files
 from tallygram.store.table_files import save_parquet
 from tallygram.store.table_sets import listed_tables, publish_tables
-from tallygram.tasks.corpus.explore.weigh_terms import (
-    VectorPlan,
-    count_terms,
-    fixed_terms,
-    merge_terms,
-    vector_warnings,
-    weigh_block,
-)
+from tallygram.tasks.corpus.explore import weighing
 from tallygram.text.tokenizers import tokenizer_of
 
 
 def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
-    settings, reduce = settings.with_defaults(), count_terms
+    settings, reduce = settings.with_defaults(), weighing.count_terms
     if settings.method == "cbow":
         require_extra("cbow", "--method cbow", "gensim")
         from tallygram.tasks.corpus.explore import cbow
@@ -51,21 +44,23 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
     reader = DocumentReader(settings, extras, whole_files=settings.documents == "files")
 
     with scratch_folder() as scratch:
-        fixed = fixed_terms(settings, tokenizer, scratch)
+        fixed = weighing.fixed_terms(settings, tokenizer, scratch)
         sources = find_sources(settings.inputs, scratch)
         size = sum(source.stamp()[0] for source in sources)
         tokenizer = replace(tokenizer, compiled=repays_compiling(size // 2))
         reducer = partial(reduce, Bagger(tokenizer, settings.ngrams, settings.hash_size))
         documents = read_documents(sources, reader, reducer, scratch, runner)
         with drafting(settings.output, VECTOR_SET) as draft:
-            plan, blocks = VectorPlan(settings, scratch, draft.tables), documents.blocks
-            terms, occurrences = runner.call("terms", merge_terms, plan, blocks, fixed)
+            plan, blocks = weighing.VectorPlan(settings, scratch, draft.tables), documents.blocks
+            terms, occurrences = runner.call("terms", weighing.merge_terms, plan, blocks, fixed)
             if not occurrences:
                 raise InputError(
                     f"{called(documents.corpus_files)}: no document has a term; check "
                     "--text-column, --ngrams, and any --min-documents or --vocab"
                 )
-            weighed = runner.map("weigh", partial(weigh_block, plan), list(enumerate(blocks)))
+            weighed = runner.map(
+                "weigh", partial(weighing.weigh_block, plan), list(enumerate(blocks))
+            )
             cells, empty = map(sum, zip(*weighed, strict=True))
             values = []
             if settings.method == "cbow":
@@ -74,7 +69,7 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
                 from tallygram.tasks.corpus.explore.low_rank import reduce_rank
 
                 values = runner.call("svd", reduce_rank, plan, blocks, cells, settings.rank)
-            warnings = documents.warnings() + vector_warnings(empty, values)
+            warnings = documents.warnings() + weighing.vector_warnings(empty, values)
             runner.warn(warnings)
             if documents.skips:
                 save_parquet(skips_table(documents.skips), plan.file("skipped"))

@@ -1,16 +1,17 @@
-"""A corpus file as batches of documents. Unlike sentences, an empty one is kept."""
+"""Reading a file's records: as documents, which may be empty, and for their other columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from tallygram.corpus.settings.cleaning import DocumentOutputs
+from tallygram.corpus.settings.counting import BySource
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.corpus.settings.shared import WholeRecords
 from tallygram.inputs import names
-from tallygram.inputs.columns import as_text, scalars, tidied, with_ids
+from tallygram.inputs.columns import as_text, group_names, named_column, scalars, tidied, with_ids
 from tallygram.inputs.formats.json_lines import parse_json
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
@@ -19,6 +20,7 @@ from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.shards import Shard, checked_texts
 from tallygram.inputs.skips import Skip
 from tallygram.text.prose import paragraphs_of, sentences_of_prose
+from tallygram.text.spellings import respellings
 
 _TEXTS = {"place": pl.Int64, "column": pl.String, "text": pl.String}
 
@@ -155,3 +157,20 @@ def _typed_strings(cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield from _typed_strings(cells.explode("text"))
     elif kind in (pl.String, pl.Categorical, pl.Enum):
         yield cells.cast({"text": pl.String})
+
+
+def record_sources(settings: BySource, shard: Shard) -> Iterator[pl.DataFrame]:
+    """Read frames of `line` and `source`."""
+    table = shard.open(settings)
+    column = named_column(table, str(settings.column), "--by")
+    for batch in table.batches({"source": column}):
+        yield batch.select("line", source=group_names(table, column, batch["source"]))
+    # The record's text has been tokenized by now, so it is too late to skip it.
+    for skip in table.skips:
+        if skip.reason == "a value that is no text":
+            raise table.fault(skip.line, f"{column!r} is no text, as --by needs; mend the record")
+
+
+def source_spellings(settings: BySource, sources: Iterable[str]) -> dict[str, str]:
+    """Give one name to a source that is spelled in several ways. Files are always apart."""
+    return respellings(sources) if settings.column and settings.fold != "none" else {}

@@ -9,12 +9,12 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.resources import default_memory
+from tallygram.corpus.document_reader import source_spellings
 from tallygram.corpus.settings.counting import CountSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import working_database
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.count.pieces import Piece
-from tallygram.tasks.corpus.read.record_sources import source_spellings
 
 Counted = Sequence[tuple[Piece, dict[str, Any]]]
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tallygram.command.runner import in_batches
+from tallygram.corpus.document_reader import record_sources
 from tallygram.corpus.ngram_counter import CountedText, count_ngrams
 from tallygram.corpus.settings.counting import CountSettings
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.store.cache_entries import read_note, write_note
 from tallygram.store.files import file_checksum, key_of, replacing
 from tallygram.store.table_files import save_parquet, scan_parquet
-from tallygram.tasks.corpus.read.record_sources import record_sources
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
 

@@ -15,7 +15,7 @@ from tallygram.corpus.bags import Bagger
 from tallygram.store.arrays import load_arrays, save_arrays
 from tallygram.store.table_files import load_frame, save_frame, scan_parquet
 from tallygram.tasks.corpus.explore.low_rank import matrix_arrays, write_vectors
-from tallygram.tasks.corpus.explore.weigh_terms import VectorPlan, count_terms
+from tallygram.tasks.corpus.explore.weighing import VectorPlan, count_terms
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 from tallygram.text.tokens import Tokens
 

@@ -13,7 +13,7 @@ from tallygram.command.errors import InputError
 from tallygram.command.resources import default_memory
 from tallygram.store.arrays import Array, load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
-from tallygram.tasks.corpus.explore.weigh_terms import VectorPlan
+from tallygram.tasks.corpus.explore.weighing import VectorPlan
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 _CELL_BYTES = 12

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
+from tallygram.corpus.document_reader import record_sources
 from tallygram.corpus.phrase_trie import Pattern, PhraseTrie
 from tallygram.corpus.settings.counting import FindSettings
 from tallygram.inputs.lines import read_blocks
@@ -16,11 +17,15 @@ from tallygram.inputs.shards import Shard
 from tallygram.inputs.small_files import LINE_BITS
 from tallygram.inputs.sources import find_sources
 from tallygram.store.table_files import save_parquet
-from tallygram.tasks.corpus.read.record_sources import record_sources
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
 from tallygram.text.scripts import WORD_PART
-from tallygram.text.tokenizers import CharacterTokenizer, Tokenizer, WhitespaceTokenizer
+from tallygram.text.tokenizers import (
+    SENTENCE_MARK,
+    CharacterTokenizer,
+    Tokenizer,
+    WhitespaceTokenizer,
+)
 
 # Stands for an asterisk that is meant as one. No text file can hold it.
 _ESCAPED = "\0"
@@ -47,7 +52,7 @@ def read_phrases(settings: FindSettings, tokenizer: Tokenizer, scratch: Path) ->
             phrase = phrases.filter(bad)[0]
             raise InputError(f"{origins[phrase]} {phrase!r} {problem}")
 
-    refuse(phrases.str.contains("</?s>"), "has a sentence marker; leave it out")
+    refuse(phrases.str.contains(SENTENCE_MARK), "has a sentence marker; leave it out")
     if isinstance(tokenizer, CharacterTokenizer):
         meanings = {"*": None, _ESCAPED: "*"}
         patterns = [[meanings.get(c, c) for c in cut] for cut in tokenizer.cut_each(marked)]

@@ -12,12 +12,8 @@ from tallygram.runs.run import Verdict
 
 
 def division_figures(read: int, dropped: int) -> dict[str, float]:
-    return {
-        "read": read,
-        "kept": read - dropped,
-        "dropped": dropped,
-        "dropped_rate": dropped / read,
-    }
+    kept = read - dropped
+    return {"read": read, "kept": kept, "dropped": dropped, "dropped_rate": dropped / read}
 
 
 @dataclass(frozen=True)
@@ -41,15 +37,10 @@ class Division:
         files += f". Changed in the output: {self.files_written:,}" if output else ""
         if self.withheld:
             files += ". A gate failed, so the outputs are left as they were"
+        summary = counts | {"dropped_by_reason": self.dropped, "skipped": by_reason(self.skips)}
+        summary |= {"files_read": self.files_read, "files_written": self.files_written, **more}
         outcome = Outcome(
-            counts
-            | {
-                "dropped_by_reason": self.dropped,
-                "skipped": by_reason(self.skips),
-                "files_read": self.files_read,
-                "files_written": self.files_written,
-                **more,
-            },
+            summary,
             [],
             notes=[skipped + counted.capitalize() + reasons, files],
             warnings=[*self.warnings],
