@@ -19,6 +19,24 @@ os.environ["SE_AVOID_STATS"] = os.environ["SE_OFFLINE"] = "true"
 os.environ.pop("PREFECT_API_URL", None)
 
 
+# A test is slow if it needs a server, a browser or the public data, or has one of these names.
+SLOW_FIXTURES = {"prefect_url", "s3_endpoint", "browse", "data"}
+SLOW_NAMES = (
+    *("tests/jobs/test_server", "tests/jobs/test_jobs", "tests/project/test_packaging"),
+    *("test_docs.py::test_examples", "test_tutorial", "test_any_form", "test_recovery"),
+    *("test_neural", "test_compiled_loops", "test_lookup_table", "test_mix_and_prune"),
+    *("test_arpa", "test_counts.py", "test_explain", "test_model_work", "test_writing"),
+    *("test_kills", "brute_force", "gives_a_result_or_our_own_error", "test_resources"),
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & {*item.fixturenames} or any(name in item.nodeid for name in SLOW_NAMES):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _private_folders(tmp_path_factory):
     os.environ["TALLYGRAM_CACHE"] = str(tmp_path_factory.mktemp("cache"))

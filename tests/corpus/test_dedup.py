@@ -144,3 +144,9 @@ def test_gates_judge_the_summary(cli):
     assert "did you mean dropped?" in cli.refused("dedup", docs, "--gate", "droped <= 1")
     assert "write 5% as 0.05" in cli.refused("dedup", docs, "--gate", "dropped_rate <= 5")
     assert "plain limit" in cli.refused("dedup", docs, "--gate", "kept not worse")
+
+
+def test_answers_to_different_prompts_are_not_dropped_unasked(cli):
+    file = write("d.jsonl", [{"prompt": "a?", "text": "yes"}, {"prompt": "b?", "text": "yes"}])
+    assert "--text-column" in cli.refused("dedup", file)
+    assert cli.json("dedup", file, "--text-column", "prompt")["kept"] == 2

@@ -9,8 +9,8 @@ import pytest
 from helpers import ROOT, random_corpus, write
 
 import tallygram
-from tallygram.evaluation.evaluators import built_in_metrics
 from tallygram.evaluation.settings.text import TEXT_METRICS
+from tallygram.runs.kinds import run_kind
 
 GATE = ("--gate", "accuracy not worse")
 
@@ -261,7 +261,7 @@ def test_every_metric_is_declared_and_gated_both_ways(cli, kind, cases):
         ] == []
         tried |= computed
     if kind != "tags":  # which declare every score of a class, but have no --beta or --positive
-        assert tried == {metric.name for metric in built_in_metrics(kind)}
+        assert tried == {metric.name for metric in run_kind(kind).built_in_metrics()}
 
 
 def test_drift_declares_its_figures(cli):

@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.corpus.settings.cleaning import DocumentOutputs
+from tallygram.command.errors import InputError
+from tallygram.corpus.settings.cleaning import DedupSettings, DocumentOutputs
 from tallygram.corpus.settings.counting import BySource
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.corpus.settings.shared import WholeRecords
@@ -22,6 +23,7 @@ from tallygram.inputs.skips import Skip
 from tallygram.text.prose import paragraphs_of, sentences_of_prose
 from tallygram.text.spellings import respellings
 
+_PROMPTS = ("prompt", "question", "instruction", "input", "query")
 _TEXTS = {"place": pl.Int64, "column": pl.String, "text": pl.String}
 
 
@@ -50,6 +52,8 @@ class DocumentReader:
         if shard.column is None:
             return
         table = shard.open(self.reading)
+        if isinstance(self.reading, DedupSettings) and self.reading.text_column is None:
+            _refuse_part_of_a_pair(table, shard.column)
         extras = {} if self.whole_files else self.extras
         columns = {name: wanted.find(table) for name, wanted in extras.items()}
         found = {name: column for name, column in columns.items() if column}
@@ -112,6 +116,16 @@ def _with_textless(
         table.skipped.update(dict.fromkeys(batch["line"].filter(blank), "no text"))
         return batch.filter(~blank)
     return batch
+
+
+def _refuse_part_of_a_pair(table: Table, column: str) -> None:
+    """Refuse to call records copies by their answers alone, since their prompts may differ."""
+    prompts = [name for name in table.columns if name != column and names.folded(name) in _PROMPTS]
+    if prompts:
+        raise InputError(
+            f"{table.source.name} has text in {column!r} and in {prompts[0]!r}; say with "
+            "--text-column by which of them records are copies"
+        )
 
 
 def _has_rival(reading: TextReading, table: Table, column: str) -> bool:

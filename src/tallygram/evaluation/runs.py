@@ -43,7 +43,10 @@ TABLES = {
 class ComparisonKind(RunKind):
     name, title = "compare", "Comparison"
     template, section = "evaluation.html", "evaluation.output.page:evaluation_section"
-    notebook_views = ("classes", "comparisons")
+    notebook_views = (
+        ("classes", "system|label|support|precision|recall|f1"),
+        ("comparisons", ".*"),
+    )
 
     def notebook_grids(self, scan: Scan) -> list[str]:
         from tallygram.evaluation.output.confusion import notebook_matrices

@@ -88,7 +88,7 @@ class ScoreKind(RunKind):
 class AblationKind(RunKind):
     name, title = "ablate", "Ablation"
     template, section = "ablate.html", "lm.output.sections:ablation_section"
-    notebook_views = ("ablation",)
+    notebook_views = (("ablation", ".*"),)
 
 
 KINDS = [ScoreKind(), AblationKind()]

@@ -32,8 +32,8 @@ class RunKind:
     section: str
     # Whether a leaderboard ranks its systems.
     competes = False
-    # The tables that a notebook's cell shows beside the metrics.
-    notebook_views: tuple[str, ...] = ()
+    # The tables that a notebook's cell shows beside the metrics, with a pattern for their columns.
+    notebook_views: tuple[tuple[str, str], ...] = ()
 
     def notebook_grids(self, scan: Scan) -> list[str]:
         """Any further tables for a notebook's cell, as HTML."""

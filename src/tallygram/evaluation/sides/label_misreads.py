@@ -189,6 +189,7 @@ def refuse_other_names(
     shortened = few_classes and any(_is_short_for(a, b) for a in unknown for b in unpredicted)
     one_for_one = few_classes and len(unknown) == len(unpredicted)
     replaced = one_for_one and _are_common(unknown, pred) and _are_common(unpredicted, gold)
+    replaced = replaced and _fall_together(pairs, unknown, unpredicted)
     none_in_common = len(unknown) == len(pred)
     if not (none_in_common or shortened or replaced):
         return
@@ -200,6 +201,17 @@ def refuse_other_names(
         f"common; {check}pass --label-names FILE or --map-label FROM=TO if they name the same "
         "classes, or --fold none to compare them as they are"
     )
+
+
+def _fall_together(pairs: Pairs, predicted: Collection[str], gold: Collection[str]) -> bool:
+    """Whether those predictions are mostly made for those gold labels. Lists are not looked at."""
+    hits = rows = 0
+    for frame in pairs.frames():
+        if pl.List in (frame["gold"].dtype, frame["pred"].dtype):
+            return True
+        labels = frame["gold"].filter(frame["pred"].is_in([*predicted]))
+        hits, rows = hits + int(labels.is_in([*gold]).sum()), rows + len(labels)
+    return 2 * hits > rows
 
 
 def _are_common(labels: Collection[str], counts: Mapping[str, int]) -> bool:

@@ -11,12 +11,12 @@ _MOST_ROWS = 60
 
 def report_cell(run: Run, scan: Scan) -> str:
     tables = run_kind(run.kind).notebook_grids(scan)
-    for view in ("metrics", *run_kind(run.kind).notebook_views):
+    for view, columns in (("metrics", ".*"), *run_kind(run.kind).notebook_views):
         rows = scan(view).collect().drop("run_id")
         if "slice" in rows.columns:
             rows = rows.filter(pl.col("slice").is_null())
         if rows.height:
-            tables.append(_first_rows(view.capitalize(), rows))
+            tables.append(_first_rows(view.capitalize(), rows.select(f"^({columns})$")))
     notes = [
         f"{system}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
         for system, counts in run.rows.items()
