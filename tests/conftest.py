@@ -2,6 +2,7 @@ import json
 import os
 import secrets
 import shutil
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,8 +33,13 @@ SLOW_NAMES = (
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    cases = Counter()
     for item in items:
-        if SLOW_FIXTURES & {*item.fixturenames} or any(name in item.nodeid for name in SLOW_NAMES):
+        # The first case of a test stands for its others.
+        cases[item.path, item.originalname] += 1
+        is_further_case = cases[item.path, item.originalname] > 1
+        is_named = any(name in item.nodeid for name in SLOW_NAMES)
+        if is_further_case or is_named or SLOW_FIXTURES & {*item.fixturenames}:
             item.add_marker(pytest.mark.slow)
 
 

@@ -40,8 +40,11 @@ def _command_list() -> str:
     return "\n".join(lines)
 
 
-def build_parsers() -> dict[str, argparse.ArgumentParser]:
-    """The parser of each command and group, and the top one under the empty name."""
+def build_parsers(only: str | None = None) -> dict[str, argparse.ArgumentParser]:
+    """The parser of each command and group, and the top one under the empty name.
+
+    With `only`, no other command gets its options, which saves most of the time.
+    """
     top = _Parser(
         prog="tallygram",
         usage="tallygram COMMAND [--help] ...",
@@ -71,6 +74,8 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
 
     for name, command in COMMANDS.items():
         parser = add(name, command.help)
+        if only not in (None, name):
+            continue
         for setting, declared in command.settings.declarations().items():
             _add_option(parser, setting, declared)
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -79,9 +84,9 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
 
 def parse_arguments(arguments: list[str]) -> tuple[str, Settings, bool]:
     """The command, its settings, and whether JSON is asked for."""
-    parsers = build_parsers()
     length = next((n for n in (2, 1) if " ".join(arguments[:n]) in COMMANDS), 0)
     name = " ".join(arguments[:length])
+    parsers = build_parsers(only=name)
     if not arguments:
         parsers[""].print_help(sys.stderr)
     if not length:

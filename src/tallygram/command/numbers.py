@@ -1,7 +1,6 @@
 """Numbers as people read them: on the terminal, in notebooks, in summaries and on pages."""
 
 import math
-import statistics
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
@@ -42,7 +41,7 @@ def interval_decimals(*rows: Mapping[str, Any]) -> int | None:
 def column_decimals(values: Iterable[float | None]) -> int:
     """One number of decimals for a column, by its median, so that the points line up."""
     sizes = [abs(value) for value in values if value and math.isfinite(value)]
-    typical = statistics.median_low(sizes or [1])
+    typical = sorted(sizes)[(len(sizes) - 1) // 2] if sizes else 1
     return _decimals(typical, significant=3 if typical < 1 else 4)
 
 

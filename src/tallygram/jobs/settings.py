@@ -1,6 +1,5 @@
 """Settings of a job file itself, and of the commands that set up and run one."""
 
-import zoneinfo
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +58,8 @@ class ServeSettings(Settings):
 
 
 def _timezone(value: Any) -> str:
+    import zoneinfo  # here, so that `--help` does not wait for it
+
     if values.text(value) not in zoneinfo.available_timezones():
         raise ValueError(f"must be like Europe/Berlin or UTC, not {value!r}")
     return str(value)
