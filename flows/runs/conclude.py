@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallygram.command.runner import Runner
-from tallygram.runs.gates.judge import GatedRun, judge
+from tallygram.runs.gates.judge import judge
 from tallygram.runs.new_run import NewRun
 from tallygram.runs.report import Report
-from tallygram.runs.settings.gates import Gating, Monitoring
+from tallygram.runs.settings.gates import Gating
 from tallygram.runs.statistics.measure import Measured
 from tallygram.tasks.runs.publish_run import publish_run
 
@@ -17,8 +17,7 @@ def conclude(
 ) -> Report:
     """Without a `folder`, the report lies beside the run's tables, in scratch space."""
     if isinstance(run.settings, Gating) and run.settings.gate:
-        gates = Monitoring.taken_from(run.settings)
-        verdicts, warnings = runner.call("gates", judge, GatedRun(gates, measured, run, folder))
+        verdicts, warnings = runner.call("gates", judge, run, measured, folder)
         run = replace(run, gates=verdicts, warnings=[*run.warnings, *warnings])
     folder = folder or run.tables.folder.with_name("report")
     runner.call("publish", publish_run, folder, run)

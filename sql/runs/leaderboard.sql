@@ -1,17 +1,17 @@
 -- One row is a system's headline figure in its latest run of a task. Key: task, system.
 -- Figures compare only if their signatures and gold data agree.
-with entrants(run_id, task, gated) as (
+with entrants(run_id, task, instant, gated) as (
     values {entrants}
 ),
 
 figures as (
     select distinct entrants.task, system, metric, value, ci_low, ci_high, n, run_id, time,
-        signature, kind, list_position(gated::varchar[], metric) as gate_place
+        instant, signature, kind, list_position(gated::varchar[], metric) as gate_place
     from entrants
     join runs using (run_id)
     join metrics using (run_id)
     where slice is null
-    qualify dense_rank() over (partition by entrants.task, system order by run_id desc) = 1
+    qualify dense_rank() over (partition by entrants.task, system order by instant desc, run_id desc) = 1
 ),
 
 -- A task's newest gate names its metric. Without one, it is the usual metric of its kind.
@@ -22,7 +22,7 @@ preferred as (
         partition by task
         order by
             gate_place is null,
-            run_id desc,
+            instant desc,
             gate_place,
             list_position([
                 'span_f1', if(kind = 'tags', 'accuracy', 'macro_f1'), 'perplexity', 'bleu', 'chrf',

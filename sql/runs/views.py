@@ -1,8 +1,10 @@
 """The views of one or more report folders. Each spans all their runs."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC
 from pathlib import Path
 
 import duckdb
@@ -13,6 +15,8 @@ from tallygram.runs.run import Run
 from tallygram.runs.tables import all_tables
 from tallygram.sql.engine import identifier, literal, open_database, read_parquet, select
 from tallygram.sql.views import Views, views_script
+
+_ROWS_APART = ",\n        "
 
 
 def competes(run: Run, trials: bool) -> bool:
@@ -28,29 +32,32 @@ def report_views(
     `locate` gives where a run's folder now lies, and `trials` lets those into the leaderboard.
     """
     files: dict[str, list[Path]] = {view: [] for view in all_tables()}
-    runs_by_task: dict[str, list[Path]] = {}
-    entrants = []
+    listed, unjudged, entrants = [], [], []
     for folder, runs in reports.items():
         for run in runs:
             task = run.task_in(folder)
             for name in run.files:
-                view, path = Path(name).parts[0], folder / run.tables / name
-                files[view].append(path)
-                if view == "runs":
-                    runs_by_task.setdefault(task, []).append(path)
+                files[Path(name).parts[0]].append(folder / run.tables / name)
+            params = json.dumps(run.params, ensure_ascii=False)
+            listed.append(_row(run.run_id, task, run.date[:19], run.label, run.trial, params))
+            unjudged += [_row(run.run_id, *key) for key in _unjudged(run)]
             if competes(run, trials):
-                leading = run.gated_metrics or filter(
-                    None, [run_kind(run.kind).leading_metric(run)]
-                )
-                metrics = ", ".join(map(literal, leading))
-                entrants.append(f"({literal(run.run_id)}, {literal(task)}, [{metrics}])")
+                leading: Sequence[str | None] = run.gated_metrics or [
+                    run_kind(run.kind).leading_metric(run)
+                ]
+                instant = run.place[0].astimezone(UTC).isoformat(timespec="microseconds")
+                entrants.append(_row(run.run_id, task, instant, leading))
     views = {view: _rows(view, paths) for view, paths in files.items()}
-    views["runs"] = "\nunion all by name\n".join(
-        select("runs/task_runs").format(task=literal(task), stored=_read(paths))
-        for task, paths in runs_by_task.items()
+    views["gates"] = select("runs/gates").format(
+        stored=views["gates"], unjudged=_ROWS_APART.join(unjudged) or _row("", "", "")
+    )
+    # It reads the view of gates, so it is made after that.
+    del views["runs"]
+    views["runs"] = select("runs/runs").format(
+        stored=_read(files["runs"]), listed=_ROWS_APART.join(listed)
     )
     views["leaderboard"] = select("runs/leaderboard").format(
-        entrants=",\n        ".join(entrants) or "('', '', [])"
+        entrants=_ROWS_APART.join(entrants) or _row("", "", "", [])
     )
     examples = files["examples"]
     lists = _with_lists(examples, locate)
@@ -59,6 +66,24 @@ def report_views(
             single=_read(sorted({*examples} - {*lists})), lists=_read(lists)
         )
     return views
+
+
+def _unjudged(run: Run) -> list[tuple[str, str]]:
+    """The systems and gates none of whose verdicts judged anything."""
+    judged = {(each.system, each.gate) for each in run.gates if each.passed is not None}
+    return sorted({(each.system, each.gate) for each in run.gates} - judged)
+
+
+def _row(*values: object) -> str:
+    return f"({', '.join(map(_value, values))})"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return literal(str(value))
 
 
 def _rows(view: str, paths: list[Path]) -> str:

@@ -19,6 +19,7 @@ import polars as pl
 from tallygram.command.dispatch import check_outputs, run_command
 from tallygram.command.errors import TallygramWarning
 from tallygram.command.inspection import InfoSettings, SqlSettings
+from tallygram.command.options import SettingsError
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.command.signatures import shows_options
@@ -33,6 +34,7 @@ from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.using import RowSettings
 from tallygram.remote.staging import Chosen, with_local_copies
 from tallygram.runs.report import Report
+from tallygram.runs.settings.gates import Monitoring
 from tallygram.sql.connecting import connect as connect_to
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
@@ -307,6 +309,13 @@ def _save_rows(rows: pl.DataFrame, settings: RowSettings) -> None:
 
 
 def _report(command: str, output: Output, settings: dict[str, Any], **given: Any) -> Report:
+    gates = settings.get("gate") or ()
+    if output is None and not settings.get("baseline"):
+        # The temporary folder that the run gets would hide that there are no earlier runs.
+        _, problems = Monitoring.parse_each({"gate": gates}, Path(), str)
+        if problems:
+            raise SettingsError(problems)
+
     def make(folder: PathLike) -> Report:
         outcome = _run(command, settings, **given, output=folder)
         return _opened(Report, folder, outcome.summary["run_id"])

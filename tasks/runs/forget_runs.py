@@ -1,14 +1,15 @@
 """Removing runs from a report folder."""
 
+import math
 import shutil
 from datetime import UTC, datetime
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.runs.gates.baselines import own_baselines
 from tallygram.runs.pages.page import PAGE
 from tallygram.runs.run import Run, surviving_runs
-from tallygram.runs.series import history_of, passing_runs, same_source
+from tallygram.runs.series import backfilled, baselines_among, in_order, passing_runs, same_source
 from tallygram.runs.settings.folders import ForgetSettings
+from tallygram.runs.settings.gates import parse_gate
 from tallygram.sql.runs.views import report_script
 from tallygram.store.files import write_text
 from tallygram.store.folders import drafting, read_manifest, seal
@@ -26,7 +27,7 @@ def forget_runs(settings: ForgetSettings) -> tuple[list[str], list[str]]:
             raise InputError(f"{folder} has no run {some_of(unknown)}; it has {some_of(ids[::-1])}")
         left = surviving_runs(folder, runs, lambda _: None)
         left = [run for run in left if run.run_id not in settings.run]
-        expired = _expired(settings, left) - _baselines(left)
+        expired = _expired(settings, left) - _needed(left)
         if not (left := [run for run in left if run.run_id not in expired]):
             raise InputError(f"that would leave {folder} without a run; delete the folder instead")
         kept = [run.run_id for run in left]
@@ -35,8 +36,10 @@ def forget_runs(settings: ForgetSettings) -> tuple[list[str], list[str]]:
         # The manifest goes first, so that it never names files that are gone.
         manifest = seal("report", {"runs": [entry for entry in entries if entry["run_id"] in kept]})
         draft.publish(manifest, report_script(folder, left))
-        if (page := folder / left[-1].tables / PAGE).exists():
-            write_text(folder / PAGE, page.read_text(encoding="utf-8"))
+        for latest in in_order(left)[-1:]:
+            page = folder / latest.tables / PAGE
+            if page.exists():
+                write_text(folder / PAGE, page.read_text(encoding="utf-8"))
         for path in (folder / "runs").iterdir():
             if path.name in removed:
                 shutil.rmtree(path)
@@ -44,41 +47,42 @@ def forget_runs(settings: ForgetSettings) -> tuple[list[str], list[str]]:
 
 
 def _expired(settings: ForgetSettings, runs: list[Run]) -> set[str]:
-    """With both a count and an age, a run must be past both."""
+    """The runs that are past both the count and the age, of those that are given."""
     if not (settings.keep or settings.older_than):
         return set()
+    newest = {run.run_id for run in in_order(runs)[-settings.keep :]} if settings.keep else set()
+    if settings.keep:
+        newest |= {run.run_id for run in runs[-settings.keep :] if run.trial}
     now = datetime.now(UTC)
     return {
         run.run_id
-        for run in (runs[: -settings.keep] if settings.keep else runs)
-        if (now - datetime.fromisoformat(run.time)).total_seconds() >= (settings.older_than or 0)
+        for run in runs
+        if run.run_id not in newest
+        and (now - run.place[0]).total_seconds() >= (settings.older_than or -math.inf)
     }
 
 
-def _series(run: Run) -> tuple[object, ...]:
-    return run.signature, run.task, run.trial
-
-
-def _baselines(runs: list[Run]) -> set[str]:
-    """For each task and signature: its last passing run, and its gates' baselines.
-
-    Where all failed it is the last run, because an empty history would pass the next gate.
-    """
-    groups: list[list[Run]] = []
-    for run in runs:
-        if run.trial and not history_of(run, runs)[-1].trial:
-            continue  # its successors are compared with a regular run
-        for group in groups:
-            if _series(group[-1]) == _series(run) and same_source(group[-1], run):
-                group.append(run)
-                break
-        else:
-            groups.append([run])
+def _needed(runs: list[Run]) -> set[str]:
+    """Each system's last run, which the leaderboard shows, and every baseline of its gates."""
+    series: list[tuple[str, list[Run]]] = []
+    for run in in_order(runs):
+        for system in run.rows or [""]:
+            for name, earlier in series:
+                last = earlier[-1]
+                same_task = last.task == run.task and (run.task or same_source(last, run))
+                if name == system and same_task and last.signature == run.signature:
+                    earlier.append(run)
+                    break
+            else:
+                series.append((system, [run]))
     kept = []
-    for group in groups:
-        for gate in {"", *(verdict.gate for run in group for verdict in run.gates)}:
-            passing = passing_runs(group, gate) or group
-            kept.append(passing[-1])
-            for system in passing[-1].rows if "not worse" in gate else ():
-                kept += own_baselines(passing, system)
-    return {run.run_id for run in kept}
+    for system, own in series:
+        kept.append(own[-1])
+        # A limit looks at the last sound run for lost rows, and a new gate starts there.
+        kept += [run for run in own if run.verdict_of(system) != "failed"][-1:]
+        late = backfilled(own, system)
+        on_time = [run for run in own if run.run_id not in late]
+        for gate in {each.gate for run in own for each in run.gates if each.system == system}:
+            if parse_gate(gate).needs_baseline:
+                kept += baselines_among(passing_runs(on_time, system, gate), system)
+    return {run.run_id for run in kept or runs[-1:]}

@@ -14,7 +14,7 @@ from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.bootstrap import plain_figures
 from tallygram.runs.statistics.comparison import differences
 from tallygram.runs.statistics.multiple_tests import holm, letters
-from tallygram.runs.statistics.units import sum_by_unit
+from tallygram.runs.statistics.units import CLUSTER, sum_by_unit
 
 
 class _Untestable(Exception):
@@ -53,6 +53,12 @@ def _p_values(
     # The least corrected p-value is pairs / (resamples + 1), which must be able to pass.
     if how.resamples < (needed := math.ceil(round(len(pairs) / (1 - how.confidence), 6))):
         raise _Untestable(f"the tests need --resamples {needed} or more")
+    column = CLUSTER if CLUSTER in systems[0].collect_schema() else "id"
+    units = systems[0].select(pl.n_unique(column)).collect().item()
+    # Not even a loss on every one of n units has a p-value below 2 / 2^n.
+    if len(pairs) * 2.0 ** (1 - units) >= 1 - how.confidence:
+        noun = "clusters" if column == CLUSTER else "rows"
+        raise _Untestable(f"{units} {noun} are too few for any test to find a difference")
     measures = measured.measures(systems)
     [whole] = sum_by_unit(systems, measures, None, how)
     for measure, sums in zip(measures, whole.sums, strict=True):

@@ -13,6 +13,7 @@ from tallygram.inputs.skips import skips_table
 from tallygram.runs.new_run import NewRun, schema_of
 from tallygram.runs.pages.page import PAGE, render_page
 from tallygram.runs.run import Run
+from tallygram.runs.series import in_order
 from tallygram.sql.runs.views import report_script
 from tallygram.store.files import replacing
 from tallygram.store.folders import MANIFEST, drafting, read_manifest, seal
@@ -46,4 +47,6 @@ def publish_run(output: Path, new: NewRun) -> None:
         manifest = seal("report", {"runs": [*earlier, run.entry()]})
         runs = [*map(Run.from_entry, earlier), run]
         views = report_script(draft.folder, runs, draft.tables, output)
-        draft.publish(manifest, views, run.tables, {PAGE: page})
+        # A trial or a backfilled night keeps its page to itself.
+        is_latest = in_order(runs)[-1:] == [run]
+        draft.publish(manifest, views, run.tables, {PAGE: page} if is_latest else {})

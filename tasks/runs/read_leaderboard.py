@@ -66,7 +66,7 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
             f"{settings.folder} holds no run of `eval` or `score`; trials count only with --trial"
         )
     views = report_views(reports, trials=settings.trial)
-    needed = {name: views[name] for name in ("runs", "metrics", "leaderboard")}
+    needed = {name: views[name] for name in ("gates", "runs", "metrics", "leaderboard")}
     with connect_with(needed, {}) as database, explained("reading the runs"):
         latest = database.sql("select task, system, run_id, metric from leaderboard").fetchall()
     entrants: dict[str, list[_Entrant]] = {}
@@ -141,7 +141,7 @@ def _rankings(
 ) -> Iterator[Ranking]:
     groups: dict[tuple[str, object, object], list[_Entrant]] = {}
     cells = {each.system: cell for each in entrants if (cell := each.cell(name))}
-    for each in sorted(entrants, key=lambda each: each.run.run_id, reverse=True):
+    for each in sorted(entrants, key=lambda each: each.run.place, reverse=True):
         if each.system in cells:
             groups.setdefault(each.setup(name), []).append(each)
         else:

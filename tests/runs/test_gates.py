@@ -50,8 +50,8 @@ def test_a_changed_signature_fails_until_a_run_is_accepted(cli):
     changed = evaluation(*GATE, "--beta", 2, p=50)
     assert "another signature" in failure(cli, *changed)
     message = failure(cli, *changed)
-    assert "failed a gate" in message and "new baseline" in message
-    cli.ok(*changed, *message.split()[-2:])
+    assert "failed the gate" in message and "--accept" in message
+    cli.ok(*changed, "--accept")
     assert "0.5 against 0.5" in cli.ok(*changed).out
 
 
@@ -87,14 +87,16 @@ def test_deleted_baselines_give_way_to_earlier_ones_but_never_to_none(cli):
     ids = [cli.json(*evaluation(*GATE, p=wrong))["run_id"] for wrong in (10, 5)]
     shutil.rmtree(f"r/runs/{ids[1]}")
     message = failure(cli, *evaluation(*GATE, p=50))
-    assert f"0.5 against 0.9 in run {ids[0]}" in message and "were deleted" in message
+    assert "0.5 against 0.9 in the run of" in message and "were deleted" in message
     shutil.rmtree("r/runs")
     assert "no labels run left" in failure(cli, *evaluation(*GATE, p=50))
 
 
-def test_a_gate_without_a_folder_says_that_it_cannot_fail(cli):
+def test_a_gate_with_nowhere_to_look_is_refused(cli):
     sides = ["--gold", write("g.txt", ["a", "b"]), "--pred", write("p.txt", ["a", "b"])]
-    assert "cannot fail" in cli.ok("eval", "labels", *sides, *GATE).err
+    assert "no earlier runs" in cli.refused("eval", "labels", *sides, *GATE)
+    with pytest.raises(tallygram.InputError, match="no earlier runs"):
+        tallygram.evaluate_labels(gold=["a"], pred=["a"], gate=GATE[1])
     assert "--baseline" in cli.refused("eval", "labels", *sides, *GATE, "--baseline-run", "x")
 
 
@@ -142,14 +144,16 @@ def test_unknown_words_never_win_and_a_grown_corpus_passes(cli):
     for model, code in zip(steps, [0, 0, 3, 3, 0, 0, 3], strict=True):
         assert cli("score", model, "held.txt", "--report", "r", *gates).code == code
         verdicts = tallygram.load("r").info()["gates"]
-        assert [verdict["passed"] for verdict in verdicts] == [code == 0] * len(metrics)
+        assert [verdict["passed"] is not False for verdict in verdicts] == [code == 0] * len(
+            metrics
+        )
 
 
 def test_an_infinite_perplexity_neither_passes_nor_serves(cli):
     write("held.txt", random_corpus(2))
     tallygram.train(random_corpus(1), "m", smoothing="mle")
-    assert "infinite" in failure(cli, *scoring())
     cli.ok(*scoring()[:5])
+    assert "infinite" in failure(cli, *scoring())
     tallygram.train(random_corpus(1), "m")
     assert "no finite perplexity" in failure(cli, *scoring())
 

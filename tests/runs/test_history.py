@@ -75,9 +75,9 @@ def test_forget_keeps_the_baseline_unless_it_is_named(cli):
     ids = [add_run(cli, *gate, pred=pred) for pred in ("abab", "abab", "baba", "baba")]
     ids.append(add_run(cli, pred="baba"))
     assert cli.json("forget", "r", "--older-than", "1d", "--keep", 1)["removed"] == []
-    assert cli.json("forget", "r", "--keep", 2)["removed"] == [ids[0], ids[2]]
-    assert cli.json("forget", "r", "--older-than", "0.001s")["kept"] == [ids[1], ids[4]]
-    assert cli.json("forget", "r", "--run", ids[4])["kept"] == [ids[1]]
+    assert cli.json("forget", "r", "--keep", 2)["removed"] == [ids[2]]
+    assert cli.json("forget", "r", "--older-than", "0.001s")["kept"] == [ids[0], ids[1], ids[4]]
+    assert cli.json("forget", "r", "--run", ids[0], "--run", ids[4])["kept"] == [ids[1]]
     assert [path.name for path in Path("r/runs").iterdir()] == [ids[1]]
     assert ids[1] in Path("r/report.html").read_text()
     with contextlib.chdir("r"), duckdb.connect() as database:

@@ -253,3 +253,13 @@ def encoding(value: Any) -> str:
         return codecs.lookup(value).name
     except (LookupError, ValueError):
         raise ValueError(f"must name an encoding, such as cp1252, not {value!r}") from None
+
+
+def assignment(value: Any) -> tuple[str, str]:
+    """NAME=VALUE, or an item of a mapping."""
+    if isinstance(value, tuple):
+        return text(value[0]), str(value[1])
+    name, equals, given = text(value).partition("=")
+    if not (name and equals):
+        raise ValueError(f"must be NAME=VALUE, not {value!r}")
+    return name, given

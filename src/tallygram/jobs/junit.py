@@ -42,8 +42,8 @@ def _cases(result: StepResult) -> list[tuple[str, str | None, str]]:
     for verdict in verdicts:
         part = str(verdict.get("part") or "").partition("=")[2]
         gate = verdict["gate"].replace("*]", f"{part}]")
-        problem = None if verdict["judged"] else "skipped"
-        if not verdict["passed"]:
+        problem = "skipped" if verdict["passed"] is None else None
+        if verdict["passed"] is False:
             problem = "failure"
         cases.append((f"{gate} [{verdict['system']}]", problem, verdict["detail"]))
     return cases

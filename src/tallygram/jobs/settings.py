@@ -9,19 +9,12 @@ from tallygram.command import values
 from tallygram.command.options import Settings, choice, flag, option, reads, writes_text
 
 
-def _assignment(value: Any) -> tuple[str, str]:
-    name, equals, given = values.text(value).partition("=")
-    if not (name and equals):
-        raise ValueError(f"must be NAME=VALUE, not {value!r}")
-    return name, given
-
-
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(Settings):
     job: Path = reads("a job file", values.path, positional=True, metavar="JOB.toml")
     param: tuple[tuple[str, str], ...] = option(
         "give one of the job's parameters another value; may be repeated",
-        _assignment,
+        values.assignment,
         (),
         repeated=True,
         metavar="NAME=VALUE",

@@ -128,14 +128,21 @@ class Leaderboard:
 
     def _unlike_metrics(self) -> bool:
         metrics = [task.metric for task in self.tasks]
-        bounded = metrics[0].scale in ("fraction", "correlation", "0-100")
-        units = {(m.direction, m.scale, bounded or m.name) for m in metrics}
-        return len(units) > 1 or metrics[0].direction is None
+        if metrics[0].direction is None or len({(m.direction, m.scale) for m in metrics}) > 1:
+            return True
+        if metrics[0].scale in ("fraction", "correlation", "0-100"):
+            return False
+        # One name, such as score, may be a share on one task and a mark out of ten on another.
+        values = [cell.value for task in self.tasks for cell in task.cells.values()]
+        are_shares = all(0 <= value <= 1 for value in values)
+        return not are_shares or len({metric.name for metric in metrics}) > 1
 
     def _notes_on_mean(self) -> list[str]:
         names = list(dict.fromkeys(task.metric.name for task in self.tasks))
         if self._unlike_metrics():
-            return [f"There is no mean: {', '.join(names)} share no scale and direction."]
+            return [
+                f"There is no mean: the tasks' {', '.join(names)} share no scale and direction."
+            ]
         if (mean := self.mean) is None:
             return ["There is no mean: no system has every task."]
         notes = [f"The mean weighs tasks equally, and mixes {', '.join(names)}."] * (len(names) > 1)

@@ -13,6 +13,7 @@ from tallygram.command.version import VERSION
 from tallygram.inputs.skips import Skip, by_reason
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.run import Run, RunInput, Verdict
+from tallygram.runs.settings.gates import Night
 from tallygram.runs.statistics.metric import Metric
 from tallygram.runs.tables import all_tables
 from tallygram.store.table_files import save_parquet, scan_parquet
@@ -77,6 +78,7 @@ class NewRun:
     skips: Sequence[Skip] = ()
     metrics: Sequence[Metric] = ()
     rows: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    absent: Mapping[str, str] = field(default_factory=dict)
     example_score: str | None = None
     examples_key: str | None = None
     gates: Sequence[Verdict] = ()
@@ -87,9 +89,14 @@ class NewRun:
     def as_run(self) -> Run:
         """The run as it will be stored, with URLs in place of their local copies."""
         settings = self.settings.recorded()
+        night = Night.taken_from(self.settings)
         return Run(
             run_id=self.tables.run_id,
             time=self.tables.time.isoformat(timespec="milliseconds"),
+            date=night.date or self.tables.time.astimezone().isoformat(),
+            label=night.label,
+            params=dict(night.param),
+            absent=with_urls(dict(self.absent)),
             tallygram_version=VERSION,
             kind=self.kind,
             task=self.task,

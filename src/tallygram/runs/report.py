@@ -36,7 +36,7 @@ class Report:
     def _open(self, folder: Path, run: Run) -> None:
         self._folder, self.run = folder.absolute(), run
         self._listing = Listing(self._folder / run.tables, run.files)
-        self._verified = False
+        self._verified: set[str] = set()
 
     def __repr__(self) -> str:
         return f"Report({as_named(self)!r}, run_id={self.run_id!r})"
@@ -93,14 +93,14 @@ class Report:
 
     def scan(self, view: str) -> pl.LazyFrame:
         """The same, read lazily. A report without an output folder must be kept until then."""
-        if not self._verified:
-            self._listing.verify()
-            self._verified = True
+        if view not in all_tables():
+            raise InputError(f"a run has no table {view!r}; {suggestion(view, all_tables())}")
+        if view not in self._verified:
+            self._listing.under(view).verify()
+            self._verified.add(view)
         names = [name for name in self._listing.entries if name.startswith(f"{view}/")]
         if names:
             return scan_parquet(*(self._listing.folder / name for name in names))
-        if view not in all_tables():
-            raise InputError(f"a run has no table {view!r}; {suggestion(view, all_tables())}")
         return pl.LazyFrame(schema=schema_of(view))
 
     def info(self) -> dict[str, Any]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tallygram.command.errors import some_of
+from tallygram.runs.dates import instant_of, shown_date
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.statistics.metric import Metric
 from tallygram.runs.upgrade import upgraded
@@ -33,21 +36,29 @@ class Verdict:
     metric: str
     part: str | None
     value: float | None
-    passed: bool
+    passed: bool | None  # None where nothing was judged
     detail: str
-    judged: bool = True  # False where there was nothing to compare with
+    accepted: bool = False  # whether --accept made a failure the system's new start
+
+    @property
+    def verdict(self) -> str:
+        return {True: "passed", False: "failed", None: "not judged"}[self.passed]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
     run_id: str
-    time: str
+    time: str  # when it was made
+    date: str  # the night that it stands for
+    label: str | None
+    params: Mapping[str, Any]  # of its job
     tallygram_version: str
     kind: str
     task: str | None  # None stands for the name of its report folder
     signature: str
     # For each system: its rows that were `matched`, `missing` and `extra`.
     rows: Mapping[str, Mapping[str, int]]
+    absent: Mapping[str, str]  # for each system whose predictions were not there: why
     settings: Mapping[str, Any]
     inputs: Sequence[RunInput]
     warnings: list[str]
@@ -88,8 +99,26 @@ class Run:
 
     @property
     def passed(self) -> bool | None:
-        """None for a run without gates."""
-        return all(verdict.passed for verdict in self.gates) if self.gates else None
+        """None for a run without gates, or with one that judged nothing."""
+        return {"passed": True, "failed": False}.get(_worst(self.gates) or "")
+
+    def verdict_of(self, system: str) -> str | None:
+        """The worst of the system's verdicts, or None if it has no gate."""
+        return _worst([each for each in self.gates if each.system == system])
+
+    @cached_property
+    def place(self) -> tuple[datetime, str]:
+        """What runs are ordered by."""
+        return instant_of(self.date, self.time), self.run_id
+
+    @property
+    def day(self) -> str:
+        return self.date[:10]
+
+    @property
+    def called(self) -> str:
+        """Its name in messages."""
+        return shown_date(self.date) + (f" ({self.label})" if self.label else "")
 
     @property
     def trial(self) -> bool:
@@ -106,6 +135,11 @@ class Run:
     def signature_for(self, metric: str) -> str:
         """What another run must share with it, for this metric of theirs to compare."""
         return run_kind(self.kind).signature_for(self, metric)
+
+
+def _worst(verdicts: Sequence[Verdict]) -> str | None:
+    found = {each.verdict for each in verdicts}
+    return next((name for name in ("failed", "not judged", "passed") if name in found), None)
 
 
 def read_runs(folder: Path) -> list[Run]:

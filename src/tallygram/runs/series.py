@@ -1,12 +1,18 @@
-"""Which runs of a folder follow one another: those of one task, on the same gold data."""
+"""Which stored runs follow one another, and which of them a gate compares with."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
 from tallygram.runs.run import Run
+
+_DATE = re.compile(r"[0-9]{4}[-_]?[0-9]{2}[-_]?[0-9]{2}")
+
+
+def in_order(runs: Iterable[Run]) -> list[Run]:
+    """The regular runs, from the earliest date to the latest."""
+    return sorted((run for run in runs if not run.trial), key=lambda run: run.place)
 
 
 def tasks_differ(first: Run, second: Run) -> bool:
@@ -14,26 +20,70 @@ def tasks_differ(first: Run, second: Run) -> bool:
     return len({first.task, second.task} - {None}) > 1
 
 
-def history_of(run: Run, runs: Sequence[Run]) -> list[Run]:
-    """Those of `runs` among which its baseline is sought. Trials serve only trials."""
-    own = [each for each in runs if each.kind == run.kind and not tasks_differ(each, run)]
-    regular = [each for each in own if not each.trial]
-    return own if run.trial and not regular else regular
+def runs_before(run: Run, stored: Sequence[Run]) -> list[Run]:
+    """The regular runs of its kind and task with an earlier date, in order."""
+    return [
+        each
+        for each in in_order(stored)
+        if each.kind == run.kind and not tasks_differ(each, run) and each.place < run.place
+    ]
 
 
-def passing_runs(runs: Sequence[Run], gate: str) -> list[Run]:
-    """Those of `runs` that can be this gate's baseline, oldest first.
+def runs_under_another_task(run: Run, stored: Sequence[Run]) -> list[Run]:
+    """The earlier runs of a task that this run seems to continue under a new name."""
+    others = [each for each in in_order(stored) if each.kind == run.kind and each.place < run.place]
+    for last in {each.task: each for each in others}.values():
+        # The steps of one night may well share their gold data, but not their systems too.
+        continues = last.day < run.day or last.rows.keys() & run.rows.keys()
+        if continues and _same_gold(last, run):
+            return [each for each in others if each.task == last.task]
+    return []
 
-    A run that the gate never judged may be a regression. So it serves only until a run has passed
-    the gate, and one from before the gate's first use is preferred.
+
+def backfilled(runs: Sequence[Run], system: str) -> set[str]:
+    """The ids of the system's runs that were made after one with a later date."""
+    late, latest = set(), None
+    for run in sorted((run for run in runs if system in run.rows), key=lambda run: run.run_id):
+        if latest is not None and run.place < latest:
+            late.add(run.run_id)
+        else:
+            latest = run.place
+    return late
+
+
+def passing_runs(runs: Sequence[Run], system: str, gate: str) -> list[Run]:
+    """Of a system's runs in order: those since its last start that this gate did not fail.
+
+    A start is a run that was accepted, or the last one before the gate was first used. Any other
+    run that the gate never saw may be a regression, and is left out.
     """
+    wanted, passing, in_use = _without_tolerance(gate), [], False
+    for run in runs:
+        own = [each for each in run.gates if each.system == system]
+        seen = [each for each in own if _without_tolerance(each.gate) == wanted]
+        failed = any(each.passed is False for each in seen or own)
+        if any(each.accepted for each in seen) or (run.settings.get("accept") and not seen):
+            passing = [run]
+        elif seen and not failed:
+            passing.append(run)
+        elif not (seen or in_use or failed):
+            passing = [run]
+        in_use = in_use or bool(seen)
+    return passing
 
-    def judged(run: Run) -> bool:
-        return any(_without_tolerance(each.gate) == _without_tolerance(gate) for each in run.gates)
 
-    sound = [run for run in runs if run.passed is not False]
-    earlier = [run for run in takewhile(lambda run: not judged(run), runs) if run in sound]
-    return [*filter(judged, sound)] or earlier or sound
+def baselines_among(passing: Sequence[Run], system: str) -> list[Run]:
+    """The last passing run, then those 2, 4, 8 and so on back, and the first.
+
+    The older ones catch a slow slide. The best run would be no fair baseline: it is a lucky one.
+    """
+    steps = (2**power for power in range(len(passing).bit_length()))
+    chosen = [*(passing[-step] for step in steps), *passing[:1]]
+    # A run that dropped rows cannot vouch for them, so the fullest counts as well.
+    if passing and passing[-1].settings.get("missing") == "drop":
+        alike = [run for run in passing[::-1] if run.examples_key or _same_gold(run, passing[-1])]
+        chosen.append(max(alike, key=lambda run: run.rows[system]["matched"]))
+    return list({run.run_id: run for run in chosen}.values())
 
 
 def _without_tolerance(gate: str) -> str:
@@ -49,7 +99,11 @@ def gold_hashes(run: Run) -> list[str | None]:
 
 
 def same_source(first: Run, second: Run) -> bool:
-    """Whether the gold data are one column of the same bytes, or of dated files of one name."""
+    """Whether the gold data are the same, or are files whose paths differ only in their numbers."""
+    return _same_gold(first, second, varying=re.compile("[0-9]+"))
+
+
+def _same_gold(first: Run, second: Run, varying: re.Pattern[str] = _DATE) -> bool:
     if first.kind != second.kind:
         return False
     if first.examples_key and first.examples_key == second.examples_key:
@@ -58,7 +112,7 @@ def same_source(first: Run, second: Run) -> bool:
     if len(columns - {None}) > 1:
         return False
     # A job names by its absolute path what a command line names by a relative one.
-    paths = (PurePath(re.sub("[0-9]+", "0", gold_name(run))).parts[::-1] for run in (first, second))
+    paths = (PurePath(varying.sub("0", gold_name(run))).parts[::-1] for run in (first, second))
     same_bytes = gold_hashes(first) == gold_hashes(second)
     return same_bytes or all(a == b for a, b in zip(*paths, strict=False))
 

@@ -32,7 +32,9 @@ TABLES: dict[str, Columns] = {
     "examples": text("run_id system id"),
     "skipped": text("run_id file") | whole("line") | text("reason"),
     "gates": text("run_id system gate") | real("value") | {"passed": "boolean"} | text("detail"),
-    "gate_comparisons": text("run_id system gate part metric baseline_run baseline test")
+    "gate_comparisons": text(
+        "run_id system gate part metric baseline_run baseline compared_with test"
+    )
     | real("baseline_value value difference ci_low ci_high p_value")
     | whole("fixed broken")
     | {"passed": "boolean"},

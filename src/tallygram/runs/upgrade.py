@@ -17,7 +17,8 @@ _SPELLINGS_COUNTED_AS_WRONG = "gold and predicted labels differ only in spelling
 
 def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A manifest's entry for a run, with all that today's entries have."""
-    entry: dict[str, Any] = {"task": None, **stored}
+    entry: dict[str, Any] = {"task": None, "date": stored["time"], "label": None}
+    entry |= {"params": {}, "absent": {}, **stored}
     kind = run_kind(entry["kind"])
     if "metrics" not in entry:
         entry["metrics"] = [asdict(metric) for metric in kind.built_in_metrics()]
@@ -30,9 +31,5 @@ def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _upgraded_verdict(stored: Mapping[str, Any]) -> dict[str, Any]:
-    implied = {
-        "metric": stored["gate"].split()[0],
-        "part": None,
-        "judged": not stored["detail"].endswith(_FIRST_RUN),
-    }
-    return implied | dict(stored)
+    verdict = {"metric": stored["gate"].split()[0], "part": None, **stored}
+    return verdict | {"passed": None} if stored["detail"].endswith(_FIRST_RUN) else verdict

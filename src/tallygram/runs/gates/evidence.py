@@ -33,10 +33,14 @@ class Evidence:
         names |= {"gate": str(gate), "part": part.name}
         row = names | vars(found) | {"ci_low": found.low, "ci_high": found.high, "passed": passed}
         row |= {"baseline_run": before.run_id, "baseline": before.system}
+        row["compared_with"] = before.called
         detail = ""
         if not math.isnan(found.p_value):
             test = "paired" if compared.paired else "unpaired, as the gold data differ"
-            test += ", Holm-corrected" if tests > 1 else ""
+            if compared.strictness > 1:
+                test += ", corrected for several older runs"
+            if tests > 1:
+                test += ", Holm-corrected"
             row |= {"p_value": p_value, "test": test}
             detail = f", p = {p_value:.3g} ({test})"
         if not passed and compared.paired and (moved := self._moved(part, compared)) is not None:

@@ -48,12 +48,15 @@ class Compared:
     detail: str
     loss: bool  # beyond the tolerance
     paired: bool
+    strictness: int = 1  # what its p-value is multiplied by, as one of several older baselines
 
     @property
     def p_of_loss(self) -> float:
         """A loss that cannot be tested counts as certain."""
         p_value = self.difference.p_value
-        return 1.0 if not self.loss else 0.0 if math.isnan(p_value) else p_value
+        if not self.loss:
+            return 1.0
+        return 0.0 if math.isnan(p_value) else min(p_value * self.strictness, 1.0)
 
 
 def compare(

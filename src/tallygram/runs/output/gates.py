@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.runs.pages.page import PAGE
 from tallygram.runs.report import Report
-from tallygram.runs.run import Verdict
+from tallygram.runs.run import Verdict, read_runs
+from tallygram.runs.series import in_order
 
 _MOST_BROKEN = 5
 
@@ -15,21 +18,30 @@ _MOST_BROKEN = 5
 def with_verdicts(outcome: Outcome, verdicts: Sequence[Verdict]) -> Outcome:
     if not verdicts:
         return outcome
-    rows = [(v.system, v.gate, "passed" if v.passed else "FAILED", v.detail) for v in verdicts]
+    rows = [
+        (v.system, v.gate, "FAILED" if v.passed is False else v.verdict, v.detail) for v in verdicts
+    ]
     failed = [
-        f"the gate '{v.gate}' failed for {v.system}: {v.detail}" for v in verdicts if not v.passed
+        f"the gate '{v.gate}' failed for {v.system}: {v.detail}"
+        for v in verdicts
+        if v.passed is False
     ]
     table = PrintedTable("Gates", ["system", "gate", "verdict", "detail"], rows)
     return replace(
         outcome,
-        summary=outcome.summary | {"gates": [asdict(verdict) for verdict in verdicts]},
+        summary=outcome.summary | {"gates": [asdict(v) | {"verdict": v.verdict} for v in verdicts]},
         printed=[*outcome.printed, table],
         failure="\n".join(failed) or None,
     )
 
 
 def with_gates(outcome: Outcome, report: Report) -> Outcome:
-    """The outcome with a stored run's verdicts, and the first rows that broke."""
+    """The outcome with a stored run's verdicts, its page and the first rows that broke."""
+    folder = Path(report)
+    # The folder's own page is that of its latest regular run.
+    if in_order(read_runs(folder))[-1:] != [report.run]:
+        named = outcome.page_folder or outcome.output or folder
+        outcome = replace(outcome, page=named / report.run.tables / PAGE)
     if not report.run.gates:
         return outcome
     outcome = with_verdicts(outcome, report.run.gates)

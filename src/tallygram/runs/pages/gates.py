@@ -14,11 +14,11 @@ _MOST_BROKEN = 10
 
 
 def gate_section(run: Run, scan: Scan) -> dict[str, Any]:
-    """The `failed` verdicts, the first with their comparison and broken rows, and the `passed`."""
+    """The `failed` verdicts, the first with their comparison and broken rows, and the `others`."""
     failed: list[dict[str, Any]] = [
         asdict(verdict) | {"comparison": None, "broken": [], "shown": {}}
         for verdict in run.gates
-        if not verdict.passed
+        if verdict.passed is False
     ]
     for verdict in failed[:_MOST_EXPLAINED]:
         own = [pl.col(name).eq_missing(verdict[name]) for name in ("system", "gate", "part")]
@@ -29,4 +29,4 @@ def gate_section(run: Run, scan: Scan) -> dict[str, Any]:
         verdict["comparison"] = next(compared.iter_rows(named=True), None)
         verdict["broken"] = broken.select(pl.all().cast(pl.String).str.head(600)).to_dicts()
         verdict["shown"] = shown_columns(broken.columns)
-    return {"failed": failed, "passed": [each for each in run.gates if each.passed]}
+    return {"failed": failed, "others": [each for each in run.gates if each.passed is not False]}

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallygram.command import values
 from tallygram.command.options import Settings, choice, flag, option, reads, writes
+from tallygram.runs.dates import run_date
 from tallygram.runs.settings.gates import Resampling
 
 _LEADERBOARD_ENDINGS = {".html": "table", ".md": "markdown", ".tex": "latex"}
@@ -39,6 +40,9 @@ class HistorySettings(Settings):
         values.text,
         (),
         repeated=True,
+    )
+    date: str | None = option(
+        "the night that should have its runs by now (default: the latest run's)", run_date, None
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from tallygram.command import values
 from tallygram.command.options import Settings, flag, option, reads, suggestion
+from tallygram.runs.dates import run_date
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Gate:
     def __str__(self) -> str:
         text = f"{self.metric}{f'[{self.part}]' if self.part else ''} {self.test}"
         if self.limit is not None:
-            return f"{text} {self.limit:g}"
+            return f"{text} {self.limit:.12g}"
         text += f" than {self.system}" if self.system else ""
         return text + (f" by {self.tolerance:g}{'%' * self.relative}" if self.tolerance else "")
 
@@ -54,7 +55,7 @@ _GATE = re.compile(
 )
 
 
-def _gate(value: Any) -> Gate:
+def parse_gate(value: Any) -> Gate:
     if not (match := _GATE.fullmatch(values.text(value).strip())):
         raise ValueError(
             "must be like 'accuracy >= 0.9', 'recall[class=spam] >= 0.8', 'bleu not worse', "
@@ -68,6 +69,10 @@ def _gate(value: Any) -> Gate:
     tolerance = values.number("of 0 or more after 'by'", lambda t: t >= 0)(match["tolerance"] or 0)
     relative = bool(match["percent"])
     return Gate(match["metric"], "not worse", None, match["system"], part, tolerance, relative)
+
+
+def _label(value: Any) -> str:
+    return str(value) if isinstance(value, int) else values.text(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +89,36 @@ class Resampling(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Night(Settings):
+    """What a run stands for. A job gives these to each of its steps."""
+
+    date: str | None = option(
+        "the night that the run stands for, such as 2026-03-01 (default: now)",
+        run_date,
+        None,
+        recorded=False,
+    )
+    label: str | None = option(
+        "a name for the run, such as a commit or a checkpoint", _label, None, recorded=False
+    )
+    param: tuple[tuple[str, str], ...] = option(
+        "record a parameter with the run; may be repeated",
+        values.assignment,
+        (),
+        repeated=True,
+        recorded=False,
+        metavar="NAME=VALUE",
+    )
+    trial: bool = flag("judge the run, but keep it out of the regular baselines and pages")
+    accept: bool = flag("make a loss the new start, where a gate would fail against earlier runs")
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if self.trial and self.accept:
+            yield f"a {spell('trial')} is no baseline, so it has nothing to {spell('accept')}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Limits(Settings):
     """Gates on the figures of a summary, for a command that keeps no history."""
 
@@ -92,7 +127,7 @@ class Limits(Settings):
     gate: tuple[Gate, ...] = option(
         "fail with exit code 3 unless this holds of a figure that --json prints: 'FIGURE >= X' or "
         "'FIGURE <= X'; may be repeated",
-        _gate,
+        parse_gate,
         (),
         recorded=False,
         repeated=True,
@@ -109,12 +144,12 @@ class Limits(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gating(Settings):
+class Gating(Night):
     gate: tuple[Gate, ...] = option(
         "fail with exit code 3 unless this holds: 'METRIC >= X', 'METRIC <= X', "
         "'METRIC not worse [than SYSTEM] [by X]'; METRIC[class=NAME] and METRIC[COLUMN=VALUE] "
         "judge a class or a slice; may be repeated",
-        _gate,
+        parse_gate,
         (),
         recorded=False,
         repeated=True,
@@ -126,7 +161,6 @@ class Gating(Settings):
         None,
         recorded=False,
     )
-    trial: bool = flag("judge the run, but keep it out of the regular runs' baseline and trend")
     newest: bool = flag("where a glob or folder names the files to judge, take the newest")
     max_age: float | None = option(
         "refuse files to judge that last changed longer ago than this, such as 26h",
@@ -139,19 +173,24 @@ class Gating(Settings):
 @dataclass(frozen=True, kw_only=True)
 class Monitoring(Gating, Resampling):
     baseline: Path | None = reads(
-        "the report that 'not worse' compares with (default: the last passing run)",
+        "the report that 'not worse' compares with (default: the run's own folder)",
         values.path,
         None,
         metavar="REPORT",
     )
-    baseline_run: str | None = option(
-        "the baseline's run (default: its last passing one)", values.text, None
-    )
+    baseline_run: str | None = option("compare with this run alone", values.text, None)
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
         compares = any(gate.limit is None for gate in self.gate)
         if (self.baseline or self.baseline_run) and not any(g.needs_baseline for g in self.gate):
             yield f"{spell('baseline')} is for a {spell('gate')} such as 'accuracy not worse'"
+        has_history = self.baseline or any(kind == "report" for kind, _ in self.outputs())
+        for gate in self.gate:
+            if gate.needs_baseline and not has_history:
+                yield (
+                    f"the gate '{gate}' has no earlier runs to look at; give a report folder that "
+                    f"keeps them, or {spell('baseline')}"
+                )
         if compares and self.resamples * (1 - self.confidence) < 2:
             yield f"{spell('resamples')} is too small for a 'not worse' gate ever to fail"
