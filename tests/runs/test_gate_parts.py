@@ -70,10 +70,10 @@ def test_trials_tasks_and_changed_tolerances_leave_the_baseline(cli):
         return verdicts(cli, gate, flags=flags, p=wrong)[0]["detail"]
 
     detail(0, "--task", "one", "--trial")
-    assert "0.75 against 1 " in detail(30, "--task", "one", "--trial")
+    assert "no earlier regular run" in detail(30, "--task", "one", "--trial")
     assert "nothing to compare" in detail(12, "--task", "one")
     assert "1 against 0.9 " in detail(0, "--task", "one", "--trial")
-    assert "nothing to compare" in detail(30, "--task", "two")
+    assert "0.75 against 0.9 " in detail(30, "--task", "two")
     cli.ok("forget", "r", "--keep", 1)
     assert "0.9 against 0.9 " in detail(12, "--task", "one", gate="accuracy not worse by 1%")
     cli.ok(*evaluation(flags=("--task", "one"), p=30))

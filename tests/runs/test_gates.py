@@ -142,7 +142,9 @@ def test_unknown_words_never_win_and_a_grown_corpus_passes(cli):
     gates = [flag for metric in metrics for flag in ("--gate", f"{metric} not worse")]
     steps = ["one-word", "plain", "one-word", "no-rare-words", "plain", "grown", "plain"]
     for model, code in zip(steps, [0, 0, 3, 3, 0, 0, 3], strict=True):
-        assert cli("score", model, "held.txt", "--report", "r", *gates).code == code
+        shutil.rmtree("m", ignore_errors=True)
+        shutil.copytree(model, "m")
+        assert cli("score", "m", "held.txt", "--report", "r", *gates).code == code
         verdicts = tallygram.load("r").info()["gates"]
         assert [verdict["passed"] is not False for verdict in verdicts] == [code == 0] * len(
             metrics

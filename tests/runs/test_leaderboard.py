@@ -85,3 +85,12 @@ def test_small_error_rates_keep_their_digits(cli):
     cli.ok("eval", "text", "--gold", "gold.txt", *systems, "--metrics", "wer", "-o", "board/asr")
     printed = cli.ok("leaderboard", "board", "--format", "latex").out
     assert "0.0260" in printed and "0.0340" in printed
+
+
+def test_no_mean_over_unlike_scales_and_no_test_on_too_few_rows(cli):
+    for task, scores in (("right", [0.9, 1, 0.8]), ("judged", [7, 8, 9])):
+        file = write("s.csv", ["id,score", *(f"{n},{score}" for n, score in enumerate(scores))])
+        cli.ok("eval", "scores", "--pred", f"a={file}", "--pred", f"b={file}", "-o", f"all/{task}")
+    board = cli.json("leaderboard", "all")
+    assert [each["mean"] for each in board["systems"]] == [None, None]
+    assert "3 rows are too few for any test" in " ".join(board["notes"])

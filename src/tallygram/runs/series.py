@@ -33,9 +33,10 @@ def runs_under_another_task(run: Run, stored: Sequence[Run]) -> list[Run]:
     """The earlier runs of a task that this run seems to continue under a new name."""
     others = [each for each in in_order(stored) if each.kind == run.kind and each.place < run.place]
     for last in {each.task: each for each in others}.values():
-        # The steps of one night may well share their gold data, but not their systems too.
-        continues = last.day < run.day or last.rows.keys() & run.rows.keys()
-        if continues and _same_gold(last, run):
+        # A task that has run in this very job was not renamed. Two tasks of one day may well share
+        # their gold data, but seldom their systems too.
+        is_earlier = last.day < run.day or last.rows.keys() & run.rows.keys()
+        if last.date != run.date and is_earlier and _same_gold(last, run):
             return [each for each in others if each.task == last.task]
     return []
 
