@@ -95,6 +95,8 @@ def _positions(slots: Sequence[tuple[str, str | None]]) -> list[float]:
 def _spark(trend: Trend) -> str:
     """The points of a small line, 90 wide and 22 high."""
     values = [value for value in trend.values[-_SPARK_POINTS:] if value is not None]
-    axis = Axis.over(values, 22)
+    # With the interval in its range, the line does not blow noise up into a trend.
+    last = trend.points[-1].figure
+    axis = Axis.over([*values, last.ci_low, last.ci_high], 22)
     step = 90 / max(len(values) - 1, 1)
     return " ".join(f"{n * step:.1f},{22 - axis.at(value):.1f}" for n, value in enumerate(values))
