@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tallygram.command.errors import GateError
+from tallygram.command.errors import GateError, InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,7 +43,10 @@ class Outcome:
     query: str | None = None  # one to try on the output
     headline: str | None = None  # the result in a few words, for a job's summary
     failure: str | None = None  # why a gate failed
+    error: str | None = None  # why part of the work could not be done; it outranks a gate
 
     def raise_if_failed(self) -> None:
+        if self.error:
+            raise InputError("\n".join(filter(None, [self.error, self.failure])))
         if self.failure:
             raise GateError(self.failure)
