@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -13,20 +12,21 @@ from uuid import UUID
 
 from tallygram.command.dispatch import reads_a_pipe, run_command
 from tallygram.command.errors import GateError, InputError, TallygramError
-from tallygram.command.imports import require_package
 from tallygram.command.outcome import Outcome
 from tallygram.command.passing_faults import retried
 from tallygram.command.runner import Progress, no_progress
 from tallygram.command.table import COMMANDS
 from tallygram.command.urls import without_credentials
 from tallygram.flows.jobs.artifacts import publish_summary, publish_tables, rename_run
-from tallygram.flows.jobs.job_files import checked_job, needs
+from tallygram.flows.jobs.cluster import dask_runner, require_shared_cache
+from tallygram.flows.jobs.cron import due_time
+from tallygram.flows.jobs.job_files import blockers, checked_job
 from tallygram.flows.jobs.liveness import show_alive
 from tallygram.flows.jobs.prefect_runner import PrefectRunner
-from tallygram.flows.jobs.prefect_setup import require_own_server
 from tallygram.flows.jobs.server_watch import ending_without_server
-from tallygram.jobs.job_file import Choices, Job, Step
-from tallygram.jobs.summary import Status, StepResult, as_markdown, tally
+from tallygram.jobs.job_file import Job, Step
+from tallygram.jobs.nights import REGULAR_COMMANDS, Choices, night_name, night_notes
+from tallygram.jobs.summary import Status, StepResult, as_markdown, ended_with, tally
 
 # isort: split
 from prefect import Flow, flow, get_run_logger, tags
@@ -79,17 +79,36 @@ def _run_step(command: str, settings: dict[str, Any], folder: str, name: str) ->
     for warning in outcome.warnings:
         get_run_logger().warning(warning)
     publish_tables(name, outcome)
-    if outcome.failure:
-        result = StepResult(name, command, "failed", outcome, outcome.failure)
-        return _failed(result.message, GateError(outcome.failure))
+    result = ended_with(name, command, outcome)
+    try:
+        outcome.raise_if_failed()
+    except TallygramError as error:
+        return _failed(result.message, error)
+    if result.status == "not judged":
+        return _not_judged(result.message, outcome.summary)
     return outcome.summary
 
 
 @flow(name="tallygram-job", persist_result=False)
-def job_flow(job: str, params: dict[str, Any] | None = None, only: list[str] | None = None) -> Any:
+def job_flow(
+    job: str,
+    params: dict[str, Any] | None = None,
+    only: list[str] | None = None,
+    date: str | None = None,
+    label: str | None = None,
+    trial: bool = False,
+    accept: bool = False,
+) -> Any:
     """Run the steps of the job file at this path, and return each one's summary.
 
-    `params` gives its parameters other values, and `only` names the steps to run.
+    Args:
+        job: The job file.
+        params: Other values for the job's parameters.
+        only: The steps to run.
+        date: The night that the run stands for, such as 2026-03-01. By default, now.
+        label: A name for the run, such as a commit or a checkpoint.
+        trial: Judge the run, but keep it out of the regular baselines and pages.
+        accept: Make a loss the new start.
     """
     context = FlowRunContext.get()
     assert context and context.flow_run
@@ -98,15 +117,21 @@ def job_flow(job: str, params: dict[str, Any] | None = None, only: list[str] | N
     if run.deployment_id:
         show_alive(run)
         _until_exit.enter_context(ending_without_server())
+    choices = Choices(params or {}, only or (), date, label, trial, accept, due_time(run))
     try:
-        read = checked_job(Path(job), Choices(params or {}, only or (), run.auto_scheduled))
+        read = checked_job(Path(job), choices)
     except InputError as error:
-        rename_run(run, Path(job).stem, ["tallygram"])
+        rename_run(run, Path(job).stem, ["tallygram", "trial"] if trial else ["tallygram"])
         return _failed(str(error), error)
     job_tags = ["tallygram", read.name]
-    if read.is_trial:
+    if trial:
         job_tags.append("trial")
-    rename_run(run, f"{read.name} {datetime.now(UTC):%Y-%m-%d %H:%M}", job_tags)
+    rename_run(run, f"{read.name} {night_name(read.night)}", job_tags)
+    if read.dask_scheduler:
+        try:
+            require_shared_cache(read.dask_scheduler)
+        except TallygramError as error:
+            return _failed(str(error), error)
 
     results: list[StepResult] = []
     errors: list[Exception] = []
@@ -115,15 +140,20 @@ def job_flow(job: str, params: dict[str, Any] | None = None, only: list[str] | N
             results.append(result)
             if fault:
                 errors.append(fault)
-    publish_summary(read.name, as_markdown(read.name, results))
+    notes = night_notes(read.night)
+    publish_summary(read.name, as_markdown(read.name, results, notes))
+    failures = [result.message for result in results if result.is_failure]
+    unjudged = [result.message for result in results if result.status == "not judged"]
+    message = "\n".join([tally(read.name, results), *failures, *unjudged, *notes])
     if not errors:
-        return [result.outcome.summary for result in results if result.outcome]
-    failures = (result.message for result in results if result.is_failure)
-    message = "\n".join([tally(read.name, results), *failures])
+        summaries = [result.outcome.summary for result in results if result.outcome]
+        return _not_judged(message, summaries) if unjudged else summaries
+    if not read.continues:
+        return _failed(message, errors[0])
     # What could not run outranks a gate, since its gates were never judged.
     worst = min(errors, key=lambda error: isinstance(error, GateError))
     kind = type(worst) if type(worst) in (GateError, InputError) else TallygramError
-    return _failed(message, kind(message) if read.continues else worst)
+    return _failed(message, kind(message))
 
 
 def _run_steps(job: Job) -> Iterator[tuple[StepResult, Exception | None]]:
@@ -136,13 +166,15 @@ def _run_steps(job: Job) -> Iterator[tuple[StepResult, Exception | None]]:
     unfinished: list[Step] = []
     for step in job.steps:
         name, start, watching.outcome = f"{job.name}: {step.name}", time.monotonic(), None
-        blockers = [each.name for each in unfinished if not job.continues or needs(step, each)]
-        status: Status = "skipped" if blockers else "ok"
-        error, reason = None, ""
-        if blockers:
-            reason = f"needs {blockers[0]}" if job.continues else f"stopped at {blockers[0]}"
+        error = None
+        if job.night.trial and step.command in REGULAR_COMMANDS:
+            result = StepResult(step.name, step.command, "skipped", reason="not for a trial")
+        elif blocking := blockers(step, unfinished, job.continues):
+            reason = f"{'needs' if job.continues else 'stopped at'} {blocking[0].name}"
             if job.continues:
                 _skipped.with_options(flow_run_name=partial(str, name))(reason)
+            result = StepResult(step.name, step.command, "skipped", reason=reason)
+            unfinished.append(step)
         else:
             named = step_flow(step.command).with_options(
                 flow_run_name=partial(str, name), **options
@@ -151,15 +183,21 @@ def _run_steps(job: Job) -> Iterator[tuple[StepResult, Exception | None]]:
                 with tags(step.command):
                     named(step.given, str(folder), name)
             except (TallygramError, OSError) as fault:
-                status = "failed" if isinstance(fault, GateError) else "error"
-                error, reason = fault, str(fault)
-        if status != "ok":
-            unfinished.append(step)
-        result = StepResult(
-            step.name, step.command, status, watching.outcome, reason, time.monotonic() - start
-        )
+                error = fault
+                unfinished.append(step)
+            result = _result_of(step, watching.outcome, error, time.monotonic() - start)
         watching.step_ended(result)
         yield result, error
+
+
+def _result_of(
+    step: Step, outcome: Outcome | None, error: Exception | None, seconds: float
+) -> StepResult:
+    if error is None:
+        assert outcome is not None
+        return ended_with(step.name, step.command, outcome, seconds)
+    status: Status = "failed" if isinstance(error, GateError) else "error"
+    return StepResult(step.name, step.command, status, outcome, str(error), seconds)
 
 
 @flow(name="tallygram-skipped", persist_result=False)
@@ -172,10 +210,5 @@ def _failed(message: str, error: Exception) -> Any:
     return Failed(message=without_credentials(message), data=error)
 
 
-def dask_runner(scheduler: str) -> Any:
-    require_package("prefect-dask", 'runner = "dask"')
-    from prefect_dask.task_runners import DaskTaskRunner
-
-    # On the embedded server, each worker would start one of its own and leave it behind.
-    require_own_server('runner = "dask"')
-    return DaskTaskRunner(address=scheduler)
+def _not_judged(message: str, result: Any) -> Any:
+    return Completed(name="NotJudged", message=without_credentials(message), data=result)

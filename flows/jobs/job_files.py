@@ -14,7 +14,8 @@ from tallygram.command.table import COMMANDS
 from tallygram.command.urls import url_of
 from tallygram.command.values import Input, ShardFolder
 from tallygram.inputs.sources import matching_files
-from tallygram.jobs.job_file import Choices, Job, Step, read_job
+from tallygram.jobs.job_file import Job, Step, read_job
+from tallygram.jobs.nights import PAGE_COMMANDS, Choices
 from tallygram.remote.staging import check_output_url, objects_at
 from tallygram.store.folders import check_writable
 from tallygram.store.shard_folders import check_shard_folder
@@ -32,6 +33,15 @@ def scheduled_job(path: Path) -> Job:
             f'{path} has no schedule; add [schedule] with cron = "0 3 * * *" or interval = "6h"'
         )
     return job
+
+
+def blockers(step: Step, unfinished: list[Step], continues: bool) -> list[Step]:
+    """The failed or skipped steps that keep this one from running."""
+    if step.command in PAGE_COMMANDS:
+        [folder] = step.settings.folders_changed()
+        if url_of(folder) or folder.exists():
+            return []
+    return [each for each in unfinished if not continues or needs(step, each)]
 
 
 def needs(step: Step, earlier: Step) -> bool:

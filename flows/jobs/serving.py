@@ -67,7 +67,7 @@ def _deploy(job: Job, runner: Runner) -> UUID:
     """Register the job, with a field for each of its parameters in the form for a custom run."""
     id = cast(UUID, runner.add_deployment(_deployment(job)))
     # The deployment stores no values, so that scheduled runs follow the job file as it changes.
-    fields = {name: _field(name, value) for name, value in job.params.items()}
+    fields = {name: _field(name, value) for name, value in job.declared_params.items()}
     form: Any = job_flow.parameters.model_dump_for_openapi()
     params = {"type": "object", "title": "params", "position": 1, "properties": fields}
     form["properties"]["params"] = params

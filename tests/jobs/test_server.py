@@ -6,7 +6,9 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import boto3
 import httpx
@@ -32,15 +34,14 @@ pytestmark = pytest.mark.xdist_group("server")
 TRAINING = '[[step]]\nrun = "train"\ninputs = "c.txt"\noutput = "m"'
 EVALUATION = """
 name = "watch"
-params = { age = "1h" }
+params = { age = "1h", file = "days/{date}.txt" }
 [schedule]
 interval = "12s"
 timezone = "Europe/Berlin"
 [[step]]
 run = "eval labels"
 gold = "gold.txt"
-pred = "days/*.txt"
-newest = true
+pred = "{file}"
 max_age = "{age}"
 gate = ["accuracy not worse"]
 output = "reports"
@@ -57,23 +58,35 @@ def runs_in(folder):
 
 
 def test_a_schedule_fires_twice_and_a_gate_fails_the_second_run(cli, environment, prefect_url):
-    write("job/days/monday.txt", write("job/gold.txt", ["a", "b"] * 50).read_bytes())
+    berlin = ZoneInfo("Europe/Berlin")
+
+    def predict(labels):
+        for ahead in (0, 1):  # midnight may come meanwhile
+            write(f"job/days/{datetime.now(berlin) + timedelta(ahead):%Y-%m-%d}.txt", labels)
+
+    predict(write("job/gold.txt", ["a", "b"] * 50).read_bytes())
     quick = {**environment, "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
     with background([*TALLYGRAM, "serve", write("job/watch.toml", EVALUATION)], "log", env=quick):
         wait_until(lambda: runs_in("job/reports"), 180, FileNotFoundError)
-        write("job/days/tuesday.txt", ["a"] * 100)
+        predict(["a"] * 100)
 
-        def states():
+        def flow_runs():
             asked = {"deployments": {"name": {"any_": ["watch"]}}}
-            found = httpx.post(f"{prefect_url}/flow_runs/filter", json=asked).json()
-            return {run["state_type"] for run in found}
+            return httpx.post(f"{prefect_url}/flow_runs/filter", json=asked).json()
 
-        wait_until(lambda: {"COMPLETED", "FAILED"} <= states(), 180, pause=1)
+        ends = {"NotJudged", "Failed"}
+        wait_until(lambda: ends <= {run["state_name"] for run in flow_runs()}, 180, pause=1)
+    due = [datetime.fromisoformat(run["expected_start_time"]) for run in flow_runs()]
+    for run in runs_in("job/reports"):
+        assert run["date"] in [time.astimezone(berlin).isoformat() for time in due]
+        assert f"days/{run['date'][:10]}.txt" in json.dumps(run["inputs"])
     deployment = httpx.get(f"{prefect_url}/deployments/name/tallygram-job/watch").json()
     form = deployment["parameter_openapi_schema"]["properties"]
-    assert form["params"]["properties"]["age"]["default"] == "1h" and "only" in form
+    assert form["params"]["properties"]["age"]["default"] == "1h"
+    assert form["params"]["properties"]["file"]["default"] == "days/{date}.txt"
+    assert {"only", "date", "label", "trial", "accept"} <= form.keys()
     assert deployment["paused"]
-    assert [run["passed"] for run in runs_in("job/reports")][:2] == [True, False]
+    assert [run["passed"] for run in runs_in("job/reports")][:2] == [None, False]
     [trend] = cli.json("history", "job/reports", "--metric", "accuracy")["trends"]
     assert [point["value"] for point in trend["points"]][:2] == [1, 0.5]
     assert run_process("run", "job/watch.toml", env=environment).returncode == 3
@@ -250,6 +263,22 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
     assert result["steps"][1]["perplexity"] == tallygram.score(model, "c/0.txt")["perplexity"]
     assert result["steps"][2]["metrics"]["accuracy"] == 1
     assert snapshot("here/clean") == shards
+
+
+def test_a_worker_that_cannot_see_the_cache_is_named(monkeypatch):
+    from tallygram.flows.jobs.cluster import require_shared_cache
+
+    address = f"tcp://127.0.0.1:{free_port()}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = [program("dask"), "scheduler", "--port", address.rpartition(":")[2], *local]
+    worker = [program("dask"), "worker", address, "--nthreads", 1, "--no-nanny", *local]
+    Path("elsewhere").mkdir()
+    with background(scheduler, "scheduler.log"), background(worker, "w.log", cwd="elsewhere"):
+        require_shared_cache(address)
+        # One path that is another folder for each process, as a local disk is on a cluster.
+        monkeypatch.setenv("TALLYGRAM_CACHE", "/proc/self/cwd/cache")
+        with pytest.raises(tallygram.InputError, match=r"tcp://127.*set TALLYGRAM_CACHE"):
+            require_shared_cache(address)
 
 
 def test_a_run_with_no_lock_here_is_dead_only_once_its_record_stops_changing(

@@ -10,8 +10,8 @@ import pytest
 from helpers import run_process, write
 
 from tallygram.flows.jobs.job_files import checked_job, needs
-from tallygram.jobs.job_file import Choices
 from tallygram.jobs.junit import as_junit
+from tallygram.jobs.nights import Choices
 from tallygram.jobs.summary import StepResult, as_markdown
 
 SUITE = """\
@@ -46,6 +46,11 @@ run = "history"
 folder = "out/hate"
 
 [[step]]
+run = "forget"
+folder = "out/hate"
+keep = 5
+
+[[step]]
 run = "leaderboard"
 folder = "out"
 """
@@ -78,16 +83,16 @@ def test_a_suite_with_a_missing_file_and_a_regression(data, prefect_url):
         if task != "irony":
             write(f"today/{task}.txt", sorted(labels) if task == "hate" else labels)
     job = write("suite.toml", SUITE.format(data=data / "tweeteval"))
-    assert len(job.read_text().splitlines()) <= 35
+    assert len(job.read_text().splitlines()) <= 40
     files = ["--summary", "s.md", "--junit", "j.xml"]
     result = run_process("run", job, *files, env={**os.environ, "PREFECT_API_URL": prefect_url})
-    tally = "tweeteval: 10 ok, 1 failed a gate, 1 could not run, 1 skipped"
+    tally = "tweeteval: 11 ok, 1 failed a gate, 1 could not run, 1 skipped"
     assert result.returncode == 2 and tally in result.stdout, result.stderr
     assert len((result.stdout + result.stderr).splitlines()) < 60
     assert "0.3155" in result.stdout and tally in Path("s.md").read_text()
     assert "anger" in Path("out/emotion/report.html").read_text()
     assert Path("out/leaderboard.html").exists()
-    counts = {"tests": "13", "failures": "1", "errors": "1", "skipped": "1"}
+    counts = {"tests": "15", "failures": "1", "errors": "2", "skipped": "2"}
     assert counts.items() <= ElementTree.parse("j.xml").getroot().attrib.items()
 
     def read(what, **filters):
@@ -98,7 +103,8 @@ def test_a_suite_with_a_missing_file_and_a_regression(data, prefect_url):
     assert parent["name"].startswith("tweeteval 20") and parent["state_type"] == "FAILED"
     for run in (parent, runs["tweeteval: hate"]):
         assert all(part in run["state"]["message"] for part in ("hate", "0.5547", "report.html"))
-    assert runs["tweeteval: 3 history"]["state_name"] == "Skipped"
+    assert runs["tweeteval: 3 history"]["state_name"] == "Completed"
+    assert runs["tweeteval: 4 forget"]["state_name"] == "Skipped"
     ids = {"any_": [run["id"] for run in runs.values()]}
     assert "Traceback" not in json.dumps(read("logs", logs={"flow_run_id": ids}))
     artifacts = read("artifacts", artifacts={"flow_run_id": ids})
@@ -118,17 +124,6 @@ def test_only_declared_names_are_filled_in(cli):
         "min_count": 2,
     }
     assert not Path("m").exists()
-
-
-def test_other_parameters_make_a_trial_unless_the_schedule_gave_them():
-    write("c{1}.txt", "a b")
-    job = write("j.toml", SMALL)
-    for choices, trial in (
-        (Choices({"orders": "2,3"}), False),
-        (Choices({"orders": "2"}), True),
-        (Choices({"folder": "x"}, scheduled=True), False),
-    ):
-        assert checked_job(job, choices).steps[-1].settings.trial is trial
 
 
 def test_steps_are_chosen_by_name_and_need_only_what_they_read():

@@ -2,25 +2,36 @@
 
 import shlex
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from tallygram.cli.printing import print_json, print_table, say, show, visible
 from tallygram.cli.progress import show_progress
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.flows.jobs.job_files import checked_job
-from tallygram.jobs.job_file import Choices, Job
+from tallygram.jobs.job_file import Job
 from tallygram.jobs.junit import as_junit
+from tallygram.jobs.nights import Choices, night_notes
 from tallygram.jobs.settings import RunSettings
 from tallygram.jobs.summary import StepResult, as_markdown, closing_notes, closing_tables, tally
+from tallygram.runs.settings.gates import Night
 from tallygram.store.outputs import drafting_files
 
 
 def run_job(settings: RunSettings, as_json: bool) -> None:
     check_outputs(settings)
     results: list[StepResult] = []
+    choices = Choices(
+        dict(settings.param),
+        settings.only,
+        settings.date,
+        settings.label,
+        settings.trial,
+        settings.accept,
+    )
     try:
         # Before Prefect, which is slow to start.
-        job = checked_job(settings.job, Choices(dict(settings.param), settings.only))
+        job = checked_job(settings.job, choices)
     except InputError as error:
         if not settings.dry_run:
             _write_files(settings, settings.job.stem, [_broken_off(error)])
@@ -38,7 +49,7 @@ def run_job(settings: RunSettings, as_json: bool) -> None:
             error = error or TallygramError("the Prefect server stopped answering")
             results.append(_broken_off(error))
         _show_summary(job, results, as_json)
-        _write_files(settings, job.name, results, _notes(job))
+        _write_files(settings, job.name, results, job.night)
 
     try:
         _through_prefect(job, settings, step_ended, conclude)
@@ -58,8 +69,9 @@ def _through_prefect(
 ) -> None:
     say(f"{job.name}: starting Prefect")
     from tallygram.flows.jobs import prefect_setup
+    from tallygram.flows.jobs.cluster import dask_runner
     from tallygram.flows.jobs.server_watch import ending_without_server
-    from tallygram.flows.prefect_flows import Observer, dask_runner, job_flow, observer
+    from tallygram.flows.prefect_flows import Observer, job_flow, observer
 
     prefect_setup.silence_console()
     if job.dask_scheduler:
@@ -77,7 +89,7 @@ def _through_prefect(
         ending_without_server(abandon),
         prefect_setup.recording(watching.task_runs, embedded),
     ):
-        job_flow(str(job.path), dict(settings.param), [*settings.only])
+        job_flow(str(job.path), dict(settings.param), [*settings.only], **_night_keys(job.night))
 
 
 def _broken_off(error: BaseException) -> StepResult:
@@ -85,9 +97,8 @@ def _broken_off(error: BaseException) -> StepResult:
     return StepResult("the job", "run", "error", reason=str(error) or "interrupted")
 
 
-def _notes(job: Job) -> list[str]:
-    params = ", ".join(f"{name}={value}" for name, value in job.params.items())
-    return [f"A trial with {params}; its runs do not become the baseline."] if job.is_trial else []
+def _night_keys(night: Night) -> dict[str, Any]:
+    return {"date": night.date, "label": night.label, "trial": night.trial, "accept": night.accept}
 
 
 def _list_steps(job: Job, as_json: bool) -> None:
@@ -95,12 +106,14 @@ def _list_steps(job: Job, as_json: bool) -> None:
         steps = [
             {"step": step.name, "run": step.command, "settings": step.given} for step in job.steps
         ]
-        print_json({"name": job.name, "params": job.params, "trial": job.is_trial, "steps": steps})
+        print_json(
+            {"name": job.name, "params": job.params, **_night_keys(job.night), "steps": steps}
+        )
     else:
         for step in job.steps:
             keys = " ".join(f"{key}={shlex.quote(str(value))}" for key, value in step.given.items())
             print(visible(f"{step.name}: {step.command} {keys}"))
-        for line in [*_notes(job), f"{job.name}: {len(job.steps)} step(s), none run"]:
+        for line in [*night_notes(job.night), f"{job.name}: {len(job.steps)} step(s), none run"]:
             print(visible(line))
     problems = [f"{step.name}: {text}" for step in job.steps for text in step.problems]
     if problems:
@@ -110,8 +123,8 @@ def _list_steps(job: Job, as_json: bool) -> None:
 def _show_step(job: Job, result: StepResult, verbose: bool, as_json: bool) -> None:
     status = result.status.upper() if result.is_failure else result.status
     width = min(max(len(step.name) for step in job.steps), 40)
-    line = f"{status:<7}  {result.name:<{width}}  {result.result}".rstrip()
-    line += f"  ({result.page})" if result.status == "ok" and result.page else ""
+    line = f"{status:<10}  {result.name:<{width}}  {result.result}".rstrip()
+    line += f"  ({result.page})" if result.page and not result.is_failure else ""
     if as_json:
         say(line)
     else:
@@ -130,27 +143,31 @@ def _show_summary(job: Job, results: Sequence[StepResult], as_json: bool) -> Non
     if as_json:
         steps = [
             {"run": each.command, "step": each.name, "status": each.status}
-            | (each.outcome.summary if each.outcome else {"reason": each.reason})
+            | (each.outcome.summary if each.outcome else {})
+            | ({"reason": each.reason} if each.reason else {})
             for each in results
         ]
-        print_json({"name": job.name, "steps": steps})
+        print_json({"name": job.name, **_night_keys(job.night), "steps": steps})
         return
     for table in closing_tables(results):
         print(f"\n{visible(table.title)}")
         print_table(table.columns, table.rows, rounded=True)
     failed = [each for each in results if each.is_failure]
-    # The one error of a job that stops is printed last, as any command's is.
-    failures = [f"  {each.message}" for each in failed if job.continues or each.page]
-    lines = [*closing_notes(results), "", tally(job.name, results), *failures, *_notes(job)]
+    # The error that stops a job is printed last, as any command's is.
+    if failed and not (job.continues or failed[0].page):
+        del failed[0]
+    failures = [f"  {each.message}" for each in failed]
+    notes = night_notes(job.night)
+    lines = [*closing_notes(results), "", tally(job.name, results), *failures, *notes]
     print(*map(visible, lines), sep="\n", flush=True)
 
 
 def _write_files(
-    settings: RunSettings, job: str, results: Sequence[StepResult], notes: Sequence[str] = ()
+    settings: RunSettings, job: str, results: Sequence[StepResult], night: Night | None = None
 ) -> None:
     texts = {
-        settings.summary: as_markdown(job, results, notes),
-        settings.junit: as_junit(job, results),
+        settings.summary: as_markdown(job, results, night_notes(night) if night else ()),
+        settings.junit: as_junit(job, results, night),
     }
     with drafting_files(*(path for path in texts if path)) as drafts:
         for target, draft in drafts.items():

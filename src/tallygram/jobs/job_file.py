@@ -2,8 +2,8 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,8 +14,10 @@ from tallygram.command.options import Settings, SettingsError, suggestion
 from tallygram.command.passing_faults import may_pass
 from tallygram.command.table import COMMANDS
 from tallygram.command.urls import as_named
+from tallygram.jobs.nights import PAGE_COMMANDS, Choices, day_of, night_of, with_day, with_night
 from tallygram.jobs.settings import JobSettings, Schedule
-from tallygram.jobs.steps import Values, combinations, differ, filled, placeholders, with_overrides
+from tallygram.jobs.steps import Values, combinations, filled, placeholders, with_overrides
+from tallygram.runs.settings.gates import Night
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Step:
     command: str
     given: dict[str, Any]  # as the file has them, with defaults and parameters filled in
     settings: Settings
-    # Files that are missing. They stop only this step, in a job that continues after a failure.
+    # Files that are missing, but do not keep the job from starting.
     problems: tuple[str, ...] = ()
 
 
@@ -37,16 +39,8 @@ class Job:
     dask_scheduler: str | None
     continues: bool  # after a step has failed
     params: dict[str, Any]
-    is_trial: bool
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What one run of a job may choose."""
-
-    params: Mapping[str, Any] = field(default_factory=dict)
-    only: Sequence[str] = ()
-    scheduled: bool = False  # a schedule's own run is no trial, whatever its parameters
+    declared_params: dict[str, Any]  # as the file has them, with {date} still open
+    night: Night
 
 
 # Given a step's command and well-formed values, and the earlier steps' outputs: what is wrong.
@@ -65,26 +59,36 @@ def read_job(
     schedule = _schedule(when, check_cron, problems)
     params, found = with_overrides(declared, choices.params)
     problems += found
-    is_trial = differ(declared, params) and not choices.scheduled
+    night = night_of(choices, schedule, problems)
+    params = with_day(params, night)
     continues = own.get("on_failure") == "continue"
 
     steps: list[Step] = []
     promised: list[Path] = []
     writers: set[tuple[int, Path]] = set()
-    expanded = _expanded(tables, defaults, params, problems)
-    for number, name, command, given in _chosen(expanded, choices, problems):
+    chosen = _chosen(_expanded(tables, defaults, params, night, problems), choices, problems)
+    last_page = max((n for n, _, command, _ in chosen if command in PAGE_COMMANDS), default=0)
+    for number, name, command, written in chosen:
         kind = COMMANDS[command].settings
-        if is_trial and "trial" in kind.declarations():
-            given = given | {"trial": True}
+        given = with_night(command, written, night, params)
         if command == "leaderboard" and any(s.command.startswith("eval") for s in steps):
             given = {"since": datetime.now(UTC).isoformat()} | given
         parsed, found = kind.parse_each(given, path.parent, str)
         for key in COMMANDS[command].step_needs:
             if key not in given:
                 found.append(f"{key} is required, since a job's results go to files")
-        missing = [*check_files(command, parsed, promised)]
-        if not continues:
-            found += missing
+        missing = []
+        for key, value in parsed.items():
+            faults = [*check_files(command, {key: value}, promised)]
+            is_nightly = kind.declarations()[key].reads and (
+                key == "pred" or day_of(night) in str(value)
+            )
+            # A night's missing file must cost neither the other systems' results nor the page.
+            has_others = key == "pred" and len(value) > 1
+            if continues or has_others or (is_nightly and number < last_page):
+                missing += faults
+            else:
+                found += faults
         promised += [parsed[key] for key in parsed if kind.declarations()[key].writes]
         for key, target in parsed.items():
             if kind.declarations()[key].writes not in (None, "report"):  # a report keeps every run
@@ -101,7 +105,9 @@ def read_job(
     if problems:
         raise InputError(f"{path}: {SettingsError(problems)}")
     name = own.get("name", path.stem)
-    return Job(path, name, steps, schedule, own.get("scheduler"), continues, params, is_trial)
+    return Job(
+        path, name, steps, schedule, own.get("scheduler"), continues, params, declared, night
+    )
 
 
 def _schedule(
@@ -124,7 +130,9 @@ def _schedule(
 _Written = tuple[int, str | None, str, Values]
 
 
-def _expanded(tables: Any, defaults: Values, params: Values, problems: list[str]) -> list[_Written]:
+def _expanded(
+    tables: Any, defaults: Values, params: Values, night: Night, problems: list[str]
+) -> list[_Written]:
     if not isinstance(tables, list) or not tables or not all(isinstance(t, dict) for t in tables):
         problems.append(
             'there are no steps; begin each with [[step]] and a line like run = "train"'
@@ -132,13 +140,17 @@ def _expanded(tables: Any, defaults: Values, params: Values, problems: list[str]
         return []
     runnable = [name for name, known in COMMANDS.items() if known.is_step]
     defaults = {key.replace("-", "_"): value for key, value in defaults.items()}
+    if night.label:
+        defaults.pop("label", None)
+    day = day_of(night)
     loops = [table.get("for_each") for table in tables]
     looped = {name for each in loops if isinstance(each, dict) for name in each}
     steps: list[_Written] = []
     for number, table in enumerate(tables, 1):
         try:
-            for names in combinations(table.get("for_each", {}), params):
-                given = filled({k: v for k, v in table.items() if k != "for_each"}, params | names)
+            for names in combinations(table.get("for_each", {}), params, day):
+                known_names = {"date": day} | params | names
+                given = filled({k: v for k, v in table.items() if k != "for_each"}, known_names)
                 command, name = given.pop("run", None), given.pop("name", None)
                 if command not in runnable:
                     wrong = "run is required" if command is None else f"cannot run {command!r}"
@@ -148,9 +160,9 @@ def _expanded(tables: Any, defaults: Values, params: Values, problems: list[str]
                 written = {key.replace("-", "_") for key in given}
                 open_keys = COMMANDS[command].settings.declarations().keys() - written
                 # A default such as "out/{task}" is for the steps that have a task.
-                absent = looped - names.keys()
+                absent = looped - known_names.keys()
                 usable = {k: v for k, v in defaults.items() if not placeholders(v) & absent}
-                shared = ({"task": name} if name else {}) | filled(usable, params | names)
+                shared = ({"task": name} if name else {}) | filled(usable, known_names)
                 given |= {key: value for key, value in shared.items() if key in open_keys}
                 unnamed = " ".join(map(str, [number, command, *names.values()])) if names else None
                 steps.append((number, name or unnamed, command, given))

@@ -7,6 +7,14 @@ from typing import Any
 
 from tallygram.command import values
 from tallygram.command.options import Settings, choice, flag, option, reads, writes_text
+from tallygram.runs.dates import run_date
+from tallygram.runs.settings.gates import Night
+
+
+def _date_as_given(value: Any) -> str:
+    """Check a date, but leave its zone open, since the job's schedule may have one."""
+    run_date(value)
+    return str(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +34,22 @@ class RunSettings(Settings):
         repeated=True,
         metavar="STEP",
     )
+    date: str | None = option(
+        "the night that the run stands for, such as 2026-03-01, and so the job's {date} "
+        "(default: now)",
+        _date_as_given,
+        None,
+    )
+    label: str | None = Night.declared("label")
+    trial: bool = Night.declared("trial")
+    accept: bool = Night.declared("accept")
     dry_run: bool = flag("check the job and list its steps, without running any")
     verbose: bool = flag("print each step's tables")
     summary: Path | None = writes_text("write a summary as Markdown", "FILE.md")
     junit: Path | None = writes_text("write a test case for each gate as JUnit XML", "FILE.xml")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from Night(trial=self.trial, accept=self.accept).conflicts(spell)
         if len(dict(self.param)) < len({*self.param}):
             yield f"{spell('param')} gives one parameter two values"
         if self.summary and self.summary == self.junit:
@@ -74,7 +92,7 @@ def _scheduler(value: Any) -> str:
 class Schedule(Settings):
     cron: str | None = option("when to run, as five cron fields", values.text, None)
     interval: float | None = option("the time between runs, such as 6h", values.duration, None)
-    timezone: str = option("the time zone of cron", _timezone, "UTC")
+    timezone: str = option("the time zone of cron, and of the runs' dates", _timezone, "UTC")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         if (self.cron is None) == (self.interval is None):

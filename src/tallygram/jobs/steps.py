@@ -21,6 +21,8 @@ def with_overrides(declared: Values, given: Mapping[str, Any]) -> tuple[Values, 
         default = declared.get(name)
         if name not in declared:
             known = suggestion(name, declared) if declared else "declare it under [params]"
+            if name == "date":
+                known = "give the run's date with --date"
             problems.append(f"{name} is no parameter of this job; {known}")
         elif isinstance(default, list) and isinstance(value, str):
             values[name] = [item.strip() for item in value.split(",")]
@@ -37,14 +39,9 @@ def with_overrides(declared: Values, given: Mapping[str, Any]) -> tuple[Values, 
     return values, problems
 
 
-def differ(first: Values, second: Values) -> bool:
-    """Compare as text, since a command line gives 5 as "5"."""
-    return any(filled(f"{{{n}}}", first) != filled(f"{{{n}}}", second) for n in first)
-
-
-def combinations(for_each: Any, params: Values) -> list[Values]:
+def combinations(for_each: Any, params: Values, day: str) -> list[Values]:
     """Every combination of a step's `for_each`. Raises ValueError if that is ill-formed."""
-    lists = filled(for_each, params) if isinstance(for_each, dict) else None
+    lists = filled(for_each, {"date": day} | params) if isinstance(for_each, dict) else None
     if lists is None or not all(isinstance(items, list) and items for items in lists.values()):
         raise ValueError('for_each must give each name a list, as in { task = ["a", "b"] }')
     if clash := lists.keys() & params.keys():
@@ -60,7 +57,7 @@ def combinations(for_each: Any, params: Values) -> list[Values]:
 def filled(value: Any, names: Values) -> Any:
     """Replace each {name}. Braces around anything else stay as they are."""
     if isinstance(value, dict):
-        return {_as_text(key, names): filled(item, names) for key, item in value.items()}
+        return {_filled_text(key, names): filled(item, names) for key, item in value.items()}
     if isinstance(value, list):
         return [filled(item, names) for item in value]
     if not isinstance(value, str):
@@ -68,16 +65,17 @@ def filled(value: Any, names: Values) -> Any:
     whole = _PLACEHOLDER.fullmatch(value)
     if whole and isinstance(kept := names.get(whole[1]), bool | list | dict):
         return [str(item) for item in kept] if isinstance(kept, list) else kept
-    return _as_text(value, names)
+    return _filled_text(value, names)
 
 
 def placeholders(value: Any) -> set[str]:
     return set(_PLACEHOLDER.findall(str(value)))
 
 
-def _as_text(text: str, names: Values) -> str:
-    def replacement(match: re.Match[str]) -> str:
-        value = names.get(match[1], match[0])
-        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+def as_text(value: Any) -> str:
+    """A parameter's value, as --param takes it."""
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
-    return _PLACEHOLDER.sub(replacement, text)
+
+def _filled_text(text: str, names: Values) -> str:
+    return _PLACEHOLDER.sub(lambda match: as_text(names.get(match[1], match[0])), text)

@@ -9,10 +9,16 @@ from tallygram.command.markup import markdown_table, markdown_text
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.urls import as_named, without_credentials
 
-Status = Literal["ok", "failed", "error", "skipped"]
+Status = Literal["ok", "not judged", "failed", "error", "skipped"]
 
-_COUNTED = {"ok": "ok", "failed": "failed a gate", "error": "could not run", "skipped": "skipped"}
-_MARKS = {"ok": "✅", "failed": "❌", "error": "⚠️", "skipped": "⏭️"}
+_COUNTED = {
+    "ok": "ok",
+    "not judged": "not judged",
+    "failed": "failed a gate",
+    "error": "could not run",
+    "skipped": "skipped",
+}
+_MARKS = {"ok": "✅", "not judged": "❔", "failed": "❌", "error": "⚠️", "skipped": "⏭️"}
 _MOST_WARNINGS = 20
 
 
@@ -35,9 +41,11 @@ class StepResult:
 
     @property
     def result(self) -> str:
+        fault = self.reason.partition("\n")[0].partition("; ")[0]
         if self.outcome is None:
-            return self.reason.partition("\n")[0].partition("; ")[0]
-        return self.outcome.headline or next(iter(self.outcome.notes), "")
+            return fault
+        figures = self.outcome.headline or next(iter(self.outcome.notes), "")
+        return f"{figures}; {fault}" if self.status == "error" else figures
 
     @property
     def page(self) -> str | None:
@@ -46,8 +54,24 @@ class StepResult:
     @property
     def message(self) -> str:
         """All that someone who sees nothing else needs to know of a failure."""
-        reason = self.reason.replace("\n", "; ") if self.status == "failed" else self.reason
+        reason = self.reason.replace("\n", "; ") if self.outcome else self.reason
         return f"{self.name}: {reason}" + (f". Report: {self.page}" if self.page else "")
+
+
+def ended_with(name: str, command: str, outcome: Outcome, seconds: float = 0) -> StepResult:
+    """The result of a step that got as far as an outcome."""
+    unjudged = [
+        f"the gate '{verdict['gate']}' was not judged for {verdict['system']}: {verdict['detail']}"
+        for verdict in outcome.summary.get("gates") or ()
+        if verdict["passed"] is None
+    ]
+    status: Status = "ok"
+    reasons = [text for text in (outcome.error, outcome.failure) if text]
+    if reasons:
+        status = "error" if outcome.error else "failed"
+    elif unjudged:
+        status, reasons = "not judged", unjudged
+    return StepResult(name, command, status, outcome, "\n".join(reasons), seconds)
 
 
 def tally(job: str, results: Sequence[StepResult]) -> str:
@@ -70,9 +94,10 @@ def closing_notes(results: Sequence[StepResult]) -> list[str]:
 
 def as_markdown(job: str, results: Sequence[StepResult], notes: Sequence[str] = ()) -> str:
     parts = [f"## {markdown_text(tally(job, results))}", *map(markdown_text, notes)]
-    failures = [f"- {_MARKS[r.status]} {markdown_text(r.message)}" for r in results if r.is_failure]
-    if failures:
-        parts.append("\n".join(failures))
+    notable = [r for r in results if r.is_failure]
+    notable += [r for r in results if r.status == "not judged"]
+    if notable:
+        parts.append("\n".join(f"- {_MARKS[r.status]} {markdown_text(r.message)}" for r in notable))
     rows = [(f"{_MARKS[r.status]} {r.status}", r.name, r.result, r.page) for r in results]
     parts.append(markdown_table(["status", "step", "result", "page"], rows))
     for table in closing_tables(results):
