@@ -127,7 +127,7 @@ def test_a_trial_leaves_the_pages_and_a_missing_night_reaches_them(prefect_url):
         outcome_of(step)
     before = pages()
     assert run("--date", "2026-03-02", "--trial") == (3, ["failed", "skipped", "skipped", "ok"])
-    assert pages() == before and "0.5000" in Path("board-trial.md").read_text()
+    assert pages() == before and "0.500" in Path("board-trial.md").read_text()
     assert run("--date", "2026-03-03") == (2, ["error", "skipped", "ok", "ok"])
     assert "2026-03-03" in pages()[1] and "missing" in pages()[1]
 
@@ -136,5 +136,4 @@ def test_the_demos_leaderboard_shows_a_significant_difference(cli):
     cli.ok("init")
     *_, board = map(outcome_of, checked_job(Path("demo.toml")).steps)
     pairs = [pair for task in board.summary["tasks"] for pair in task["pairs"]]
-    print(board.printed, pairs, board.notes, board.warnings)
-    assert False
+    assert [(pair["first"], pair["significant"]) for pair in pairs] == [("3-gram", True)] * 2
