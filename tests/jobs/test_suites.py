@@ -92,7 +92,7 @@ def test_a_suite_with_a_missing_file_and_a_regression(data, prefect_url):
     assert "0.3155" in result.stdout and tally in Path("s.md").read_text()
     assert "anger" in Path("out/emotion/report.html").read_text()
     assert Path("out/leaderboard.html").exists()
-    counts = {"tests": "15", "failures": "1", "errors": "2", "skipped": "2"}
+    counts = {"tests": "14", "failures": "1", "errors": "1", "skipped": "1"}
     assert counts.items() <= ElementTree.parse("j.xml").getroot().attrib.items()
 
     def read(what, **filters):
