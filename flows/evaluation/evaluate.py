@@ -1,11 +1,15 @@
 """Evaluation: read the sides, join them, score each example, aggregate, compare, publish."""
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
+from tallygram.command.errors import InputError
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.evaluation.output.terminal import report_outcome
 from tallygram.evaluation.settings.shared import EvalSettings
+from tallygram.evaluation.sides.absences import Absences
 from tallygram.evaluation.sides.join import (
     SystemJoin,
     by_role,
@@ -14,9 +18,11 @@ from tallygram.evaluation.sides.join import (
     merge_references,
 )
 from tallygram.evaluation.sides.misreads import check_pairs
-from tallygram.evaluation.sides.plan import plan_sides
+from tallygram.evaluation.sides.plan import Plan, expected_systems, plan_sides
+from tallygram.evaluation.sides.side import ReadSide
 from tallygram.flows.runs.conclude import conclude
 from tallygram.store.cache import scratch_folder
+from tallygram.tasks.evaluation.absent_systems import absence_message, gone_from_long_table
 from tallygram.tasks.evaluation.aggregate import aggregate
 from tallygram.tasks.evaluation.agreement import measure_agreement
 from tallygram.tasks.evaluation.compare_systems import compare_with_first
@@ -28,8 +34,8 @@ from tallygram.tasks.evaluation.settle_sides import settle_sides, with_slices
 
 def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
-        plan = plan_sides(settings, scratch)
-        read = runner.map("read", partial(read_side, plan), range(len(plan.sides)))
+        absences = Absences(settings.output is not None, expected_systems(settings))
+        plan, read = _read_sides(settings, scratch, absences, runner)
         golds, systems, slices = by_role(read)
 
         gold = golds[0]
@@ -40,22 +46,50 @@ def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
         settled, [gold, *systems] = runner.call("settle", settle_sides, plan, [gold, *systems])
         evaluation = evaluation_of(settled, gold, scratch)
 
+        absences.systems = [system.side.name for system in systems]
         coverage, examples, warnings = {}, {}, []
         for number, system in enumerate(systems):
             join, name = SystemJoin(evaluation, system, number), system.side.name
-            coverage[name] = runner.call("join", join_system, join)
+            with absences.noting(name):
+                coverage[name] = runner.call("join", join_system, join)
+            if name not in coverage:
+                continue
             warnings += check_pairs(join, plan.reader.signs)
             examples[name] = runner.map(
                 "score", partial(score_examples, join), example_ranges(join)
             )
 
         warnings += runner.call("aggregate", aggregate, evaluation, examples)
-        if len(systems) > 1:
+        if len(examples) > 1:
             runner.call("compare", compare_with_first, evaluation, examples)
         if settings.human:
             warnings += runner.call("agreement", measure_agreement, evaluation, examples)
 
+        systems = [system for system in systems if system.side.name in coverage]
         run = describe_run(evaluation, golds + systems + slices, coverage, warnings)
+        absent = absences.reasons
+        if settings.system_column and settings.output:
+            absent = gone_from_long_table(run, settings.output) | absent
+        run = replace(run, absent=absent)
         runner.warn(run.warnings)
         report = conclude(run, settings.output, runner, evaluation.evaluator)
-        return report_outcome(report, settings.output)
+        return replace(report_outcome(report, settings.output), error=absence_message(absent))
+
+
+def _read_sides(
+    settings: EvalSettings, scratch: Path, absences: Absences, runner: Runner
+) -> tuple[Plan, list[ReadSide]]:
+    """Read every side. A system's unreadable file has had a say in the plan, so start anew."""
+    while True:
+        plan = plan_sides(settings, scratch, absences)
+        read = runner.map("read", partial(read_side, plan), range(len(plan.sides)))
+        faults = [
+            (s, e) for s, e in zip(plan.sides, read, strict=True) if isinstance(e, InputError)
+        ]
+        if not faults:
+            return plan, [each for each in read if isinstance(each, ReadSide)]
+        for side, error in faults:
+            # Without gold data, the first system is read as the gold side too.
+            if side.role == "slices" or (side.role == "gold" and settings.gold):
+                raise error
+            absences.add(side.name, error)

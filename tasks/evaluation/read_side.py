@@ -15,6 +15,7 @@ from tallygram.evaluation.sides.answers import RESPONSE, with_answers
 from tallygram.evaluation.sides.long_tables import once_for_each_id, split_by_system
 from tallygram.evaluation.sides.plan import Plan
 from tallygram.evaluation.sides.probability_column import OVERSHOOT
+from tallygram.evaluation.sides.row_names import with_repeats_numbered
 from tallygram.evaluation.sides.side import SYSTEM, ReadSide, Side
 from tallygram.evaluation.sides.total_rows import TotalRows
 from tallygram.inputs.columns import (
@@ -42,14 +43,25 @@ _NUMBERS = {
 }
 
 
-def read_side(plan: Plan, number: int) -> ReadSide:
-    side, folder = replace(plan.sides[number], records=0), plan.scratch / f"side-{number}"
+def read_side(plan: Plan, number: int) -> ReadSide | InputError:
+    """Read a side. Bad input is returned, so that the other sides are still read."""
+    try:
+        return _read(plan, number)
+    except InputError as error:
+        return error
+
+
+def _read(plan: Plan, number: int) -> ReadSide:
+    side = replace(plan.sides[number], records=0)
+    folder = plan.scratch / f"side-{plan.absent}-{number}"
     rows = RowFiles.write(folder if side.table.source.frame is None else None, _frames(plan, side))
     if not len(rows):
         raise InputError(f"{side.shown} is empty; give a file with a row for each example")
     read = ReadSide(side, rows, [table.source.fingerprint() for table in side.tables])
+    if side.is_named_by_text and _may_repeat(rows):
+        read = with_repeats_numbered(read, folder / "numbered")
     if SYSTEM in side.extras:
-        several = sum(each.role == "pred" for each in plan.sides) > 1
+        several = plan.absent + sum(each.role == "pred" for each in plan.sides) > 1
         systems = split_by_system(read, folder / "systems", f"{side.name}: " if several else "")
         read = replace(read, systems=systems)
     elif plan.settings.system_column and side.table.has_column(plan.settings.system_column):
@@ -67,7 +79,8 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
     for table in side.tables:
         own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
         read: set[int] = set()  # the skipped records that were read, and so are counted
-        totals = TotalRows(plan.settings, plan.sides, table, [own[name] for name in id_columns])
+        ids = [] if side.is_named_by_text else [own[name] for name in id_columns]
+        totals = TotalRows(plan.settings, plan.sides, table, ids)
         for batch in totals.batches(own):
             if side.ids:
                 batch = with_ids(table, batch, id_columns)

@@ -10,6 +10,7 @@ from tallygram.evaluation.runs import EVALUATIONS
 from tallygram.evaluation.settings.shared import CompareSettings, EvalSettings
 from tallygram.runs.examples import overlap
 from tallygram.runs.new_run import NewRun, RunTables
+from tallygram.runs.numbered_rows import numbered_like
 from tallygram.runs.report import Report
 from tallygram.runs.run import (
     RunInput,
@@ -27,6 +28,8 @@ def plan_comparison(
     first, second = _chosen_runs(settings, warnings.append)
     baseline = _contestant(first, settings.baseline_system, "A", "--baseline-system")
     system = _contestant(second, settings.report_system, "B", "--report-system")
+    if second.run.examples_key:
+        system = Contestant(system.name, numbered_like(baseline.examples, system.examples))
     objections = _unlike(first, second, baseline, system)
     if objections and not settings.force:
         raise InputError(f"{'; '.join(objections)}. Evaluate both alike, or pass --force")

@@ -67,7 +67,8 @@ def test_logs_pool_perplexity_and_pair_only_the_same_documents(cli):
 
 
 @pytest.mark.parametrize(
-    ("lower", "codes"), [([], (3, 0)), (["--lower-is-better", "a cost"], (0, 3))]
+    ("lower", "codes"),
+    [(["--higher-is-better", "a cost"], (3, 0)), (["--lower-is-better", "a cost"], (0, 3))],
 )
 def test_a_gate_follows_the_direction_and_the_ids(cli, lower, codes):
     def night(shift, folder):

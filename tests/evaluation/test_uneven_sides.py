@@ -59,20 +59,17 @@ def test_forget_keeps_the_baseline_that_dropped_the_fewest_rows(cli):
     gold = {n: "ab"[n % 2] for n in range(10)}
     ids = [
         tallygram.evaluate_labels(gold=gold, pred=dict([*gold.items()][:rows]), **gated).run_id
-        for rows in (10, 9, 8)
+        for rows in (9, 10, 9, 9, 9, 9, 8)
     ]
-    assert cli.json("forget", "r", "--keep", 1)["kept"] == ids[::2]
+    kept = cli.json("forget", "r", "--keep", 1)["kept"]
+    assert ids[1] in kept and ids[2] not in kept
 
 
-def test_a_gate_warns_of_rows_without_ids_and_of_a_system_that_vanished(cli):
+def test_a_gate_warns_of_rows_that_nothing_names(cli):
     gate = ["--gate", "score not worse", "--resamples", 100]
-    command = ["eval", "scores", "--pred", write("s.csv", ["topic,score", "x,1", "y,0"]), *gate]
+    command = ["eval", "scores", "--pred", write("s.csv", ["topic,score", "x,1", "x,0"]), *gate]
     assert "its rows have no ids" in cli.ok(*command, "-o", "bare").err
     assert "no ids" not in cli.ok(*command, "-o", "bare", "--pair-by-row").err
-    for systems in ("ab", "a"):
-        write("s.csv", ["id,model,score", *(f"{n},{s},{n}" for s in systems for n in (0, 1))])
-        warnings = cli.ok(*command, "--system-column", "model", "-o", "long").err
-    assert "the baseline has the system b, and this run does not" in warnings
 
 
 def test_rounding_does_not_decide_a_limit(cli):

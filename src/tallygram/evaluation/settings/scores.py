@@ -52,6 +52,13 @@ class ReadyScoreSettings(EvalSettings):
         repeated=True,
         metavar="COLUMN",
     )
+    higher_is_better: tuple[str, ...] = option(
+        "a score whose higher values are better, although named like a cost; may be repeated",
+        values.text,
+        (),
+        repeated=True,
+        metavar="COLUMN",
+    )
     fold: str | None = choice(
         "keep slices apart that differ only in case or in a number's form", ("none",), None
     )
@@ -59,5 +66,7 @@ class ReadyScoreSettings(EvalSettings):
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
+        if {*self.lower_is_better} & {*self.higher_is_better}:
+            yield f"{spell('lower_is_better')} and {spell('higher_is_better')} name the same column"
         if self.pred_column and self.score_column[1:]:
             yield f"with {spell('pred_column')}, each system has one score, which one name suits"

@@ -75,7 +75,7 @@ def settle_pairing(sides: Sequence[Side], settings: EvalSettings) -> None:
 
 
 def _keyed(sides: Sequence[Side]) -> Keyed:
-    found = ((side, _keys(side)) for side in sides)
+    found = ((side, column_keys(side)) for side in sides)
     return [(side, keys) for side, keys in found if keys is not None]
 
 
@@ -88,7 +88,7 @@ def _prefer_shared_keys(sides: Sequence[Side]) -> None:
     others = [(side, name) for side in sides if not side.ids for name in _key_columns(side)]
     for other, name in others[:1]:
         for side in (each for each in sides if len(each.ids) == 1 and name in each.table.columns):
-            keys, own = _keys(other), _keys(side, [name])
+            keys, own = column_keys(other), column_keys(side, [name])
             if keys is None or own is None or _counts_rows(keys) or _counts_rows(own):
                 continue
             shared = keys.is_in(own.implode())
@@ -176,7 +176,7 @@ def _key_columns(side: Side) -> list[str]:
     return side.ids or (_usual_ids(side) + suffixed + _index(side)[::-1])[:1]
 
 
-def _keys(side: Side, named: Sequence[str] = ()) -> pl.Series | None:
+def column_keys(side: Side, named: Sequence[str] = ()) -> pl.Series | None:
     """The `named` columns, or else the side's ids or index, as text, named for their column."""
     chosen = named or _key_columns(side)
     if not chosen:
@@ -215,6 +215,17 @@ def _is_ascending(keys: pl.Series) -> bool:
 
 def unique_usual_id(side: Side) -> list[str]:
     """A column such as doc_id, if it names each row."""
-    keys = _keys(side) if _usual_ids(side) else None
+    keys = column_keys(side) if _usual_ids(side) else None
     is_unique = keys is not None and keys.n_unique() == len(keys) and not keys.has_nulls()
     return _usual_ids(side)[:1] if is_unique else []
+
+
+def has_own_keys(sides: Sequence[Side], is_long: bool) -> bool:
+    """Whether a side has ids, or an index that does more than count its rows."""
+    for side in sides:
+        if side.ids or (_usual_ids(side) if is_long else unique_usual_id(side)):
+            return True
+        index = column_keys(side, _index(side)[-1:]) if _index(side) else None
+        if index is not None and not _counts_rows(index):
+            return True
+    return False

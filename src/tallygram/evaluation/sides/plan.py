@@ -10,10 +10,12 @@ from tallygram.command.imports import load
 from tallygram.command.values import Input
 from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.settings.shared import EvalSettings
+from tallygram.evaluation.sides.absences import Absences
 from tallygram.evaluation.sides.formats import open_side, settle_headers
-from tallygram.evaluation.sides.pairing import id_columns, settle_pairing
+from tallygram.evaluation.sides.pairing import id_columns
 from tallygram.evaluation.sides.reader import SideReader
 from tallygram.evaluation.sides.side import SYSTEM, Side
+from tallygram.evaluation.sides.system_names import file_name, system_names
 from tallygram.inputs import names
 from tallygram.inputs.columns import named_column, no_usual_column, usual_column
 from tallygram.inputs.formats.delimited import CsvTable
@@ -33,9 +35,18 @@ class Plan:
     settings: EvalSettings  # with classes called as the sides will call them
     sides: list[Side]  # the gold ones, the systems, and the table of slices if there is one
     scratch: Path
+    absent: int  # how many systems it leaves out
 
 
-def plan_sides(settings: EvalSettings, scratch: Path) -> Plan:
+def expected_systems(settings: EvalSettings) -> list[str]:
+    names = system_names([(name, item) for name, item, _ in _systems(settings)])
+    if len({*names}) < len(names):
+        raise InputError("two prediction files have the same name; give each as --pred NAME=FILE")
+    return names
+
+
+def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Plan:
+    """Plan the reading of all sides but the absent systems, to which it may add."""
     reader: SideReader[Any] = load(settings.reader)(settings, scratch)
 
     def side(role: str, name: str | None, item: Input, column: str | None = None) -> Side:
@@ -49,24 +60,40 @@ def plan_sides(settings: EvalSettings, scratch: Path) -> Plan:
         tables = [table for table in tables if table.columns]
         if not tables:
             raise InputError(f"{sources[0].name} is empty; give a file with a row for each example")
-        name = name or item.label or item.path.name.partition(".")[0] or "system"
-        return Side(role, name, tables, column)
+        opened = Side(role, name or file_name(item), tables, column)
+        if role != "slices":
+            reader.settle_own_format(opened)
+        return opened
 
-    golds = [side("gold", None, item, settings.gold_column) for item in settings.gold]
-    systems = [side("pred", *system) for system in _systems(settings)]
-    # Ready-made scores need no gold data, and the first system's rows stand for them.
-    golds = golds or [replace(side("pred", *_systems(settings)[0][:2]), role="gold")]
-    if len({system.name for system in systems}) < len(systems):
-        raise InputError("two prediction files have the same name; give each as --pred NAME=FILE")
-    sides = [*golds, *systems]
-    settle_headers(sides)
-    reader.settle_formats(sides)
-    for each in sides:
+    def choose_columns(each: Side) -> None:
         each.ids = id_columns(each.table, settings)
         each.value = (
             each.value or reader.value_column(each) or _value_column(each, reader.usual_columns)
         )
-    settle_pairing(sides, settings)
+
+    golds = [side("gold", None, item, settings.gold_column) for item in settings.gold]
+    systems, items, known_absent = [], [], len(absences.reasons)
+    for name, (_, item, column) in zip(absences.systems, _systems(settings), strict=True):
+        if name not in absences.reasons:
+            with absences.noting(name):
+                systems.append(side("pred", name, item, column))
+                items.append(item)
+    # Ready-made scores need no gold data, and the first system's rows stand for them.
+    golds = golds or [replace(side("pred", systems[0].name, items[0]), role="gold")]
+    sides = [*golds, *systems]
+    settle_headers(sides)
+    reader.settle_formats(sides)
+    if settings.gold:
+        for gold in golds:
+            choose_columns(gold)
+    for system in systems:
+        with absences.noting(system.name):
+            choose_columns(system)
+    if len(absences.reasons) > known_absent:  # what was settled so far may rest on those files
+        return plan_sides(settings, scratch, absences)
+    if not settings.gold:
+        choose_columns(golds[0])
+    reader.settle_ids(sides)
     reader.settle_values(sides)
     for system in systems:
         _refuse_one_column_twice(golds[0], system, bool(settings.pred))
@@ -96,7 +123,7 @@ def plan_sides(settings: EvalSettings, scratch: Path) -> Plan:
         first, second = (systems, golds[:1]) if settings.system_column else (golds[:1], systems)
         for holder in _holders_of_shown(column, slices, first, second):
             holder.extras[SHOWN + column] = named_column(holder.table, column, "--show")
-    return Plan(reader, reader.settings, sides + slices, scratch)
+    return Plan(reader, reader.settings, sides + slices, scratch, known_absent)
 
 
 def _holders_of_shown(
@@ -138,6 +165,7 @@ def _slices(side: Side, gold: Side, settings: EvalSettings) -> Side:
     for ids in (gold.ids, ["id"]):
         if gold.ids and all(map(table.has_column, ids)):
             side.ids = [named_column(table, name, "--id") for name in ids]
+            side.is_named_by_text = gold.is_named_by_text
             break
     if table.has_column("id") and not (gold.ids or gold.table.positional or settings.pair_by_row):
         raise no_usual_column(gold.table, f"the id in {side.shown} (or pass --pair-by-row)", "--id")

@@ -11,6 +11,7 @@ from tallygram.evaluation.settings.shared import ClassSettings, EvalSettings
 from tallygram.evaluation.sides.formats import settle_plain_files
 from tallygram.evaluation.sides.label_names import read_label_names
 from tallygram.evaluation.sides.misreads import Sign
+from tallygram.evaluation.sides.pairing import settle_pairing
 from tallygram.evaluation.sides.side import ReadSide, Side
 from tallygram.inputs.columns import as_text
 from tallygram.inputs.formats.delimited import CsvTable
@@ -36,6 +37,9 @@ class SideReader(Generic[OwnSettings]):
         column = self.settings.gold_column if role == "gold" else self.settings.pred_column
         return CsvTable if column or self.settings.id or not self.settings.pred else PlainText
 
+    def settle_own_format(self, side: Side) -> None:
+        """Correct a side's format, as far as its own files show it."""
+
     def settle_formats(self, sides: Sequence[Side]) -> None:
         """Correct the sides' formats, before any column is chosen."""
         settle_plain_files(sides)
@@ -43,6 +47,10 @@ class SideReader(Generic[OwnSettings]):
     def value_column(self, side: Side) -> str | None:
         """The side's column, where the kind knows it better than the usual names do."""
         return None
+
+    def settle_ids(self, sides: Sequence[Side]) -> None:
+        """Decide how the sides' rows pair."""
+        settle_pairing(sides, self.settings)
 
     def settle_values(self, sides: Sequence[Side]) -> None:
         """Decide how to read the chosen columns. It may replace `settings`, and add `extras`."""

@@ -1,5 +1,6 @@
 """Reading ready-made scores. The gold side only says which examples there are."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
+from tallygram.evaluation.directions import is_named_like_a_cost
 from tallygram.evaluation.metrics.scores import DOCUMENT, SCORE, UNITS
 from tallygram.evaluation.settings.scores import ReadyScoreSettings
 from tallygram.evaluation.sides.misreads import Pairs
 from tallygram.evaluation.sides.pairing import unique_usual_id
 from tallygram.evaluation.sides.reader import SideReader
+from tallygram.evaluation.sides.row_names import name_rows_by_text
 from tallygram.evaluation.sides.side import Side
 from tallygram.inputs import names
 from tallygram.inputs.columns import (
@@ -53,18 +56,16 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
         named = self.settings.score_column[1:] or self.settings.system_column
         return CsvTable if named else super().unmarked_format(role)
 
-    def settle_formats(self, sides: Sequence[Side]) -> None:
-        for side in sides:
-            side.tables = [as_score_log(table) for table in side.tables]
-            # The harness writes its own summary beside the logs.
-            logs = [table for table in side.tables if isinstance(table, ScoreLog)]
-            others = [table.source.path for table in side.tables if table not in logs]
-            if logs and others and all(path.match("results*.json") for path in others):
-                side.tables = [*logs]
-                side.table.notes[f"{some_of([path.name for path in others])} left out"] = None
-            for log in logs:
-                self._refuse_unfit_log(log)
-        super().settle_formats(sides)
+    def settle_own_format(self, side: Side) -> None:
+        side.tables = [as_score_log(table) for table in side.tables]
+        # The harness writes its own summary beside the logs.
+        logs = [table for table in side.tables if isinstance(table, ScoreLog)]
+        others = [table.source.path for table in side.tables if table not in logs]
+        if logs and others and all(path.match("results*.json") for path in others):
+            side.tables = [*logs]
+            side.table.notes[f"{some_of([path.name for path in others])} left out"] = None
+        for log in logs:
+            self._refuse_unfit_log(log)
 
     def _refuse_unfit_log(self, log: ScoreLog) -> None:
         layout, named = log.layout, self.settings.score_column
@@ -121,7 +122,7 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
                 table.notes[f"scores that only some files have left out: {some_of(rest)}"] = None
             return {name: name for name in shared}
         keys = {"id", *names.ID, *names.INDEXES, *side.ids, *self.settings.named_columns()}
-        keys -= {*self.settings.lower_is_better}
+        keys -= {*self.settings.lower_is_better, *self.settings.higher_is_better}
         others = [column for column in table.own_columns if column not in keys]
         only = others[0] if len(others) == 1 and (table.has_certain_header or side.ids) else None
         found = usual_column(table, ["score"], "the score", "--score-column") or only
@@ -130,12 +131,44 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             return {"score" if unnamed else found: found}
         raise no_usual_column(table, "the score", "--score-column")
 
+    def settle_ids(self, sides: Sequence[Side]) -> None:
+        scores = {column for s in sides if s.role == "pred" for column in self._scores(s).values()}
+        is_long = bool(self.settings.system_column)
+        if self.settings.pair_by_row or not name_rows_by_text(sides, scores, is_long):
+            super().settle_ids(sides)
+
+    def _is_lower_better(self, name: str, systems: Sequence[Side]) -> bool:
+        """Find a score's direction: by a flag, or else by its logs. Ask if it is in doubt."""
+        settings = self.settings
+        if name in (*settings.lower_is_better, *settings.higher_is_better):
+            return name in settings.lower_is_better
+        columns = {side.extras[SCORE + name] for side in systems}
+        logs = [t.layout for side in systems for t in side.tables if isinstance(t, ScoreLog)]
+        lower = any(columns & log.lower_is_better for log in logs)
+        higher = any(columns & log.higher_is_better for log in logs)
+        if lower != higher:
+            return lower
+        # A mean that is only printed is the same either way.
+        is_compared = systems[1:] or settings.system_column or settings.baseline
+        matters = settings.output or is_compared or settings.missing == "wrong"
+        if matters and (lower or any(map(is_named_like_a_cost, {name, *columns}))):
+            doubt = "its logs leave that unclear" if lower else "it is named like a cost"
+            raise InputError(
+                f"{systems[0].shown}: which way is {name!r} better? As {doubt}, pass "
+                f"--lower-is-better {shlex.quote(name)} or --higher-is-better {shlex.quote(name)}"
+            )
+        return False
+
     def settle_values(self, sides: Sequence[Side]) -> None:
         gold, *systems = sides
-        scores, lower = self._scores(systems[0]), [*self.settings.lower_is_better]
-        for name in lower:
-            if name not in scores:
-                raise InputError(f"--lower-is-better {name!r} is none of {some_of([*scores])}")
+        scores = self._scores(systems[0])
+        for flag, named in (
+            ("--lower-is-better", self.settings.lower_is_better),
+            ("--higher-is-better", self.settings.higher_is_better),
+        ):
+            unknown = [name for name in named if name not in scores]
+            if unknown:
+                raise InputError(f"{flag} {unknown[0]!r} is none of {some_of([*scores])}")
         gold.lists_examples = self._document(gold) is None
         for side in systems:
             own, layout = self._scores(side), _layout(side)
@@ -148,7 +181,6 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             if not gold.lists_examples and (document := self._document(side)):
                 side.extras[DOCUMENT] = document
             if layout:
-                lower += [name for name in own if own[name] in layout.lower_is_better]
                 pooled = (name for name in own if own[name] in layout.pooled)
                 side.extras |= {UNITS + name: layout.pooled[own[name]] for name in pooled}
         for side in sides:
@@ -167,9 +199,8 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
                     "its rows have no ids, so they pair with the baseline's by position; "
                     "pass --id, or --pair-by-row if their order never changes"
                 )
-        self.settings = replace(
-            self.settings, score_column=(*scores,), lower_is_better=(*dict.fromkeys(lower),)
-        )
+        lower = [name for name in scores if self._is_lower_better(name, systems)]
+        self.settings = replace(self.settings, score_column=(*scores,), lower_is_better=(*lower,))
 
     def ids(self, ids: pl.Series) -> pl.Series:
         """Read ids such as 1.0, which pandas writes, as whole numbers."""

@@ -41,6 +41,7 @@ class Side:
     tables: list[Table]
     named_column: str | None = None  # the user's choice of `value`
     ids: list[str] = field(default_factory=list)  # none where rows pair by position
+    is_named_by_text: bool = False  # its id is a text, such as the question, which may repeat
     value: str = ""
     extras: dict[str, str] = field(default_factory=dict)  # further columns, by our name for them
     indicators: list[str] | None = None  # where rows are 0s and 1s, the label of each place

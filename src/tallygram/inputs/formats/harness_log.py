@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.errors import InputError
+from tallygram.inputs.formats.harness_results import stated_directions
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.score_log import (
     LogRow,
@@ -27,7 +28,7 @@ _NO_METRICS = SAMPLE_KEYS | {
     *("doc_hash", "prompt_hash", "target_hash"),
 }
 _POOLED = ("perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte")
-_FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.:-]+\.jsonl")
+_FILE_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]+)\.jsonl")
 
 
 class HarnessLog(ScoreLog):
@@ -67,7 +68,7 @@ class HarnessLog(ScoreLog):
     def _with_scores(
         self, rows: dict[str, LogRow], values: dict[str, dict[str, dict[str, Any]]]
     ) -> tuple[pl.DataFrame, ScoreLayout]:
-        scores, pooled, left_out = [], {}, []
+        scores, pooled, left_out = {}, {}, []
         for filter, metrics in values.items():
             for metric, cells in metrics.items():
                 name = self.score_name(f"{metric},{filter}" if len(values) > 1 else metric)
@@ -76,15 +77,33 @@ class HarnessLog(ScoreLog):
                 except (TypeError, ValueError):
                     left_out.append(name)
                     continue
-                scores.append(name)
+                scores[name] = metric
                 if metric in _POOLED:
                     pooled[name] = f"{name}.units"
                 for id, numbers in parts.items():
                     rows[id].numbers.update(zip((name, f"{name}.units"), numbers, strict=False))
         if left_out:
             self.warn(f"left out, as they are not a number for each row: {'; '.join(left_out)}")
-        layout = ScoreLayout(scores, "document", lower_is_better=frozenset(pooled), pooled=pooled)
+        stated = self._directions(scores) | {name: {False} for name in pooled}
+        layout = ScoreLayout(
+            [*scores],
+            "document",
+            lower_is_better=frozenset(name for name in stated if False in stated[name]),
+            higher_is_better=frozenset(name for name in stated if True in stated[name]),
+            pooled=pooled,
+        )
         return self.frame_of(list(rows.values()), layout), layout
+
+    def _directions(self, metrics: dict[str, str]) -> dict[str, set[bool]]:
+        """Whether higher is better, for each score whose metric the harness's summary lists."""
+        named = _FILE_NAME.match(self.source.path.name)
+        task, date = named.groups() if named else (None, None)
+        try:
+            stated = stated_directions(self.source.path, task, date)
+        except ValueError as error:
+            self.warn(f"{error}, so the scores' directions are unknown")
+            return {name: {True, False} for name in metrics}
+        return {name: stated[metric] for name, metric in metrics.items() if metric in stated}
 
     def _row(self, line: int, sample: dict[str, Any]) -> LogRow:
         doc, cells = sample.get("doc"), {"id": sample["doc_id"]}

@@ -26,7 +26,9 @@ class ScoreLayout:
     # The column that is equal in two logs only where they saw the same document.
     document: str
     cluster: str | None = None  # where several rows are tries at one document
+    # What the log says of a score's direction. A score is in both if that is unclear.
     lower_is_better: frozenset[str] = frozenset()
+    higher_is_better: frozenset[str] = frozenset()
     # Scores that are pooled and not averaged: for each, the column of its units (words or bytes).
     # The score's own column then holds the row's natural log-likelihood.
     pooled: dict[str, str] = field(default_factory=dict)
