@@ -1,19 +1,16 @@
 """The views of one or more report folders. Each spans all their runs."""
 
 import json
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
-
-import duckdb
 
 from tallygram.runs.folders import Reports
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.run import Run
 from tallygram.runs.tables import all_tables
-from tallygram.sql.engine import identifier, literal, open_database, read_parquet, select
+from tallygram.sql.engine import identifier, literal, read_parquet, select
 from tallygram.sql.views import Views, views_script
 
 _ROWS_APART = ",\n        "
@@ -24,20 +21,21 @@ def competes(run: Run, trials: bool) -> bool:
     return run_kind(run.kind).competes and (trials or not run.trial)
 
 
-def report_views(
-    reports: Reports, locate: Callable[[Path], Path] = Path, trials: bool = False
-) -> Views:
+def report_views(reports: Reports, trials: bool = False) -> Views:
     """A view for every table, whether or not a run has filled it.
 
-    `locate` gives where a run's folder now lies, and `trials` lets those into the leaderboard.
+    `trials` lets those into the leaderboard.
     """
     files: dict[str, list[Path]] = {view: [] for view in all_tables()}
     listed, unjudged, entrants = [], [], []
+    with_lists = set()
     for folder, runs in reports.items():
         for run in runs:
             task = run.task_in(folder)
             for name in run.files:
                 files[Path(name).parts[0]].append(folder / run.tables / name)
+            if run.gold_lists:
+                with_lists.add(folder / run.tables / "examples")
             params = json.dumps(run.params, ensure_ascii=False)
             listed.append(_row(run.run_id, task, run.date[:19], run.label, run.trial, params))
             unjudged += [_row(run.run_id, *key) for key in _unjudged(run)]
@@ -60,7 +58,7 @@ def report_views(
         entrants=_ROWS_APART.join(entrants) or _row("", "", "", [])
     )
     examples = files["examples"]
-    lists = _with_lists(examples, locate)
+    lists = [path for path in examples if path.parent in with_lists]
     if 0 < len(lists) < len(examples):
         views["examples"] = select("runs/mixed_examples").format(
             single=_read(sorted({*examples} - {*lists})), lists=_read(lists)
@@ -93,36 +91,16 @@ def _rows(view: str, paths: list[Path]) -> str:
     return select("runs/empty_table").format(columns=", ".join(columns))
 
 
-def report_script(
-    folder: Path, runs: list[Run], arriving: Path | None = None, home: Path | None = None
-) -> str:
+def report_script(folder: Path, runs: list[Run], home: Path | None = None) -> str:
     """The folder's views.sql, which leaves out any run that was deleted by hand.
 
-    The last run's tables may still lie in `arriving`, and the folder may be a draft of `home`.
+    The last run's tables may be yet to arrive, and the folder may be a draft of `home`.
     """
     *earlier, last = runs
     runs = [*(run for run in earlier if (folder / run.tables).is_dir()), last]
     runs = [replace(run, task=run.task_in(home or folder)) for run in runs]
-    moved = {Path(last.tables): arriving} if arriving else {}
-    return views_script(report_views({Path(): runs}, lambda run: moved.get(run, folder / run)))
+    return views_script(report_views({Path(): runs}))
 
 
 def _read(paths: list[Path]) -> str:
     return read_parquet(Path(), *paths, by_name=True)
-
-
-def _with_lists(examples: list[Path], locate: Callable[[Path], Path]) -> list[Path]:
-    """Those files whose gold values are lists, where others may have another type."""
-    one_of_each_run = {path.parent: path for path in examples}
-    if len(one_of_each_run) < 2:
-        return []
-    found = set()
-    with open_database() as database:
-        for run, path in one_of_each_run.items():
-            # A run without examples has no such column, and a damaged file is reported when read.
-            with suppress(duckdb.Error):
-                file = locate(run.parent) / run.name / path.name
-                gold = database.sql(f"select gold from {read_parquet(Path(), file)}")
-                if str(gold.types[0]).endswith("[]"):
-                    found.add(run)
-    return [path for path in examples if path.parent in found]

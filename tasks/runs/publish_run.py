@@ -31,7 +31,9 @@ def publish_run(output: Path, new: NewRun) -> None:
     new.tables.write("gates", pl.DataFrame(facts["gates"], schema_of("gates")))
     new.tables.write("skipped", skips_table(new.skips))
     page = render_page(run, new.tables, output)
-    run = replace(run, tables=f"runs/{run.run_id}", files=list_files(new.tables.folder))
+    gold_lists = new.tables.scan("examples").collect_schema().get("gold") == pl.List
+    files = list_files(new.tables.folder)
+    run = replace(run, gold_lists=gold_lists, tables=f"runs/{run.run_id}", files=files)
 
     with drafting(output, "report") as draft:
         earlier = read_manifest(output, "report")["runs"] if (output / MANIFEST).exists() else []
@@ -46,7 +48,7 @@ def publish_run(output: Path, new: NewRun) -> None:
             copy.write_text(page, encoding="utf-8", errors="backslashreplace")
         manifest = seal("report", {"runs": [*earlier, run.entry()]})
         runs = [*map(Run.from_entry, earlier), run]
-        views = report_script(draft.folder, runs, draft.tables, output)
+        views = report_script(draft.folder, runs, output)
         # A trial or a backfilled night keeps its page to itself.
         is_latest = in_order(runs)[-1:] == [run]
         draft.publish(manifest, views, run.tables, {PAGE: page} if is_latest else {})

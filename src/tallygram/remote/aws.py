@@ -15,6 +15,9 @@ from botocore.session import Session
 from tallygram.command.errors import InputError
 from tallygram.remote.faults import KEYS_ADVICE
 
+# An endpoint and a region.
+Address = tuple[str | None, str | None]
+
 
 class S3Access:
     """botocore alone looks for credentials: obstore would ignore AWS_EC2_METADATA_DISABLED.
@@ -22,7 +25,7 @@ class S3Access:
     Where there are none, requests go unsigned, which a public bucket accepts.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, address: Address | None = None) -> None:
         self._url = url
         with self._explaining_credentials():
             session = Session()
@@ -31,6 +34,9 @@ class S3Access:
         self.signed = self._credentials is not None
         self._endpoint = ConfiguredEndpointProvider(session.full_config, profile, "s3").provide()
         self._region = os.environ.get("AWS_REGION") or session.get_config_variable("region")
+        if address:
+            self._endpoint, self._region = address
+        self.address: Address = self._endpoint, self._region
         self._authorities = session.get_config_variable("ca_bundle")
         config = Config(
             signature_version=None if self.signed else UNSIGNED,

@@ -17,7 +17,7 @@ from obstore.store import from_url
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.passing_faults import retried
 from tallygram.command.runner import Item, Result
-from tallygram.remote.aws import S3Access
+from tallygram.remote.aws import Address, S3Access
 from tallygram.remote.faults import (
     KEYS_ADVICE,
     STORE_ERRORS,
@@ -35,6 +35,7 @@ _MARK = "tallygram"  # its name in an object's metadata
 _TRANSFERS = 8
 _PART_BYTES = 5 << 20
 _MOST_PARTS = 9000  # S3 takes 10,000
+_MOST_DELETES = 1000  # in one request to S3
 _LARGEST_COPY = 5 * 10**9  # that S3 makes by itself
 
 
@@ -53,9 +54,11 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 
 
 class Bucket:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, address: Address | None = None) -> None:
+        """`address` is where another process found the bucket, whatever this one's settings."""
         self.url = url
-        self._s3 = S3Access(url) if url.startswith("s3:") else None
+        self._s3 = S3Access(url, address) if url.startswith("s3:") else None
+        self.address = self._s3.address if self._s3 else None
         self._signed = self._s3 is None or self._s3.signed
         self._marks: dict[Object, str | None] = {}
         options = self._s3.store_options() if self._s3 else {}
@@ -137,11 +140,13 @@ class Bucket:
                 self.upload(scratch / "object", target, self.mark_of(item))
 
     def remove(self, keys: Iterable[str]) -> None:
-        def remove_one(key: str) -> None:
+        def remove_batch(batch: list[str]) -> None:
             with suppress(Changed):
-                self._ask(key, lambda: obstore.delete(self._store, key))
+                self._ask(batch[0], lambda: obstore.delete(self._store, batch))
 
-        in_parallel(remove_one, keys)
+        # In other stores, a key that is gone already would end its batch.
+        size, listed = _MOST_DELETES if self._s3 else 1, list(keys)
+        in_parallel(remove_batch, (listed[at : at + size] for at in range(0, len(listed), size)))
 
     def upload(self, file: Path, key: str, mark: str | None = None) -> Object:
         size = file.stat().st_size

@@ -5,13 +5,16 @@ import posixpath
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from tallygram.command.errors import InputError
 from tallygram.command.urls import as_named
 from tallygram.remote.buckets import Bucket, Object, in_parallel, is_plain_key
 from tallygram.remote.faults import Changed, Denied
+from tallygram.remote.late_downloads import share_bucket, source_of
 from tallygram.remote.shards import ShardPrefix, published_under
-from tallygram.remote.stored_folders import CLAIM, named_tables, publish_folder, tables_of
+from tallygram.remote.stored_folders import CLAIM, named_tables, publish_folder, run_of, tables_of
+from tallygram.store.deferred_files import defer_files
 from tallygram.store.files import file_checksum
 from tallygram.store.folders import DRAFT_FOLDER, MANIFEST
 from tallygram.store.shard_folders import Content, claim_shards, shard_names
@@ -25,11 +28,14 @@ class LocalCopies:
         self._buckets: dict[str, Bucket] = {}
         self._fetched: dict[Path, tuple[Object, str]] = {}  # with its checksum
         self._tables: dict[Path, set[str] | None] = {}  # that each fetched manifest names
+        self._listed: dict[Path, Object] = {}
+        self._deferred_runs: set[Path] = set()
 
     def locate(self, path: Path) -> tuple[Bucket, str]:
         scheme, name, *key = path.relative_to(self._root).parts
         if (url := f"{scheme}//{name}") not in self._buckets:
             self._buckets[url] = Bucket(url)
+            share_bucket(self._root / url, self._buckets[url])
         return self._buckets[url], "/".join(key)
 
     def objects(self, path: Path, is_output: bool = False) -> dict[str, Object]:
@@ -54,9 +60,13 @@ class LocalCopies:
             raise denial
         return found
 
-    def fetch(self, path: Path, is_output: bool = False) -> None:
-        bucket, _ = self.locate(path)
-        top, found = self._root / bucket.url, self.objects(path, is_output)
+    def fetch(self, path: Path, is_output: bool = False, defer_runs: bool = False) -> None:
+        """Copy what the path takes in. With `defer_runs`, a report's runs wait to be read."""
+        self._fetch_objects(self.locate(path)[0], self.objects(path, is_output), defer_runs)
+
+    def _fetch_objects(self, bucket: Bucket, found: dict[str, Object], defer_runs: bool) -> None:
+        top = self._root / bucket.url
+        self._listed |= {top / key: item for key, item in found.items()}
 
         def download(key: str) -> None:
             if (file := top / key) not in self._fetched:
@@ -74,7 +84,20 @@ class LocalCopies:
             return (named := self._tables[manifest]) is None or place[1] in named
 
         in_parallel(download, [key for key in found if posixpath.basename(key) == MANIFEST])
-        in_parallel(download, [*filter(is_current, found)])
+        needed_now = []
+        runs: dict[str, dict[str, dict[str, Any]]] = {}
+        for key in filter(is_current, found):
+            run = run_of(key) if defer_runs else None
+            if run and self._tables.get((top / run).parents[1] / MANIFEST):
+                runs.setdefault(run, {})[key.removeprefix(f"{run}/")] = source_of(
+                    bucket, found[key]
+                )
+            else:
+                needed_now.append(key)
+        in_parallel(download, needed_now)
+        for run, objects in runs.items():
+            defer_files(top / run, objects)
+            self._deferred_runs.add(top / run)
 
     def prepare(self, kind: str, path: Path) -> None:
         """Show an output's present state, as far as the work can depend on it."""
@@ -84,13 +107,14 @@ class LocalCopies:
         bucket.require_credentials()
         if kind == "file":
             return
-        found = {self._root / bucket.url / name for name in self.objects(path, is_output=True)}
+        objects = self.objects(path, is_output=True)
+        found = {self._root / bucket.url / name for name in objects}
         if path in found:
             raise InputError(f"{as_named(path)} is a file; the output is a folder, so rename one")
         if kind == "shards":
             self._prepare_shards(ShardPrefix(bucket, key), path)
         elif path / MANIFEST in found or any(path / DRAFT_FOLDER in f.parents for f in found):
-            self.fetch(path, is_output=True)
+            self._fetch_objects(bucket, objects, defer_runs=True)
         else:
             # Empty files get the place refused as well as a download would.
             for file in found - self._fetched.keys():
@@ -115,7 +139,9 @@ class LocalCopies:
             files = filter(self._has_changed, filter(Path.is_file, path.rglob("*")))
             changed = {self.locate(file)[1]: file for file in files}
             seen, _ = self._fetched.get(path / MANIFEST, (None, ""))
-            publish_folder(bucket, key, changed, seen, self._tables.get(path / MANIFEST) or set())
+            tables = self._tables.get(path / MANIFEST) or set()
+            listed = [item for file, item in self._listed.items() if file.is_relative_to(path)]
+            publish_folder(bucket, key, changed, seen, tables, listed)
 
     def publish_together(self, paths: list[Path]) -> None:
         """Publish files and folders of shards. No folder has its _SUCCESS while any is changing."""
@@ -145,6 +171,8 @@ class LocalCopies:
         return item is not None and bucket.known_checksum(item) == file_checksum(file)
 
     def _has_changed(self, file: Path) -> bool:
+        if not self._deferred_runs.isdisjoint(file.parents):
+            return False  # a stored run never changes
         return file not in self._fetched or self._fetched[file][1] != file_checksum(file)
 
 
@@ -159,7 +187,13 @@ def _files_at(bucket: Bucket, key: str) -> dict[str, Object]:
         return {n: o for n, o in published_under(bucket, prefix).items() if _may_match(n, key)}
 
     found = matches()
-    if matches() != found:  # a listing is no snapshot
+    # A listing is no snapshot. A report's is long, but holds if its manifest is still the same.
+    manifest = found.get(posixpath.join(key, MANIFEST))
+    if manifest and any(map(run_of, found)):
+        current = bucket.find(manifest.key)
+        if current is None or current.etag != manifest.etag:
+            raise Changed
+    elif matches() != found:
         raise Changed
     folders = {str(above) for name in found for above in PurePosixPath(name).parents}
     # Some tools mark a folder by an empty object of the same name.

@@ -61,8 +61,10 @@ def with_local_copies(
             moved = {name: _moved(vars(settings)[name], root) for name in settings.declarations()}
             local = replace(settings, **moved)
             outputs = [(kind, path) for kind, path in local.outputs() if url_of(path)]
+            # An Input is read as plain files, even where they are a report's.
+            as_files = {item.path for item in local.inputs_named() if isinstance(item, Input)}
             for path in dict.fromkeys(filter(url_of, local.paths_read())):
-                copies.fetch(path)
+                copies.fetch(path, defer_runs=path not in as_files)
             for kind, path in outputs:
                 copies.prepare(kind, path)
             worked = True

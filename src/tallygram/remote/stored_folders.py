@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from tallygram.remote.buckets import Bucket, Object, in_parallel
@@ -25,6 +25,12 @@ def tables_of(key: str) -> tuple[str, str] | None:
     return (match[1] or "", match[2]) if match else None
 
 
+def run_of(key: str) -> str | None:
+    """The folder of the report's run that this key would belong to."""
+    place = tables_of(key)
+    return posixpath.join(*place) if place and place[1].startswith("runs/") else None
+
+
 def named_tables(manifest: bytes | None) -> set[str] | None:
     """None if the manifest is none of ours."""
     try:
@@ -42,8 +48,12 @@ def publish_folder(
     changed: Mapping[str, Path],
     seen: Object | None,
     seen_tables: set[str],
+    seen_objects: Collection[Object],
 ) -> None:
-    """`changed` has the files by key. `seen` is the manifest that the work began from."""
+    """Upload the `changed` files, given by key, and remove the tables that have expired.
+
+    `seen` is the manifest that the work began from, and `seen_objects` were listed with it.
+    """
     files, key = dict(changed), posixpath.join(prefix, MANIFEST)
     manifest = files.pop(key, None)
 
@@ -77,4 +87,8 @@ def publish_folder(
             return tables.startswith("runs/")  # which `forget` was asked to remove
         return time.time() - item.time > _KEPT_SECONDS
 
-    bucket.remove(item.key for item in bucket.under(prefix).values() if has_expired(item))
+    # A run's folder is written once, so a report's long listing need not be made again. A model's
+    # old tables may have been uploaded anew since.
+    is_report = any(name.startswith("runs/") for name in seen_tables)
+    objects = seen_objects if is_report else bucket.under(prefix).values()
+    bucket.remove(item.key for item in objects if has_expired(item))

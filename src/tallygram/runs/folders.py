@@ -1,11 +1,13 @@
 """Finding the report folders under a folder."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from tallygram.command.errors import InputError
 from tallygram.runs.run import Run, Warn, read_runs, surviving_runs
+from tallygram.runs.tables import all_tables
+from tallygram.store.deferred_files import fetch_deferred, has_deferred_files
 from tallygram.store.folders import MANIFEST, kind_of
 from tallygram.store.listing import Listing
 
@@ -13,8 +15,11 @@ from tallygram.store.listing import Listing
 Reports = Mapping[Path, list[Run]]
 
 
-def reports_under(top: Path, warn: Warn) -> Reports:
-    """Each report folder's runs, less those that were deleted by hand."""
+def reports_under(top: Path, warn: Warn, tables: Collection[str] | None = None) -> Reports:
+    """Each report folder's runs, less those that were deleted by hand.
+
+    A caller that names the `tables` it will query spares an object store the others.
+    """
     if not top.exists():
         raise InputError(f"{top} does not exist; give a folder of reports")
     if top.is_file() or kind_of(top) not in ("report", None):
@@ -28,13 +33,21 @@ def reports_under(top: Path, warn: Warn) -> Reports:
     reports = {}
     for folder in folders:
         runs = surviving_runs(folder, read_runs(folder), warn)
-        for run in runs:
-            Listing(folder / run.tables, run.files).verify(None if run is runs[-1] else False)
+        _fetch_and_verify(folder, runs, all_tables() if tables is None else tables)
         if runs:
             reports[folder.absolute()] = runs
     if not reports:
         raise InputError(f"every run in {top} was deleted; restore them, or evaluate again")
     return reports
+
+
+def _fetch_and_verify(folder: Path, runs: list[Run], tables: Collection[str]) -> None:
+    fetch_deferred((folder / run.tables for run in runs), tables)
+    for run in runs:
+        whole = Listing(folder / run.tables, run.files)
+        parts = map(whole.under, tables) if has_deferred_files(whole.folder) else [whole]
+        for part in parts:
+            part.verify(None if run is runs[-1] else False)
 
 
 def _folders_with_manifests(top: Path) -> Iterator[tuple[Path, str | None]]:

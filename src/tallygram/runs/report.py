@@ -13,6 +13,7 @@ from tallygram.runs.new_run import schema_of
 from tallygram.runs.pages.notebook_cell import report_cell
 from tallygram.runs.run import Run, read_runs
 from tallygram.runs.tables import all_tables
+from tallygram.store.deferred_files import fetch_deferred
 from tallygram.store.listing import Listing
 from tallygram.store.table_files import scan_parquet
 
@@ -96,6 +97,7 @@ class Report:
         if view not in all_tables():
             raise InputError(f"a run has no table {view!r}; {suggestion(view, all_tables())}")
         if view not in self._verified:
+            fetch_deferred([self._listing.folder], [view])
             self._listing.under(view).verify()
             self._verified.add(view)
         names = [name for name in self._listing.entries if name.startswith(f"{view}/")]

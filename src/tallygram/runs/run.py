@@ -17,6 +17,9 @@ from tallygram.store.listing import FileEntries
 
 Warn = Callable[[str], None]
 
+# The fields of a run that describe its files.
+_STORAGE = ("gold_lists", "tables", "files")
+
 
 @dataclass(frozen=True)
 class RunInput:
@@ -68,6 +71,7 @@ class Run:
     example_score: str | None = None  # the column that ranks examples
     # Where there are no gold data: equal for runs on the same examples.
     examples_key: str | None = None
+    gold_lists: bool = False  # whether its examples' gold values are lists
     tables: str = ""  # its folder, inside the report's
     files: FileEntries = field(default_factory=dict)
 
@@ -83,12 +87,15 @@ class Run:
 
     def entry(self) -> dict[str, Any]:
         """The run as a manifest lists it."""
-        return self.facts() | {"tables": self.tables, "files": self.files}
+        return self.facts() | {name: getattr(self, name) for name in _STORAGE}
 
     def facts(self) -> dict[str, Any]:
         """How the run was made and judged, as plain data."""
-        facts = {each.name: getattr(self, each.name) for each in fields(self)}
-        del facts["tables"], facts["files"]
+        facts = {
+            each.name: getattr(self, each.name)
+            for each in fields(self)
+            if each.name not in _STORAGE
+        }
         facts["inputs"] = [
             {name: value for name, value in vars(each).items() if value is not None}
             for each in self.inputs
