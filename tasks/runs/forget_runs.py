@@ -11,6 +11,7 @@ from tallygram.runs.series import backfilled, baselines_among, in_order, passing
 from tallygram.runs.settings.folders import ForgetSettings
 from tallygram.runs.settings.gates import parse_gate
 from tallygram.sql.runs.views import report_script
+from tallygram.store.deferred_files import fetch_deferred
 from tallygram.store.files import write_text
 from tallygram.store.folders import drafting, read_manifest, seal
 
@@ -37,6 +38,7 @@ def forget_runs(settings: ForgetSettings) -> tuple[list[str], list[str]]:
         manifest = seal("report", {"runs": [entry for entry in entries if entry["run_id"] in kept]})
         draft.publish(manifest, report_script(folder, left))
         for latest in in_order(left)[-1:]:
+            fetch_deferred([folder / latest.tables], [PAGE])
             page = folder / latest.tables / PAGE
             if page.exists():
                 write_text(folder / PAGE, page.read_text(encoding="utf-8"))

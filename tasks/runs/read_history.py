@@ -16,7 +16,7 @@ from tallygram.sql.runs.views import report_views
 def read_task_runs(top: Path, warn: Warn) -> list[TaskRun]:
     """The runs that have figures, from the earliest date to the latest."""
     found: dict[tuple[str, str], TaskRun] = {}
-    for folder, stored in reports_under(top, warn).items():
+    for folder, stored in reports_under(top, warn, ("metrics", "classes")).items():
         views = report_views({folder: stored})
         needed = {name: views[name] for name in ("metrics", "classes")}
         with connect_with(needed, {}) as database, explained("reading the runs"):

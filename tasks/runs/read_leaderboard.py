@@ -54,7 +54,9 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
     since = settings.since or ""
     reports = {
         folder: [run for run in stored if run.time >= since or not run.trial]
-        for folder, stored in reports_under(settings.folder, warnings.append).items()
+        for folder, stored in reports_under(
+            settings.folder, warnings.append, ("gates", "runs", "metrics")
+        ).items()
     }
     runs: dict[str, dict[str, tuple[Path, Run]]] = {}
     for folder, stored in reports.items():

@@ -140,3 +140,12 @@ def failing_nights(seed, nights, slide=0, rows=1000):
 def test_a_steady_noisy_system_seldom_fails_and_a_sliding_one_does():
     assert len(failing_nights(0, 100)) <= 10
     assert failing_nights(1, 16, slide=4)[-3:] == [13, 14, 15]
+
+
+def test_scores_that_were_stored_by_row_number_pair_with_named_ones(cli):
+    def scores(loss):
+        rows = (f"question {n},{(n * 37 % 100) / 100 - loss:.2f}" for n in range(100))
+        return ["eval", "scores", "--pred", write("s.csv", ["question,score", *rows]), "-o", "r"]
+
+    cli.ok(*scores(0), "--pair-by-row")
+    assert "(paired)" in cli(*scores(0.04), "--gate", "score not worse").err

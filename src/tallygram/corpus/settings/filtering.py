@@ -18,6 +18,7 @@ from tallygram.lm.settings.neural import (
     any_model_option,
     named_model,
 )
+from tallygram.runs.settings.gates import Night
 
 BUCKETS = ("head", "middle", "tail")
 
@@ -33,7 +34,7 @@ def _two_percentiles(value: Any) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterSettings(NeuralUse, DocumentOutputs):
+class FilterSettings(NeuralUse, DocumentOutputs, Night):
     model: ModelName = any_model_option()
     inputs: tuple[Input, ...] = inputs_option("the documents")
     report: Path | None = writes(

@@ -10,7 +10,7 @@ from tallygram.command.options import choice, column_option, flag, option, reads
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.inputs.settings import FORMATS, Reading
-from tallygram.runs.settings.gates import Monitoring, Resampling
+from tallygram.runs.settings.gates import Monitoring, Night, Resampling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,7 +195,7 @@ class TagSettings(ClassSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareSettings(Resampling):
+class CompareSettings(Resampling, Night):
     baseline: Path = reads("a report folder", values.path, positional=True, metavar="REPORT_A")
     report: Path = reads(
         "the report to compare with it; the same folder compares its last two runs",

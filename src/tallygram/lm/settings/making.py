@@ -10,6 +10,7 @@ from tallygram.command.options import Settings, choice, column_option, flag, opt
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.inputs.settings import CorpusReading, Reading
+from tallygram.runs.settings.gates import Night
 from tallygram.text.settings import MODEL_TOKENIZERS
 
 MAX_ORDER = 32
@@ -253,7 +254,7 @@ def _sweep(help: str, item: values.Parser, default: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AblateSettings(Subwords, Resources, CorpusReading):
+class AblateSettings(Subwords, Resources, CorpusReading, Night):
     source: tuple[tuple[str, Input], ...] = reads(
         "a named part of the corpus; with several, each is left out in turn",
         _named_source,

@@ -16,6 +16,7 @@ from tallygram.runs.gates.not_worse import Compared, SystemResult, compare, on_s
 from tallygram.runs.gates.parts import Part, parts_of
 from tallygram.runs.kinds import Scan
 from tallygram.runs.new_run import NewRun
+from tallygram.runs.numbered_rows import numbered_like
 from tallygram.runs.report import Report
 from tallygram.runs.run import Run, Verdict
 from tallygram.runs.settings.gates import Gate, Monitoring
@@ -198,12 +199,19 @@ class _Judge:
         if baseline.system != system:
             called += f", system {baseline.system}"
         before = _result(stored.scan, stored.run, part, baseline.system, called)
-        after = _result(self.scan, self.run, part, system, f"system {system}")
+        after = _result(self._scan_like(stored), self.run, part, system, f"system {system}")
         # A stricter level needs more resamples, or no p-value could fall below it.
         needed = math.ceil(4 * strictness / (1 - self.settings.confidence))
         how = replace(self.settings, resamples=max(self.settings.resamples, needed))
         metric, measured = self._declared(gate, part), part.measured(self.measured)
         return replace(compare(gate, metric, before, after, measured, how), strictness=strictness)
+
+    def _scan_like(self, stored: Report) -> Scan:
+        """This run's tables, with examples that pair with the stored run's."""
+        if not self.run.examples_key:
+            return self.scan
+        examples = numbered_like(stored.scan("examples"), self.scan("examples"))
+        return lambda view: examples if view == "examples" else self.scan(view)
 
     def _refuse_lost_rows(self, earlier: Report | None, name: str, system: str) -> None:
         """Fail a run that has only a part of an earlier run's examples, as a cut file has."""
@@ -215,7 +223,7 @@ class _Judge:
         if not has_fewer and self.run.examples_key in (None, earlier.run.examples_key):
             return
         before = earlier.scan("examples").filter(system=name)
-        found = overlap(before, self.scan("examples").filter(system=system))
+        found = overlap(before, self._scan_like(earlier)("examples").filter(system=system))
         # Mostly other examples are another test set, and no part of this one.
         is_part = len(found.same) > len(found.changed) + len(found.only_second)
         if is_part and len(found.only_first):
