@@ -23,13 +23,13 @@ import polars as pl
 import pytest
 from helpers import ROOT, peer, write
 
-from tallygram import GateError
-from tallygram.cli.parser import build_parsers
+from tallygram.cli.parser import build_parsers, parse_arguments
 from tallygram.command.dispatch import run_command
 from tallygram.command.options import as_flag
 from tallygram.command.runner import Runner
 from tallygram.command.table import COMMANDS
 from tallygram.flows.jobs.job_files import checked_job
+from tallygram.jobs.job_file import Choices
 
 DOCS = ROOT / "docs"
 PAGES = sorted(DOCS.rglob("*.md"))
@@ -47,14 +47,13 @@ def examples(page):
     return found
 
 
-def run_job(path):
+def run_job(path, *flags):
     """Runs a job's steps, and returns its exit code."""
-    try:
-        for step in checked_job(path).steps:
-            run_command(step.command, step.settings, Runner(step.settings)).raise_if_failed()
-    except GateError:
-        return 3
-    return 0
+    _, settings, _ = parse_arguments(["run", str(path), *flags])
+    choices = Choices(date=settings.date, label=settings.label, trial=settings.trial)
+    steps = checked_job(Path(path), choices).steps
+    outcomes = [run_command(step.command, step.settings, Runner(step.settings)) for step in steps]
+    return 3 if any(outcome.failure for outcome in outcomes) else 0
 
 
 def run_commands(cli, code):
@@ -65,8 +64,7 @@ def run_commands(cli, code):
         stated = re.search(r"# exit code (\d)", command)
         expected = int(stated[1]) if stated else 0
         if arguments[0] == "run":
-            [job] = arguments[1:]
-            assert run_job(Path(job)) == expected, command
+            assert run_job(*arguments[1:]) == expected, command
         else:
             result = cli(*arguments)
             assert result.code == expected, result.err
