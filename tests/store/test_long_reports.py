@@ -95,7 +95,7 @@ def test_pages_fetch_only_their_tables(s3, proxy, cli, command, tables):
     shutil.rmtree(os.environ["TALLYGRAM_CACHE"])
     cli.ok(command, f"{s3}/r")
     assert {path.split("/")[-2] for path in tables_fetched(proxy)} == tables
-    assert cli.sql(f"{s3}/r", "select sum(n) from confusion") == [(3,)]
+    assert cli.sql(f"{s3}/r", "select count(*) from confusion") == [(3,)]
 
 
 @pytest.mark.parametrize(("status", "words"), [(403, "is denied"), (503, "answered 503")])
@@ -159,3 +159,12 @@ def test_a_releases_entry_tells_whether_its_gold_values_are_lists():
                 assert run.gold_lists == (pl.read_parquet_schema(file).get("gold") == pl.List), file
                 seen.add((run.kind, run.gold_lists))
     assert seen >= {("labels", True), ("labels", False), ("tags", True), ("text", False)}
+
+
+def test_a_systems_missing_object_loses_no_other_result(s3, store, cli):
+    store.put("a.csv", "id,pred\n1,a\n2,b\n3,b\n")
+    systems = ("--pred", f"a={s3}/a.csv", "--pred", f"b={s3}/b.csv")
+    done = evaluate(cli, f"{s3}/r", *systems)
+    assert done.code == 2 and f"{s3}/b.csv does not exist" in done.err
+    [run] = json.loads(store.get("r/manifest.json"))["runs"]
+    assert [*run["rows"]] == ["a"] and f"{s3}/b.csv" in run["absent"]["b"]
