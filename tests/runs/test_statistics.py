@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from helpers import write
 from scipy import stats
+from scipy.stats import binomtest
 
 import tallygram
 from tallygram.runs.statistics import units
@@ -155,3 +156,26 @@ def test_compare_refuses_unlike_runs_unless_forced(cli):
     )
     assert difference == pytest.approx(4 / 9)
     assert "Changed most" in cli.ok("compare", "plain", "plain").out
+
+
+@pytest.mark.parametrize("rows", [10, 30])
+def test_a_shares_interval_covers_on_few_rows(rows):
+    bounds = []
+    for right in range(rows + 1):
+        scores = [{"id": n, "score": int(n < right)} for n in range(rows)]
+        report = tallygram.evaluate_scores(pred=scores, resamples=200)
+        bounds.append(report.summary()["intervals"]["score"])
+        peer = binomtest(right, rows).proportion_ci(method="wilson")
+        assert bounds[-1] == pytest.approx([peer.low, peer.high])
+    chance = np.random.default_rng(0)
+    for share in (0, 0.05, 0.2, 0.5, 0.8, 0.9, 0.95, 1):
+        low, high = np.array(bounds)[chance.binomial(rows, share, 5000)].T
+        assert ((low <= share) & (share <= high)).mean() >= 0.9
+
+
+def test_a_perfect_class_has_the_interval_of_its_own_rows():
+    gold = ["a"] * 4 + ["b"] * 40
+    found = tallygram.evaluate_labels(gold=gold, pred=gold, positive="a").summary()["intervals"]
+    for metric, rows in (("recall", 4), ("accuracy", 44)):
+        peer = binomtest(rows, rows).proportion_ci(method="wilson")
+        assert found[metric] == pytest.approx([peer.low, 1])

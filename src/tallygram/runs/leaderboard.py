@@ -114,7 +114,7 @@ class Leaderboard:
         notes = []
         if with_intervals and self.coverages:
             levels = " or ".join(f"{100 * level:g}%" for level in self.coverages)
-            notes.append(f"Brackets hold {levels} bootstrap intervals.")
+            notes.append(f"Brackets hold {levels} intervals.")
         if any(cell.letters for task in self.tasks for cell in task.cells.values()):
             notes.append(
                 "Systems that share no letter on a task differ significantly (paired "

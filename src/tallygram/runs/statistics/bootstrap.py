@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, ratio
+from tallygram.runs.statistics.shares import share_intervals
 from tallygram.runs.statistics.units import SliceSums
 
 # Resamples computed at once: as many as have this many weights or sums, and at least these.
@@ -35,6 +36,8 @@ def estimate(
         samples, summed = resampled(measure, sums, how), plain_figures(measure, sums)
         values = {metric: part.exact[0].get(metric, plain) for metric, plain in summed.items()}
         shifted = {m: samples[m] + (values[m] - summed[m]) for m in samples}
+        draws_per_unit = (part.clusters or part.examples) / len(sums)
+        shares = share_intervals(measure, sums, values, shifted, draws_per_unit, how.confidence)
         for metric, (low, high) in intervals(values, shifted, how.confidence).items():
             value = values[metric]
             if part.clusters:
@@ -42,6 +45,9 @@ def estimate(
                 floor, ceiling = 0 if low >= 0 else -np.inf, 1 if high <= 1 else np.inf
                 low, high = widened(value, (low, high), part.clusters, how.confidence)
                 low, high = max(low, floor), min(high, ceiling)
+            if metric in shares and math.isfinite(low):
+                (least, most), exact = shares[metric]
+                low, high = (least, most) if exact else (min(low, least), max(high, most))
             yield FigureWithInterval(metric, value, low, high)
             others.pop(metric, None)
     for metric, value in others.items():
