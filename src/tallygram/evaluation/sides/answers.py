@@ -78,8 +78,14 @@ class Extractor:
         if texts.dtype != pl.List:
             return pl.Series(texts.name, self._each(texts.to_list(), deadline), pl.String)
         rows = (self._each(row or (), deadline) for row in texts.to_list())
-        lists = [[answer for answer in row if answer] or None for row in rows]
+        lists = [row or None for row in rows]
         return pl.Series(texts.name, lists, pl.List(pl.String))
+
+    def span(self, text: str) -> tuple[int, int] | None:
+        """Find where the answer starts and ends in a response, in characters."""
+        answer = self.answers(pl.Series([text]))[0]
+        start = text.rfind(answer) if answer else -1
+        return (start, start + len(answer)) if start >= 0 else None
 
     def _each(self, texts: Sequence[str | None], deadline: float) -> list[str | None]:
         return [self._last_match(text, deadline) if text else None for text in texts]
