@@ -5,7 +5,7 @@ with entrants(run_id, task, instant, gated) as (
 ),
 
 figures as (
-    select distinct entrants.task, system, metric, value, ci_low, ci_high, n, run_id, time,
+    select distinct entrants.task, system, metric, value, ci_low, ci_high, n, run_id, time, date,
         instant, signature, kind, list_position(gated::varchar[], metric) as gate_place
     from entrants
     join runs using (run_id)
@@ -54,11 +54,12 @@ headlines as (
 
 -- A run that lacks its task's metric still has a row, without a value.
 latest as (
-    select distinct task, system, run_id, time, signature
+    select distinct task, system, run_id, time, signature, date
     from figures
 )
 
-select task, system, metric, value, ci_low, ci_high, n, latest.run_id, latest.time, latest.signature
+select task, system, metric, value, ci_low, ci_high, n, latest.run_id, latest.time,
+    latest.signature, latest.date
 from latest
 join headlines using (task)
 left join figures using (task, system, metric)

@@ -149,3 +149,20 @@ def test_scores_that_were_stored_by_row_number_pair_with_named_ones(cli):
 
     cli.ok(*scores(0), "--pair-by-row")
     assert "(paired)" in cli(*scores(0.04), "--gate", "score not worse").err
+
+
+def test_a_loss_can_be_accepted_after_later_nights_have_failed(cli):
+    assert [cli(*night(day, *GATE, m=m)).code for day, m in ((1, 20), (2, 80), (3, 80))] == [
+        0,
+        3,
+        3,
+    ]
+    cli.ok(*night(2, *GATE, "--accept", m=80))
+    cli.ok(*night(4, *GATE, m=80))
+    [trend] = cli.json("history", "r")["trends"]
+    assert [point["value"] for point in trend["points"]] == [0.95, 0.8, 0.8, 0.8]
+
+
+def test_the_first_dated_run_is_judged_by_undated_ones(cli):
+    cli.ok(*[word for word in night(1, *GATE, m=20) if word not in ("--date", "2026-03-01")])
+    assert cli(*night(1, *GATE, m=80)).code == 3

@@ -96,6 +96,9 @@ def trends(runs: Sequence[TaskRun], metrics: Sequence[str]) -> list[Trend]:
                 if name in figures:
                     key = each.task, run.signature_for(name), system, name
                     trend = found.setdefault(key, Trend(*key[:3], run.metrics[name]))
+                    # A night that is run again stands in place of its first attempt.
+                    if trend.points and trend.points[-1].run.night == run.night:
+                        trend.points.pop()
                     trend.points.append(Point(each, figures[name], run.verdict_of(system)))
     return list(found.values())
 

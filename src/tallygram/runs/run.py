@@ -119,6 +119,21 @@ class Run:
         return instant_of(self.date, self.time), self.run_id
 
     @property
+    def is_dated(self) -> bool:
+        """Whether it was given a date, or stands for the moment of its making."""
+        return (
+            abs(
+                datetime.fromisoformat(self.date) - datetime.fromisoformat(self.time)
+            ).total_seconds()
+            > 0.01
+        )
+
+    @property
+    def night(self) -> tuple[str, str | None]:
+        """What runs share if one repeats the other."""
+        return self.date, self.label
+
+    @property
     def day(self) -> str:
         return self.date[:10]
 

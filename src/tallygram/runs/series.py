@@ -22,11 +22,11 @@ def tasks_differ(first: Run, second: Run) -> bool:
 
 def runs_before(run: Run, stored: Sequence[Run]) -> list[Run]:
     """The regular runs of its kind and task with an earlier date, in order."""
-    return [
-        each
-        for each in in_order(stored)
-        if each.kind == run.kind and not tasks_differ(each, run) and each.place < run.place
-    ]
+    own = [each for each in in_order(stored) if each.kind == run.kind]
+    own = [each for each in own if not tasks_differ(each, run) and each.run_id != run.run_id]
+    earlier = [each for each in own if each.place < run.place]
+    # A team's first dated run may stand for yesterday, and its undated ones were made today.
+    return earlier or [each for each in own if not each.is_dated and each.run_id < run.run_id]
 
 
 def runs_under_another_task(run: Run, stored: Sequence[Run]) -> list[Run]:
@@ -42,13 +42,13 @@ def runs_under_another_task(run: Run, stored: Sequence[Run]) -> list[Run]:
 
 
 def backfilled(runs: Sequence[Run], system: str) -> set[str]:
-    """The ids of the system's runs that were made after one with a later date."""
+    """The ids of the system's runs that were made after one with a later date, and not accepted."""
     late, latest = set(), None
     for run in sorted((run for run in runs if system in run.rows), key=lambda run: run.run_id):
-        if latest is not None and run.place < latest:
-            late.add(run.run_id)
-        else:
+        if latest is None or run.place > latest:
             latest = run.place
+        elif not run.settings.get("accept"):
+            late.add(run.run_id)
     return late
 
 

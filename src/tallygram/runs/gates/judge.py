@@ -164,7 +164,9 @@ class _Judge:
         baselines = self.history.baselines(gate, system)
         if not baselines:
             self.warnings += self._losses_within_run(gate, system)
-            return _Finding(None, f"nothing to compare with: this is the first run of {system}")
+            return _Finding(
+                None, f"nothing to compare with: {system} has no run of an earlier date"
+            )
         last = [each for each in baselines if each.is_last]
         older = [each for each in baselines if not each.is_last]
         found = []

@@ -22,16 +22,16 @@ def headline_of(report: Report) -> str | None:
     parts = []
     for metric in (gated or headlines(run.metrics.values(), present))[:2]:
         systems = [system for system, name in whole if name == metric]
-        shown = []
+        named, shown = len(systems) + len(run.absent) > 1, []
         for system in systems[:_MOST_SYSTEMS]:
             value, before = whole[system, metric], _before(report, earlier, system, metric)
-            text = f"{system} {figure(value)}" if len(systems) > 1 else figure(value)
+            text = f"{system} {figure(value)}" if named else figure(value)
             if value is not None and before is not None:
                 text += f" ({figure(value - before, signed=True)})"
             shown.append(text)
         if len(systems) > _MOST_SYSTEMS:
             shown.append("…")
-        parts.append(f"{metric}{':' if len(systems) > 1 else ''} {', '.join(shown)}")
+        parts.append(f"{metric}{':' if named else ''} {', '.join(shown)}")
     return "; ".join(parts) or None
 
 
@@ -44,7 +44,12 @@ def _before(report: Report, earlier: list[Run], system: str, metric: str) -> flo
     run, folder = report.run, Path(report)
     for other in reversed(earlier):
         same_task = (run.task and other.task) or same_source(other, run)
-        if same_task and system in other.rows and (folder / other.tables).is_dir():
+        if (
+            same_task
+            and other.night != run.night
+            and system in other.rows
+            and (folder / other.tables).is_dir()
+        ):
             if other.signature_for(metric) != run.signature_for(metric):
                 return None
             return _whole_figures(Report.of(folder, other)).get((system, metric))

@@ -51,28 +51,26 @@ def render_history(
     )
 
 
-def _slot(point: Point) -> tuple[str, str | None]:
-    return point.run.date, point.run.label
-
-
 def _chart(trends: list[Trend]) -> dict[str, Any]:
-    """One task's systems, over their dates or labels. A night's last run stands for it."""
+    """One task's systems, over their dates or labels."""
     points = sorted(
         (point for trend in trends for point in trend.points), key=lambda p: p.run.place
     )
-    slots = list(dict.fromkeys(map(_slot, points)))
+    slots = list(dict.fromkeys(point.run.night for point in points))
     across = dict(zip(slots, _positions(slots), strict=True))
     figures = (point.figure for point in points)
     axis = Axis.over((v for f in figures for v in (f.value, f.ci_low, f.ci_high)), _HEIGHT)
     lines = []
     for trend in trends:
         marks = []
-        for slot, point in {_slot(point): point for point in trend.points}.items():
+        for point in trend.points:
             value, low, high = point.figure.value, point.figure.ci_low, point.figure.ci_high
             if value is not None:
                 heights = (_HEIGHT - axis.at(value if v is None else v) for v in (value, low, high))
                 marks.append(
-                    _Mark(across[slot], next(heights), next(heights), next(heights), point)
+                    _Mark(
+                        across[point.run.night], next(heights), next(heights), next(heights), point
+                    )
                 )
         lines.append({"system": trend.system, "marks": sorted(marks, key=lambda mark: mark.x)})
     by_label = all(label for _, label in slots)
