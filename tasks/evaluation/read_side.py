@@ -10,13 +10,18 @@ from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.metrics.additions import NO_MATCH
 from tallygram.evaluation.metrics.evaluator import Evaluator
-from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings
+from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings, SampleSettings
 from tallygram.evaluation.sides.answers import RESPONSE, with_answers
 from tallygram.evaluation.sides.long_tables import once_for_each_id, split_by_system
 from tallygram.evaluation.sides.plan import Plan
 from tallygram.evaluation.sides.probability_column import OVERSHOOT
 from tallygram.evaluation.sides.row_names import with_repeats_numbered
-from tallygram.evaluation.sides.side import SYSTEM, ReadSide, Side
+from tallygram.evaluation.sides.samples import (
+    a_row_for_each_sample,
+    lists_samples,
+    with_sample_column,
+)
+from tallygram.evaluation.sides.side import SAMPLE, SYSTEM, ReadSide, Side
 from tallygram.evaluation.sides.total_rows import TotalRows
 from tallygram.inputs.columns import (
     as_text,
@@ -52,7 +57,9 @@ def read_side(plan: Plan, number: int) -> ReadSide | InputError:
 
 
 def _read(plan: Plan, number: int) -> ReadSide:
-    side = replace(plan.sides[number], records=0)
+    settings = plan.settings
+    side = with_sample_column(settings, plan.sides, replace(plan.sides[number], records=0))
+    sample_column = settings.sample_column if isinstance(settings, SampleSettings) else None
     folder = plan.scratch / f"side-{plan.absent}-{number}"
     rows = RowFiles.write(folder if side.table.source.frame is None else None, _frames(plan, side))
     if not len(rows):
@@ -64,8 +71,12 @@ def _read(plan: Plan, number: int) -> ReadSide:
         several = plan.absent + sum(each.role == "pred" for each in plan.sides) > 1
         systems = split_by_system(read, folder / "systems", f"{side.name}: " if several else "")
         read = replace(read, systems=systems)
-    elif plan.settings.system_column and side.table.has_column(plan.settings.system_column):
-        read = once_for_each_id(read, folder / "once")
+    elif (
+        side.role != "pred" and side.ids and sample_column and side.table.has_column(sample_column)
+    ):
+        read = once_for_each_id(read, folder / "once", has_samples=True)
+    elif settings.system_column and side.table.has_column(settings.system_column):
+        read = once_for_each_id(read, folder / "once", has_samples=False)
     for each in read.systems or [read]:
         if side.ids and _may_repeat(each.rows):
             _refuse_duplicates(plan.settings, each.side, each.rows)
@@ -76,6 +87,7 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
     id_columns = {f"id{place}": column for place, column in enumerate(side.ids)}
     wanted = {"value": side.value, **id_columns, **side.extras}
     schema, evaluator = None, evaluator_for(plan.settings)
+    is_listed = lists_samples(plan.settings, plan.sides[0], side)
     for table in side.tables:
         own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
         read: set[int] = set()  # the skipped records that were read, and so are counted
@@ -92,6 +104,8 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
                 places += unread.searchsorted(batch["line"])
                 side.records += batch.height
                 batch = batch.with_columns(id=pl.Series(places).cast(pl.String))
+            if is_listed:
+                batch = a_row_for_each_sample(side, table, batch)
             frame = _checked(plan, evaluator, side, table, batch)
             if not side.ids and frame.height < batch.height:
                 read |= {*batch["line"]} - {*frame["line"]}
@@ -134,7 +148,7 @@ def _checked(
     for name, column in side.extras.items():
         own = plan.reader.with_extra(side, table, batch, name)
         batch = _with_extra(table, batch, name, column, side.role) if own is None else own
-    of_answers = (name for name in (NO_MATCH, RESPONSE) if name in batch.columns)
+    of_answers = (name for name in (NO_MATCH, RESPONSE, SAMPLE) if name in batch.columns)
     return batch.select("id", "line", side.role, *dict.fromkeys([*side.extras, *of_answers]))
 
 
@@ -144,7 +158,7 @@ def _with_extra(
     cells = batch[name]
     if name.startswith(slice_column("")):
         return batch.with_columns(tidied(scalars(table, column, cells)))
-    if name in (CLUSTER, SYSTEM):
+    if name in (CLUSTER, SYSTEM, SAMPLE):
         texts = tidied(scalars(table, column, cells))
         problem = f"{column!r} is blank; fill it in"
         return table.without(
@@ -187,9 +201,17 @@ def _conformed(frame: pl.DataFrame, schema: pl.Schema, side: Side, table: Table)
     return frame.with_columns(as_list(side.role))
 
 
+def _keys(rows: RowFiles) -> Iterator[pl.DataFrame]:
+    """Each row's `line`, and as `id` what no other row may share."""
+    if SAMPLE not in rows.schema:
+        return rows.frames(["id", "line"])
+    key = pl.format("{}, sample {}", "id", SAMPLE).alias("id")
+    return (frame.select(key, "line") for frame in rows.frames(["id", "line", SAMPLE]))
+
+
 def _may_repeat(rows: RowFiles) -> bool:
     hashes, done = np.empty(len(rows), np.uint64), 0
-    for frame in rows.frames(["id"]):
+    for frame in _keys(rows):
         hashes[done : done + frame.height] = frame["id"].hash().to_numpy()
         done += frame.height
     hashes.sort()
@@ -199,11 +221,13 @@ def _may_repeat(rows: RowFiles) -> bool:
 def _refuse_duplicates(settings: EvalSettings, side: Side, rows: RowFiles) -> None:
     """Refuse ids that repeat, and name them. Equal hashes alone do not prove it."""
     with join_database(settings, "looking for duplicate ids") as database:
-        register_frames(database, "side", rows.frames(["id", "line"]))
+        register_frames(database, "side", _keys(rows))
         found = database.sql(select("evaluation/duplicates")).fetchall()
     if found:
         cases = ", ".join(f"{id!r} ({side.table.unit}s {some_of(lines)})" for id, lines, _ in found)
+        may_be_samples = settings.has_samples and SAMPLE not in side.extras
         raise InputError(
             f"{side.called} has {found[0][2]:,} duplicate id(s): {cases}; "
             "give each row its own id, or repeat --id for an id of several columns"
+            + ("; if they are a question's samples, pass --sample-column" if may_be_samples else "")
         )

@@ -13,6 +13,7 @@ from tallygram.evaluation.settings.text import TextSettings
 from tallygram.evaluation.sides.join import match_rows
 from tallygram.evaluation.sides.misreads import as_texts
 from tallygram.evaluation.sides.plan import Plan
+from tallygram.evaluation.sides.samples import gather_samples
 from tallygram.evaluation.sides.side import ReadSide
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.runs.statistics.units import slice_column
@@ -29,7 +30,7 @@ def settle_sides(plan: Plan, sides: Sequence[ReadSide]) -> tuple[EvalSettings, l
     if not plan.settings.keeps_spellings_apart:
         for by in dict.fromkeys(plan.settings.by):
             sides = _with_one_spelling(sides, slice_column(by), plan.scratch)
-    return plan.reader.settings, sides
+    return plan.reader.settings, gather_samples(plan.reader.settings, sides, plan.scratch)
 
 
 def _without_blank_lines(sides: Sequence[ReadSide], scratch: Path) -> list[ReadSide]:

@@ -69,9 +69,13 @@ class EvaluationKind(ComparisonKind):
         named = run.settings.get("score_column") or run.settings.get("functions")
         if named:
             return str(named[0])
-        return "accuracy" if self.name == "labels" and run.settings.get("extract") else None
+        of_answers = run.settings.get("extract") or "majority_accuracy" in run.metrics
+        return "accuracy" if self.name == "labels" and of_answers else None
 
     def signature_for(self, run: "Run", metric: str) -> str:
+        if run.gold_lists and self.name == "labels" and run.settings.get("extract"):
+            # Sets of answers are no samples, which earlier releases took for sets.
+            return f"{run.signature}|lists:sets"
         if metric.startswith("rougeLsum"):
             return run.signature
         # How sentences are found decides ROUGE-Lsum alone.

@@ -3,20 +3,22 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.metrics.samples import ANSWERS, SAMPLES
 from tallygram.evaluation.metrics.scores import SCORE, mean_measure, score_metrics
 from tallygram.evaluation.settings.shared import AnswerSettings
 from tallygram.runs.statistics.measure import Measure, means
 from tallygram.runs.statistics.metric import Metric
 
-# The examples' column that says whether --extract found no answer.
+# The examples' column that says whether --extract found no answer, or in what share of samples.
 NO_MATCH = "no_match"
-_NO_MATCH_RATE = Metric("no_match_rate", "lower", "fraction")
+_NO_MATCH_RATE = Metric("no_match_rate", "lower", "fraction", headline=True)
 
 
 @dataclass
@@ -42,7 +44,9 @@ class WithAdditions(Evaluator):
 
     def declarations(self) -> Sequence[Metric]:
         own = score_metrics(self.settings.functions, self.settings.lower_is_better)
-        return [*own, *self.plain.declarations(), _NO_MATCH_RATE]
+        plain = self.plain.declarations()
+        after = 1 if self.kind == "labels" else len(plain)  # next to accuracy, where there is one
+        return [*own, *plain[:after], _NO_MATCH_RATE, *plain[after:]]
 
     def number_columns(self) -> dict[str, tuple[str, str]]:
         return self.plain.number_columns()
@@ -57,16 +61,28 @@ class WithAdditions(Evaluator):
         examples = self.plain.completed(examples, majority)
         if not self.settings.extract:
             return examples
-        lost = pl.col(NO_MATCH).fill_null(False)
-        return examples.with_columns(lost, pl.when(~lost).then("pred"))
+        if SAMPLES in examples.columns:
+            examples = examples.with_columns(pl.col(NO_MATCH).fill_null(0))
+        else:
+            lost = pl.col(NO_MATCH).fill_null(False)
+            examples = examples.with_columns(lost, pl.when(~lost).then("pred"))
+        return examples
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         scored = self.plain.score(examples)
         for name, function in zip(self.settings.functions, self.settings.callables, strict=True):
-            columns = [c for c in ("id", "gold", "pred", "references") if c in scored.columns]
-            values = [self._value(name, function, row) for row in scored[columns].to_dicts()]
+            columns = [
+                c for c in ("id", "gold", "pred", "references", ANSWERS) if c in scored.columns
+            ]
+            values = [self._mean_value(name, function, row) for row in scored[columns].to_dicts()]
             scored = scored.with_columns(pl.Series(SCORE + name, values, pl.Float64))
         return scored
+
+    def _mean_value(
+        self, name: str, function: Callable[[Any, Any], Any], row: dict[str, Any]
+    ) -> float:
+        answers = row.get(ANSWERS) or [row["pred"]]
+        return fmean(self._value(name, function, row | {"pred": answer}) for answer in answers)
 
     def _value(self, name: str, function: Callable[[Any, Any], Any], row: dict[str, Any]) -> float:
         if row["pred"] is None and name not in self.settings.lower_is_better:
@@ -114,14 +130,18 @@ class WithAdditions(Evaluator):
                     "make its values 0 or more"
                 )
         if self.settings.extract:
-            columns = pl.first("system"), pl.len(), pl.sum(NO_MATCH)
-            system, rows, lost = examples.select(columns).collect().row(0)
+            size = pl.col(SAMPLES).fill_null(1) if SAMPLES in examples.collect_schema() else 1
+            sizes = examples.with_columns(size=size)
+            unanswered = (pl.col(NO_MATCH) * pl.col("size")).sum().round().cast(pl.Int64)
+            columns = pl.first("system"), pl.sum("size"), unanswered
+            system, rows, lost = sizes.select(columns).collect().row(0)
             if lost == rows > 1:
                 raise InputError(f"--extract matches no prediction of {system}; mend the pattern")
             if lost:
-                ids = examples.filter(NO_MATCH).select("id").head(10).collect()["id"].to_list()
+                lacking = examples.filter(pl.col(NO_MATCH).cast(pl.Boolean))
+                ids = lacking.select("id").collect()["id"]
                 yield (
                     f"{system}: --extract finds no answer in {lost:,} of {rows:,} predictions, "
-                    f"which count as wrong: id {some_of(ids, lost)}"
+                    f"which earn nothing: id {some_of(ids[:10].to_list(), len(ids))}"
                 )
         yield from self.plain.hints(examples)

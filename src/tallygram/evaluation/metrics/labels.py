@@ -24,6 +24,13 @@ from tallygram.evaluation.metrics.probabilities import (
     calibration_table,
     probability_measures,
 )
+from tallygram.evaluation.metrics.samples import (
+    MAJORITY_ACCURACY,
+    SAMPLES,
+    pass_at_name,
+    stored_by_all,
+    with_sample_figures,
+)
 from tallygram.evaluation.metrics.spelling import plain_number, plain_spelling, tidy
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.inputs.list_cells import as_list
@@ -60,6 +67,8 @@ class LabelEvaluator(Evaluator):
         self.declared = list(dict.fromkeys(map(self._meaning, settings.labels or ())))
         self.positive = None if settings.positive is None else self._meaning(settings.positive)
         self.top_k = sorted({*(settings.top_k or ())})
+        self.pass_at = sorted({*(settings.pass_at or ())})
+        self._of_samples = [*map(pass_at_name, self.pass_at), MAJORITY_ACCURACY]
         # The class of each place, where a row has a probability for every class.
         places = settings.prob_classes if settings.prob_column else None
         self.places = [self._meaning(label) for label in places or ()]
@@ -90,13 +99,16 @@ class LabelEvaluator(Evaluator):
         return {name: str(value) for name, value in chosen.items() if value} | {"undefined": "0"}
 
     def declarations(self) -> Sequence[Metric]:
-        names = map(per_class.top_k_name, self.top_k)
+        names = [*map(per_class.top_k_name, self.top_k), *self._of_samples]
         top = [Metric(name, "higher", "fraction", headline=True) for name in names]
         # Summed over more than two classes, the Brier score can reach 2.
         others = [
             replace(m, scale="unbounded") if m.name == "brier" and len(self.places) > 2 else m
             for m in LABEL_METRICS[1:]
         ]
+        # Answers are seldom classes, so means over classes lead only where one is asked for.
+        if self.settings.extract and self.positive is None:
+            others = [replace(metric, headline=False) for metric in others]
         return [ACCURACY, *top, *others]
 
     def number_columns(self) -> dict[str, tuple[str, str]]:
@@ -124,6 +136,8 @@ class LabelEvaluator(Evaluator):
         return self._renamed.get(folded, folded)
 
     def completed(self, examples: pl.DataFrame, majority: pl.Series | None) -> pl.DataFrame:
+        if SAMPLES in examples.columns:
+            return examples
         if self.top_k or self.places:
             examples = _with_one_label(examples, "gold")
             if not self.top_k:
@@ -140,6 +154,8 @@ class LabelEvaluator(Evaluator):
         return examples.with_columns(pl.col("pred").fill_null(listed))
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
+        if SAMPLES in examples.columns:
+            return with_sample_figures(examples, self.pass_at)
         if self.top_k and examples["pred"].dtype == pl.List:
             examples = per_class.with_ranked_guesses(examples)
         if self.places:
@@ -147,6 +163,9 @@ class LabelEvaluator(Evaluator):
         return examples.with_columns(correct=pl.col("gold").eq_missing(pl.col("pred")))
 
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
+        if any(map(_has_samples, systems)):
+            shares = {"accuracy": pl.col("correct")} | stored_by_all(self._of_samples, systems)
+            return [means(shares, self._weight)]
         occurring = set().union(*map(self._labels_in, systems))
         labels = [*self.declared, *natural_order(occurring - set(self.declared))]
         if self.positive is not None and self.positive not in labels:
@@ -185,7 +204,7 @@ class LabelEvaluator(Evaluator):
         return any(each.name == metric for each in LABEL_METRICS if each not in PROBABILITY_METRICS)
 
     def tables(self, examples: pl.LazyFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-        if not _is_multilabel(examples):
+        if not (_is_multilabel(examples) or _has_samples(examples)):
             yield "confusion", confusion_cells(examples)
         if self.places:
             yield "calibration", calibration_table(examples, *per_class.TOP_LABEL, self._weight)
@@ -318,6 +337,10 @@ def _agreement(counts: ClassCounts) -> Figures:
         "mcc": ratio(right * cases - chance, np.sqrt(gold_spread * pred_spread)),
         "kappa": ratio(right * cases - chance, room),
     }
+
+
+def _has_samples(examples: pl.LazyFrame) -> bool:
+    return SAMPLES in examples.collect_schema()
 
 
 def _is_multilabel(examples: pl.LazyFrame) -> bool:

@@ -19,11 +19,11 @@ def confusion_matrix(cells: pl.DataFrame, labels: list[str]) -> dict[str, dict[s
 
 
 def confusion_grid(
-    cells: pl.DataFrame, labels: list[str]
+    cells: pl.DataFrame, labels: list[str], no_label: str = "(missing)"
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The matrix as a header and rows."""
     matrix = confusion_matrix(cells, labels)
-    columns = ["gold \\ pred", *(label or "(missing)" for label in matrix[labels[0]])]
+    columns = ["gold \\ pred", *(label or no_label for label in matrix[labels[0]])]
     return columns, [(gold, *row.values()) for gold, row in matrix.items()]
 
 

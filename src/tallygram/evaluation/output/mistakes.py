@@ -9,6 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from tallygram.evaluation.output.answers import marked_response
+from tallygram.evaluation.sides.answers import RESPONSE
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.run import Run
 from tallygram.text.scripts import UNSPACED_CHARACTER, WORD_PART
@@ -78,6 +80,9 @@ def _words(row: dict[str, Any]) -> list[str] | None:
 
 def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes:
     rows = [r | {"marked": marked_texts(r["gold"], r["pred"] or "")} for r in _worst(run, examples)]
+    for row in rows:
+        if RESPONSE in row:
+            row["response"] = marked_response(run, row[RESPONSE] or "")
     return Mistakes(rows, run.example_score, "Words that both sides have are marked.")
 
 

@@ -4,9 +4,16 @@ from typing import Any
 
 import polars as pl
 
+from tallygram.evaluation.output.answers import (
+    failed_responses,
+    is_of_answers,
+    shows_classes,
+    tally,
+)
 from tallygram.evaluation.output.confusion import confusion_matrix, most_confused
 from tallygram.evaluation.output.mistakes import mistakes_of
 from tallygram.evaluation.output.notes import agreement_note, moved_rows
+from tallygram.evaluation.sides.answers import RESPONSE
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run
@@ -20,7 +27,7 @@ def evaluation_section(run: Run, scan: Scan) -> dict[str, Any]:
     agreement = scan("agreement").collect().to_dicts()
     return {
         "systems": {name: _system(run, scan, name) for name in run.rows},
-        "shown": shown_columns(scan("examples").collect_schema()),
+        "shown": shown_columns(c for c in scan("examples").collect_schema() if c != RESPONSE),
         "comparisons": _comparisons(run, scan("comparisons").collect(), scan("changes").collect()),
         "agreement": agreement,
         "agreement_note": agreement_note(run, (row["metric"] for row in agreement)),
@@ -32,6 +39,9 @@ def _system(run: Run, scan: Scan, name: str) -> dict[str, Any]:
     classes, cells, spans, outcomes, calibration = pl.collect_all(
         scan(view).filter(pl.col("slice").is_null(), system=name) for view in views
     )
+    if not shows_classes(run, scan):
+        classes, cells = classes.clear(), cells.clear()
+    examples, of_answers = scan("examples").filter(system=name), is_of_answers(run)
     largest = classes.sort("support", descending=True).head(_MOST_ROWS)
     fits = cells.height and classes.height <= _WIDEST_MATRIX
     return {
@@ -42,7 +52,9 @@ def _system(run: Run, scan: Scan, name: str) -> dict[str, Any]:
         "spans": spans.to_dicts(),
         "span_confusion": outcomes.sort("count", descending=True).head(60).to_dicts(),
         "calibration": calibration.to_dicts(),
-        "mistakes": mistakes_of(run, scan("examples").filter(system=name)),
+        "mistakes": None if of_answers else mistakes_of(run, examples),
+        "tally": tally(examples) if of_answers else None,
+        "responses": failed_responses(run, examples) if of_answers else {},
     }
 
 

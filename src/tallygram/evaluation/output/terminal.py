@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.command.outcome import MOST_ROWS, Outcome, PrintedTable
+from tallygram.evaluation.output.answers import is_of_answers, shown_metrics, shows_classes, tally
 from tallygram.evaluation.output.confusion import WIDEST_GRID, confusion_grid, most_confused
 from tallygram.evaluation.output.notes import agreement_note, moved_rows
 from tallygram.runs.cells import shown_columns
@@ -26,6 +27,9 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
         percent = 1000 * rows["matched"] // (rows["matched"] + rows["missing"]) / 10
         counts = ", ".join(f"{count:,} {name}" for name, count in rows.items())
         notes.append(f"Coverage of {system}: {percent:g}% ({counts})")
+        if is_of_answers(run):
+            examples = report.scan("examples").filter(system=system)
+            notes.append(f"Answers of {system}: {tally(examples)}")
         named = f" of {system}" if len(run.rows) > 1 else ""
         printed += _printed_tables(report, system, run.settings, named)
     printed += _comparisons(report)
@@ -58,9 +62,16 @@ def _printed_tables(
     def rows_of(view: str) -> pl.DataFrame:
         return report.scan(view).filter(pl.col("system") == system).collect()
 
-    classes, confusion = rows_of("classes").filter(_WHOLE), rows_of("confusion").filter(_WHOLE)
+    metrics, of_answers = rows_of("metrics"), is_of_answers(report.run)
+    shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
+    figures = _figures(f"Metrics of {system}", metrics.filter(_WHOLE).select(shown), report)
+    if of_answers:
+        yield figures
+    kept = _WHOLE & shows_classes(report.run, report.scan)
+    classes, confusion = rows_of("classes").filter(kept), rows_of("confusion").filter(kept)
     if confusion.height:
-        yield _confusion(confusion, classes["label"].to_list(), named)
+        no_label = "(no answer)" if of_answers else "(missing)"
+        yield _confusion(confusion, classes["label"].to_list(), named, no_label)
     if classes.height:
         hidden = ["run_id", "system", "slice", *([] if settings.get("beta") else ["fbeta"])]
         if classes.height > MOST_ROWS:
@@ -75,14 +86,13 @@ def _printed_tables(
         yield PrintedTable.of_frame(
             f"Span outcomes{named}", outcomes.sort("count", "outcome", descending=True)
         )
-    metrics = rows_of("metrics")
     sliced = metrics.filter(~_WHOLE)
     if sliced.height:
         names = headlines(report.run.metrics.values(), sliced["metric"])
         wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
         yield PrintedTable.of_frame(f"Slices{named}", wide)
-    shown = ["metric", "value", *(["ci_low", "ci_high"] if metrics["ci_low"].count() else [])]
-    yield _figures(f"Metrics of {system}", metrics.filter(_WHOLE).select(shown), report)
+    if not of_answers:
+        yield figures
 
 
 def _comparisons(report: Report) -> Iterator[PrintedTable]:
@@ -105,11 +115,13 @@ def _comparisons(report: Report) -> Iterator[PrintedTable]:
 
 def _figures(title: str, rows: pl.DataFrame, report: Report) -> PrintedTable:
     declared = report.run.metrics
-    shown = [(*with_whole_counts(row, declared).values(),) for row in rows.to_dicts()]
+    by_name = {row["metric"]: row for row in rows.to_dicts()}
+    names = shown_metrics(report.run, report.scan, by_name)
+    shown = [(*with_whole_counts(by_name[name], declared).values(),) for name in names]
     return PrintedTable(title, rows.columns, shown)
 
 
-def _confusion(cells: pl.DataFrame, labels: list[str], named: str) -> PrintedTable:
+def _confusion(cells: pl.DataFrame, labels: list[str], named: str, no_label: str) -> PrintedTable:
     if len(labels) > WIDEST_GRID:
         return PrintedTable.of_frame(f"Most confused{named}", most_confused(cells), 10)
-    return PrintedTable(f"Confusion{named}", *confusion_grid(cells, labels))
+    return PrintedTable(f"Confusion{named}", *confusion_grid(cells, labels, no_label))

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 
 from tallygram.command import values
 from tallygram.command.options import choice, column_option, option
-from tallygram.evaluation.settings.shared import AnswerSettings, ClassSettings, label
+from tallygram.evaluation.settings.shared import (
+    AnswerSettings,
+    ClassSettings,
+    SampleSettings,
+    label,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelSettings(ClassSettings, AnswerSettings):
+class LabelSettings(ClassSettings, SampleSettings, AnswerSettings):
     reader = "evaluation.sides.label_reader:LabelReader"
     evaluator = "evaluation.metrics.labels:LabelEvaluator"
     has_majority = True
@@ -64,6 +69,16 @@ class LabelSettings(ClassSettings, AnswerSettings):
         None,
         metavar="K,...",
     )
+
+    def flags_for_one_sample(self) -> list[str]:
+        given = {
+            "--positive": self.positive,
+            "--beta": self.beta,
+            "--prob-column": self.prob_column,
+            "--top-k": self.top_k,
+            "--missing majority": self.missing == "majority",
+        }
+        return [flag for flag, value in given.items() if value]
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)

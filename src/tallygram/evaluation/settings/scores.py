@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from tallygram.command import values
 from tallygram.command.options import choice, column_option, flag, option, reads
 from tallygram.command.values import Input
-from tallygram.evaluation.settings.shared import EvalSettings
+from tallygram.evaluation.settings.shared import SampleSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadyScoreSettings(EvalSettings):
+class ReadyScoreSettings(SampleSettings):
     reader = "evaluation.sides.score_reader:ScoreReader"
     evaluator = "evaluation.metrics.scores:ScoreEvaluator"
 

@@ -17,7 +17,7 @@ from tallygram.runs.settings.gates import Monitoring, Night, Resampling
 class EvalSettings(Resources, Reading, Monitoring):
     # Each kind names its classes, as the registry does.
     reader = evaluator = ""
-    has_references = has_majority = False
+    has_references = has_majority = has_samples = False
 
     gold: tuple[Input, ...] = reads(
         "the gold data; for text, repeat it for more references",
@@ -56,8 +56,8 @@ class EvalSettings(Resources, Reading, Monitoring):
     pred_format: str | None = choice("the format of the predictions alone", FORMATS, None)
     list_cells: str | None = choice(
         "whether a cell such as ['a', 'b'] is a list or a text; set is a list of labels that "
-        "ranks nothing (default: ask)",
-        ("list", "set", "text"),
+        "ranks nothing, and samples a list of a question's samples (default: ask)",
+        ("list", "set", "samples", "text"),
         None,
     )
     total_rows: str | None = choice(
@@ -101,8 +101,15 @@ class EvalSettings(Resources, Reading, Monitoring):
         """Whether --fold none is given. Each kind declares its own --fold."""
         return getattr(self, "fold", None) == "none"
 
+    @property
+    def long_table_flag(self) -> str | None:
+        """The flag under which a table has several rows for an id, if one is given."""
+        return "--system-column" if self.system_column else None
+
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
+        if self.list_cells == "samples" and not self.has_samples:
+            yield f"{spell('list_cells')} samples is for labels and scores; choose list or text"
         if self.slices and not (self.by or self.show or self.cluster):
             yield (
                 f"{spell('slices')} needs {spell('by')}, the column to slice by, such as status, "
@@ -124,6 +131,34 @@ class EvalSettings(Resources, Reading, Monitoring):
     def recorded(self) -> dict[str, Any]:
         columns = self.pred_column or (None,)
         return super().recorded() | {"pred_column": columns if columns[1:] else columns[0]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSettings(EvalSettings):
+    has_samples = True
+
+    sample_column: str | None = column_option(
+        "the column that tells a question's samples apart, where each has a row"
+    )
+    pass_at: tuple[int, ...] | None = option(
+        "also report the chance that this many of a question's samples hold a right one",
+        values.comma_list(values.whole_number(1, 10**6)),
+        None,
+        metavar="K,...",
+    )
+
+    @property
+    def long_table_flag(self) -> str | None:
+        return super().long_table_flag or ("--sample-column" if self.sample_column else None)
+
+    def flags_for_one_sample(self) -> list[str]:
+        """The given flags that have no meaning where a question has several samples."""
+        return []
+
+    def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
+        yield from super().conflicts(spell)
+        if self.sample_column and self.pair_by_row:
+            yield f"{spell('sample_column')} and {spell('pair_by_row')} exclude each other"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ def one_spelling_each(
 
     Two such forms in the gold may be two classes, so they are refused unless `merge_gold`.
     """
-    if not merge_gold and _case_is_spelling(gold, others):
+    if not merge_gold and case_is_spelling(gold, others):
         return {}
     in_gold = twins(gold)
     if in_gold and not merge_gold:
@@ -34,7 +34,7 @@ def one_spelling_each(
     return respellings([*gold, *others], {*gold} - respellings(gold).keys())
 
 
-def _case_is_spelling(gold: Collection[str], others: Collection[str]) -> bool:
+def case_is_spelling(gold: Collection[str], others: Collection[str]) -> bool:
     """Whether the labels are codes in which a capital is another letter.
 
     Supertags such as A_nx0Vnx1 and Buckwalter's Arabic are so, and both sides then keep the case.

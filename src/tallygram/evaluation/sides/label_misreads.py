@@ -7,6 +7,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.metrics.classes import natural_order
+from tallygram.evaluation.metrics.samples import SAMPLES
 from tallygram.evaluation.metrics.spelling import plain_spelling
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.evaluation.sides.answers import NO_ANSWER, Extractor
@@ -34,7 +35,8 @@ def _settings(pairs: Pairs) -> LabelSettings:
 
 
 def _lists_written_as_text(pairs: Pairs) -> None:
-    if pairs.settings.list_cells:
+    # In mathematics, [0, 1] is an interval.
+    if pairs.settings.list_cells or _settings(pairs).extract == "math":
         return
     for read in [pairs.gold] if _settings(pairs).extract else pairs.sides:
         labels = pl.Series(sorted(read.label_counts), dtype=pl.String)
@@ -65,18 +67,19 @@ def _sets_written_as_text(pairs: Pairs) -> None:
 def _ranked_guesses(pairs: Pairs) -> None:
     """Refuse several predicted labels in every row, where every gold row has one."""
     settings = _settings(pairs)
-    listed = pairs.system.rows.schema["pred"] == pl.List
+    listed = pairs.system.rows.schema["pred"] == pl.List and SAMPLES not in pairs.system.columns
     if not listed or settings.top_k or settings.list_cells == "set":
         return
     sizes = {size for values in pairs.system.values() for size in values.list.len().drop_nulls()}
     gold_has_sets = any(
         values.dtype == pl.List and (values.list.len() != 1).any() for values in pairs.gold.values()
     )
-    if len(sizes) == 1 and min(sizes) > 1 and not gold_has_sets:
+    if min(sizes, default=0) > 1 and not gold_has_sets:
         raise InputError(
-            f"each gold row has one label and {pairs.system.side.shown} has {min(sizes)}, so "
+            f"each gold row has one label and {pairs.system.side.shown} has {min(sizes)} or more, so "
             f"accuracy is 0; pass --top-k {min(sizes)} if they are ranked guesses, --prob-column "
-            "if they are probabilities, or --list-cells set if they are sets"
+            "if they are probabilities, --list-cells samples if they are a question's samples, or "
+            "--list-cells set if they are sets"
         )
 
 
@@ -117,16 +120,46 @@ def _other_names_for_the_classes(pairs: Pairs) -> None:
     if settings.labels or settings.keeps_spellings_apart:
         return
     gold, pred = pairs.gold.label_counts, pairs.system.label_counts
-    if pred.keys() == {NO_ANSWER}:
+    if settings.extract:
+        _refuse_unreachable_gold(pairs, settings.extract)
         return
     if not settings.gold_extract:
         _refuse_near_spellings_in_gold(gold, pairs.gold.side.shown)
     _refuse_near_spellings(gold, pred, pairs.system.side.shown)
-    if settings.extract and not settings.gold_extract and not gold.keys() & pred.keys():
-        _refuse_gold_in_full(pairs, settings.extract)
-    # Extracted answers are free, so wrong ones are seldom among the gold ones.
-    if not settings.extract or are_numbers(gold) != are_numbers(pred):
+    refuse_other_names(pairs, gold, pred, "labels")
+
+
+def _refuse_unreachable_gold(pairs: Pairs, pattern: str) -> None:
+    """Refuse gold values that are not written as the extracted answers are.
+
+    Answers are free, so a wrong one may be like no gold value, or like another question's.
+    """
+    gold = pairs.gold.label_counts
+    pred = {answer: n for answer, n in pairs.system.label_counts.items() if answer != NO_ANSWER}
+    if not pred or pattern == "math":
+        return
+    if pattern != "number":
+        _refuse_near_misses(pairs)
+    if gold.keys() & pred.keys():
+        return
+    if not _settings(pairs).gold_extract:
+        _refuse_gold_in_full(pairs, pattern)
+    has_digits = [any(re.search(r"\d", label) for label in side) for side in (gold, pred)]
+    lacks_letters = pattern == "choice" and all(len(label) > 1 for label in gold)
+    if has_digits[0] != has_digits[1] or lacks_letters:
         refuse_other_names(pairs, gold, pred, "labels")
+
+
+def _refuse_near_misses(pairs: Pairs) -> None:
+    """Refuse an answer that is its own question's gold but for a separator, a stop or the like."""
+    for rows in pairs.frames():
+        for side in ("gold", "pred"):
+            if rows[side].dtype == pl.List:
+                rows = rows.explode(side, empty_as_null=True)
+        distinct = rows.select("gold", "pred").drop_nulls().unique(maintain_order=True)
+        for gold, answer in distinct.rows():
+            if answer != gold and plain_spelling(answer) == plain_spelling(gold):
+                _refuse_near_spellings([gold], [answer], pairs.system.side.shown)
 
 
 def _refuse_gold_in_full(pairs: Pairs, pattern: str) -> None:

@@ -19,6 +19,7 @@ from tallygram.evaluation.sides.probability_column import (
     probability_column,
 )
 from tallygram.evaluation.sides.reader import SideReader, class_names
+from tallygram.evaluation.sides.samples import holds_single_values, lists_samples
 from tallygram.evaluation.sides.settle_labels import settle_labels
 from tallygram.evaluation.sides.side import ReadSide, Side
 from tallygram.inputs import names
@@ -58,7 +59,10 @@ class LabelReader(SideReader[LabelSettings]):
 
     def settle_values(self, sides: Sequence[Side]) -> None:
         self._names, settings = class_names(self.settings, self.scratch), self.settings
-        self._settle_indicators([side for side in sides if not self._is_ranked(side)])
+        unsampled = [side for side in sides if not lists_samples(settings, sides[0], side)]
+        self._settle_indicators([side for side in unsampled if not self._is_ranked(side)])
+        has_reading = settings.top_k or settings.list_cells == "set" or settings.label_separator
+        self._lists_may_be_samples = not has_reading and holds_single_values(sides[0])
         if self._names:
             listed = [self._names[number] for number in self._named_numbers()]
             save_parquet(pl.DataFrame({"label": listed}), self.scratch / CLASS_ORDER)
@@ -83,6 +87,8 @@ class LabelReader(SideReader[LabelSettings]):
             matrix, blank = found.read(table, batch, classes, self._names)
             return pl.Series(classes).gather(matrix.argmax(axis=1)).set(blank, None)
         values = super().values(side, table, batch)
+        if side.role == "pred" and values.dtype == pl.List and self._lists_may_be_samples:
+            _refuse_samples_as_sets(side, table, batch["line"], values)
         if self.settings.label_separator and values.dtype == pl.String:
             values = values.str.split(self.settings.label_separator)
             values = values.list.eval(pl.element().str.strip_chars())
@@ -229,6 +235,19 @@ class LabelReader(SideReader[LabelSettings]):
         places = list(declared if len(declared) == found[0] else map(str, range(found[0])))
         for side, width in zip(sides, widths, strict=True):
             side.indicators = places if width else None
+
+
+def _refuse_samples_as_sets(side: Side, table: Table, lines: pl.Series, lists: pl.Series) -> None:
+    """Refuse a list that repeats a label, as samples do. In an indicator row, only 0 may recur."""
+    counted = pl.element().is_in(_ON) if side.indicators else pl.element().is_not_null()
+    labels = lists.list.eval(pl.element().filter(counted))
+    repeating = lines.filter(labels.list.n_unique() < labels.list.len())
+    if len(repeating):
+        raise table.fault(
+            repeating[0],
+            "the gold has one label, and the predicted list repeats a value; pass --list-cells "
+            "samples if such lists are a question's samples, or --list-cells set if they are sets",
+        )
 
 
 def _refuse_misplaced_classes(read: ReadSide, classes: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.evaluation.sides.side import SYSTEM, ReadSide
+from tallygram.runs.cells import SHOWN
 from tallygram.store.row_files import RowFiles
 
 MOST_SYSTEMS = 500
@@ -29,9 +30,11 @@ def split_by_system(read: ReadSide, folder: Path, prefix: str) -> list[ReadSide]
     return [replace(read, side=sides[name], rows=RowFiles.joined(parts[name])) for name in parts]
 
 
-def once_for_each_id(read: ReadSide, folder: Path) -> ReadSide:
-    """Keep one gold row for each id, where a long table repeats it for every system."""
+def once_for_each_id(read: ReadSide, folder: Path, has_samples: bool) -> ReadSide:
+    """Keep one gold row for each id, where a table repeats it for every system or sample."""
     columns = [column for column in read.columns if column not in ("id", "line")]
+    if has_samples:  # what is only shown may be a sample's own
+        columns = [column for column in columns if not column.startswith(SHOWN)]
     ids = pl.struct(a=pl.col("id").hash(1), b=pl.col("id").hash(2))
     hashes = pl.concat(
         frame.select(ids.alias("id"), *(pl.col(column).hash() for column in columns))
@@ -44,7 +47,8 @@ def once_for_each_id(read: ReadSide, folder: Path) -> ReadSide:
             raise read.side.table.fault(
                 line,
                 f"{read.side.extras.get(column, read.side.value)!r} differs from an earlier row of "
-                f"id {id!r}, but must be the same for every system; check --id, and this column",
+                f"id {id!r}, but must be the same for every {'sample' if has_samples else 'system'}"
+                "; check --id, and this column",
             )
     first = hashes["id"].is_first_distinct()
 

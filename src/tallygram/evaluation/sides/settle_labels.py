@@ -10,7 +10,11 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.evaluation.metrics.tags import IGNORED
 from tallygram.evaluation.settings.labels import LabelSettings
-from tallygram.evaluation.sides.class_spellings import one_spelling_each, respelled
+from tallygram.evaluation.sides.class_spellings import (
+    case_is_spelling,
+    one_spelling_each,
+    respelled,
+)
 from tallygram.evaluation.sides.side import ReadSide
 from tallygram.text.markup import without_model_marks
 from tallygram.text.spellings import spelling_key
@@ -27,9 +31,10 @@ def settle_labels(
         sides = [_with_fasttext_labels(read, settings, scratch) for read in sides]
     sides = _without_ignored(sides, settings, scratch)
     if settings.fold != "none":
-        _refuse_spreadsheet_errors(sides)
+        _refuse_spreadsheet_errors(sides[:1] if settings.extract else sides)
         sides = respelled(sides, _undecorated(sides), scratch, are_sets=not settings.top_k)
-    if settings.fold in ("none", "spelling"):
+    # In an expression, x and X are two variables.
+    if settings.fold in ("none", "spelling") or settings.extract == "math":
         return settings, sides
 
     gold = sides[0].label_counts
@@ -39,7 +44,9 @@ def settle_labels(
     # Classes that are declared in both forms are two.
     if len({*map(spelling_key, settings.labels or ())}) < len({*(settings.labels or ())}):
         return settings, sides
-    changes = one_spelling_each(gold, [*predicted, *named], sides[0].side.shown)
+    # Two questions' answers may be spelled in two ways, which raises no doubt about classes.
+    merge_gold = bool(settings.extract) and not case_is_spelling(gold, predicted)
+    changes = one_spelling_each(gold, [*predicted, *named], sides[0].side.shown, merge_gold)
     renamed = {spelling_key(old): new for old, new in settings.map_label}
     for label in predicted - gold.keys():
         new = renamed.get(spelling_key(label))

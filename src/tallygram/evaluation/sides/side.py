@@ -18,6 +18,8 @@ from tallygram.store.row_files import RowFiles
 
 # Among a side's extras: the column that names the system of each row of a long table.
 SYSTEM = "system_of_row"
+# The column that tells a question's samples apart, until they are gathered into one row.
+SAMPLE = "sample_of_row"
 
 
 def flattened(values: pl.Series) -> pl.Series:
