@@ -126,7 +126,8 @@ def test_a_stored_run_of_one_sample_compares_with_one_of_several(cli):
         assert found["difference"].item() == pytest.approx(expected)
     board = cli("leaderboard", "r").out
     assert "many" in board and "one" in board
-    assert "62" in cli("sql", "r", "select count(correct) from all_examples").out
+    [(mean,)] = cli.sql("r", "select avg(correct) from examples where system = 'many'")
+    assert mean == pytest.approx(many["accuracy"])
 
 
 @pytest.mark.parametrize("policy, expected", [("wrong", 1 / 4), ("drop", 1)])
@@ -141,6 +142,15 @@ def test_missing_samples_and_questions(cli, policy, expected):
         with pytest.raises(tallygram.InputError, match="a sample of id '1' is missing"):
             evaluate(pass_at=[1], **side)
         assert evaluate(pass_at=[1], missing=policy, **side)["pass_at_1"] == expected
+
+
+def test_equal_expressions_vote_together():
+    pytest.importorskip("math_verify")
+    said = [r"\boxed{0.5}", r"\boxed{\frac{2}{4}}", r"\boxed{3}", "No idea."]
+    report = tallygram.evaluate_labels(
+        gold=[{"gold": r"\frac{1}{2}", "pred": said}], extract="math"
+    )
+    assert (report["accuracy"], report["majority_accuracy"]) == (0.5, 1)
 
 
 def test_doubtful_samples_stop(cli):

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
+from tallygram.evaluation.extraction.math_answers import with_equal_answers_alike
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.metrics.samples import ANSWERS, SAMPLES
 from tallygram.evaluation.metrics.scores import SCORE, mean_measure, score_metrics
@@ -66,7 +67,10 @@ class WithAdditions(Evaluator):
         else:
             lost = pl.col(NO_MATCH).fill_null(False)
             examples = examples.with_columns(lost, pl.when(~lost).then("pred"))
-        return examples
+        if self.settings.extract != "math":
+            return examples
+        alike = with_equal_answers_alike(examples.cast({pl.Categorical: pl.String}))
+        return examples.with_columns(alike["pred"].cast(examples["pred"].dtype))
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         scored = self.plain.score(examples)

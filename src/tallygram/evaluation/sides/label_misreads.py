@@ -76,10 +76,10 @@ def _ranked_guesses(pairs: Pairs) -> None:
     )
     if min(sizes, default=0) > 1 and not gold_has_sets:
         raise InputError(
-            f"each gold row has one label and {pairs.system.side.shown} has {min(sizes)} or more, so "
-            f"accuracy is 0; pass --top-k {min(sizes)} if they are ranked guesses, --prob-column "
-            "if they are probabilities, --list-cells samples if they are a question's samples, or "
-            "--list-cells set if they are sets"
+            f"each gold row has one label and {pairs.system.side.shown} has {min(sizes)} or more, "
+            f"so accuracy is 0; pass --top-k {min(sizes)} if they are ranked guesses, "
+            "--prob-column if they are probabilities, --list-cells samples if they are a "
+            "question's samples, or --list-cells set if they are sets"
         )
 
 
