@@ -146,7 +146,7 @@ def are_numbers(labels: Iterable[str]) -> bool:
 def _only_value(read: ReadSide) -> str | None:
     found: set[str] = set()
     for flat in map(flattened, read.values()):
-        if not (flat == flat.first()).all():
+        if len(flat) and not (flat == flat.first()).all():
             return None
         found.update(flat[:1])
     return found.pop() if len(found) == 1 else None
