@@ -20,6 +20,8 @@ from tallygram.runs.statistics.metric import Metric
 # The examples' column that says whether --extract found no answer, or in what share of samples.
 NO_MATCH = "no_match"
 _NO_MATCH_RATE = Metric("no_match_rate", "lower", "fraction", headline=True)
+# These take the answer that a response states. Stored runs may have taken its last mention.
+_READY_MADE = {"choice", "number", "math"}
 
 
 @dataclass
@@ -35,9 +37,11 @@ class WithAdditions(Evaluator):
             raise InputError(f"{some_of(sorted(taken))} is a built-in metric; rename the function")
 
     def signature(self) -> dict[str, str]:
+        is_ready_made = {self.settings.extract, self.settings.gold_extract} & _READY_MADE
         added = {
             "extract": self.settings.extract,
             "gold_extract": self.settings.gold_extract,
+            "answers": "stated" if is_ready_made else None,
             "functions": ",".join(sorted(self.settings.functions)),
             "lower": ",".join(sorted(self.settings.lower_is_better)),
         }

@@ -29,7 +29,8 @@ def shows_classes(run: Run, scan: Scan) -> bool:
         return True
     if run.settings.get("extract") in ("number", "math"):
         return False
-    return 0 < scan("classes").select(pl.n_unique("label")).collect().item() <= _MOST_CLASSES
+    classes: int = scan("classes").select(pl.n_unique("label")).collect().item()
+    return 0 < classes <= _MOST_CLASSES
 
 
 def shown_metrics(run: Run, scan: Scan, present: Iterable[str]) -> list[str]:

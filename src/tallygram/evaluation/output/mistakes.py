@@ -79,8 +79,9 @@ def _words(row: dict[str, Any]) -> list[str] | None:
 
 
 def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes:
-    rows = [r | {"marked": marked_texts(r["gold"], r["pred"] or "")} for r in _worst(run, examples)]
+    rows = _worst(run, examples)
     for row in rows:
+        row["marked"] = marked_texts(row["gold"], row["pred"] or "")
         if RESPONSE in row:
             row["response"] = marked_response(run, row[RESPONSE] or "")
     return Mistakes(rows, run.example_score, "Words that both sides have are marked.")

@@ -164,8 +164,8 @@ class SampleSettings(EvalSettings):
 @dataclass(frozen=True, kw_only=True)
 class AnswerSettings(EvalSettings):
     extract: str | None = option(
-        "take each prediction's last match of this regular expression (its first group, if it "
-        "has one); `choice` and `number` are ready-made",
+        "take the answer that each prediction states: a `choice`, a `number` or `math`; or the "
+        "last match of a regular expression (its first group, if it has one)",
         values.text,
         None,
         metavar="REGEX",
