@@ -34,6 +34,7 @@ RACES = {
     "slices": evaluation.slices,
     "bleu-chrf": evaluation.bleu_chrf,
     "ter": evaluation.ter,
+    "extraction": evaluation.extraction,
     "lookups": queries.lookups,
     "count": queries.counting,
     "find": queries.finding,

@@ -111,6 +111,35 @@ def scores(work: Path) -> Race:
     return Race("5M scores, whole processes", contenders)
 
 
+def extraction(work: Path) -> Race:
+    path = work / "responses.parquet"
+    solutions = pl.read_ndjson(data_folder() / "gsm8k/solutions.jsonl")["ground_truth"]
+    workings = [solution.rpartition("\nA:")[0] for solution in solutions]
+    chance = random.Random(0)
+    bodies = ["\n".join(chance.choices(workings, k=20))[:1960] for _ in range(100_000)]
+    endings = {
+        "number": ["The answer is {n}.", r"So $\boxed{{{n}}}$ in 3 days.", "She keeps {n}."],
+        "choice": ["So the answer is ({c}).", "Answer: **{c}**", "That leaves ({c})."],
+    }
+    columns = {
+        kind: [
+            f"{body}.\n" + chance.choice(forms).format(n=row, c="ABCD"[row % 4])
+            for row, body in enumerate(bodies)
+        ]
+        for kind, forms in endings.items()
+    }
+    pl.DataFrame(columns).write_parquet(path)
+    contenders = [calling(kind, _extract, path, kind) for kind in endings]
+    return Race("Answers of 100,000 responses of 2 kB (the limit is 10 s)", contenders)
+
+
+def _extract(path: str, kind: str) -> None:
+    from tallygram.evaluation.extraction.extractor import Extractor
+
+    responses = pl.read_parquet(path, columns=[kind]).to_series()
+    print_seconds(lambda: Extractor(kind, "--extract").answers(responses))
+
+
 def _ours(function, *arguments) -> list[Contender]:
     *paths, settings = arguments
     return [

@@ -44,9 +44,13 @@ def plain_number(text: str) -> str:
     if not (is_plain and len(bare) < 500 and re.fullmatch(_NUMBER, bare)):
         return text
     try:
-        value = Fraction(bare)
+        return shortest(Fraction(bare))
     except ZeroDivisionError:
         return text
+
+
+def shortest(value: Fraction) -> str:
+    """Write a value in decimals if they end, and otherwise as a fraction."""
     if pow(10, 2000, value.denominator):  # its decimals never end
         return str(value)
     exact = Context(prec=4000)

@@ -1,0 +1,65 @@
+"""The words and signs with which a response marks its answer, or goes on to another question."""
+
+import re
+
+import polars as pl
+
+# Each language's word for "answer", and the words that link it to the answer.
+_ANSWER_IS = {
+    "answer|option|choice": r"is|was|are|(?:would|should|must|will|seems to|appears to) be",
+    "antwort|antwoord": "ist|lautet|is",
+    "respuesta|resposta|risposta": "es|sería|é|è",
+    "réponse": "est",
+    "ответ|відповідь": "это|равен|будет",
+    "odpowiedź": "to|brzmi",
+    "cevap|jawaban|jawabannya": "adalah",
+    "jibu": "ni",
+    "đáp án": "là",
+    "答案|答え|正解|回答|答": "(?:应该|應該|应|就)?[是为為]|选|は",
+    "정답|답": "은",
+    "คำตอบ": "คือ",
+    "উত্তর": "(?:টি )?(?:হলো|হল|হচ্ছে|হবে)",
+    "उत्तर": "है",
+    "సమాధానం|జవాబు": "(?= ?\\d)",
+    "الإجابة|الجواب": "هي|هو",
+}
+_WORDS = "|".join(_ANSWER_IS)
+_LINKS = "|".join(_ANSWER_IS.values())
+_QUALIFIER = (
+    r"(?: (?:to|for|among|from|of|auf|a la|à la|на) [^.:\n]{1,60}?"
+    r"| (?:choice|option|letter|here|then|final|finale|correcta|correta|corretta|correcte|sahihi"
+    r"|la mwisho|đúng)|选项|ที่ถูกต้อง|สุดท้าย| الصحيحة)?"
+)
+_ADVERBS = r"(?:,? (?:therefore|thus|then|also|donc|most likely|likely|clearly|indeed)\b,?)?"
+# What follows the word for "answer", if it is a cue.
+LINK = re.compile(
+    rf"{_QUALIFIER}[*_\"']{{0,3}}(?: ?(?:{_LINKS})(?!(?<=[a-z])[a-z])"
+    rf"{_ADVERBS}[*_]{{0,3}}(?: ?[:：])?"
+    r"| ?(?P<label>[:：=>])| [-–—](?= )|(?<=\*\*)(?=\n))",
+    re.IGNORECASE,
+)
+# "Option" and "choice" are cues only after these, as is "answer" after the answer itself.
+CORRECT = re.compile(r"\b(?:correct|right|best|final|likely|appropriate) \Z", re.IGNORECASE)
+INCORRECT = re.compile(r"\b(?:incorrect|wrong|if the|whether the) \Z", re.IGNORECASE)
+IS_THE_ANSWER = re.compile(
+    r"(?P<answer>\(?\b[A-Z]\)?|(?<!\S)[-$]*\d[\d,./]*)\** is (?:the|our|my) "
+    r"(?:(?:correct|right|best|final) )?\Z"
+)
+# "The answer is none of them" takes back an earlier answer, as "the answer is clear" does not.
+DENIAL = re.compile(
+    r"[\s*]*(?:none|neither|unknown|undefined|impossible|no solution|cannot)\b", re.I
+)
+NEXT_QUESTION = re.compile(
+    r"\n[ \t]*(?:(?P<certain>Q|Human|User)|Question|Problem|Frage|Pregunta|Задача|Вопрос|Swali"
+    r"|问题|問題|โจทย์|คำถาม|প্রশ্ন|ప్రశ్న)(?: \d+)? ?[:：]"
+    r"|\n\[Question\]|\nThe following are multiple choice"
+)
+END_OF_TURN = re.compile(r"<(?:\|(?:endoftext|im_end|eot_id)\||/s)>")
+
+_UP_TO_A_CUE = rf"(?s).*?(?:(?i:{_WORDS})|\\boxed|\\fbox|####|\nA:)"
+
+
+def cue_ends(texts: pl.Series) -> list[list[int] | None]:
+    """Find where each possible cue ends, so that Python need read only what is near one."""
+    pieces = texts.str.extract_all(_UP_TO_A_CUE)
+    return pieces.list.eval(pl.element().str.len_chars().cum_sum()).to_list()

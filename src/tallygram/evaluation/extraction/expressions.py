@@ -1,0 +1,66 @@
+"""Finding where a mathematical answer stands. Math-Verify parses it later."""
+
+import re
+
+from tallygram.evaluation.extraction.numbers import NUMBERS
+from tallygram.evaluation.extraction.reading import AnswerKind, Reading
+
+_FORMULA = re.compile(
+    r"\$\$([^$]{1,2000})\$\$|(?<!\\)\$(?! ?\d[\d,.]* [a-z]{2})((?:\\.|[^$\n\\]){1,2000})\$(?!\d)"
+    r"|\\\((.{1,2000}?)\\\)|\\\[([\s\S]{1,2000}?)\\\]"
+)
+_OPENING = re.compile(r"[\s*:]*")
+_CLAUSE = re.compile(r".*?(?=\.\s|\.?\**\s*\Z|\*\*[\s.]|\n|</|,? (?:because|since|which|so)\b)")
+_COMMAND = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end|operatorname) ?\{[^{}]*\}|\\[A-Za-z]+")
+_WORD = re.compile(
+    r"\b(?!sqrt|sin|cos|tan|log|exp|and\b)[A-Za-z]{3,}|\b(?:is|or|[Ss]o)\b|[Ѐ-ῼぁ-힣]"
+)
+_OR = re.compile(r",? or (?:maybe |perhaps )?(?=[$\\\d-])")
+_OR_BEFORE = re.compile(r"[$)\d],? or (?:maybe |perhaps )?\Z")
+_DIGIT = re.compile(r"\d")
+_ENDING = 4000
+
+
+def _all(text: str, start: int, end: int) -> Reading | None:
+    answer = text[start:end].strip()
+    return Reading(answer, start, end) if answer else None
+
+
+def _formula(found: re.Match[str]) -> Reading | None:
+    text, (start, end) = found.string, found.span(found.lastindex or 0)
+    before = max(found.start() - 20, 0)
+    if _OR.match(text, found.end()) or _OR_BEFORE.search(text, before, found.start()):
+        return Reading(None, start, end)
+    return _all(text, start, end)
+
+
+def _bare(text: str, start: int, end: int) -> Reading | None:
+    """Read a stretch that has no prose, such as `x^2 + 1`."""
+    stretch = text[start:end].strip().removesuffix(".")
+    if "$" in stretch.replace("\\$", "") or _WORD.search(_COMMAND.sub("", stretch)):
+        return None
+    return Reading(stretch, start, end) if stretch else None
+
+
+def _leading(text: str, start: int, end: int) -> Reading | None:
+    opening = _OPENING.match(text, start, end)
+    start = opening.end() if opening else start
+    if formula := _FORMULA.match(text, start, end):
+        return _formula(formula)
+    clause = _CLAUSE.match(text, start, end)
+    return (_bare(text, *clause.span()) if clause else None) or NUMBERS.leading(text, start, end)
+
+
+def _last(text: str, start: int, end: int) -> Reading | None:
+    """Read the last formula, or a number that follows it."""
+    formulas = list(_FORMULA.finditer(text, max(start, end - _ENDING), end))
+    if not formulas:
+        return _bare(text, start, end) or NUMBERS.unmarked(text, start, end)
+    return NUMBERS.unmarked(text, formulas[-1].end(), end) or _formula(formulas[-1])
+
+
+def _bold(text: str, start: int, end: int) -> Reading | None:
+    return _last(text, start, end) if _DIGIT.search(text, start, end) else None
+
+
+EXPRESSIONS = AnswerKind(_all, _leading, _last, _bold, _last, NUMBERS.opens_working)

@@ -1,0 +1,159 @@
+"""The one rule: a response's answer is what it last states as its answer, read whole."""
+
+import re
+from itertools import islice
+
+from tallygram.evaluation.extraction import cues
+from tallygram.evaluation.extraction.reading import AnswerKind, Reading
+
+# These keep the time linear for a response that repeats itself until it is cut off.
+_MOST_CUES, _MOST_HEADINGS, _LONGEST_STATEMENT = 100, 5, 2000
+
+_BRACE = re.compile(r"\\.|[{}]")
+_BOX_OPENING = re.compile(r" ?\{| (?P<bare>[^\s$]+)")
+_BOX_HEDGE = re.compile(r"\}[\s$\\)]*(?:\\text\{)? ?or[\s$\\(}]*boxed")
+_SENTENCE = re.compile(r"\s*.*?(?:[.!?](?=\s)|[。\n<]|\Z)")
+_HEADING = re.compile(r"#| ?\**(?:\d+[.):]\** +\w|[^\W\d]{3})")
+_BOLD = re.compile(r"\*\*(?<![\w)]\*\*)([^\s*][^*\n]{0,200})\*\*(?!:)")
+_NUMBERED_HEADING = re.compile(r"\d+[.)] |(?:Step|Case|Part|Schritt|Paso|Étape|Шаг) \d|.*[:：] ?\Z")
+_LETTER_BEFORE_OPTIONS = re.compile(r"\s*(\(?[A-Z]\)?\.?) *\n(?=[\s\S]*?\?\s*\n\(?A[.)] )")
+
+
+def stated_answer(kind: AnswerKind, text: str, cue_ends: list[int]) -> Reading | None:
+    """Read a response's answer, leaving out its reasoning and any question that it runs on into."""
+    start, end = _without_reasoning(text)
+    if letter := _LETTER_BEFORE_OPTIONS.match(text, start, end):
+        end = letter.end(1)
+    for heading in islice(cues.NEXT_QUESTION.finditer(text, start, end), _MOST_HEADINGS):
+        reading = _answer(kind, text, start, heading.start(), cue_ends)
+        # Before any answer, "Question:" may only repeat the question that was asked.
+        if reading or (heading["certain"] and text[start : heading.start()].strip()):
+            return reading
+    return _answer(kind, text, start, end, cue_ends)
+
+
+def _without_reasoning(text: str) -> tuple[int, int]:
+    start, end = 0, len(text)
+    if "<" not in text:
+        return start, end
+    for tag in ("think", "thinking"):
+        closing = text.rfind(f"</{tag}>")
+        if closing >= 0:
+            start = max(start, closing + len(f"</{tag}>"))
+        unclosed = text.find(f"<{tag}>", start)
+        if unclosed >= 0:
+            end = unclosed
+    turn = cues.END_OF_TURN.search(text, start, end)
+    return start, turn.start() if turn else max(start, end)
+
+
+def _answer(
+    kind: AnswerKind, text: str, start: int, end: int, cue_ends: list[int]
+) -> Reading | None:
+    """Read the last marked answer, or else the last bold one, or else an unmarked one."""
+    doubtful = None
+    for cue_end in [each for each in cue_ends if start < each <= end][: -_MOST_CUES - 1 : -1]:
+        reading, is_sure = _marked(kind, text, start, end, cue_end)
+        if reading and is_sure:
+            return reading
+        if reading and (not doubtful or (reading.answer and not doubtful.answer)):
+            doubtful = reading
+    return doubtful or _bold(kind, text, start, end) or kind.unmarked(text, start, end)
+
+
+def _marked(
+    kind: AnswerKind, text: str, start: int, end: int, cue_end: int
+) -> tuple[Reading | None, bool]:
+    """Read what a cue marks, and say whether that surely replaces an earlier answer."""
+    near = min(end, cue_end + _LONGEST_STATEMENT)
+    if text.endswith(("\\boxed", "\\fbox"), 0, cue_end):
+        return _boxed(kind, text, cue_end, near)
+    if text.endswith("####", 0, cue_end):
+        if _HEADING.match(text, cue_end, near):
+            return None, False
+        return kind.leading(text, cue_end, near), True
+    if text.endswith("\nA:", 0, cue_end):
+        # With lines after it, this may be the first of a list, or the start of the working.
+        is_last = "\n" not in text[cue_end:near].strip() and near - cue_end < 40
+        return (kind.leading(text, cue_end, near) if is_last else None), True
+    return _after_word(kind, text, start, end, cue_end)
+
+
+def _boxed(kind: AnswerKind, text: str, start: int, end: int) -> tuple[Reading | None, bool]:
+    opening = _BOX_OPENING.match(text, start, end)
+    if not opening:
+        return None, False
+    inside = opening.span("bare") if opening["bare"] else _braced(text, opening.end(), end)
+    if not inside:
+        return Reading(None, start, end), False
+    if not text[slice(*inside)].strip():  # the prompt's "put your answer in \boxed{}"
+        return None, False
+    if any(hedge.end() == start for hedge in _BOX_HEDGE.finditer(text, max(start - 40, 0), start)):
+        return Reading(None, *inside), True
+    reading = kind.boxed(text, *inside)
+    return (reading, True) if reading else (Reading(None, *inside), False)
+
+
+def _braced(text: str, start: int, end: int) -> tuple[int, int] | None:
+    depth = 1
+    for brace in _BRACE.finditer(text, start, end):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return start, brace.start()
+    return None
+
+
+def _after_word(
+    kind: AnswerKind, text: str, start: int, end: int, cue_end: int
+) -> tuple[Reading | None, bool]:
+    # The English cue words all have six letters.
+    word_start = max(cue_end - 6, start)
+    before = max(word_start - 50, start)
+    if text.find(" is ", before, word_start) >= 0:
+        ahead = cues.IS_THE_ANSWER.search(text, before, word_start)
+        if ahead and not text.startswith((" to ", " for "), cue_end):
+            return kind.in_sentence(text, before, ahead.end("answer")), True
+    near = min(end, cue_end + _LONGEST_STATEMENT)
+    link = cues.LINK.match(text, cue_end, near)
+    if not link or cues.INCORRECT.search(text, before, word_start):
+        return None, False
+    is_correct = bool(cues.CORRECT.search(text, before, word_start))
+    if text[word_start:cue_end].lower() in ("option", "choice") and not is_correct:
+        return None, False
+    after = link.end()
+    if text.endswith("</answer", 0, cue_end):
+        return None, False
+    if link["label"] and not is_correct and kind.opens_working(text, after, near):
+        return _working(kind, text, after, end)
+    if reading := kind.leading(text, after, near):
+        return reading, True
+    sentence = _SENTENCE.match(text, after, near)
+    sentence_end = sentence.end() if sentence else near
+    if cues.DENIAL.match(text, after, near):
+        return Reading(None, after, sentence_end), True
+    if link["label"] and not is_correct and text[sentence_end:near].strip():
+        return _working(kind, text, after, end)
+    if reading := _bold(kind, text, after, sentence_end) or kind.in_sentence(
+        text, after, sentence_end
+    ):
+        is_label = bool(link["label"]) or link[0].endswith(":")
+        return reading, is_correct or (is_label and "\n" in text[before:cue_end][-12:])
+    if link["label"] or link[0].endswith(":"):
+        return _working(kind, text, after, end)
+    return Reading(None, after, sentence_end), False
+
+
+def _working(kind: AnswerKind, text: str, start: int, end: int) -> tuple[Reading, bool]:
+    """Read what follows a label such as "Answer:" that opens a whole solution."""
+    reading = _bold(kind, text, start, end) or kind.unmarked(text, start, end)
+    return reading or Reading(None, start, end), False
+
+
+def _bold(kind: AnswerKind, text: str, start: int, end: int) -> Reading | None:
+    """Read the last bold answer that is no heading, and that no more working follows."""
+    for bold in reversed(list(_BOLD.finditer(text, start, end))):
+        if text.find("=", bold.end(), end) >= 0:
+            return None
+        if not _NUMBERED_HEADING.match(bold[1]) and (reading := kind.bold(text, *bold.span(1))):
+            return reading
+    return None
