@@ -115,6 +115,8 @@ NUMBERS = {
     "3 + 4 = <<3+4=7>>7\n#### 7\nThat took 2 steps.": "7",
     "#### 1. Add\n3 + 4 = 7": "7",
     "3 + 4 = 7\nA: 7": "7",
+    "The answer from the last step is 3. Adding 4 gives 7.": "7",
+    "The answer is their sum.\n3 + 4 = 7": "7",
     "Answer: 16 - 3 = 13 eggs are left. She earns 13 * 2 = 26.": "26",
     "Answer: She has 3 bags. So she has 9 pears.": "9",
     "So she has 9.\n\nQuestion: And 2 more?\nAnswer: 11": "9",

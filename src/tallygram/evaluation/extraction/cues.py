@@ -26,7 +26,9 @@ _ANSWER_IS = {
 _WORDS = "|".join(_ANSWER_IS)
 _LINKS = "|".join(_ANSWER_IS.values())
 _QUALIFIER = (
-    r"(?: (?:to|for|among|from|of|auf|a la|à la|на) [^.:\n]{1,60}?"
+    # Not "the answer from the previous step", which is part of the working.
+    r"(?: (?:to|for|among|from|of|auf|a la|à la|на) (?![^.:\n]{0,20}\b(?:step|part)\b)"
+    r"[^.:\n]{1,60}?(?= (?:is|would|ist|lautet|es|est)\b)"
     r"| (?:choice|option|letter|here|then|final|finale|correcta|correta|corretta|correcte|sahihi"
     r"|la mwisho|đúng)|选项|ที่ถูกต้อง|สุดท้าย| الصحيحة)?"
 )

@@ -24,11 +24,13 @@ _DENIED_AFTER = re.compile(
     rf"{_CLOSING} (?:is|are|was) (?:not|wrong|incorrect|false)|\)? (?:isn't|cannot)"
 )
 _MENTION = re.compile(
+    # The first letters of all the forms, which spare the search most places.
+    r"(?=[(（OoCc选ibpswSTH:\n])(?:"
     r"[(（](?<![A-Za-z0-9]\()([A-Z])[)）]"
     rf"|(?:[Oo]ption|[Cc]hoice|选项?) ?\(?([A-Z]){_ENDS}"
     r"|(?:is|be|choose|pick|select|with|it's|So|Thus|Therefore|Hence|:),? "
     r"\**([A-Z])(?:\**\.?\s*\Z|\) |\. (?=[^\n]*\s*\Z))"
-    r"|\n[ *]*([A-Z])[.)*]*\s*\Z"
+    r"|\n[ *]*([A-Z])[.)*]*\s*\Z)"
 )
 _CAPITAL = re.compile(rf"(?<![\w°])(?<![Vv]itamin ){_NO_WORD}([A-Z])(?=[).,*]| or |\s*\Z){_ENDS}")
 _ALONE = re.compile(rf"(?:A: )?{_OPENING}([A-Za-zＡ-Ｚ])(?:{_CLOSING}[\s.:。\\]?){{0,6}}\s*\Z")

@@ -26,7 +26,7 @@ def require_math() -> None:
 def with_equal_answers_alike(examples: pl.DataFrame) -> pl.DataFrame:
     """Respell each answer in `pred` that equals `gold` as the gold, and equal samples alike."""
     has_samples = examples["pred"].dtype == pl.List
-    respelled = []
+    respelled: list[str | list[str | None] | None] = []
     with closing(_Judge()) as judge:
         for gold, pred in examples.select("gold", "pred").iter_rows():
             golds = gold if isinstance(gold, list) else [gold]

@@ -22,6 +22,7 @@ _CONTINUES = re.compile(
 )
 _UNIT = r"(?P<unit> ?[^\s\d.,]{1,15})?"
 _SECOND = rf"[*$]* ?,? ?\(?{OR} ?{PERHAPS}[*$\\]*(?=-?\d)"
+_OR = re.compile(OR)
 _ALTERNATIVE = re.compile(rf"{_UNIT}{_SECOND}")
 _RANGE_OR_LIST = re.compile(r"(?: (?:to|and)|,) \$?\d[\d.]*(?: ?[$}.\n,]|\s*\Z| [a-z]+\.?\s*\Z)")
 _BETWEEN = re.compile(r"between \$?[\d.,]+ and \$?\Z")
@@ -54,6 +55,8 @@ def _whole(numeral: re.Match[str], start: int, end: int) -> Reading:
 def _is_hedge(numeral: re.Match[str], end: int) -> bool:
     """Say whether "or" and another value follow. "120 minutes or 2 hours" is no hedge."""
     text = numeral.string
+    if not _OR.search(text, numeral.end(), min(numeral.end() + 30, end)):
+        return False
     alternative = _ALTERNATIVE.match(text, numeral.end(), end)
     other = NUMERAL.match(text, alternative.end(), end) if alternative else None
     if not alternative or not other or value_of(other) == value_of(numeral):

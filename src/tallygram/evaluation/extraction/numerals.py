@@ -18,6 +18,7 @@ _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 CURRENCY = r"(?:\\?[$€£¥₹₽฿৳]|(?:US|R)\$|Rs\.? ?|USD ?)"
 NUMERAL = re.compile(
+    r"(?=[-−–\d.\\¼-¾⅐-⅞])"  # spares the search most places
     # A hyphen after a word or a number is no sign.
     rf"(?P<minus>(?<![A-Za-z\d)}}])[-−–]{CURRENCY}?|(?<=[$€£])-)?(?:"
     r"(?:(?P<whole>\d+)(?: ?(?=[\\¼-¾⅐-⅞])| (?=\d{1,2}/)))?(?:"

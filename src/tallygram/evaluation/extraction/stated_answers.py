@@ -9,6 +9,7 @@ from tallygram.evaluation.extraction.reading import AnswerKind, Reading
 # These keep the time linear for a response that repeats itself until it is cut off.
 _MOST_CUES, _MOST_HEADINGS, _LONGEST_STATEMENT = 100, 5, 2000
 
+_TAG = re.compile(r"<(?:/?think|\||/s>)")
 _BRACE = re.compile(r"\\.|[{}]")
 _BOX_OPENING = re.compile(r" ?\{| (?P<bare>[^\s$]+)")
 _BOX_HEDGE = re.compile(r"\}[\s$\\)]*(?:\\text\{)? ?or[\s$\\(}]*boxed")
@@ -34,7 +35,7 @@ def stated_answer(kind: AnswerKind, text: str, cue_ends: list[int]) -> Reading |
 
 def _without_reasoning(text: str) -> tuple[int, int]:
     start, end = 0, len(text)
-    if "<" not in text:
+    if not _TAG.search(text):
         return start, end
     for tag in ("think", "thinking"):
         closing = text.rfind(f"</{tag}>")
@@ -140,6 +141,8 @@ def _after_word(
         return reading, is_correct or (is_label and "\n" in text[before:cue_end][-12:])
     if link["label"] or link[0].endswith(":"):
         return _working(kind, text, after, end)
+    if text.find("=", sentence_end, end) >= 0:  # "The answer is their sum", and then the sum
+        return None, False
     return Reading(None, after, sentence_end), False
 
 
@@ -151,6 +154,8 @@ def _working(kind: AnswerKind, text: str, start: int, end: int) -> tuple[Reading
 
 def _bold(kind: AnswerKind, text: str, start: int, end: int) -> Reading | None:
     """Read the last bold answer that is no heading, and that no more working follows."""
+    if text.find("**", start, end) < 0:
+        return None
     for bold in reversed(list(_BOLD.finditer(text, start, end))):
         if text.find("=", bold.end(), end) >= 0:
             return None
