@@ -117,6 +117,8 @@ NUMBERS = {
     "3 + 4 = 7\nA: 7": "7",
     "The answer from the last step is 3. Adding 4 gives 7.": "7",
     "The answer is their sum.\n3 + 4 = 7": "7",
+    "Round the answer to 2 places, giving 7.25.": "7.25",
+    "Odpowiedź to 18 w 2 dni.": "18",
     "Answer: 16 - 3 = 13 eggs are left. She earns 13 * 2 = 26.": "26",
     "Answer: She has 3 bags. So she has 9 pears.": "9",
     "So she has 9.\n\nQuestion: And 2 more?\nAnswer: 11": "9",

@@ -11,7 +11,7 @@ _ANSWER_IS = {
     "respuesta|resposta|risposta": "es|sería|é|è",
     "réponse": "est",
     "ответ|відповідь": "это|равен|будет",
-    "odpowiedź": "to|brzmi",
+    "odpowiedź": "(?<=ź )to|brzmi",
     "cevap|jawaban|jawabannya": "adalah",
     "jibu": "ni",
     "đáp án": "là",
