@@ -30,4 +30,4 @@ def gone_from_long_table(new: NewRun, folder: Path) -> dict[str, str]:
 
 def absence_message(absent: Mapping[str, str]) -> str | None:
     lines = [f"{system} was not evaluated: {reason}" for system, reason in absent.items()]
-    return "\n".join([*lines, "The other systems' results are in the report."]) if lines else None
+    return "\n".join([*lines, "the other systems' results are in the report"]) if lines else None

@@ -120,4 +120,5 @@ def test_each_systems_tables_bear_its_name(cli):
 
 def test_gold_that_holds_its_answer_as_the_responses_do(cli):
     command = two_files("labels", ["(A)", "(B)"], ["The answer is A", "The answer is B"])
-    assert "--gold-extract" in cli.refused(*command, "--extract", "choice")
+    assert cli.json(*command, "--extract", "choice")["metrics"]["accuracy"] == 1
+    assert "--gold-extract" in cli.refused(*command, "--extract", r"\b([AB])\b")
