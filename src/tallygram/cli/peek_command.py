@@ -36,6 +36,10 @@ def peek(settings: PeekSettings, runner: Runner) -> Outcome:
         source, *others = find_sources([settings.file], scratch)
         table = _as_eval_reads(as_score_log(open_table(source, settings)))
         columns = [*dict.fromkeys(c for c in table.columns if not _counts_from_the_right(table, c))]
+        for column in columns[:_MOST_COLUMNS]:
+            if inside := table.paths_into(column):
+                place = columns.index(column)
+                columns[place : place + 1] = inside
         cells = {name: _first_cells(table, name, settings.rows) for name in columns[:_MOST_COLUMNS]}
         warnings = [*table.warnings]
         if isinstance(table, PlainText) and not settings.input_format:

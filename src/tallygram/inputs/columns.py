@@ -19,6 +19,8 @@ def named_column(table: Table, name: str, flag: str) -> str:
     # Without a header the numbers are the names, and one that is absent is an empty column's.
     if not found and isinstance(table, Grid) and table.header.given and name.isdecimal():
         found = table.columns[int(name) - 1 : int(name)]
+    if not found and table.has_list_path(name):
+        return name
     if len(found) != 1:
         problem = "has several columns called" if found else "has no column"
         raise _unclear(table, f"{problem} {name!r}", flag)
@@ -28,6 +30,8 @@ def named_column(table: Table, name: str, flag: str) -> str:
 def usual_column(table: Table, names: Sequence[str], what: str, flag: str) -> str | None:
     """The one column that has one of the usual `names`, if any has."""
     found = _alike(table, names)
+    if len(found) > 1:  # a list of objects is no candidate, since only its parts can be read
+        found = [column for column in found if not table.paths_into(column)] or found
     if len(found) > 1:
         raise _unclear(table, f"has several columns that could hold {what}", flag)
     return found[0] if found else None
@@ -50,9 +54,10 @@ def as_text(table: Table, column: str, cells: pl.Series) -> pl.Series:
             return (plain if lists is None else lists).cast(target)
     except pl.exceptions.PolarsError:
         pass
+    inside = table.paths_into(column)[:10]
     raise InputError(
         f"{table.source.name}: column {column!r} holds {cells.dtype} values that cannot be read "
-        "as text; choose another column"
+        "as text; choose another column" + (f", such as {', '.join(inside)}" if inside else "")
     )
 
 
@@ -132,6 +137,7 @@ def _alike(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def _unclear(table: Table, problem: str, flag: str) -> InputError:
-    listed = ", ".join(repr(column[:60]) for column in table.columns[:30])
+    choices = [name for each in table.columns[:30] for name in table.paths_into(each) or [each]]
+    listed = ", ".join(repr(name[:60]) for name in choices[:40])
     headless = "" if table.has_certain_header else "; if those are data, pass --no-header"
     return InputError(f"{table.source.name} {problem}; choose with {flag} from: {listed}{headless}")

@@ -3,6 +3,7 @@
 ID = (
     *("uid", "guid", "idx", "index", "key", "qid", "example_id", "sample_id", "item_id", "row_id"),
     *("doc_id", "utt_id", "utterance_id", "segment_id", "sentence_id", "question_id", "image_id"),
+    *("custom_id", "instance_id"),
 )
 # pandas' own name for an index that has none.
 INDEX = "__index_level_0__"

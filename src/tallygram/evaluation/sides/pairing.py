@@ -31,6 +31,8 @@ def id_columns(table: Table, settings: EvalSettings) -> list[str]:
         return [named_column(table, name.strip(), "--id") for name in parts]
     if isinstance(table, Grid) and not table.header.given and len(table.own_columns) == 2:
         return table.columns[:1]
+    if "custom_id" in table.columns and any(c.startswith("response.") for c in table.columns):
+        return ["custom_id"]  # in a batch API's output, `id` is the server's own
     found = usual_column(table, ["id"], "the id", "--id")
     return [found] if found else []
 

@@ -16,6 +16,7 @@ from tallygram.command.errors import InputError
 from tallygram.inputs import lines, names
 from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.formats.table import Table, numbered
+from tallygram.inputs.list_paths import follow, list_path
 
 _BATCH_BYTES = 8 << 20
 _PROBED_ROWS = 256
@@ -23,7 +24,32 @@ _DATA_ERRORS = (pa.ArrowException, pl.exceptions.PolarsError, UnicodeDecodeError
 _UUID_DASHES = "^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-"
 
 
-class ParquetTable(Table):
+class _TypedTable(Table):
+    """Its columns may hold lists and structs."""
+
+    def nested_cells(self, column: str) -> Iterator[Any]:
+        for batch in self.batches({"cells": column}):
+            if not batch["cells"].dtype.is_nested():
+                return
+            yield from batch["cells"].to_list()
+
+    def _holder(self, name: str) -> str:
+        """The column that has the cells of this name."""
+        path = list_path(name, self.own_columns)
+        return path.column if path else name
+
+    def _chosen(self, columns: Any, wanted: Mapping[str, str]) -> pl.DataFrame:
+        chosen = {}
+        for name, column in wanted.items():
+            cells = pl.Series(columns[self._holder(column)])
+            if path := list_path(column, self.own_columns):
+                found = [follow(cell, path.steps) for cell in cells.to_list()]
+                cells = pl.Series(found, strict=False)
+            chosen[name] = cells
+        return pl.DataFrame(chosen)
+
+
+class ParquetTable(_TypedTable):
     format = "parquet"
     unit = "row"
 
@@ -64,11 +90,11 @@ class ParquetTable(Table):
         line = 1
         with self._file() as file:
             indexes = _range_indexes(self._schema(file))
-            columns = [column for column in dict.fromkeys(wanted.values()) if column not in indexes]
+            holders = dict.fromkeys(map(self._holder, wanted.values()))
+            columns = [column for column in holders if column not in indexes]
             for batch in self._arrow_batches(file, None if whole or not columns else columns):
                 table = _with_indexes(self._checked(batch, line), indexes, line - 1)
-                flat = _flattened(table)
-                frame = pl.DataFrame({name: pl.Series(flat[wanted[name]]) for name in wanted})
+                frame = self._chosen(_flattened(table), wanted)
                 if whole:
                     record = pl.DataFrame(table).drop(indexes.keys() & {names.INDEX})
                     frame = frame.with_columns(record=record.to_struct())
@@ -149,7 +175,7 @@ class ArrowTable(ParquetTable):
             yield from _slices(batch, batch.get_total_buffer_size())
 
 
-class FrameTable(Table):
+class FrameTable(_TypedTable):
     format = "frame"
     unit = "row"
 
@@ -158,7 +184,7 @@ class FrameTable(Table):
         return list(self.source.frame.columns)
 
     def own_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        frame = pl.DataFrame({name: self.source.frame[column] for name, column in wanted.items()})
+        frame = self._chosen(self.source.frame, wanted)
         rows = _batch_rows(frame.height, int(frame.estimated_size()))
         for start in range(0, frame.height, rows):
             yield numbered(frame.slice(start, rows), start + 1)

@@ -10,6 +10,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.inputs import names
+from tallygram.inputs.formats.helm import with_gold
 from tallygram.inputs.formats.json_lines import JsonLines, Records, json_constant
 from tallygram.inputs.json_text import mark_halves, restore_halves, whole_characters
 from tallygram.inputs.lines import BLOCK_BYTES, MOST_LINE_BYTES
@@ -77,7 +78,10 @@ class JsonDocument(JsonLines):
         if self.reading.input_format == "squad" or _is_squad(value):
             self.notes["SQuAD's layout, with a row for each question"] = None
             return _squad_records(value, self.source.name)
-        return self._as_records(value)
+        records = self._as_records(value)
+        if isinstance(self.reading, TextReading):  # a corpus's records are written back unchanged
+            return records
+        return [with_gold(record) for record in records]
 
     def _as_records(self, value: Any) -> list[dict[str, Any]]:
         if not isinstance(value, _Object):

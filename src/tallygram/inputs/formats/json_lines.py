@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from tallygram.command.errors import InputError
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.json_text import whole_characters
 from tallygram.inputs.lines import BLOCK_BYTES, TextBlock
+from tallygram.inputs.list_paths import follow, list_path, paths_in
 from tallygram.inputs.settings import TextReading
 
 Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
@@ -45,7 +47,7 @@ class JsonLines(Table):
         for _, records in self.records():
             for record in records:
                 _find_paths(record, (), paths)
-            if enough and enough <= paths.keys():
+            if enough and all(name in paths or list_path(name, paths) for name in enough):
                 break
         return paths
 
@@ -55,8 +57,17 @@ class JsonLines(Table):
     def first_texts(self, column: str) -> list[str]:
         # Without a frame, which would cost more than a small file's text.
         _, records = next(self.records(1 << 16), ([], []))
-        cells = _values(records, self.fields.get(column, (column,)))
-        return [cell for cell in cells if isinstance(cell, str)]
+        return [cell for cell in self._cells(records, column) if isinstance(cell, str)]
+
+    def nested_cells(self, column: str) -> Iterator[Any]:
+        for _, records in self.records():
+            yield from self._cells(records, column)
+
+    def _cells(self, records: list[Any], column: str) -> list[Any]:
+        path = list_path(column, self.fields)
+        if path is None:
+            return _values(records, self.fields.get(column, (column,)))
+        return [follow(cell, path.steps) for cell in _values(records, self.fields[path.column])]
 
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         return self._with_folder_columns(self._whole_batches, wanted)
@@ -71,7 +82,7 @@ class JsonLines(Table):
     def _frame(
         self, wanted: Mapping[str, str], lines: list[int], records: list[Any]
     ) -> pl.DataFrame:
-        cells = {name: _values(records, self.fields[key]) for name, key in wanted.items()}
+        cells = {name: self._cells(records, key) for name, key in wanted.items()}
         try:
             columns = {name: _column(own) for name, own in cells.items()}
         except (TypeError, ValueError):
@@ -110,7 +121,10 @@ class JsonLines(Table):
             try:
                 _texts(own[row])
             except (TypeError, ValueError):
+                inside = [*islice(paths_in(keys[name], own[row]), 10)]
                 problem = f"{keys[name]!r} holds a nested value; make it text"
+                if inside:
+                    problem += f", or name a part of it ({', '.join(inside)})"
                 self.reject(line, "a value that is no text", problem, NestedValue)
                 return False
         return True

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import ClassVar
+from itertools import islice
+from typing import Any, ClassVar
 
 import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.inputs import names
 from tallygram.inputs.lines import BLOCK_BYTES, ByteRange, TextBlock, read_blocks
+from tallygram.inputs.list_paths import follow, list_path, paths_in
 from tallygram.inputs.settings import Reading
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
@@ -73,6 +75,24 @@ class Table(ABC):
         batches = read(own or {next(iter(wanted)): self.own_columns[0]})
         return (batch.with_columns(**fixed) for batch in batches)
 
+    def nested_cells(self, column: str) -> Iterator[Any]:
+        """The column's cells with their lists and objects, in a format that has those."""
+        return iter(())
+
+    def has_list_path(self, name: str) -> bool:
+        """Whether the name leads into a list, and in some record to a value."""
+        path = list_path(name, self.own_columns)
+        if path is None:
+            return False
+        found = (follow(cell, path.steps) for cell in self.nested_cells(path.column))
+        return any(value not in (None, []) for value in found)
+
+    def paths_into(self, column: str) -> list[str]:
+        """The names of what lies in the column's first list of objects."""
+        cells = islice(self.nested_cells(column), 100)
+        first = next((cell for cell in cells if cell is not None), None)
+        return [name for name in paths_in(column, first) if name != column]
+
     def sample_of(self, column: str, rows: int = 1000) -> pl.Series:
         """The column's first cells."""
         batches = (batch for batch in self.batches({"cells": column}) if batch.height)
@@ -104,7 +124,7 @@ class Table(ABC):
 
     def has_column(self, name: str) -> bool:
         try:
-            return names.folded(name) in map(names.folded, self.columns)
+            return names.folded(name) in map(names.folded, self.columns) or self.has_list_path(name)
         except InputError:  # not of this format after all
             return False
 
