@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import os
 import subprocess
 from pathlib import Path
 
@@ -163,6 +164,15 @@ def test_prose_gives_the_same_sentences_wrapped_or_not(cli):
 def test_the_raw_novels_train_as_they_are(data):
     read = tallygram.train(data / "novels/raw", split="sentences").info()["read"]
     assert 12 < read["words"] / read["sentences"] < 30 and read["words"] > 450_000
+
+
+def test_a_closed_pipe_hides_no_failed_gate():
+    write("a.csv", ["gold,pred", "a,b", "b,b"])
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*TALLYGRAM, "eval", "labels", "--gold", "a.csv", "--gate", "accuracy >= 0.9"]
+    assert subprocess.run(command, stdout=writer, stderr=writer).returncode == 3
+    os.close(writer)
 
 
 def test_a_closed_pipe_ends_quietly():

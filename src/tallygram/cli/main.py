@@ -13,7 +13,7 @@ from threading import Timer
 from types import FrameType
 
 from tallygram.cli.parser import parse_arguments
-from tallygram.cli.printing import say
+from tallygram.cli.printing import discard_output, say
 from tallygram.command.errors import GateError, InputError, TallygramError
 
 _BAD_PATHS = (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
@@ -70,7 +70,7 @@ def _run(arguments: list[str]) -> int:
         return 2 if isinstance(error, InputError) else 3 if isinstance(error, GateError) else 1
     except BrokenPipeError:
         # The reader has what it wanted. This keeps Python from complaining as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output(sys.stdout)
     except OSError as error:
         from tallygram.store.cache import full_disk_message
         from tallygram.store.faults import as_full_disk

@@ -2,13 +2,14 @@
 
 import json
 import math
+import os
 import re
 import shlex
 import sys
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TextIO
 
 from tallygram.command.numbers import is_number, table_number
 from tallygram.command.outcome import Outcome
@@ -24,11 +25,24 @@ def visible(text: str) -> str:
 
 def say(message: str) -> None:
     lines = without_credentials(message).split("\n")
-    print("\n".join(map(visible, lines)), file=sys.stderr, flush=True)
+    print_line("\n".join(map(visible, lines)), sys.stderr)
+
+
+def print_line(text: str = "", stream: TextIO | None = None) -> None:
+    """Print at once. A reader that has left, as `head` does, stops no job and hides no failure."""
+    stream = stream or sys.stdout
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        discard_output(stream)
+
+
+def discard_output(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_json(value: Any) -> None:
-    print(as_json(value))
+    print_line(as_json(value))
 
 
 def as_json(value: Any) -> str:
@@ -61,7 +75,7 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]], rounded: 
         for cell, width, right in zip(line, widths, numeric, strict=True):
             padding = " " * (width - _width(cell))
             cells.append(padding + cell if right else cell + padding)
-        print("  ".join(cells).rstrip())
+        print_line("  ".join(cells).rstrip())
 
 
 def _cell(value: Any, rounded: bool) -> str:
@@ -81,18 +95,17 @@ def _width(text: str) -> int:
 
 def show(outcome: Outcome) -> None:
     for line in outcome.lines:
-        print(visible(line))
+        print_line(visible(line))
     for table in outcome.printed:
-        print(visible(table.title))
+        print_line(visible(table.title))
         print_table(table.columns, table.rows, rounded=True)
-        print()
+        print_line()
     for note in outcome.notes:
-        print(visible(note))
+        print_line(visible(note))
     if outcome.output:
-        print(visible(f"Written to {as_named(outcome.output)}"))
+        print_line(visible(f"Written to {as_named(outcome.output)}"))
     if outcome.page:
-        print(visible(f"Page: {as_named(outcome.page)}"))
+        print_line(visible(f"Page: {as_named(outcome.page)}"))
     if outcome.output and outcome.query:
         folder = shlex.quote(as_named(outcome.output))
-        print(visible(f'Try: tallygram sql {folder} "{outcome.query}"'))
-    print(end="", flush=True)
+        print_line(visible(f'Try: tallygram sql {folder} "{outcome.query}"'))

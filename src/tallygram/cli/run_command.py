@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tallygram.cli.printing import print_json, print_table, say, show, visible
+from tallygram.cli.printing import print_json, print_line, print_table, say, show, visible
 from tallygram.cli.progress import show_progress
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.errors import InputError, TallygramError
@@ -112,9 +112,9 @@ def _list_steps(job: Job, as_json: bool) -> None:
     else:
         for step in job.steps:
             keys = " ".join(f"{key}={shlex.quote(str(value))}" for key, value in step.given.items())
-            print(visible(f"{step.name}: {step.command} {keys}"))
+            print_line(visible(f"{step.name}: {step.command} {keys}"))
         for line in [*night_notes(job.night), f"{job.name}: {len(job.steps)} step(s), none run"]:
-            print(visible(line))
+            print_line(visible(line))
     problems = [f"{step.name}: {text}" for step in job.steps for text in step.problems]
     if problems:
         raise InputError("\n  - ".join(["these steps could not run:", *problems]))
@@ -128,13 +128,13 @@ def _show_step(job: Job, result: StepResult, verbose: bool, as_json: bool) -> No
     if as_json:
         say(line)
     else:
-        print(visible(line), flush=True)
+        print_line(visible(line))
     if result.outcome is None:
         return
     if verbose and not as_json:
-        print()
+        print_line()
         show(result.outcome)
-        print()
+        print_line()
     for warning in result.outcome.warnings:
         say(f"warning: {result.name}: {warning}")
 
@@ -150,7 +150,7 @@ def _show_summary(job: Job, results: Sequence[StepResult], as_json: bool) -> Non
         print_json({"name": job.name, **_night_keys(job.night), "steps": steps})
         return
     for table in closing_tables(results):
-        print(f"\n{visible(table.title)}")
+        print_line(f"\n{visible(table.title)}")
         print_table(table.columns, table.rows, rounded=True)
     failed = [each for each in results if each.is_failure]
     # The error that stops a job is printed last, as any command's is.
@@ -159,7 +159,7 @@ def _show_summary(job: Job, results: Sequence[StepResult], as_json: bool) -> Non
     failures = [f"  {each.message}" for each in failed]
     notes = night_notes(job.night)
     lines = [*closing_notes(results), "", tally(job.name, results), *failures, *notes]
-    print(*map(visible, lines), sep="\n", flush=True)
+    print_line("\n".join(map(visible, lines)))
 
 
 def _write_files(
