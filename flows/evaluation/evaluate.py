@@ -1,12 +1,14 @@
 """Evaluation: read the sides, join them, score each example, aggregate, compare, publish."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from tallygram.command.errors import InputError
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
+from tallygram.evaluation.output.tasks import outcome_of_tasks
 from tallygram.evaluation.output.terminal import report_outcome
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.absences import Absences
@@ -17,6 +19,7 @@ from tallygram.evaluation.sides.join import (
     join_system,
     merge_references,
 )
+from tallygram.evaluation.sides.log_tasks import SeveralTasks
 from tallygram.evaluation.sides.misreads import check_pairs
 from tallygram.evaluation.sides.plan import Plan, expected_systems, plan_sides
 from tallygram.evaluation.sides.side import ReadSide
@@ -33,6 +36,34 @@ from tallygram.tasks.evaluation.settle_sides import settle_sides, with_slices
 
 
 def evaluate(settings: EvalSettings, runner: Runner) -> Outcome:
+    try:
+        return _one_run(settings, runner)
+    except SeveralTasks as several:
+        outcomes: dict[str, Outcome] = {}
+        # With one date, as the steps of a job have, no task is taken for another's new name.
+        date = settings.date or datetime.now().astimezone().isoformat()
+        errors = _run_each(several, date, runner, outcomes)
+    if not outcomes:
+        raise InputError("\n".join(errors))
+    return outcome_of_tasks(outcomes, errors)
+
+
+def _run_each(
+    several: SeveralTasks, date: str, runner: Runner, outcomes: dict[str, Outcome]
+) -> list[str]:
+    """Add each task's outcome to `outcomes`, and return why any has none."""
+    errors = list(several.gaps)
+    for task in several.tasks:
+        try:
+            outcomes[str(task.task)] = _one_run(replace(task, date=date), runner)
+        except SeveralTasks as further:
+            errors += _run_each(further, date, runner, outcomes)
+        except InputError as error:
+            errors.append(f"{task.task} was not evaluated: {error}")
+    return errors
+
+
+def _one_run(settings: EvalSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         absences = Absences(settings.output is not None, expected_systems(settings))
         plan, read = _read_sides(settings, scratch, absences, runner)

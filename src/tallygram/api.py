@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from tallygram.command.dispatch import check_outputs, run_command
-from tallygram.command.errors import TallygramWarning
+from tallygram.command.errors import InputError, TallygramWarning
 from tallygram.command.inspection import InfoSettings, SqlSettings
 from tallygram.command.options import SettingsError
 from tallygram.command.outcome import Outcome
@@ -318,6 +318,11 @@ def _report(command: str, output: Output, settings: dict[str, Any], **given: Any
 
     def make(folder: PathLike) -> Report:
         outcome = _run(command, settings, **given, output=folder)
+        if output is None and len(outcome.summary.get("tasks", ())) > 1:
+            raise InputError(
+                "these logs are several tasks, with a run for each; give `output` to store them "
+                "all, or give one task's log and score"
+            )
         return _opened(Report, folder, outcome.summary["run_id"])
 
     return _stored(make, output)

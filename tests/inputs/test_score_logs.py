@@ -167,7 +167,6 @@ def test_epochs_are_clusters_and_shuffled_choices_one_document():
     assert rows["id"].to_list() == ["1/1", "1/2", "2/1"]
     assert rows[log.layout.cluster].to_list() == ["1", "1", "2"]
     assert rows["document"][0] == rows["document"][1] != rows["document"][2]
-    assert "scored epochs" in str(log.warnings)
 
 
 def test_zstd_members_are_read_and_a_cut_archive_refused():

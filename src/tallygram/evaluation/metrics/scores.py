@@ -27,6 +27,7 @@ from tallygram.runs.statistics.units import CLUSTER
 # log-likelihood and its words or bytes.
 SCORE, LIKELIHOOD, UNITS = "score_", "log_likelihood_", "units_"
 DOCUMENT = "pred_document"
+WEIGHT = "weight"  # of a row, where tasks weigh equally
 
 
 def score_metrics(names: Sequence[str], lower_is_better: Collection[str]) -> list[Metric]:
@@ -66,14 +67,14 @@ def mean_measure(names: Sequence[str], weight: pl.Expr | None = None) -> Measure
     return _Means(plain.statistics, plain.formula, names=names) if weight is None else plain
 
 
-def _pooled(name: str, nats: Any) -> Any:
+def pooled_figure(name: str, nats: Any) -> Any:
     """Turn the loss for each word or byte into bits per byte, or into a perplexity."""
     return nats / math.log(2) if name.startswith("bits_per_byte") else np.exp(nats)
 
 
 def _pooled_figures(name: str, sums: Mapping[str, Floats]) -> Figures:
     with np.errstate(over="ignore"):
-        return {name: _pooled(name, -ratio(sums["likelihood"], sums["units"]))}
+        return {name: pooled_figure(name, -ratio(sums["likelihood"], sums["units"]))}
 
 
 class ScoreEvaluator(Evaluator):
@@ -92,6 +93,8 @@ class ScoreEvaluator(Evaluator):
     def signature(self) -> dict[str, str]:
         lower = sorted({*self.settings.lower_is_better} & {*self.names})
         scores = {"scores": ";".join(sorted(self.names))}
+        if self.settings.task_weights == "equal":
+            scores["tasks"] = "equal"
         return scores | {"lower": ";".join(lower)} if lower else scores
 
     def declarations(self) -> Sequence[Metric]:
@@ -124,7 +127,7 @@ class ScoreEvaluator(Evaluator):
             likelihood, units = pl.col(SCORE + name), pl.col(UNITS + name)
             examples = examples.with_columns(
                 likelihood.alias(LIKELIHOOD + name),
-                _pooled(name, -likelihood / units).fill_nan(None).alias(SCORE + name),
+                pooled_figure(name, -likelihood / units).fill_nan(None).alias(SCORE + name),
             )
         return examples
 
@@ -164,10 +167,11 @@ class ScoreEvaluator(Evaluator):
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
         pooled = self._pooled_in(systems[0].collect_schema())
         averaged = [name for name in self.names if name not in pooled]
-        measures = [mean_measure(averaged)] if averaged else []
+        weight = pl.col(WEIGHT) if WEIGHT in systems[0].collect_schema() else None
+        measures = [mean_measure(averaged, weight)] if averaged else []
         passes = stored_by_all(self._passes, systems)
         if passes:
-            measures.append(means(passes))
+            measures.append(means(passes, weight))
         return measures + [
             Summed(
                 {"likelihood": pl.col(LIKELIHOOD + name), "units": pl.col(UNITS + name)},

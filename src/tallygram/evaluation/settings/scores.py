@@ -62,7 +62,13 @@ class ReadyScoreSettings(SampleSettings):
     fold: str | None = choice(
         "keep slices apart that differ only in case or in a number's form", ("none",), None
     )
-    allow_unfinished: bool = flag("score the samples of a log whose run did not finish")
+    task_weights: str | None = choice(
+        "whether the tasks of a folder of logs weigh by their numbers of rows, or equally "
+        "(default: as the harness weighed them, or else by size)",
+        ("size", "equal"),
+        None,
+    )
+    ignore_recorded: bool = flag("go on where a log's rows do not give the harness's own figure")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)

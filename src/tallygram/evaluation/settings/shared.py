@@ -68,6 +68,7 @@ class EvalSettings(Resources, Reading, Monitoring):
     missing: str = choice(
         "what an absent or null prediction means", ("error", "wrong", "drop", "majority"), "error"
     )
+    allow_unfinished: bool = flag("score the samples of a log whose run did not finish")
     by: tuple[str, ...] = option(
         "also report each value of this column apart; may be repeated",
         values.text,

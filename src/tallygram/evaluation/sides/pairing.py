@@ -39,10 +39,12 @@ def id_columns(table: Table, settings: EvalSettings) -> list[str]:
 
 def settle_pairing(sides: Sequence[Side], settings: EvalSettings) -> None:
     """Pair by id where every side has one, and by position only where that loses nothing."""
-    if settings.system_column:
+    if settings.long_table_flag:
         for side in sides:
             if not (side.ids or _usual_ids(side)):
-                raise no_usual_column(side.table, "the id, which --system-column needs", "--id")
+                raise no_usual_column(
+                    side.table, f"the id, which {settings.long_table_flag} needs", "--id"
+                )
         _pair_by_usual_ids(sides)
         return
     if in_one_file(sides) and not settings.pair_by_row:

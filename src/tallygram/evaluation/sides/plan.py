@@ -12,6 +12,7 @@ from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.absences import Absences
 from tallygram.evaluation.sides.formats import open_side, settle_headers
+from tallygram.evaluation.sides.logs import cluster_epochs
 from tallygram.evaluation.sides.pairing import id_columns
 from tallygram.evaluation.sides.reader import SideReader
 from tallygram.evaluation.sides.side import SYSTEM, Side
@@ -95,6 +96,7 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
         choose_columns(golds[0])
     reader.settle_ids(sides)
     reader.settle_values(sides)
+    cluster_epochs(sides, settings)
     for system in systems:
         _refuse_one_column_twice(golds[0], system, bool(settings.pred))
         column = settings.system_column

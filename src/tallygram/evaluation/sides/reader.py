@@ -1,7 +1,7 @@
 """What a kind of evaluation decides about reading its sides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
@@ -10,6 +10,12 @@ import polars as pl
 from tallygram.evaluation.settings.shared import ClassSettings, EvalSettings
 from tallygram.evaluation.sides.formats import settle_plain_files
 from tallygram.evaluation.sides.label_names import read_label_names
+from tallygram.evaluation.sides.logs import (
+    choose_text_column,
+    has_listed_responses,
+    recognize_logs,
+    refuse_other_targets,
+)
 from tallygram.evaluation.sides.misreads import Sign
 from tallygram.evaluation.sides.pairing import settle_pairing
 from tallygram.evaluation.sides.side import ReadSide, Side
@@ -39,6 +45,10 @@ class SideReader(Generic[OwnSettings]):
 
     def settle_own_format(self, side: Side) -> None:
         """Correct a side's format, as far as its own files show it."""
+        recognize_logs(side, self.settings)
+        choose_text_column(side, self.settings)
+        if has_listed_responses(side):
+            self.settings = replace(self.settings, list_cells="samples")
 
     def settle_formats(self, sides: Sequence[Side]) -> None:
         """Correct the sides' formats, before any column is chosen."""
@@ -51,6 +61,9 @@ class SideReader(Generic[OwnSettings]):
     def settle_ids(self, sides: Sequence[Side]) -> None:
         """Decide how the sides' rows pair."""
         settle_pairing(sides, self.settings)
+        for side in sides[1:]:
+            if side.role == "pred" and side.value.startswith("response"):
+                refuse_other_targets(sides[0], side)
 
     def settle_values(self, sides: Sequence[Side]) -> None:
         """Decide how to read the chosen columns. It may replace `settings`, and add `extras`."""

@@ -9,11 +9,18 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.directions import is_named_like_a_cost
-from tallygram.evaluation.metrics.scores import DOCUMENT, SCORE, UNITS
+from tallygram.evaluation.metrics.scores import DOCUMENT, SCORE, UNITS, WEIGHT
 from tallygram.evaluation.settings.scores import ReadyScoreSettings
+from tallygram.evaluation.sides.log_tasks import divide_into_tasks
+from tallygram.evaluation.sides.logs import logs_of, recognize_logs
 from tallygram.evaluation.sides.misreads import Pairs
 from tallygram.evaluation.sides.pairing import unique_usual_id
 from tallygram.evaluation.sides.reader import SideReader
+from tallygram.evaluation.sides.recorded_figures import (
+    is_recorded_with_equal_weights,
+    refuse_other_figures,
+    refuse_other_group_figures,
+)
 from tallygram.evaluation.sides.row_names import name_rows_by_text
 from tallygram.evaluation.sides.side import Side
 from tallygram.inputs import names
@@ -29,9 +36,7 @@ from tallygram.inputs.columns import (
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.score_log import ScoreLayout, ScoreLog
-from tallygram.inputs.formats.score_logs import as_score_log
 from tallygram.inputs.formats.table import Table
-from tallygram.runs.statistics.units import CLUSTER
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_VALUE = ["", "nan", "na", "n/a", "<na>", "none", "null"]
@@ -57,25 +62,24 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
         return CsvTable if named else super().unmarked_format(role)
 
     def settle_own_format(self, side: Side) -> None:
-        side.tables = [as_score_log(table) for table in side.tables]
-        # The harness writes its own summary beside the logs.
-        logs = [table for table in side.tables if isinstance(table, ScoreLog)]
-        others = [table.source.path for table in side.tables if table not in logs]
-        if logs and others and all(path.match("results*.json") for path in others):
-            side.tables = [*logs]
-            side.table.notes[f"{some_of([path.name for path in others])} left out"] = None
-        for log in logs:
+        recognize_logs(side, self.settings)
+        for log in logs_of(side):
             self._refuse_unfit_log(log)
+
+    def settle_formats(self, sides: Sequence[Side]) -> None:
+        super().settle_formats(sides)
+        systems = [side for side in sides if side.role == "pred"]
+        divide_into_tasks(systems, self.settings)
+        for side in sides:
+            for log in logs_of(side):
+                chosen = [side.named_column] if side.named_column else self.settings.score_column
+                for score in log.layout.of_some_rows & {*(chosen or log.layout.scores)}:
+                    log.change_rows(log.rows.drop_nulls(score))
 
     def _refuse_unfit_log(self, log: ScoreLog) -> None:
         layout, named = log.layout, self.settings.score_column
-        if layout.unfinished and not self.settings.allow_unfinished:
-            raise InputError(
-                f"{log.source.name}: {layout.unfinished}; finish the run, or pass "
-                "--allow-unfinished to score the samples that it has"
-            )
         if layout.unknown_reducers and not named:
-            columns = some_of([*layout.scores, *layout.further_scores])
+            columns = some_of(layout.all_scores)
             raise InputError(
                 f"{log.source.name}: Inspect reduced its epochs by "
                 f"{some_of(layout.unknown_reducers)}, which is not known here; for the mean over "
@@ -113,14 +117,9 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
         if named:
             return {name: named_column(table, name, "--score-column") for name in named}
         if layout := _layout(side):
-            shared = [s for s in layout.scores if all(s in each.columns for each in side.tables)]
-            if not shared:
+            if not layout.scores:
                 raise InputError(f"{side.shown} has no score for every row; give a scored log")
-            logs = (each for each in side.tables if isinstance(each, ScoreLog))
-            rest = sorted({name for log in logs for name in log.layout.scores} - {*shared})
-            if rest:
-                table.notes[f"scores that only some files have left out: {some_of(rest)}"] = None
-            return {name: name for name in shared}
+            return {name: name for name in layout.scores}
         keys = {"id", *names.ID, *names.INDEXES, *side.ids, *self.settings.named_columns()}
         keys -= {*self.settings.lower_is_better, *self.settings.higher_is_better}
         others = [column for column in table.own_columns if column not in keys]
@@ -133,7 +132,7 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
 
     def settle_ids(self, sides: Sequence[Side]) -> None:
         scores = {column for s in sides if s.role == "pred" for column in self._scores(s).values()}
-        is_long = bool(self.settings.system_column)
+        is_long = bool(self.settings.long_table_flag)
         if self.settings.pair_by_row or not name_rows_by_text(sides, scores, is_long):
             super().settle_ids(sides)
 
@@ -183,13 +182,9 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             if layout:
                 pooled = (name for name in own if own[name] in layout.pooled)
                 side.extras |= {UNITS + name: layout.pooled[own[name]] for name in pooled}
-        for side in sides:
-            layout = _layout(side)
-            if layout and layout.cluster and not self.settings.cluster:
-                side.extras[CLUSTER] = layout.cluster
-                break
+        self._settle_figures_of_logs(gold, systems)
         # Another run's rows may be in another order, and nothing but an id would show it.
-        if not (gold.ids or self.settings.pair_by_row or self.settings.system_column):
+        if not (gold.ids or self.settings.pair_by_row or self.settings.long_table_flag):
             ids = [unique_usual_id(side) for side in sides]
             for side, own_ids in zip(sides, ids, strict=True):
                 side.ids = own_ids if all(ids) else []
@@ -201,6 +196,32 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
                 )
         lower = [name for name in scores if self._is_lower_better(name, systems)]
         self.settings = replace(self.settings, score_column=(*scores,), lower_is_better=(*lower,))
+
+    def _settle_figures_of_logs(self, gold: Side, systems: Sequence[Side]) -> None:
+        """Weigh the tasks as the user says, or else as the harness did and check our figures."""
+        settings = self.settings
+        logged = [(logs_of(side), [*self._scores(side).values()]) for side in systems]
+        # A choice of rows or of weights makes a figure that no group has recorded.
+        is_whole = not settings.gold and not (settings.missing == "drop" and _has_gaps(logged))
+        if not settings.ignore_recorded:
+            for logs, scores in logged:
+                refuse_other_figures(logs, scores, settings.missing)
+            if is_whole and settings.task_weights is None:
+                is_equal = any(is_recorded_with_equal_weights(*each) for each in logged)
+                self.settings = replace(settings, task_weights="equal" if is_equal else None)
+                for logs, scores in logged:
+                    refuse_other_group_figures(logs, scores, is_equal)
+        if self.settings.task_weights != "equal":
+            return
+        is_pooled = any(name.startswith(UNITS) for name in systems[0].extras)
+        if is_pooled or not is_whole or logs_of(gold) != gold.tables:
+            raise InputError(
+                "--task-weights equal is for whole logs whose scores are means, without --gold "
+                "or dropped rows; leave it out, and see each task's figure with --by task"
+            )
+        for log in logs_of(gold):
+            log.change_rows(log.rows.with_columns(task_weight=pl.lit(1 / log.rows.height)))
+        gold.extras[WEIGHT] = "task_weight"
 
     def ids(self, ids: pl.Series) -> pl.Series:
         """Read ids such as 1.0, which pandas writes, as whole numbers."""
@@ -237,6 +258,18 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             "a bad number",
             lambda row: number_problem(rule, batch[name][row]),
         )
+
+
+def _has_gaps(logged: Sequence[tuple[list[ScoreLog], list[str]]]) -> bool:
+    """Whether a system's logs leave one of their rows unscored, or have another number of rows."""
+    sizes = {sum(log.rows.height for log in logs) for logs, _ in logged}
+    return len(sizes) > 1 or any(
+        log.rows[score].has_nulls()
+        for logs, scores in logged
+        for log in logs
+        for score in scores
+        if score in log.layout.all_scores
+    )
 
 
 def _layout(side: Side) -> ScoreLayout | None:

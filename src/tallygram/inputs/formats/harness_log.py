@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.inputs.formats.harness_results import stated_directions
+from tallygram.inputs.formats.harness_results import read_summary, stated_directions
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.score_log import (
     LogRow,
@@ -19,6 +18,7 @@ from tallygram.inputs.formats.score_log import (
     document_hash,
     parsed_json,
     scalar_fields,
+    unwrapped,
 )
 
 SAMPLE_KEYS = frozenset({"doc_id", "filtered_resps"})
@@ -28,14 +28,14 @@ _NO_METRICS = SAMPLE_KEYS | {
     *("doc_hash", "prompt_hash", "target_hash"),
 }
 _POOLED = ("perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte")
+_NO_TEXT = "its `resps` are log-likelihoods, or are not of one request for each document"
 _FILE_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]+)\.jsonl")
 
 
 class HarnessLog(ScoreLog):
     format = "harness"
 
-    @cached_property
-    def contents(self) -> tuple[pl.DataFrame, ScoreLayout]:
+    def read_whole(self) -> tuple[pl.DataFrame, ScoreLayout]:
         rows: dict[str, LogRow] = {}
         values: dict[str, dict[str, dict[str, Any]]] = {}  # by filter, metric and document
         seen: Counter[tuple[str, str]] = Counter()
@@ -48,14 +48,16 @@ class HarnessLog(ScoreLog):
             if (named and repeats > 1) or first.cells["document"] != row.cells["document"]:
                 raise self.fault(line, f"doc_id {id} is repeated; give each log as its own file")
             filter = str(named or f"filter-{repeats}")
-            first.cells[f"response,{filter}"] = row.cells["response"]
+            first.cells[f"response,{filter}"] = unwrapped(sample["filtered_resps"])
             listed = sample.get("metrics")
             for metric in listed if isinstance(listed, list) else sample:
                 if isinstance(metric, str) and metric not in _NO_METRICS:
                     values.setdefault(filter, {}).setdefault(metric, {})[id] = sample.get(metric)
-        if len({filter for _, filter in seen}) == 1 and max(seen.values()) == 1:
+        if {named for _, named in seen} == {"None"} and max(seen.values()) == 1:
+            # Old logs leave out the name that the harness gives to its default filter.
+            values = {"none": values.get("filter-1", {})}
             for row in rows.values():
-                del row.cells[f"response,{filter}"]
+                row.cells["response,none"] = row.cells.pop("response,filter-1")
         elif max(seen.values(), default=1) > 1:
             if len(set(seen.values())) > 1:
                 raise InputError(
@@ -68,7 +70,8 @@ class HarnessLog(ScoreLog):
     def _with_scores(
         self, rows: dict[str, LogRow], values: dict[str, dict[str, dict[str, Any]]]
     ) -> tuple[pl.DataFrame, ScoreLayout]:
-        scores, pooled, left_out = {}, {}, []
+        scores, pooled, left_out, lengths = {}, {}, [], set()
+        keys = {}  # the score for each key of the harness's summary
         for filter, metrics in values.items():
             for metric, cells in metrics.items():
                 name = self.score_name(f"{metric},{filter}" if len(values) > 1 else metric)
@@ -77,7 +80,13 @@ class HarnessLog(ScoreLog):
                 except (TypeError, ValueError):
                     left_out.append(name)
                     continue
+                if metric.isdecimal():  # RULER's lengths, with -1 in the rows of other lengths
+                    parts = {id: part for id, part in parts.items() if part != (-1,)}
+                    if not parts:
+                        continue
+                    lengths.add(name)
                 scores[name] = metric
+                keys[f"{metric},{filter}"] = name
                 if metric in _POOLED:
                     pooled[name] = f"{name}.units"
                 for id, numbers in parts.items():
@@ -85,19 +94,30 @@ class HarnessLog(ScoreLog):
         if left_out:
             self.warn(f"left out, as they are not a number for each row: {'; '.join(left_out)}")
         stated = self._directions(scores) | {name: {False} for name in pooled}
+        task, date = self._task_and_date()
+        summary = read_summary(self.source.path, date)
+        has_text = any(row.responses for row in rows.values())
         layout = ScoreLayout(
             [*scores],
             "document",
             lower_is_better=frozenset(name for name in stated if False in stated[name]),
             higher_is_better=frozenset(name for name in stated if True in stated[name]),
             pooled=pooled,
+            task=task,
+            of_some_rows=frozenset(lengths),
+            why_no_text=None if has_text else _NO_TEXT,
+            recorded=summary.recorded(task, keys, len(rows)) if task else {},
+            groups=summary.groups_of(task, keys) if task else [],
         )
         return self.frame_of(list(rows.values()), layout), layout
 
+    def _task_and_date(self) -> tuple[str | None, str | None]:
+        named = _FILE_NAME.match(self.source.path.name)
+        return (named[1], named[2]) if named else (None, None)
+
     def _directions(self, metrics: dict[str, str]) -> dict[str, set[bool]]:
         """Whether higher is better, for each score whose metric the harness's summary lists."""
-        named = _FILE_NAME.match(self.source.path.name)
-        task, date = named.groups() if named else (None, None)
+        task, date = self._task_and_date()
         try:
             stated = stated_directions(self.source.path, task, date)
         except ValueError as error:
@@ -115,9 +135,8 @@ class HarnessLog(ScoreLog):
             "document": document_hash(doc) if doc else sample.get("doc_hash"),
             "input": _prompt(sample.get("arguments")),
             "target": sample.get("target"),
-            "response": _unwrapped(sample["filtered_resps"]),
         }
-        return LogRow(line, cells | scalar_fields("doc", doc))
+        return LogRow(line, cells | scalar_fields("doc", doc), responses=_responses(sample))
 
     def _samples(self) -> Iterator[tuple[int, dict[str, Any]]]:
         for line, sample in self._values():
@@ -162,7 +181,13 @@ def _prompt(arguments: Any) -> Any:
     return arguments
 
 
-def _unwrapped(value: Any) -> Any:
-    while isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    return value
+def _responses(sample: dict[str, Any]) -> list[str]:
+    """The texts that a document's one request generated: several if the task has `repeats`."""
+    requests = sample.get("resps")
+    if not isinstance(requests, list) or len(requests) != 1:
+        return []
+    texts = requests[0] if isinstance(requests[0], list) else requests
+    # A rolling log-likelihood is logged as text too.
+    if any(metric in sample for metric in _POOLED):
+        return []
+    return texts if all(isinstance(text, str) for text in texts) else []

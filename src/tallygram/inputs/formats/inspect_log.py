@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -16,12 +16,15 @@ from tallygram.command.errors import InputError
 from tallygram.inputs.compression import ZIP_MARK, open_bytes
 from tallygram.inputs.formats.score_log import (
     LogRow,
+    Recorded,
     ScoreLayout,
     ScoreLog,
     as_number,
     document_hash,
+    is_figure,
     parsed_json,
     scalar_fields,
+    unwrapped,
 )
 
 if sys.version_info >= (3, 14):
@@ -42,8 +45,7 @@ class InspectLog(ScoreLog):
     format = "inspect"
     unit = "sample"
 
-    @cached_property
-    def contents(self) -> tuple[pl.DataFrame, ScoreLayout]:
+    def read_whole(self) -> tuple[pl.DataFrame, ScoreLayout]:
         try:
             parts = self._header_and_samples()
             header = next(parts)
@@ -51,6 +53,7 @@ class InspectLog(ScoreLog):
             not_numbers: dict[str, str] = {}
             rows = [self._row(place, sample, not_numbers) for place, sample in enumerate(parts, 1)]
             unfinished = _why_unfinished(header, len(rows))
+            recorded = {} if unfinished else self._recorded(header, reducers)
         except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
             raise InputError(
                 f"{self.source.name} is not laid out as Inspect's logs are; give a log as it "
@@ -64,17 +67,40 @@ class InspectLog(ScoreLog):
             self.warn(f"left out, as they are not a number for each row: {'; '.join(not_numbers)}")
         scored = dict.fromkeys(name for row in rows for name in row.numbers)
         scores = [name for name in scored if name not in not_numbers]
-        layout = ScoreLayout(scores, "document", not_numbers=not_numbers, unfinished=unfinished)
+        layout = ScoreLayout(
+            scores,
+            "document",
+            not_numbers=not_numbers,
+            unfinished=unfinished,
+            task=header["eval"].get("task"),
+            recorded=recorded,
+        )
         if len({row.cells["epoch"] for row in rows}) == 1:
             return self.frame_of(rows, layout), layout
 
         for row in rows:
             row.cells["id"] = f"{row.cells['sample_id']}/{row.cells['epoch']}"
         layout = _reduced(rows, replace(layout, cluster="sample_id"), [*map(str, reducers)])
-        frame = self.frame_of(rows, layout)
-        if any(_unevenly_scored(frame, score) for score in layout.scores):
-            self.warn("samples differ in their scored epochs, so means may differ from Inspect's")
-        return frame, layout
+        return self.frame_of(rows, layout), layout
+
+    def _recorded(self, header: dict[str, Any], reducers: list[str]) -> dict[str, Recorded]:
+        """The header's accuracy or mean of each score, under our name for the score."""
+        entries = (header.get("results") or {}).get("scores") or []
+        # A run with a single reducer need not name it beside its figures.
+        is_implied = len(reducers) == 1 and not any(entry.get("reducer") for entry in entries)
+        why = "its metric is no plain mean, or its samples have unequal numbers of scored epochs"
+        recorded = {}
+        for entry in entries:
+            key, scorer = entry["name"], entry.get("scorer", entry["name"])
+            name = self.score_name(key if key == scorer else f"{scorer}.{key}")
+            reducer = reducers[0] if is_implied else entry.get("reducer")
+            if reducer not in (None, "mean"):
+                name += f",{reducer}"
+            for metric, figure in (entry.get("metrics") or {}).items():
+                is_mean = metric.rpartition("/")[2] in ("accuracy", "mean")
+                if is_mean and is_figure(figure.get("value")):
+                    recorded[name] = Recorded(figure["value"], why)
+        return recorded
 
     def _header_and_samples(self) -> Iterator[Any]:
         with open_bytes(self.source) as stream:
@@ -101,11 +127,12 @@ class InspectLog(ScoreLog):
             "epoch": sample.get("epoch", 1),
             "document": _document(prompt, sample["target"], sample.get("choices") or []),
             "input": prompt,
-            "target": sample["target"],
-            "response": _text([answers[0]["message"]], sample) if answers else None,
+            "target": unwrapped(sample["target"]),
             "error": error.get("message") if error else None,
         }
         row = LogRow(place, cells | scalar_fields("metadata", sample.get("metadata")))
+        if answers:
+            row.responses = [_text([answers[0]["message"]], sample)]
         # Under --score-on-error, a sample with an error has scores too, and they count.
         for scorer, value in _scores(sample):
             name = self.score_name(scorer)
@@ -194,11 +221,6 @@ def _document(prompt: str, target: str | list[str], choices: list[str]) -> str:
     lettered = {chr(ord("A") + place): choice for place, choice in enumerate(choices)}
     targets = [target] if isinstance(target, str) else target
     return document_hash([prompt, sorted(lettered.get(t, t) for t in targets), sorted(choices)])
-
-
-def _unevenly_scored(frame: pl.DataFrame, score: str) -> bool:
-    scored = frame["sample_id"].filter(frame[score].is_not_null())
-    return scored.unique_counts().n_unique() > 1
 
 
 def _epoch_reducer(name: str) -> Reducer | None:

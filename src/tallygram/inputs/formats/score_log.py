@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -17,6 +19,23 @@ _OWN_COLUMNS = {
     *("id", "line", "task", "doc_id", "sample_id", "epoch", "document"),
     *("input", "target", "response", "error"),
 }
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A figure that the harness itself gave for a whole log."""
+
+    value: float
+    why_other: str  # why the log's rows may give another
+
+
+@dataclass(frozen=True)
+class Group:
+    """Tasks that the harness reported together."""
+
+    name: str
+    tasks: frozenset[str]
+    figures: dict[str, float]  # by score
 
 
 @dataclass(frozen=True)
@@ -38,6 +57,16 @@ class ScoreLayout:
     # Columns of numbers that are read only if the user names them.
     further_scores: list[str] = field(default_factory=list)
     unknown_reducers: list[str] = field(default_factory=list)
+    task: str | None = None
+    # Scores that apply only to the rows that have them, as each of RULER's lengths does.
+    of_some_rows: frozenset[str] = frozenset()
+    why_no_text: str | None = None  # why `response` is null throughout
+    recorded: dict[str, Recorded] = field(default_factory=dict)  # by score
+    groups: list[Group] = field(default_factory=list)  # those that the task belongs to
+
+    @property
+    def all_scores(self) -> list[str]:
+        return [*self.scores, *self.further_scores]
 
 
 @dataclass
@@ -45,39 +74,52 @@ class LogRow:
     line: int
     cells: dict[str, Any]  # which become text
     numbers: dict[str, float] = field(default_factory=dict)
+    responses: list[str] = field(default_factory=list)  # the model's own texts
 
 
 class ScoreLog(Table):
     """Its column `id` is unique."""
 
-    @property
     @abstractmethod
-    def contents(self) -> tuple[pl.DataFrame, ScoreLayout]:
-        """The whole log, read once. Reading it fills `warnings`."""
+    def read_whole(self) -> tuple[pl.DataFrame, ScoreLayout]:
+        """Read the log's rows and layout, and fill `warnings`."""
+
+    @cached_property
+    def _contents(self) -> tuple[pl.DataFrame, ScoreLayout]:
+        return self.read_whole()
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return self._contents[0]
 
     @property
     def layout(self) -> ScoreLayout:
-        return self.contents[1]
+        return self._contents[1]
+
+    def change_rows(self, rows: pl.DataFrame) -> None:
+        self._contents = rows, self.layout
 
     @property
     def own_columns(self) -> list[str]:
-        return [name for name in self.contents[0].columns if name != "line"]
+        return [name for name in self.rows.columns if name != "line"]
 
     def own_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        frame, _ = self.contents
-        if frame.height:
-            yield pl.DataFrame({n: frame[c] for n, c in {**wanted, "line": "line"}.items()})
+        if self.rows.height:
+            yield pl.DataFrame({n: self.rows[c] for n, c in {**wanted, "line": "line"}.items()})
 
     def frame_of(self, rows: list[LogRow], layout: ScoreLayout) -> pl.DataFrame:
         if not rows:
             raise InputError(f"{self.source.name} has no samples; run again with samples logged")
         columns = {"id": pl.Series([_text(row.cells["id"]) for row in rows])}
-        for name in (*layout.scores, *layout.further_scores, *layout.pooled.values()):
+        for name in (*layout.all_scores, *layout.pooled.values()):
             numbers = [row.numbers.get(name) for row in rows]
             columns[name] = pl.Series(numbers, dtype=pl.Float64).fill_nan(None)
         for name in dict.fromkeys(name for row in rows for name in row.cells):
             texts = [_text(row.cells.get(name)) for row in rows]
             columns.setdefault(name, pl.Series(texts, dtype=pl.String))
+        responses = pl.Series([row.responses or None for row in rows], dtype=pl.List(pl.String))
+        has_samples = any(len(row.responses) > 1 for row in rows)
+        columns["response"] = responses if has_samples else responses.list.first()
         repeats = (~columns["id"].is_first_distinct()).arg_true()
         if len(repeats):
             row = rows[repeats[0]]
@@ -108,10 +150,21 @@ def as_number(value: Any) -> float:
     return float(value if isinstance(value, bool) else str(value))
 
 
+def is_figure(value: Any) -> bool:
+    """Whether a recorded value is a finite number. Harnesses also record NaN and "N/A"."""
+    return type(value) in (int, float) and math.isfinite(value)
+
+
 def document_hash(document: Any) -> str:
     """Equal to lm-evaluation-harness's doc_hash."""
     text = json.dumps(document, indent=2, ensure_ascii=False)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def unwrapped(value: Any) -> Any:
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return value
 
 
 def scalar_fields(prefix: str, fields: Any) -> dict[str, Any]:
