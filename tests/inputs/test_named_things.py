@@ -68,6 +68,7 @@ def test_only_the_summary_beside_a_harnesss_logs_is_left_out(cli):
     write("logs/first.jsonl", log(0, acc=1, f1=1))
     write("logs/results_b.json", log(1, acc=0) + log(2, acc=0) + log(3, acc=0))
     write("logs/results_2024.json", [{"results": {"task": {"acc,none": 0.9}}}])
-    printed = cli.ok("eval", "scores", "--pred", "logs").out
+    printed = cli.ok("eval", "scores", "--pred", "logs", "--score-column", "acc").out
     assert re.search(r"\nacc +0.2500", printed)
-    assert "'results_2024.json' left out" in printed and "have left out: 'f1'" in printed
+    assert "'results_2024.json' left out" in printed
+    assert [*cli.json("eval", "scores", "--pred", "logs")["tasks"]] == ["first", "results_b"]
