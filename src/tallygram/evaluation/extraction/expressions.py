@@ -19,11 +19,36 @@ _OR = re.compile(r",? or (?:maybe |perhaps )?(?=[$\\\d-])")
 _OR_BEFORE = re.compile(r"[$)\d],? or (?:maybe |perhaps )?\Z")
 _DIGIT = re.compile(r"\d")
 _ENDING = 4000
+# A box, and what joins it to the next one of a list, up to that one's opening brace.
+_BOX_BEFORE = re.compile(
+    r"\\boxed ?\{(?P<answer>(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})+)\}"
+    r"(?:[\s$]|\\[)\], ]|\\q?quad){0,9}(?:,? ?(?:and|\\text\{ ?and ?\})|,)"
+    r"(?:[\s$]|\\[(\[, ]|\\q?quad){0,9}(?:[a-z](?:_\{?\d\}?)? ?= ?)?\\boxed ?\{\Z"
+)
+_MOST_BOXES, _LONGEST_BOX = 20, 300
+# Not any word, since "the answer is correct" states none.
+_WORD_ANSWER = re.compile(
+    r"even|odd|neither|yes|no|true|false|circle|ellipse|parabola|hyperbola"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day",
+    re.IGNORECASE,
+)
 
 
 def _all(text: str, start: int, end: int) -> Reading | None:
     answer = text[start:end].strip()
     return Reading(answer, start, end) if answer else None
+
+
+def _boxes(text: str, start: int, end: int) -> Reading | None:
+    """Read a box, with those before it that commas or "and" join to it, as one list."""
+    answers = [text[start:end].strip()]
+    while len(answers) < _MOST_BOXES:
+        box = _BOX_BEFORE.search(text, max(start - _LONGEST_BOX, 0), start)
+        if not box:
+            break
+        answers.insert(0, box["answer"].strip())
+        start = box.start("answer")
+    return Reading(", ".join(dict.fromkeys(answers)), start, end) if answers[-1] else None
 
 
 def _formula(found: re.Match[str]) -> Reading | None:
@@ -48,6 +73,8 @@ def _leading(text: str, start: int, end: int) -> Reading | None:
     if formula := _FORMULA.match(text, start, end):
         return _formula(formula)
     clause = _CLAUSE.match(text, start, end)
+    if clause and _WORD_ANSWER.fullmatch(clause[0]) and text.find("\\boxed", 0, start) < 0:
+        return _all(text, *clause.span())
     return (_bare(text, *clause.span()) if clause else None) or NUMBERS.leading(text, start, end)
 
 
@@ -63,4 +90,4 @@ def _bold(text: str, start: int, end: int) -> Reading | None:
     return _last(text, start, end) if _DIGIT.search(text, start, end) else None
 
 
-EXPRESSIONS = AnswerKind(_all, _leading, _last, _bold, _last, NUMBERS.opens_working)
+EXPRESSIONS = AnswerKind(_boxes, _leading, _last, _bold, _last, NUMBERS.opens_working)

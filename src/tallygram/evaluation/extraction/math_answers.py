@@ -1,7 +1,6 @@
 """Which mathematical answers are equal, as Math-Verify judges in a process of its own."""
 
 import json
-import re
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -11,12 +10,15 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.command.imports import require_extra
+from tallygram.evaluation.extraction.math_guards import pairs_to_compare, verdict_by_spelling
+from tallygram.evaluation.extraction.math_notation import as_latex
 
 # Of processor time, for one comparison. Math-Verify's own limit is the same.
 SECONDS = 5.0
 # Until the rows are joined, this tells a text without an answer from a missing one.
 NO_ANSWER = "(no match)"
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+# The column that says whether a comparison of the row's answers was given up.
+TIMED_OUT = "timed_out"
 
 
 def require_math() -> None:
@@ -24,19 +26,28 @@ def require_math() -> None:
 
 
 def with_equal_answers_alike(examples: pl.DataFrame) -> pl.DataFrame:
-    """Respell each answer in `pred` that equals `gold` as the gold, and equal samples alike."""
+    """Respell each answer in `pred` that equals `gold` as the gold, and equal samples alike.
+
+    The column `TIMED_OUT` is added.
+    """
     has_samples = examples["pred"].dtype == pl.List
     respelled: list[str | list[str | None] | None] = []
+    timed_out = []
     with closing(_Judge()) as judge:
         for gold, pred in examples.select("gold", "pred").iter_rows():
             golds = gold if isinstance(gold, list) else [gold]
+            given_up_before = judge.given_up
             if pred is None:
                 respelled.append(None)
             elif has_samples:
                 respelled.append(_alike(judge, golds, pred))
             else:
                 respelled.append(_alike(judge, golds, [pred])[0])
-    return examples.with_columns(pl.Series("pred", respelled, examples["pred"].dtype))
+            timed_out.append(judge.given_up > given_up_before)
+    return examples.with_columns(
+        pl.Series("pred", respelled, examples["pred"].dtype),
+        pl.Series(TIMED_OUT, timed_out, pl.Boolean),
+    )
 
 
 def _alike(judge: "_Judge", golds: list[str | None], samples: list[str | None]) -> list[str | None]:
@@ -63,19 +74,32 @@ class _Judge:
 
     def __init__(self) -> None:
         self._worker: subprocess.Popen[str] | None = None
-        self._verdicts: dict[tuple[str, str], bool] = {}
+        self._verdicts: dict[tuple[str, str], bool | None] = {}
         self._too_slow: set[str] = set()
+        self.given_up = 0
 
     def are_equal(self, known: str, answer: str) -> bool:
-        if _INTEGER.fullmatch(known) and _INTEGER.fullmatch(answer):
-            return known == answer
         if (known, answer) not in self._verdicts:
-            self._verdicts[known, answer] = self._asked(known, answer)
-        return self._verdicts[known, answer]
+            self._verdicts[known, answer] = self._verdict(known, answer)
+        verdict = self._verdicts[known, answer]
+        if verdict is None:
+            self.given_up += 1
+        return bool(verdict)
 
-    def _asked(self, known: str, answer: str) -> bool:
+    def _verdict(self, known: str, answer: str) -> bool | None:
+        """Say whether two answers are equal, or give None if that takes too long."""
+        verdict = verdict_by_spelling(known, answer)
+        if verdict is not None:
+            return verdict
+        for pair in pairs_to_compare(as_latex(known), as_latex(answer)):
+            verdict = self._asked(*pair)
+            if verdict is not False:
+                return verdict
+        return False
+
+    def _asked(self, known: str, answer: str) -> bool | None:
         if known in self._too_slow or answer in self._too_slow:
-            return False
+            return None
         worker = self._worker or self._started()
         assert worker.stdin and worker.stdout
         print(json.dumps([known, answer]), file=worker.stdin, flush=True)
@@ -83,7 +107,7 @@ class _Judge:
         if not verdict:
             self.close()
             self._too_slow.add(answer)
-            return False
+            return None
         return bool(json.loads(verdict))
 
     def _started(self) -> "subprocess.Popen[str]":
