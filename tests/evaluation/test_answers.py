@@ -70,6 +70,31 @@ CHOICES = {
     "La respuesta correcta es la opción B.": "B",
     "Réponse : C": "C",
     "정답은 A입니다": "A",
+    'C, "frozen."': "C",
+    "most likely D, hunger.": "D",
+    "C - Lima": "C",
+    "A - Lima\nB - Quito": None,
+    "B, however, is too small.": None,
+    "A, C, or D.": None,
+    "The answer is almost certainly C, because option D is a tool.": "C",
+    "Answer: D\n\nIf it were a gas, the answer would be A.": "D",
+    "**D**\n\nIf it were a gas, the answer would be A.": "D",
+    "If it is a gas, the answer would be A.": "A",
+    "Answer: D\nIt is tempting to say the answer is A.": "D",
+    "A is right; (B) is a distractor.": "A",
+    "None of the choices (A)-(E) is correct.": None,
+    "[THINK]The answer is A.[/THINK]D": "D",
+    "<|channel|>analysis<|message|>The answer is A.": None,
+    "<|channel|>analysis<|message|>Answer: A<|end|><|channel|>final<|message|>D<|return|>": "D",
+    "analysisThe answer is A.": None,
+    "The largest is:\n\nC) Lima": "C",
+    r"It makes \boxed{7}, which is option (C).": "C",
+    "So C.": "C",
+    "故选：C": "C",
+    "所以选择C。": "C",
+    "सही उत्तर C है।": "C",
+    "Jawaban yang benar adalah C.": "C",
+    "Doğru cevap C şıkkıdır.": "C",
 }
 NUMBERS = {
     "it costs $1,234.50.": "1234.5",
@@ -137,6 +162,31 @@ NUMBERS = {
     "উত্তর হল ১৮।": "18",
     "คำตอบคือ 18 ใน 2 วัน": "18",
     "Jibu ni 18 kwa siku 2.": "18",
+    "The answer is probably 24, since 8 boxes hold 3.": "24",
+    "The answer (in digits) is 24. It is 3 times more.": "24",
+    "She rows **24 miles** in **2 days**.": "24",
+    "The **6** rowers arrive in **2 days**.": "2",
+    "**Final Answer:** Ann has 24 pears after 2 days.": "24",
+    "Answer: The 6 rowers arrive in 2 days.": "2",
+    "**24**\n\nExplanation: 8 * 3 = 24, in boxes of 3.": "24",
+    "Ann has **24**.\n\nCheck: 24 / 3 = 8": "24",
+    "Ann has **8**.\nCheck: 8 + 1 = 9\n\nThen 8 * 3 = 24": "24",
+    "Answer: 30 pears are picked each day. She eats 6. She sells 24.": "24",
+    "The answer is 24.\n\nNote: if she ate 7, the answer would be 23.": "24",
+    "She has 8. If each is $3, the answer would be 24 for 1 box.": "24",
+    "The answer is negative 4.": "-4",
+    "The answer is 9 minus 4 = 5.": "5",
+    "It costs $40k.": "40000",
+    "It costs $2.5M.": "2500000",
+    "The answer is $2k$.": None,
+    "답은 4만 5천 원입니다.": "45000",
+    "Die Antwort ist 2,375.": "2.375",
+    "Die Antwort ist 57,500.": "57500",
+    "Es sind 4750 * 0.5 Euro. Die Antwort ist 2,375.": "2375",
+    "Es sind 2375. Die Antwort ist 2,375.": "2375",
+    "analysisThe answer is 5.assistantfinal-4": "-4",
+    "◁think▷The answer is 5.◁/think▷It is 4.": "4",
+    "<|begin_of_thought|>The answer is 5.<|end_of_thought|>It is 4.": "4",
     "12345678901234567890123456789012.0": "12345678901234567890123456789012",
 }
 
@@ -178,6 +228,15 @@ def test_gold_is_read_by_the_same_rule_unless_a_flag_says_otherwise():
     numbers = {"gold": ["2 + 2\n#### 4", "1,000"], "pred": ["4", "1000"], "extract": "number"}
     assert tallygram.evaluate_labels(**numbers)["accuracy"] == 1
     assert tallygram.evaluate_labels(**numbers, gold_extract=r"^[\d,]+")["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "kind, gold",
+    [("number", "4y+1"), ("number", "(3,4)"), ("number", "7 r 1"), ("choice", "BD")],
+)
+def test_gold_that_no_answer_could_match_stops_the_run(kind, gold):
+    with pytest.raises(tallygram.InputError, match="could never match"):
+        tallygram.evaluate_labels(gold=[gold], pred=["Answer: B 1"], extract=kind)
 
 
 def test_equal_expressions_are_spelled_alike_off_the_main_thread(monkeypatch):

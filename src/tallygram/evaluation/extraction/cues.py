@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from tallygram.evaluation.extraction.reading import ADVERB
+
 # Each language's word for "answer", and the words that link it to the answer.
 _ANSWER_IS = {
     "answer|option|choice": r"is|was|are|(?:would|should|must|will|seems to|appears to) be",
@@ -12,14 +14,15 @@ _ANSWER_IS = {
     "réponse": "est",
     "ответ|відповідь": "это|равен|будет",
     "odpowiedź": "(?<=ź )to|brzmi",
-    "cevap|jawaban|jawabannya": "adalah",
+    "jawaban|jawabannya": "adalah",
+    "cevap|yanıt": "(?<=cevap |yanıt )(?=[(*]*(?-i:[A-Z])\\b)",
     "jibu": "ni",
     "đáp án": "là",
     "答案|答え|正解|回答|答": "(?:应该|應該|应|就)?[是为為]|选|は",
     "정답|답": "은",
     "คำตอบ": "คือ",
     "উত্তর": "(?:টি )?(?:হলো|হল|হচ্ছে|হবে)",
-    "उत्तर": "है",
+    "उत्तर": "है|(?<=उत्तर )(?=\\S+ है)",
     "సమాధానం|జవాబు": "(?= ?\\d)",
     "الإجابة|الجواب": "هي|هو",
 }
@@ -30,19 +33,34 @@ _QUALIFIER = (
     r"(?: (?:to|for|among|from|of|auf|a la|à la|на) (?![^.:\n]{0,20}\b(?:step|part)\b)"
     r"[^.:\n]{1,60}?(?= (?:is|would|ist|lautet|es|est)\b)"
     r"| (?:choice|option|letter|here|then|final|finale|correcta|correta|corretta|correcte|sahihi"
-    r"|la mwisho|đúng)|选项|ที่ถูกต้อง|สุดท้าย| الصحيحة)?"
+    r"|la mwisho|đúng|yang benar|yang tepat|\([a-z ]{4,30}\))"
+    r"|选项|ที่ถูกต้อง|สุดท้าย| الصحيحة)?"
 )
-_ADVERBS = r"(?:,? (?:therefore|thus|then|also|donc|most likely|likely|clearly|indeed)\b,?)?"
+_ADVERBS = rf"(?:,? (?-i:{ADVERB}),?){{0,3}}"
 # What follows the word for "answer", if it is a cue.
 LINK = re.compile(
-    rf"{_QUALIFIER}[*_\"']{{0,3}}(?: ?(?:{_LINKS})(?!(?<=[a-z])[a-z])"
+    rf"{_QUALIFIER}[*_\"']{{0,3}}(?:{_ADVERBS} ?(?:{_LINKS})(?!(?<=[a-z])[a-z])"
     rf"{_ADVERBS}[*_]{{0,3}}(?: ?[:：])?"
-    r"| ?(?P<label>[:：=>])| [-–—](?= )|(?<=\*\*)(?=\n))",
+    rf"| ?(?P<label>[:：=>])(?:\**{_ADVERBS}(?= ))?| [-–—](?= )|(?<=\*\*)(?=\n))",
     re.IGNORECASE,
 )
 # "Option" and "choice" are cues only after these, as is "answer" after the answer itself.
 CORRECT = re.compile(r"\b(?:correct|right|best|final|likely|appropriate) \Z", re.IGNORECASE)
 INCORRECT = re.compile(r"\b(?:incorrect|wrong|if the|whether the) \Z", re.IGNORECASE)
+# These two are sought in the sentence before a cue.
+CONDITION = re.compile(r"\b(?:if|otherwise|unless|suppose|had (?:the|it|we|s?he|they))\b", re.I)
+REJECTION = re.compile(
+    r"\b(?:(?:common|a) (?:mistake|error) (?:is|would)|misconception|tempt(?:ing|ed)|I thought"
+    r"|(?:mistakenly|wrongly|incorrectly|might|may|many|some|often) (?:\w+ )?"
+    r"(?:think|say|assume|believe|conclude))\b(?!.*\b(?:but|so|however|correct)\b)",
+    re.IGNORECASE,
+)
+# A last paragraph that only explains or checks an answer.
+AFTERWORD = re.compile(
+    r"\n[\n #*]{0,8}(?:Explanation|Reasoning|Check|Verification|Note|(?:Here's w|W)hy)\**:"
+    r"[\s*]*+(?!.{0,2000}?(?:\n\n\S|Step \d))",
+    re.DOTALL,
+)
 IS_THE_ANSWER = re.compile(
     r"(?P<answer>\(?\b[A-Z]\)?|(?<!\S)[-$]*\d[\d,./]*)\** is (?:the|our|my) "
     r"(?:(?:correct|right|best|final) )?\Z"
@@ -56,7 +74,19 @@ NEXT_QUESTION = re.compile(
     r"|问题|問題|โจทย์|คำถาม|প্রশ্ন|ప్రశ్న)(?: \d+)? ?[:：]"
     r"|\n\[Question\]|\nThe following are multiple choice"
 )
-END_OF_TURN = re.compile(r"<(?:\|(?:endoftext|im_end|eot_id)\||/s)>")
+END_OF_TURN = re.compile(r"<(?:\|(?:endoftext|im_end|eot_id|end_of_solution|return)\||/s)>")
+# What opens a model's reasoning, and what closes it.
+REASONING = (
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+)
+# gpt-oss's channels, where they were decoded without their special tokens.
+BARE_ANALYSIS, BARE_FINAL = re.compile(r"\s*analysis[A-Z]"), "assistantfinal"
 
 _UP_TO_A_CUE = rf"(?s).*?(?:(?i:{_WORDS})|\\boxed|\\fbox|####|\nA:)"
 

@@ -1,6 +1,7 @@
 """Extracting the answers of a column of responses."""
 
 from collections.abc import Callable
+from copy import copy
 from itertools import islice
 
 import polars as pl
@@ -9,7 +10,7 @@ from tallygram.evaluation.extraction.cues import cue_ends
 from tallygram.evaluation.extraction.expressions import EXPRESSIONS
 from tallygram.evaluation.extraction.letters import LETTERS
 from tallygram.evaluation.extraction.math_answers import require_math
-from tallygram.evaluation.extraction.numbers import NUMBERS
+from tallygram.evaluation.extraction.numbers import GOLD_NUMBERS, NUMBERS
 from tallygram.evaluation.extraction.reading import Reading
 from tallygram.evaluation.extraction.stated_answers import stated_answer
 from tallygram.evaluation.extraction.user_patterns import UserPattern
@@ -30,8 +31,13 @@ class Extractor:
         return _over_lists(texts, self._answers)
 
     def gold_answers(self, texts: pl.Series) -> pl.Series:
-        """Extract each gold text's answer. One in which none is found stays as it is."""
-        return _over_lists(texts, lambda flat: self._answers(flat).fill_null(flat))
+        """Extract each gold text's answer, or null. An expression needs no mark, and stays."""
+        if self._reader is EXPRESSIONS:
+            return _over_lists(texts, lambda flat: self._answers(flat).fill_null(flat))
+        gold = copy(self)
+        if self._reader is NUMBERS:
+            gold._reader = GOLD_NUMBERS
+        return gold.answers(texts)
 
     def span(self, text: str) -> tuple[int, int] | None:
         """Find where the answer starts and ends in a response, in characters."""

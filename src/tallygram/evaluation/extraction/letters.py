@@ -2,7 +2,15 @@
 
 import re
 
-from tallygram.evaluation.extraction.reading import AND, OR, PERHAPS, WRAPPING, AnswerKind, Reading
+from tallygram.evaluation.extraction.reading import (
+    ADVERB,
+    AND,
+    OR,
+    PERHAPS,
+    WRAPPING,
+    AnswerKind,
+    Reading,
+)
 
 _OPTION = r"(?i:option|choice|letter|opción|opção|opzione|вариант|选项|選択肢)"
 _OPENING = rf"(?:{WRAPPING}|[(\[{{（<:]|(?i:the |la |l'|die )?{_OPTION})*+"
@@ -12,36 +20,49 @@ _ENDS = r"(?![A-Za-zÀ-ɏ0-9]|['’-][A-Za-z]|\.[A-Za-z]\.| ?[=+^])"
 _NO_WORD = r"(?![AI] (?!(?:because|since|as|but|given|which|is|or|and|with|for|in)\b)[a-z])"
 _LETTER = rf"(?:{_NO_WORD}[A-ZＡ-Ｚ]{_ENDS}|[a-z](?=[)\]}}*]|[.,]?(?:\n|\Z)|[.,] | or [a-z]\b))"
 _LEADING = re.compile(rf"{_OPENING}({_LETTER})")
-_JOINT = rf"{_CLOSING} ?(?:,? ?(?:{OR}|{AND})|[,/、]) ?\(?{PERHAPS}"
+_JOINT = rf"{_CLOSING} ?(?:,? ?(?:{OR}|{AND})|[,/、]|(?<=\))[-–]|through) ?\(?{PERHAPS}"
 _HEDGE = re.compile(
     rf"{_JOINT}{_OPENING}{_LETTER}(?!{_CLOSING} (?:is|are|was|would|does|has)\b)"
     # The first option may be restated with its text.
     rf"|[^.\n(]{{0,80}} or {PERHAPS}\**(?:\([A-Z]\)|[A-Z]\) )"
 )
-_HEDGE_BEFORE = re.compile(rf"(?<![A-Za-z])[A-Z]{_JOINT}{_OPENING}\Z")
-_DENIED_BEFORE = re.compile(rf"(?:\bnot|n't|\bnor|\bthan|\bout|\beliminate)(?: be)? {_OPENING}\Z")
+_HEDGE_BEFORE = re.compile(rf"(?<![A-Za-z])[A-Z](?![a-z]){_JOINT}{_OPENING}\Z")
+_DENIED_BEFORE = re.compile(
+    rf"(?:\bnot|n't|\bnor|\bthan|\bout|\beliminate)(?: be)? {_OPENING}\Z"
+    r"|\b(?:[Nn]one|[Nn]either) of (?:(?!but|except|so )[^.,;:\n])*\Z"
+)
 _DENIED_AFTER = re.compile(
-    rf"{_CLOSING} (?:is|are|was) (?:not|wrong|incorrect|false)|\)? (?:isn't|cannot)"
+    rf"{_CLOSING} (?:is|are|was) (?:not|wrong|incorrect|false|an? (?:distractor|trap))"
+    r"|\)? (?:isn't|cannot)"
 )
 _MENTION = re.compile(
     # The first letters of all the forms, which spare the search most places.
     r"(?=[(（OoCc选ibpswSTH:\n])(?:"
     r"[(（](?<![A-Za-z0-9]\()([A-Z])[)）]"
-    rf"|(?:[Oo]ption|[Cc]hoice|选项?) ?\(?([A-Z]){_ENDS}"
+    rf"|(?:[Oo]ption|[Cc]hoice|选[项择]?[是为：:]?) ?\(?([A-Z]){_ENDS}"
+    r"|(?:is|be):\s+\**([A-Z])[.)] (?=[^\n]*\s*\Z)"
     r"|(?:is|be|choose|pick|select|with|it's|So|Thus|Therefore|Hence|:),? "
     r"\**([A-Z])(?:\**\.?\s*\Z|\) |\. (?=[^\n]*\s*\Z))"
     r"|\n[ *]*([A-Z])[.)*]*\s*\Z)"
 )
 _CAPITAL = re.compile(rf"(?<![\w°])(?<![Vv]itamin ){_NO_WORD}([A-Z])(?=[).,*]| or |\s*\Z){_ENDS}")
-_ALONE = re.compile(rf"(?:A: )?{_OPENING}([A-Za-zＡ-Ｚ])(?:{_CLOSING}[\s.:。\\]?){{0,6}}\s*\Z")
+_ADVERBS = rf"(?:\s*(?i:{ADVERB}),? ){{0,3}}"
+_ALONE = re.compile(
+    rf"(?:A: )?{_ADVERBS}{_OPENING}([A-Za-zＡ-Ｚ])(?:{_CLOSING}[\s.:。\\]?){{0,6}}\s*\Z"
+)
 _WITH_TEXT = re.compile(
-    r"[\s*]*+\(?([A-Z])(?:[).]\**\s(?!(?:is|and|or|are|says)\b)|\** *\n"
+    rf"{_ADVERBS}[\s*]*+\(?([A-Z])(?:[).]\**\s(?!(?:is|and|or|are|says)\b)|\** *\n"
+    # Not the subject of a sentence, as in "B, however, is wrong", nor a difference.
+    r"|(?<!I)\**(?:,| [-–—]) (?![^.\n]*(?:, (?:is|was|does|has)\b|=|\b(?:wrong|incorrect)\b))"
     # "A:" may also be short for "Answer:".
     r"|: (?!I\b|It\b|The\b|Let|Sorry|\()(?=.{0,60}\s*\Z))"
 )
-_LIST = re.compile(r"[\s*-]*+\(?A[).:].*(?:\n(?:[ \t-].*)?)*?\n[ *-]*\(?B[).:]|\s*\(A\).*\(B\)")
+_ITEM_MARK = r"(?:[).:,]| [-–—])"
+_LIST = re.compile(
+    rf"[\s*-]*+\(?A{_ITEM_MARK}.*(?:\n(?:[ \t-].*)?)*?\n[ *-]*\(?B{_ITEM_MARK}|\s*\(A\).*\(B\)"
+)
 _LIST_ITEM = re.compile(r"(?:\n|\A)[ *-]*(?:Option )?\(?\Z")
-_IS_CORRECT = re.compile(rf"(?<!\w)([A-Z]){_CLOSING} is correct\b")
+_IS_CORRECT = re.compile(rf"(?<!\w)([A-Z]){_CLOSING} is (?:correct\b|right(?=[.,;!]|\s*\Z))")
 _SENTENCE_END = re.compile(r"[.!?。]\s|\n")
 _IS_BOLD_OPTION = re.compile(rf"{_OPENING}[A-Z](?:[).:]|\Z)")
 
@@ -68,7 +89,7 @@ def _positions(pattern: re.Pattern[str], text: str, start: int, end: int) -> lis
     return [
         position
         for position in positions
-        if not _DENIED_BEFORE.search(text, max(position - 25, start), position)
+        if not _DENIED_BEFORE.search(text, max(position - 40, start), position)
         and not _DENIED_AFTER.match(text, position + 1, end)
     ]
 
@@ -90,7 +111,18 @@ def _in_sentence(text: str, start: int, end: int) -> Reading | None:
     return _only(text, positions, start, end)
 
 
+def _boxed(text: str, start: int, end: int) -> Reading | None:
+    """Read a box's letter, or the option that the rest of its sentence says the box is."""
+    if reading := _leading(text, start, end):
+        return reading
+    stop = _SENTENCE_END.search(text, end, end + 100)
+    limit = stop.end() if stop else min(end + 100, len(text))
+    return _only(text, _positions(_MENTION, text, end, limit), end, limit)
+
+
 def _bold(text: str, start: int, end: int) -> Reading | None:
+    if text.endswith("itamin **", 0, start):
+        return None
     is_item = _LIST_ITEM.search(text, max(start - 12, 0), start)
     # A bold option that opens a line is a heading, if the text goes through the options.
     if is_item and len(set(re.findall(r"\*\*(?:Option )?\(?([A-Z])[).:*]", text))) > 1:
@@ -108,7 +140,7 @@ def _unmarked(text: str, start: int, end: int) -> Reading | None:
     opening = _ALONE.match(text, start, end) or _WITH_TEXT.match(text, start, end)
     if opening and not _opens_list(text, start, end):
         return _reading(text, opening.start(1), start, end)
-    has_verdict = text.find(" is correct", start, end) >= 0
+    has_verdict = " is correct" in text or " is right" in text
     verdicts = _positions(_IS_CORRECT, text, start, end) if has_verdict else []
     if verdicts:
         return _only(text, verdicts, start, end)
@@ -123,11 +155,12 @@ def _conclusion(text: str, start: int, end: int) -> Reading | None:
     last = positions[-1]
     if _ALONE.match(text, text.rfind("\n", start, last) + 1, end):
         return _reading(text, last, last, end)
-    is_item = _LIST_ITEM.search(text, max(last - 14, start), last)
+    is_announced = text[start:last].rstrip("\n *").endswith(("is:", "be:"))
+    is_item = not is_announced and _LIST_ITEM.search(text, max(last - 14, start), last)
     if not is_item and not _SENTENCE_END.search(text[last + 2 : end].rstrip()):
         positions = [each for each in positions if not _SENTENCE_END.search(text, each, last)]
     reading = _only(text, positions, start, end)
     return reading if reading and reading.answer else None
 
 
-LETTERS = AnswerKind(_leading, _leading, _in_sentence, _bold, _unmarked, _opens_list)
+LETTERS = AnswerKind(_boxed, _leading, _in_sentence, _bold, _unmarked, _opens_list)

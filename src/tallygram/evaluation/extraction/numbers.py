@@ -1,6 +1,7 @@
 """Reading a number whole, and not as half of a hedge or a part of an expression."""
 
 import re
+from dataclasses import replace
 
 import regex
 
@@ -9,16 +10,17 @@ from tallygram.evaluation.extraction.reading import OR, PERHAPS, WRAPPING, Answe
 
 _ABOUT = r"(?:about|approximately|around|roughly|exactly|equal to|etwa|environ|约|約|\\approx|[≈~])"
 _OPENING = re.compile(rf"(?:{CURRENCY}|{WRAPPING}|[{{:、]|\\[,;! ]|{_ABOUT}|[A-Za-z] ?=|\+)*+")
-_OPERATOR = r"(?:[-+*/×÷−–·x]|\\(?:times|cdot|div|pm))"
+_OPERATOR = r"(?:[-+*/×÷−–·x]|minus|\\(?:times|cdot|div|pm))"
 _GOES_ON = re.compile(
     rf" ?{_OPERATOR} ?[$(]?\d| ?(?:π|√|pi\b|\\(?:pi|sqrt|[dt]?frac|sin|cos|tan|log|ln)(?![a-z]))"
-    r"|\^(?!\{?\\circ)|[²³]|[:,.]\d|[abinxyz](?![A-Za-zÀ-ɏ]|\.m)"
+    r"|\^(?!\{?\\circ)|[²³]|[:,.]\d|[abiknxyz](?![A-Za-zÀ-ɏ]|\.m)"
     r"| ?[+/] ?(?:\\(?!text)|[a-z]\b(?<![shlmgd]))"
-    r"|(?<=[万萬亿億千])\d|[万萬亿億]|!\}"
+    r"|(?<=[万萬亿億千])\d|(?<=[만억천]) ?\d|[万萬亿億억]|만(?!큼)|!\}"
 )
 _CONTINUES = re.compile(
-    rf"(?:[\dπ)}}]%? ?{_OPERATOR} ?\$?|\b[a-z] ?[+*/] ?|\\pi ?{_OPERATOR} ?|\^[{{(]?|_\{{|√\(?"
-    r"|sqrt ?[{(]?|frac\{|\}\{|\d[:,.万萬亿億千]|[(\[]-?[\d.]+, ?)\Z"
+    rf"(?:[\dπ)}}]%? ?{_OPERATOR} ?\$?|(?<![A-Za-z])[a-z] ?[+*/] ?|\d[a-z] ?- ?"
+    rf"|\\pi ?{_OPERATOR} ?|\^[{{(]?|_\{{|√\(?"
+    r"|sqrt ?[{(]?|frac\{|\}\{|\d[:,.万萬亿億千]|\d[만억천] ?|[(\[]-?[\d.]+, ?)\Z"
 )
 _UNIT = r"(?P<unit> ?[^\s\d.,]{1,15})?"
 _SECOND = rf"[*$]* ?,? ?\(?{OR} ?{PERHAPS}[*$\\]*(?=-?\d)"
@@ -36,6 +38,16 @@ _WORDS = re.compile(r"\\(?:text|mbox|mathrm)[a-z]* ?\{[^{}\d]*\}(?:\^\{?\d\}?)?|
 _ONLY_UNITS = re.compile(r"(?:[^\d\\()\[\]^=<>+!]|\\[%$,;! ])*")
 _NUMBERED_STEP = re.compile(r"\s*1[.)] +\S")
 _FIRST_STEP = re.compile(r"\s*(.*?)(?:\. |\n)")
+_OPENS_WITH_CLAUSE = re.compile(r"\S+ (?:\w+ ){1,3}(?:is|are|was|were|has|have) [^,(\n]*?\. .*\d")
+_PAIR = re.compile(r"[(\[]-?\d+,\d\d?[)\]]")
+_PERIOD = re.compile(
+    r"\b(?:in|after|over|per|every|during|within) \**(?P<count>\d+)\** "
+    r"(?:second|minute|hour|day|week|month|year)s?\b[^\d\n]{0,20}"
+)
+# A number that follows a verb, and so is neither a subject nor a circumstance.
+_OBJECT = re.compile(r"\b(?!(?:the|with|at|for|of|if|all|by|so)\b)[a-z]+ [*$]*\d", re.IGNORECASE)
+_PROSE = re.compile(r"\n|(?<![\\\w])[^\W\d]{3}.*[.!。।]\Z")
+_GOLD_WRAPPING = re.compile(r"\\[()\[\]]|\A\s*\+|\([^\d()]+\)|\A\(\)\Z|(?<=[mtn])(?:\^[23])")
 _REMARK = re.compile(r"\((?:[^()\n]{0,80})\)[\s.*]*\Z")
 
 
@@ -47,6 +59,7 @@ def _whole(numeral: re.Match[str], start: int, end: int) -> Reading:
         _GOES_ON.match(text, numeral.end(), end)
         or _CONTINUES.search(text, before, numeral.start())
         or _is_hedge(numeral, end)
+        or _PAIR.match(text, max(numeral.start() - 1, 0))
     ):
         value = None
     return Reading(value, *numeral.span())
@@ -140,6 +153,38 @@ def _unmarked(text: str, start: int, end: int) -> Reading | None:
     return _last(text, start, end)
 
 
+def _in_sentence(text: str, start: int, end: int) -> Reading | None:
+    """Read a sentence's last number, but 18 in "she has 18 eggs after 3 days"."""
+    reading = _unmarked(text, start, end)
+    for period in _PERIOD.finditer(text, start, end):
+        is_last = reading and reading.start == period.start("count")
+        if is_last and _OBJECT.search(text, start, period.start()):
+            return _unmarked(text, start, period.start())
+    return reading
+
+
+def _bold(text: str, start: int, end: int) -> Reading | None:
+    """Read a bold number, unless it is the period in which an earlier bold one came about."""
+    before = max(start - 80, 0)
+    for period in _PERIOD.finditer(text, before, end + 12):
+        if period.start("count") == start:
+            sentence = text[before : period.start()].rpartition("\n")[2].rpartition(". ")[2]
+            if "**" in sentence and _OBJECT.search(sentence):
+                return None
+    return _in_sentence(text, start, end)
+
+
+def _unmarked_gold(text: str, start: int, end: int) -> Reading | None:
+    """Read a solution's last number. Any shorter gold value must be one number, with its unit."""
+    reading = _unmarked(text, start, end)
+    if not reading or _PROSE.search(text[start:end].strip()):
+        return reading
+    around = text[start : reading.start].rpartition("=")[2] + text[reading.end : end]
+    return (
+        reading if _ONLY_UNITS.fullmatch(_GOLD_WRAPPING.sub("", _WORDS.sub("", around))) else None
+    )
+
+
 def _opens_steps(text: str, start: int, end: int) -> bool:
     """Say whether a numbered step follows, or a sentence of working and then more working."""
     if _NUMBERED_STEP.match(text, start, end) and text.find("\n2", start, end) >= 0:
@@ -147,7 +192,10 @@ def _opens_steps(text: str, start: int, end: int) -> bool:
     step = _FIRST_STEP.match(text, start, end)
     if not step or len(step[1].split()) <= 4:
         return False
+    if _OPENS_WITH_CLAUSE.match(text, step.start(1), end):
+        return True
     return "=" in step[1] and bool(_LAST_DIGIT.search(text, step.end(), end))
 
 
-NUMBERS = AnswerKind(_boxed, _leading, _unmarked, _unmarked, _unmarked, _opens_steps)
+NUMBERS = AnswerKind(_boxed, _leading, _in_sentence, _bold, _unmarked, _opens_steps)
+GOLD_NUMBERS = replace(NUMBERS, unmarked=_unmarked_gold)

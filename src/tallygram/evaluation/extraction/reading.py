@@ -34,3 +34,8 @@ AND = r"(?:and|und|et|y|и|和|と|&)"
 PERHAPS = r"(?:(?:maybe|perhaps|possibly|probably)\s)?"
 # Markdown, quotes and LaTeX around an answer.
 WRAPPING = r"[\s*_$\"'`“«「【]|\\(?:text(?:bf|rm|it)?|math(?:bf|rm)|mbox)\s?\{|\\[(\[]"
+# An adverb that leaves an answer standing, as in "it is most probably B".
+ADVERB = (
+    r"(?:therefore|thus|then|also|donc|indeed|still|now|just|most|very|almost|maybe|perhaps"
+    r"|(?!unlikely|hardly)[a-z]{2,}ly)\b"
+)

@@ -9,7 +9,9 @@ from tallygram.evaluation.extraction.reading import AnswerKind, Reading
 # These keep the time linear for a response that repeats itself until it is cut off.
 _MOST_CUES, _MOST_HEADINGS, _LONGEST_STATEMENT = 100, 5, 2000
 
-_TAG = re.compile(r"<(?:/?think|\||/s>)")
+_SOLUTION_TAG = re.compile(r"\s*<\|begin_of_solution\|>")
+_SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
+_LONE_FIRST_LINE = re.compile(r"\s*(\**\$?-?\d[\d,.]*%?\**\.?) *\n\n")
 _BRACE = re.compile(r"\\.|[{}]")
 _BOX_OPENING = re.compile(r" ?\{| (?P<bare>[^\s$]+)")
 _BOX_HEDGE = re.compile(r"\}[\s$\\)]*(?:\\text\{)? ?or[\s$\\(}]*boxed")
@@ -23,6 +25,8 @@ _LETTER_BEFORE_OPTIONS = re.compile(r"\s*(\(?[A-Z]\)?\.?) *\n(?=[\s\S]*?\?\s*\n\
 def stated_answer(kind: AnswerKind, text: str, cue_ends: list[int]) -> Reading | None:
     """Read a response's answer, leaving out its reasoning and any question that it runs on into."""
     start, end = _without_reasoning(text)
+    if start:  # so that no pattern looks back into the reasoning
+        text = " " * start + text[start:]
     if letter := _LETTER_BEFORE_OPTIONS.match(text, start, end):
         end = letter.end(1)
     for heading in islice(cues.NEXT_QUESTION.finditer(text, start, end), _MOST_HEADINGS):
@@ -35,15 +39,20 @@ def stated_answer(kind: AnswerKind, text: str, cue_ends: list[int]) -> Reading |
 
 def _without_reasoning(text: str) -> tuple[int, int]:
     start, end = 0, len(text)
-    if not _TAG.search(text):
-        return start, end
-    for tag in ("think", "thinking"):
-        closing = text.rfind(f"</{tag}>")
-        if closing >= 0:
-            start = max(start, closing + len(f"</{tag}>"))
-        unclosed = text.find(f"<{tag}>", start)
+    if cues.BARE_FINAL in text:
+        start = text.rfind(cues.BARE_FINAL) + len(cues.BARE_FINAL)
+    elif cues.BARE_ANALYSIS.match(text):
+        return 0, 0
+    for opening, closing in cues.REASONING:
+        if opening[0] not in text:
+            continue
+        if closing in text:
+            start = max(start, text.rfind(closing) + len(closing))
+        unclosed = text.find(opening, start)
         if unclosed >= 0:
-            end = unclosed
+            end = min(end, unclosed)
+    if solution := _SOLUTION_TAG.match(text, start):
+        start = solution.end()
     turn = cues.END_OF_TURN.search(text, start, end)
     return start, turn.start() if turn else max(start, end)
 
@@ -52,14 +61,44 @@ def _answer(
     kind: AnswerKind, text: str, start: int, end: int, cue_ends: list[int]
 ) -> Reading | None:
     """Read the last marked answer, or else the last bold one, or else an unmarked one."""
-    doubtful = None
+    doubtful = supposed = None
     for cue_end in [each for each in cue_ends if start < each <= end][: -_MOST_CUES - 1 : -1]:
         reading, is_sure = _marked(kind, text, start, end, cue_end)
+        if reading and (aside := _as_aside(reading, text, start, cue_end)):
+            supposed = supposed or aside
+            continue
         if reading and is_sure:
             return reading
         if reading and (not doubtful or (reading.answer and not doubtful.answer)):
             doubtful = reading
-    return doubtful or _bold(kind, text, start, end) or kind.unmarked(text, start, end)
+    if doubtful:
+        return doubtful
+    reading = _without_cue(kind, text, start, end)
+    if supposed and (not reading or reading.start == supposed.start):
+        return supposed
+    if supposed and supposed.answer and reading:
+        # A supposition yields only to what an earlier paragraph states.
+        return reading if "\n" in text[reading.start : supposed.start] else supposed
+    return reading
+
+
+def _as_aside(reading: Reading, text: str, start: int, cue_end: int) -> Reading | None:
+    """Give what is left of an answer that its sentence only supposes or rejects, if it does."""
+    if text.endswith(("\\boxed", "\\fbox", "####", "\nA:"), 0, cue_end):
+        return None
+    sentence = _SENTENCE_BREAK.split(text[max(cue_end - 200, start) : cue_end])[-1]
+    if cues.REJECTION.search(sentence):
+        return reading._replace(answer=None)
+    is_supposed = " would " in text[cue_end : cue_end + 14] and cues.CONDITION.search(sentence)
+    return reading if is_supposed else None
+
+
+def _without_cue(kind: AnswerKind, text: str, start: int, end: int) -> Reading | None:
+    """Read a number that is the whole first paragraph, a bold answer or an unmarked one."""
+    first = _LONE_FIRST_LINE.match(text, start, end)
+    if first and "\n2." not in text and (reading := kind.unmarked(text, *first.span(1))):
+        return reading
+    return _bold(kind, text, start, end) or kind.unmarked(text, start, end)
 
 
 def _marked(
@@ -156,9 +195,12 @@ def _bold(kind: AnswerKind, text: str, start: int, end: int) -> Reading | None:
     """Read the last bold answer that is no heading, and that no more working follows."""
     if text.find("**", start, end) < 0:
         return None
-    for bold in reversed(list(_BOLD.finditer(text, start, end))):
-        if text.find("=", bold.end(), end) >= 0:
-            return None
+    for bold in list(_BOLD.finditer(text, start, end))[: -_MOST_CUES - 1 : -1]:
+        working = text.find("=", bold.end(), end)
+        if working >= 0:
+            afterword = cues.AFTERWORD.search(text, bold.end(), end)
+            if not afterword or afterword.start() > working:
+                return None
         if not _NUMBERED_HEADING.match(bold[1]) and (reading := kind.bold(text, *bold.span(1))):
             return reading
     return None

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tallygram.command.errors import InputError
 from tallygram.evaluation.extraction.extractor import READY, Extractor
 from tallygram.evaluation.extraction.math_answers import NO_ANSWER
 from tallygram.evaluation.metrics.additions import NO_MATCH
@@ -15,6 +16,12 @@ from tallygram.runs.cells import SHOWN, spelled_out
 __all__ = ["NO_ANSWER", "RESPONSE", "Extractor", "with_answers"]
 
 RESPONSE = f"{SHOWN}full_prediction"
+_NO_GOLD = {
+    "choice": "is not one letter, so --extract choice could never match it. For several letters "
+    "or for words, give --extract a pattern, such as 'Answer: ([A-Z]+)'",
+    "number": "is not one number, so --extract number could never match it. For expressions, "
+    "use --extract math",
+}
 
 
 def with_answers(
@@ -32,6 +39,9 @@ def with_answers(
         answers = Extractor(pattern, flag).answers(texts)
     elif settings.extract and settings.extract in READY:
         answers = Extractor(settings.extract, "--extract").gold_answers(texts)
+        if side.role == "gold" and settings.extract in _NO_GOLD:
+            _refuse_unreadable(texts, answers, _NO_GOLD[settings.extract])
+        answers = answers.fill_null(texts)
     if side.role == "gold" and pattern and answers.dtype == pl.List:
         found = answers.list.drop_nulls()
         answers = pl.select(pl.when(found.list.len() > 0).then(found)).to_series()
@@ -53,3 +63,15 @@ def with_answers(
         lost.alias(NO_MATCH),
         shown.alias(RESPONSE),
     )
+
+
+def _refuse_unreadable(texts: pl.Series, answers: pl.Series, reason: str) -> None:
+    if texts.dtype == pl.List:
+        filled = texts.list.len() > 0
+        texts, answers = texts.filter(filled).explode(), answers.filter(filled).explode()
+    unreadable = texts.filter(answers.is_null() & (texts.str.strip_chars() != ""))
+    if len(unreadable):
+        raise InputError(
+            f"the gold value {unreadable[0][-60:]!r} {reason}. "
+            "--gold-extract '.+' keeps gold values as they are"
+        )
