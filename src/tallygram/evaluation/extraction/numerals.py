@@ -80,7 +80,8 @@ def _decimal(numeral: re.Match[str]) -> Fraction:
         is_english = bool(_THOUSANDS_BY_COMMAS.fullmatch(digits)) or (
             "," not in digits and digits.count(".") < 2
         )
-    digits = digits.replace(",", "") if is_english else digits.replace(".", "").replace(",", ".")
+    grouping = "," if is_english else "."
+    digits = digits.replace(grouping, "").replace(",", ".")
     scale = _SCALES.get((numeral["scale"] or "").lower(), 1) * Fraction(10) ** int(
         numeral["power"] or 0
     )
