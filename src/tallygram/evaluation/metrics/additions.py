@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.evaluation.extraction.math_answers import with_equal_answers_alike
+from tallygram.evaluation.extraction.math_answers import TIMED_OUT, with_equal_answers_alike
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.metrics.samples import ANSWERS, SAMPLES
 from tallygram.evaluation.metrics.scores import SCORE, mean_measure, score_metrics
@@ -74,7 +74,7 @@ class WithAdditions(Evaluator):
         if self.settings.extract != "math":
             return examples
         alike = with_equal_answers_alike(examples.cast({pl.Categorical: pl.String}))
-        return examples.with_columns(alike["pred"].cast(examples["pred"].dtype))
+        return examples.with_columns(alike["pred"].cast(examples["pred"].dtype), alike[TIMED_OUT])
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         scored = self.plain.score(examples)
@@ -151,5 +151,13 @@ class WithAdditions(Evaluator):
                 yield (
                     f"{system}: --extract finds no answer in {lost:,} of {rows:,} predictions, "
                     f"which earn nothing: id {some_of(ids[:10].to_list(), len(ids))}"
+                )
+        if TIMED_OUT in examples.collect_schema():
+            slow = examples.filter(TIMED_OUT).select("system", "id").collect()
+            if slow.height:
+                yield (
+                    f"{slow['system'][0]}: in {slow.height:,} of the rows a comparison ran out of "
+                    f"time, and counts as unequal: id "
+                    f"{some_of(slow['id'][:10].to_list(), len(slow))}"
                 )
         yield from self.plain.hints(examples)
