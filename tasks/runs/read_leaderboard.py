@@ -1,7 +1,6 @@
 """Reading each system's latest figure on each task, and ranking those that compare."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +12,17 @@ from tallygram.runs.examples import digest
 from tallygram.runs.folders import reports_under
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.leaderboard import Cell, Leaderboard, Ranking, best_first
+from tallygram.runs.paired_tests import usual_shuffles, with_tests
 from tallygram.runs.report import Report
 from tallygram.runs.run import Run, Warn
 from tallygram.runs.series import gold_hashes, same_source
 from tallygram.runs.settings.folders import LeaderboardSettings
+from tallygram.runs.settings.gates import Resampling
+from tallygram.runs.statistics.units import slice_column
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.runs.views import competes, report_views
-from tallygram.tasks.runs.paired_tests import with_tests
+
+_MOST_SLICES = 200
 
 
 @dataclass(frozen=True)
@@ -29,24 +32,37 @@ class _Entrant:
     run: Run
     report: Report
 
+    @property
+    def sliced_by(self) -> Sequence[str]:
+        return self.run.settings.get("by") or ()
+
     def examples(self) -> pl.LazyFrame:
         return self.report.scan("examples").filter(system=self.system)
 
-    def cell(self, metric: str) -> Cell | None:
-        rows = self.report.metrics.filter(pl.col("slice").is_null(), system=self.system)
-        found = rows.filter(metric=metric).select("value", "ci_low", "ci_high", "n", "run_id")
-        defined = (row for row in found.rows() if row[0] is not None and not math.isnan(row[0]))
-        return next((Cell(*row) for row in defined), None)
+    def cells(self, metric: str, by: str | None) -> dict[str | None, Cell]:
+        """The defined figures of each slice of a column, or without one of the whole, as None."""
+        name = pl.col("slice")
+        wanted = name.is_null() if by is None else name.str.starts_with(f"{by}=")
+        rows = self.report.metrics.filter(wanted, system=self.system, metric=metric)
+        found = rows.filter(pl.col("value").is_not_nan())
+        return {
+            slice: Cell(*cell)
+            for slice, *cell in found["slice", "value", "ci_low", "ci_high", "n", "run_id"].rows()
+        }
 
-    def setup(self, metric: str) -> tuple[str, object, object]:
+    def setup(self, metric: str, by: str | None) -> tuple[str, object, object]:
         """What systems must share to be ranked together: signature, examples, and their kind's."""
         whole = self.report.metrics.filter(pl.col("slice").is_null(), system=self.system)
         figures = dict(whole.select("metric", "value").iter_rows())
         own = run_kind(self.run.kind).ranks_apart(self.run, metric, figures)
         # Scored text is cut by each model's own tokenizer, so only its files can be compared.
         is_text = any(each.role == "text" for each in self.run.inputs)
-        examples = tuple(gold_hashes(self.run)) if is_text else digest(self.examples())
-        return self.run.signature_for(metric), examples, own
+        if is_text:
+            return self.run.signature_for(metric), tuple(gold_hashes(self.run)), own
+        examples = [digest(self.examples())]
+        if by is not None:
+            examples.append(digest(self.examples(), [slice_column(by)]))
+        return self.run.signature_for(metric), tuple(examples), own
 
 
 def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
@@ -75,7 +91,8 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
     for task, system, run_id, _ in latest:
         folder, run = runs[task][run_id]
         entrants.setdefault(task, []).append(_Entrant(system, folder, run, Report.of(folder, run)))
-    metrics = {task: metric for task, *_, metric in latest} | _chosen(settings, entrants)
+    metrics = {task: [metric] for task, *_, metric in latest} | _chosen(settings, entrants)
+    _refuse_unknown_slices(settings, entrants)
     if trials := [t for t, own in entrants.items() if any(e.run.trial for e in own)]:
         warnings.append(f"the figures for {some_of(trials, shown=50)} are from trials")
     if old := [t for t, own in entrants.items() if any(e.run.time < since for e in own)]:
@@ -83,26 +100,34 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
     rankings: list[Ranking] = []
     for task, own in entrants.items():
         warnings += _hidden_runs(task, own, [*runs[task].values()])
-        rankings += _rankings(task, metrics[task], own, settings, warnings.append)
+        for metric in metrics[task]:
+            for by in (*dict.fromkeys(settings.by), None):
+                sliced = [each for each in own if by is None or by in each.sliced_by]
+                if sliced and len(sliced) < len(own):
+                    lacking = some_of([each.system for each in own if by not in each.sliced_by])
+                    warnings.append(f"{task}: the latest run of {lacking} had no --by {by}")
+                rankings += _rankings(task, metric, by, sliced, settings, warnings.append)
     if not rankings:
         raise InputError(f"no run in {settings.folder} has a value; choose another --metric")
     used = (each.run.settings for own in entrants.values() for each in own)
     coverages = sorted({each["confidence"] for each in used if each.get("resamples")})
     title = settings.folder.resolve().name
-    return Leaderboard(title, rankings, settings.confidence, coverages, warnings)
+    return Leaderboard(title, rankings, settings.confidence, coverages, [*dict.fromkeys(warnings)])
 
 
-def _chosen(settings: LeaderboardSettings, entrants: dict[str, list[_Entrant]]) -> dict[str, str]:
-    """By task, what --metric asks for. A bare name serves the tasks that have such a metric."""
-    chosen: dict[str, str] = {}
+def _chosen(
+    settings: LeaderboardSettings, entrants: dict[str, list[_Entrant]]
+) -> dict[str, list[str]]:
+    """By task, what --metric asks for. A bare name serves the tasks that are given no other."""
     if not settings.metric:
-        return chosen
+        return {}
     known = {
         task: dict.fromkeys(name for each in own for name in each.report.metrics["metric"])
         for task, own in entrants.items()
     }
-    named: dict[tuple[str, str], str] = {}
-    for given in settings.metric:
+    for_all: dict[str, list[str]] = {}
+    for_one: dict[str, list[str]] = {}
+    for given in dict.fromkeys(settings.metric):
         task, _, metric = given.rpartition("=")
         if task and task not in known:
             raise InputError(f"--metric {given} names no task; {suggestion(task, known)}")
@@ -112,15 +137,22 @@ def _chosen(settings: LeaderboardSettings, entrants: dict[str, list[_Entrant]]) 
             raise InputError(
                 f"--metric {given} names no stored metric; {suggestion(metric, names)}"
             )
-        rivals = [each for each in having if named.get((task, each), metric) != metric]
-        if rivals:
+        for each in having:
+            (for_one if task else for_all).setdefault(each, []).append(metric)
+    return for_all | for_one
+
+
+def _refuse_unknown_slices(
+    settings: LeaderboardSettings, entrants: dict[str, list[_Entrant]]
+) -> None:
+    known = dict.fromkeys(by for own in entrants.values() for each in own for by in each.sliced_by)
+    for by in settings.by:
+        if by not in known:
+            others = f", only by {some_of([*known])}" if known else ""
             raise InputError(
-                f"--metric gives the task {rivals[0]!r} two metrics, {named[task, rivals[0]]} and "
-                f"{metric}; keep one, or make a leaderboard for each"
+                f"no latest run in {settings.folder} is sliced by {by}{others}; "
+                f"evaluate again with --by {by}"
             )
-        named |= {(task, each): metric for each in having}
-        chosen = chosen | {task: metric} if task else dict.fromkeys(having, metric) | chosen
-    return chosen
 
 
 def _hidden_runs(task: str, latest: list[_Entrant], runs: list[tuple[Path, Run]]) -> Iterator[str]:
@@ -139,25 +171,47 @@ def _hidden_runs(task: str, latest: list[_Entrant], runs: list[tuple[Path, Run]]
 
 
 def _rankings(
-    task: str, name: str, entrants: list[_Entrant], settings: LeaderboardSettings, warn: Warn
+    task: str,
+    name: str,
+    by: str | None,
+    entrants: list[_Entrant],
+    settings: LeaderboardSettings,
+    warn: Warn,
 ) -> Iterator[Ranking]:
     groups: dict[tuple[str, object, object], list[_Entrant]] = {}
-    cells = {each.system: cell for each in entrants if (cell := each.cell(name))}
+    cells = {each.system: each.cells(name, by) for each in entrants}
     for each in sorted(entrants, key=lambda each: each.run.place, reverse=True):
-        if each.system in cells:
-            groups.setdefault(each.setup(name), []).append(each)
-        else:
+        if cells[each.system]:
+            groups.setdefault(each.setup(name, by), []).append(each)
+        elif by is None:
             warn(f"{task}: the latest run of {each.system} has no value of {name}")
     if len(groups) > 1:
-        what = "signatures" if len({key[0] for key in groups}) > 1 else "gold data or scored rows"
-        if len({key[:2] for key in groups}) == 1:
+        what = "gold data or scored rows" if by is None else f"rows in each {by}"
+        if len({key[0] for key in groups}) > 1:
+            what = "signatures"
+        elif len({key[1] for key in groups}) == 1:
             what = "models' unknown words"
         sides = " against ".join(some_of([e.system for e in group]) for group in groups.values())
         warn(f"{task}: the {what} differ, so these are ranked apart and not tested: {sides}")
     for number, ((signature, *_), group) in enumerate(groups.items(), 1):
         run = group[0].run
         metric = run.metrics[name]
-        ranked = best_first({each.system: cells[each.system] for each in group}, metric)
         title = f"{task}, setup {number}" if len(groups) > 1 else task
-        examples = {each.system: each.examples() for each in group}
-        yield with_tests(Ranking(title, metric, signature, ranked), run, examples, settings)
+        slices: dict[str | None, dict[str, Cell]] = {}
+        for each in group:
+            for slice, cell in cells[each.system].items():
+                slices.setdefault(slice, {})[each.system] = cell
+        if len(slices) > _MOST_SLICES:
+            raise InputError(
+                f"--by {by} gives {task} {len(slices):,} slices, and a leaderboard holds "
+                f"{_MOST_SLICES}; read them with `tallygram sql`, from the view metrics"
+            )
+        rankings = [
+            Ranking(title, metric, signature, best_first(own, metric), by=by, slice=slice)
+            for slice, own in slices.items()
+        ]
+        shuffles = settings.resamples
+        if shuffles is None:
+            shuffles = usual_shuffles(len(group), settings.confidence)
+        how = Resampling(resamples=shuffles, confidence=settings.confidence, seed=settings.seed)
+        yield from with_tests(rankings, run, {each.system: each.examples() for each in group}, how)

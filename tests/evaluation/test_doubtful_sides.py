@@ -115,7 +115,6 @@ def test_each_systems_tables_bear_its_name(cli):
     printed = cli.ok("eval", "labels", "--gold", file, *systems, "--by", "part", "-o", "r").out
     for table in ("Confusion", "Classes", "Slices"):
         assert f"{table} of old" in printed and f"{table} of new" in printed
-    assert "two metrics" in cli.refused("leaderboard", "r", "--metric", "mcc", "--metric", "kappa")
 
 
 def test_gold_that_holds_its_answer_as_the_responses_do(cli):

@@ -2,14 +2,20 @@
 
 import contextlib
 import tarfile
+from itertools import combinations, product
 from pathlib import Path
 
 import duckdb
+import numpy as np
+import polars as pl
 import pytest
 from helpers import ROOT, write
 
 import tallygram
 from tallygram.command.markup import latex_text, markdown_text
+from tallygram.runs.settings.gates import Resampling
+from tallygram.runs.statistics.comparison import pairwise_p_values
+from tallygram.runs.statistics.measure import means
 from tallygram.runs.statistics.multiple_tests import holm, letters
 
 
@@ -94,3 +100,79 @@ def test_no_mean_over_unlike_scales_and_no_test_on_too_few_rows(cli):
     board = cli.json("leaderboard", "all")
     assert [each["mean"] for each in board["systems"]] == [None, None]
     assert "3 rows are too few for any test" in " ".join(board["notes"])
+
+
+def two_domains(cli, *more):
+    """`new` is right where `old` is wrong, on news alone."""
+    rows = [(gold, "a", gold, gold, "news") for gold in "ab" * 20]
+    rows += [(gold, "a", "a", gold, "50% & web") for gold in "aab" * 10]
+    file = write("d.csv", ["gold,old,new,best,domain", *map(",".join, rows)])
+    systems = [word for name in ("old", "new", "best") for word in ("--pred-column", name)]
+    return cli.json("eval", "labels", "--gold", file, *systems, "-o", "out/task", *more)
+
+
+def test_a_column_for_each_metric_and_slice(cli):
+    two_domains(cli, "--by", "domain")
+    board = cli.json("leaderboard", "out", "--metric", "accuracy", "--by", "domain")
+    columns = {task["slice"]: task["results"] for task in board["tasks"]}
+    found = {
+        name: {cell["system"]: (round(cell["value"], 3), cell["letters"]) for cell in cells}
+        for name, cells in columns.items()
+    }
+    assert found == {
+        "domain=50% & web": {"best": (1, "a"), "old": (0.667, "b"), "new": (0.667, "b")},
+        "domain=news": {"best": (1, "a"), "new": (1, "a"), "old": (0.5, "b")},
+        None: {"best": (1, "a"), "new": (0.857, "b"), "old": (0.571, "c")},
+    }
+    assert {each["mean"] for each in board["systems"]} == {None}
+    both = ["--metric", "mcc", "--metric", "kappa", "--format", "markdown"]
+    assert cli.ok("leaderboard", "out", *both).out.startswith("| system | mcc | kappa |")
+    assert "only by 'domain'" in cli.refused("leaderboard", "out", "--by", "genre")
+
+
+def test_systems_that_slice_rows_differently_are_ranked_apart(cli):
+    write("gold.csv", ["id,label", *(f"{n},a" for n in range(20))])
+    for name, cut in (("one", 5), ("two", 15)):
+        write("p.csv", ["id,label,sure", *(f"{n},a,{n < cut}" for n in range(20))])
+        sides = ["--gold", "gold.csv", "--pred", f"{name}=p.csv"]
+        cli.ok("eval", "labels", *sides, "--by", "sure", "-o", "out/task")
+    board = cli.json("leaderboard", "out", "--by", "sure")
+    assert [len(task["results"]) for task in board["tasks"]] == [1, 1, 1, 1, 2]
+
+
+def test_every_pairs_p_value_is_that_of_the_two_alone():
+    sums = np.random.default_rng(0).integers(1, 4, (4, 12, 2)).astype(float)
+    measure = means({"score": pl.col("score")})
+    found = pairwise_p_values(measure, sums, Resampling(resamples=20_000))["score"]
+
+    def gap(first, second):
+        return abs(np.divide(*first.sum(axis=0)) - np.divide(*second.sum(axis=0)))
+
+    swaps = np.array([*product([False, True], repeat=12)])[:, :, None]
+    for p_value, (a, b) in zip(found, combinations(sums, 2), strict=True):
+        exact = [gap(np.where(s, a, b), np.where(s, b, a)) >= gap(a, b) - 1e-9 for s in swaps]
+        assert p_value == pytest.approx(np.mean(exact), abs=0.012)
+
+
+def test_the_page_of_several_systems_opens_with_the_leaderboards_letters(cli, browse):
+    two_domains(cli)
+    table = browse("out/task/report.html").find_element("css selector", "table")
+    rows = table.find_elements("css selector", "tbody tr")
+    shown = [[row.find_element("tag name", tag).text for tag in ("td", "sup")] for row in rows]
+    assert shown == [["best", "a"], ["new", "b"], ["old", "c"]]
+
+
+def test_a_query_prints_as_markdown_and_latex(cli):
+    two_domains(cli, "--by", "domain")
+    query = "select '[a]_1|%' as \"x&y\", 2024 as year, -0.25 as share, null as nothing"
+    assert cli.ok("sql", "out/task", query, "--format", "markdown").out.splitlines()[::2] == [
+        r"| x\&y | year | share | nothing |",
+        r"| \[a\]\_1\|% | 2024 | -0.25 | – |",
+    ]
+    tables = [
+        cli.ok("sql", "out/task", query, "--format", "latex").out,
+        cli.ok("leaderboard", "out", "--by", "domain", "--format", "latex").out,
+    ]
+    assert r"{[}a{]}\_1\textbar{}\% & 2024 & $-$0.25 & – \\" in tables[0]
+    assert r"system & 50\% \& web & news & all \\" in tables[1]
+    assert "LIMIT" in cli.refused("sql", "out/task", "from range(1001)", "--format", "latex")

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, TextIO
 
+from tallygram.command.markup import latex_tabular, latex_text, markdown_table
 from tallygram.command.numbers import is_number, table_number
 from tallygram.command.outcome import Outcome
 from tallygram.command.urls import as_named, without_credentials
@@ -60,10 +61,7 @@ def as_json(value: Any) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]], rounded: bool) -> None:
-    numeric = [
-        any(isinstance(row[place], int | float | Decimal) for row in rows)
-        for place in range(len(columns))
-    ]
+    numeric = _numeric_columns(columns, rows)
     lines = [
         [visible(name) for name in columns],
         *([_cell(v, rounded) for v in row] for row in rows),
@@ -76,6 +74,35 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]], rounded: 
             padding = " " * (width - _width(cell))
             cells.append(padding + cell if right else cell + padding)
         print_line("  ".join(cells).rstrip())
+
+
+def print_markdown(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    print_line(markdown_table(columns, ([*map(_document_cell, row)] for row in rows)))
+
+
+def print_latex(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    alignment = "".join("r" if numeric else "l" for numeric in _numeric_columns(columns, rows))
+    cells = ([*map(_latex_cell, row)] for row in rows)
+    print_line(r"% Needs \usepackage{booktabs}")
+    for line in latex_tabular(alignment, [*map(latex_text, columns)], cells):
+        print_line(line)
+
+
+def _latex_cell(value: Any) -> str:
+    text = latex_text(_document_cell(value))
+    return text.replace("-", "$-$") if isinstance(value, int | float | Decimal) else text
+
+
+def _document_cell(value: Any) -> str:
+    """A query rounds its own numbers, so they stay as it gives them."""
+    return "–" if value is None else _cell(value, rounded=False)
+
+
+def _numeric_columns(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[bool]:
+    return [
+        any(isinstance(row[place], int | float | Decimal) for row in rows)
+        for place in range(len(columns))
+    ]
 
 
 def _cell(value: Any, rounded: bool) -> str:

@@ -5,7 +5,7 @@ import csv
 import sys
 from pathlib import Path
 
-from tallygram.cli.printing import as_json, print_table, say
+from tallygram.cli.printing import as_json, print_latex, print_markdown, print_table, say
 from tallygram.command.errors import InputError
 from tallygram.command.inspection import SqlSettings
 from tallygram.sql.advice import advice
@@ -52,6 +52,14 @@ def _answer(database: Connection, folder: Path, query: str, format: str) -> None
             print_table(columns, rows[:_MOST_TABLE_ROWS], rounded=False)
             if len(rows) > _MOST_TABLE_ROWS:
                 say(f"these are the first {_MOST_TABLE_ROWS:,} rows; --format csv or -o gives all")
+        elif format in ("markdown", "latex"):
+            rows = result.limit(_MOST_TABLE_ROWS + 1).fetchall()
+            if len(rows) > _MOST_TABLE_ROWS:
+                raise InputError(
+                    f"--format {format} prints at most {_MOST_TABLE_ROWS:,} rows; "
+                    "add a LIMIT to the query, or use --format csv"
+                )
+            (print_markdown if format == "markdown" else print_latex)(columns, rows)
         elif format == "csv":
             rows_in_turn = result.iter_rows()
             writer = csv.writer(sys.stdout, lineterminator="\n")

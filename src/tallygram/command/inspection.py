@@ -38,7 +38,9 @@ class SqlSettings(Settings):
         positional=True,
         metavar="QUERY",
     )
-    format: str = choice("how rows are printed", ("table", "csv", "json"), "table")
+    format: str = choice(
+        "how rows are printed", ("table", "csv", "json", "markdown", "latex"), "table"
+    )
     output: Path | None = writes("file", "write the rows to this file instead", None, short="-o")
     attach: tuple[tuple[str, Path], ...] = reads(
         "also open another folder, whose views become NAME.view; may be repeated",

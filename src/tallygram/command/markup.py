@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tallygram.command.numbers import is_number, table_number
@@ -64,6 +64,19 @@ def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str
 def latex_text(text: str) -> str:
     composed = unicodedata.normalize("NFC", text)  # pdfTeX knows é, but no combining accent
     return re.sub("-(?=-)", "-{}", _SPACES.sub(" ", composed).translate(_LATEX))
+
+
+def latex_tabular(
+    alignment: str, header: Sequence[str], *groups: Iterable[Sequence[str]]
+) -> Iterator[str]:
+    """The lines of a booktabs table, with a rule above each group of rows. Cells are LaTeX."""
+    yield rf"\begin{{tabular}}{{{alignment}}}"
+    for rule, rows in [(r"\toprule", [header]), *((r"\midrule", rows) for rows in groups)]:
+        yield rule
+        for row in rows:
+            yield " & ".join(row) + r" \\"
+    yield r"\bottomrule"
+    yield r"\end{tabular}"
 
 
 def _markdown_cell(value: Any) -> str:

@@ -38,13 +38,19 @@ class Pair:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The systems that have one signature and the same gold data on a task, best first."""
+    """The systems that have one signature and the same gold data, best first by one metric."""
 
     task: str
     metric: Metric
     signature: str
     cells: dict[str, Cell]
     pairs: list[Pair] = field(default_factory=list)
+    by: str | None = None
+    slice: str | None = None  # as the views name it: domain=news
+
+    @property
+    def has_letters(self) -> bool:
+        return any(cell.letters for cell in self.cells.values())
 
     def leads(self, system: str) -> bool:
         values = [cell.value for cell in self.cells.values()]
@@ -75,6 +81,18 @@ def best_first(cells: dict[str, Cell], metric: Metric) -> dict[str, Cell]:
     return dict(sorted(cells.items(), key=lambda item: sign * item[1].value))
 
 
+def metric_title(metric: Metric) -> str:
+    return f"{metric.name}, lower is better" if metric.direction == "lower" else metric.name
+
+
+def meaning_of_letters(confidence: float, in_rows: bool = False) -> str:
+    line = "row" if in_rows else "column"
+    return (
+        f"Systems that share no letter in a {line} differ significantly (paired randomization "
+        f"test, p < {1 - confidence:.3g}, Holm-corrected in each {line})."
+    )
+
+
 @dataclass(frozen=True)
 class Leaderboard:
     title: str
@@ -91,7 +109,7 @@ class Leaderboard:
     @property
     def mean(self) -> Ranking | None:
         """Only of the systems that have every task, since tasks differ in how hard they are."""
-        if len(self.tasks) < 2 or self._unlike_metrics():
+        if not self._is_one_column_a_task() or self._unlike_metrics():
             return None
         cells = {
             system: Cell(fmean(task.cells[system].value for task in self.tasks))
@@ -106,8 +124,39 @@ class Leaderboard:
         return len(self.tasks) > max(_MOST_ACROSS, len(self.systems))
 
     @property
+    def corner(self) -> str:
+        """The heading of the first column."""
+        if not self.tasks_run_down:
+            return "system"
+        return "" if self.subject else "task"
+
+    @property
     def rankings(self) -> list[Ranking]:
         return [*self.tasks, *filter(None, [self.mean])]
+
+    def heading(self, ranking: Ranking) -> tuple[str, str]:
+        """What a column is of, and its metric. `subject` holds what all columns share."""
+        if not ranking.signature:
+            return "mean", ""
+        parts = [] if self.subject else [ranking.task]
+        if ranking.slice and ranking.by:
+            is_one_column = len({each.by for each in self.tasks} - {None}) == 1
+            parts.append(ranking.slice[len(ranking.by) + 1 :] if is_one_column else ranking.slice)
+        elif any(each.slice for each in self.tasks):
+            parts.append("all")
+        shares_metric = self.subject and len({each.metric.name for each in self.tasks}) == 1
+        return ", ".join(parts), "" if shares_metric else metric_title(ranking.metric)
+
+    @property
+    def subject(self) -> str:
+        """For several columns of one task: that task, and any metric and slices that they share."""
+        if len(self.tasks) < 2 or len({each.task for each in self.tasks}) > 1:
+            return ""
+        subject = self.tasks[0].task
+        if len({each.metric.name for each in self.tasks}) == 1:
+            subject += f" ({metric_title(self.tasks[0].metric)})"
+        columns = dict.fromkeys(each.by for each in self.tasks if each.by)
+        return f"{subject}, by {' and '.join(columns)}" if columns else subject
 
     def notes(self, with_intervals: bool = True) -> list[str]:
         """What a reader needs beside the table."""
@@ -115,16 +164,20 @@ class Leaderboard:
         if with_intervals and self.coverages:
             levels = " or ".join(f"{100 * level:g}%" for level in self.coverages)
             notes.append(f"Brackets hold {levels} intervals.")
-        if any(cell.letters for task in self.tasks for cell in task.cells.values()):
-            notes.append(
-                "Systems that share no letter on a task differ significantly (paired "
-                f"randomization test, p < {1 - self.confidence:.3g}, Holm-corrected in each task)."
-            )
+        if any(task.has_letters for task in self.tasks):
+            notes.append(meaning_of_letters(self.confidence, self.tasks_run_down))
         for task in self.tasks:
             if untested := [pair for pair in task.pairs if pair.untested]:
                 pairs = some_of([f"{pair.first} and {pair.second}" for pair in untested])
-                notes.append(f"Not tested on {task.task}: {pairs}; {untested[0].untested}.")
-        return notes + self._notes_on_mean() if self.tasks[1:] else notes
+                place = ", ".join(filter(None, [task.task, task.slice]))
+                notes.append(f"Not tested on {place}: {pairs}; {untested[0].untested}.")
+        if self._is_one_column_a_task():
+            notes += self._notes_on_mean()
+        return [*dict.fromkeys(notes)]
+
+    def _is_one_column_a_task(self) -> bool:
+        """A mean over a task's metrics or slices would count its examples twice."""
+        return 1 < len({each.task for each in self.tasks}) == len(self.tasks)
 
     def _unlike_metrics(self) -> bool:
         metrics = [task.metric for task in self.tasks]
@@ -145,7 +198,9 @@ class Leaderboard:
             ]
         if (mean := self.mean) is None:
             return ["There is no mean: no system has every task."]
-        notes = [f"The mean weighs tasks equally, and mixes {', '.join(names)}."] * (len(names) > 1)
+        notes = []
+        if len(names) > 1:
+            notes.append(f"The mean weighs tasks equally, and mixes {', '.join(names)}.")
         if lacking := [system for system in self.systems if system not in mean.cells]:
             notes.append(f"A system that lacks a task has no mean: {some_of(lacking)}.")
         return notes

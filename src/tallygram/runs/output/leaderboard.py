@@ -1,12 +1,22 @@
 """A leaderboard for a terminal, as JSON, and as Markdown or LaTeX."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tallygram.command.markup import Markdown, latex_text, markdown_table, markdown_text
+from tallygram.command.markup import (
+    Markdown,
+    latex_tabular,
+    latex_text,
+    markdown_table,
+    markdown_text,
+)
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.runs.leaderboard import Leaderboard, Ranking
+
+# More columns than this, with their intervals, are wider than a paper's page.
+_MOST_COLUMNS_WITH_INTERVALS = 3
 
 
 def leaderboard_outcome(board: Leaderboard, output: Path | None, text: str) -> Outcome:
@@ -14,7 +24,9 @@ def leaderboard_outcome(board: Leaderboard, output: Path | None, text: str) -> O
     if output is None:
         return Outcome(_summary(board), [], warnings=board.warnings, lines=text.splitlines())
     header, *rows = _grid(board, str, _plain_cell)
-    printed = PrintedTable(f"Leaderboard of {board.title}", header, [*map(tuple, rows)])
+    printed = PrintedTable(
+        f"Leaderboard of {board.subject or board.title}", header, [*map(tuple, rows)]
+    )
     notes = board.notes(with_intervals=False)
     headline = f"written to {output}"
     return Outcome(
@@ -28,26 +40,26 @@ def as_markdown(board: Leaderboard) -> str:
 
 
 def as_latex(board: Leaderboard) -> str:
-    grid = _grid(board, latex_text, _latex_cell)
-    header, *rows = (" & ".join(row) + r" \\" for row in grid)
-    if board.tasks_run_down and board.mean:
-        rows.insert(-1, r"\midrule")
+    columns = len(board.systems if board.tasks_run_down else board.rankings)
+    with_intervals = columns <= _MOST_COLUMNS_WITH_INTERVALS
+    header, *rows = _grid(board, latex_text, partial(_latex_cell, with_intervals=with_intervals))
+    groups = [rows[:-1], rows[-1:]] if board.tasks_run_down and board.mean else [rows]
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table*}",
         r"\centering\small",
-        rf"\begin{{tabular}}{{l{'c' * (len(grid[0]) - 1)}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
-        rf"\caption{{{latex_text(_caption(board))}}}",
+        *latex_tabular("l" * len(header), header, *groups),
+        rf"\caption{{{latex_text(_caption(board, with_intervals))}}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _caption(board: Leaderboard) -> str:
-    warnings = (f"Warning: {warning}." for warning in board.warnings)
-    return " ".join(["The best figure is bold.", *board.notes(), *warnings])
+def _caption(board: Leaderboard, with_intervals: bool = True) -> str:
+    sentences = [f"Results on {board.subject}."] if board.subject else []
+    sentences += ["The best figure is bold.", *board.notes(with_intervals)]
+    sentences += [f"Warning: {warning}." for warning in board.warnings]
+    return " ".join(sentences)
 
 
 def _grid(
@@ -55,10 +67,10 @@ def _grid(
 ) -> list[list[str]]:
     """The header, and then the rows."""
     systems = board.systems
-    lines = [["task" if board.tasks_run_down else "system", *map(escape, systems)]]
+    lines = [[board.corner, *map(escape, systems)]]
     for ranking in board.rankings:
-        lower = ", lower is better" * (ranking.metric.direction == "lower")
-        name = f"{ranking.task} ({ranking.metric.name}{lower})" if ranking.signature else "mean"
+        title, metric = board.heading(ranking)
+        name = f"{title} ({metric})" if title and metric else title or metric
         cells = (cell(ranking, system) if system in ranking.cells else "-" for system in systems)
         lines.append([escape(name), *cells])
     return lines if board.tasks_run_down else [[*row] for row in zip(*lines, strict=True)]
@@ -70,17 +82,19 @@ def _plain_cell(ranking: Ranking, system: str) -> str:
 
 
 def _markdown_cell(ranking: Ranking, system: str) -> str:
-    cell, bold = ranking.cells[system], "**" * ranking.leads(system)
+    cell = ranking.cells[system]
+    bold = "**" if ranking.leads(system) else ""
     letters = cell.letters and f"<sup>{cell.letters}</sup>"
     return f"{bold}{ranking.figure(cell.value)}{bold}{letters} {ranking.interval(cell)}".strip()
 
 
-def _latex_cell(ranking: Ranking, system: str) -> str:
+def _latex_cell(ranking: Ranking, system: str, with_intervals: bool) -> str:
     cell = ranking.cells[system]
     value = ranking.figure(cell.value)
     text = rf"\textbf{{{value}}}" if ranking.leads(system) else value
     text += cell.letters and rf"\textsuperscript{{{cell.letters}}}"
-    text += ranking.interval(cell) and rf" {{\scriptsize {ranking.interval(cell)}}}"
+    if with_intervals and ranking.interval(cell):
+        text += rf" {{\scriptsize {ranking.interval(cell)}}}"
     return text.replace("-", "$-$")
 
 
@@ -95,6 +109,7 @@ def _summary(board: Leaderboard) -> dict[str, Any]:
             {
                 "task": task.task,
                 "metric": task.metric.name,
+                "slice": task.slice,
                 "direction": task.metric.direction,
                 "signature": task.signature,
                 "results": [{"system": name, **vars(cell)} for name, cell in task.cells.items()],

@@ -1,20 +1,19 @@
 """A run as one self-contained HTML page."""
 
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from tallygram.command.imports import load
-from tallygram.command.numbers import interval_decimals
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.new_run import RunTables
 from tallygram.runs.pages.gates import gate_section
+from tallygram.runs.pages.overview import overview
 from tallygram.runs.pages.templating import render
 from tallygram.runs.run import Run
-from tallygram.runs.statistics.metric import Metric, headlines, with_whole_counts
+from tallygram.runs.statistics.metric import headlines, with_whole_counts
 
 PAGE = "report.html"
 
@@ -31,7 +30,7 @@ def render_page(run: Run, tables: RunTables, folder: Path) -> str:
         run=run,
         title=kind.title,
         task=run.task or _lasting_name(folder, tables.folder),
-        overview=_overview(systems, run.metrics),
+        overview=overview(run, systems, tables.scan),
         gates=gate_section(run, tables.scan),
         systems=systems,
         section=load(kind.section)(run, tables.scan),
@@ -45,26 +44,6 @@ def _lasting_name(folder: Path, tables: Path) -> str | None:
     folder = folder.resolve()
     in_temp = folder.parent == Path(tempfile.gettempdir()).resolve()
     return None if in_temp and folder.name.startswith("tallygram-") else folder.name
-
-
-def _overview(
-    systems: list[dict[str, Any]], declared: Mapping[str, Metric]
-) -> list[dict[str, Any]]:
-    """A column for each headline metric, where there are several systems."""
-    columns = []
-    for name in dict.fromkeys(name for system in systems for name in system["headlines"]):
-        cells = [system["figures"].get(name) for system in systems]
-        values = [cell["value"] for cell in cells if cell and cell["value"] is not None]
-        best = {"higher": max, "lower": min, None: None}[declared[name].direction]
-        columns.append(
-            {
-                "metric": name,
-                "cells": cells,
-                "best": best(values) if best and len({*values}) > 1 else None,
-                "decimals": interval_decimals(*filter(None, cells)),
-            }
-        )
-    return columns if len(systems) > 1 else []
 
 
 def _system(run: Run, name: str, metrics: pl.DataFrame) -> dict[str, Any]:

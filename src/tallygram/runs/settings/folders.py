@@ -47,7 +47,7 @@ class HistorySettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeaderboardSettings(Resampling):
+class LeaderboardSettings(Settings):
     folder: Path = HistorySettings.declared("folder")
     output: Path | None = writes(
         "file",
@@ -57,12 +57,19 @@ class LeaderboardSettings(Resampling):
         parse=values.path,
     )
     metric: tuple[str, ...] = option(
-        "rank by this metric, on one task or on all that have it; may be repeated (default: a "
-        "task's gated metric, or else the usual one of its kind)",
+        "rank by this metric, on one task or on all that have it; repeat it for a column each "
+        "(default: a task's gated metric, or else the usual one of its kind)",
         values.text,
         (),
         repeated=True,
         metavar="[TASK=]NAME",
+    )
+    by: tuple[str, ...] = option(
+        "a column for each slice that `eval --by COLUMN` stored; may be repeated",
+        values.text,
+        (),
+        repeated=True,
+        metavar="COLUMN",
     )
     format: str = choice(
         "what is printed; only a table comes with the page", _LEADERBOARD_ENDINGS.values(), "table"
@@ -75,12 +82,15 @@ class LeaderboardSettings(Resampling):
         None,
         metavar="TIME",
     )
-    resamples: int = option(
-        "shuffles in each paired test; 0 turns tests off", values.whole_number(0, 100_000), 2000
+    resamples: int | None = option(
+        "shuffles in each paired test; 0 turns tests off (default: 2000, or more for many systems)",
+        values.whole_number(0, 100_000),
+        None,
     )
     confidence: float = option(
         "1 minus the tests' significance level", Resampling.declarations()["confidence"].parse, 0.95
     )
+    seed: int = Resampling.declared("seed")
 
     @property
     def written_as(self) -> str:

@@ -71,18 +71,15 @@ def resampled(measure: Measure, sums: Floats, how: Resampling) -> Figures:
         return {}
     weights = _resample_weights(len(sums), how.resamples, how.seed)
     totals = (weighted_sums(chunk, sums) for chunk in in_chunks(weights, measure))
-    return joined(measure, [*map(measure.figures, totals)])
+    parts = [*map(measure.figures, totals)]
+    metrics = (metric for metric in parts[0] if metric not in measure.tallies)
+    return {metric: np.concatenate([part[metric] for part in parts]) for metric in metrics}
 
 
 def in_chunks(weights: np.typing.NDArray[np.uint8], measure: Measure) -> Iterator[Floats]:
     size = max(_CHUNK_CELLS // max(weights.shape[1], measure.width), _CHUNK_RESAMPLES)
     for start in range(0, len(weights), size):
         yield weights[start : start + size].astype(np.float64)
-
-
-def joined(measure: Measure, parts: list[Figures]) -> Figures:
-    metrics = (metric for metric in parts[0] if metric not in measure.tallies)
-    return {metric: np.concatenate([part[metric] for part in parts]) for metric in metrics}
 
 
 def intervals(
