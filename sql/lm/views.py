@@ -22,6 +22,16 @@ _LOWER_CASE = (
 )
 # DuckDB compiles the pattern for every word of every order, and this one takes far less time.
 _ASCII_TOKEN = f"{SPECIAL_TOKEN}|[A-Za-z0-9]+|[!-~]"
+_LETTER = rf"[^\P{{L}}{UNSPACED_SCRIPTS}]|\p{{N}}"
+_SPEECH_WORD = rf"(?:{_LETTER})(?:{_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])*"
+# For each tokenizer that normalizes: its token in ASCII, and in any text. A star is a wildcard.
+_TOKENS = {
+    "unicode": (_ASCII_TOKEN, _UNICODE_TOKEN),
+    "speech": (
+        rf"{SPECIAL_TOKEN}|[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*|\*",
+        rf"{SPECIAL_TOKEN}|{_SPEECH_WORD}(?:'{_SPEECH_WORD})*|\p{{L}}\p{{M}}*|\*",
+    ),
+}
 
 
 def model_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
@@ -67,11 +77,14 @@ def _files_of(manifest: dict[str, Any], table: str) -> list[Path]:
 
 def _phrase_macros(settings: dict[str, Any]) -> Views:
     text, token, order = "phrase", literal(r"[^ \t\n\r\x0B\x0C]+"), settings["order"]
-    if settings["tokenizer"] == "unicode":
+    if settings["tokenizer"] in _TOKENS:
         cased = "phrase" if settings["keep_case"] else _LOWER_CASE
         text = f"nfc_normalize(regexp_replace({cased}, {literal(INVISIBLE)}, '', 'g'))"
+        if settings["tokenizer"] == "speech":
+            text = f"replace({text}, '’', '''')"
+        in_ascii, in_any = map(literal, _TOKENS[settings["tokenizer"]])
         is_ascii = "strlen(phrase) = length(phrase)"
-        token = f"if({is_ascii}, {literal(_ASCII_TOKEN)}, {literal(_UNICODE_TOKEN)})"
+        token = f"if({is_ascii}, {in_ascii}, {in_any})"
     words = f"regexp_extract_all({text}, {token})"
     macros = {"phrase_words(phrase)": select("lm/phrase_words").format(words=words, order=order)}
     template = select("lm/phrase")

@@ -4,10 +4,11 @@ MODEL_TOKENIZERS = {
     "unicode": "text.tokenizers:UnicodeTokenizer",
     "whitespace": "text.tokenizers:WhitespaceTokenizer",
     "char": "text.tokenizers:CharacterTokenizer",
+    "speech": "text.tokenizers:SpeechTokenizer",
 }
 
 
-# The others drop punctuation, which a model must predict, and so serve corpus work alone.
+# The others serve corpus work alone.
 TOKENIZERS = {
     "words": "text.tokenizers:WordTokenizer",
     **MODEL_TOKENIZERS,

@@ -152,6 +152,21 @@ class WordTokenizer(UnicodeTokenizer):
     token = rf"{UNSPACED_CHARACTER}|[{WORD_PART}--\p{{M}}]{_WORD_END}"
 
 
+class SpeechTokenizer(UnicodeTokenizer):
+    """Words as a recogniser's lexicon has them. At a word's edge, an apostrophe may be a quote."""
+
+    token = (
+        f"{SPECIAL_TOKEN}|{UNSPACED_CHARACTER}"
+        rf"|[{WORD_PART}--\p{{M}}]{_WORD_END}(?:'{WORD_PART}{_WORD_END})*"
+    )
+
+    def normalized(self, chunks: pl.Series) -> pl.Series:
+        return super().normalized(chunks).str.replace_all("’", "'", literal=True)
+
+    def cut_chunk(self, chunk: str) -> list[str]:
+        return super().cut_chunk(chunk.replace("’", "'"))
+
+
 class ScikitLearnTokenizer(UnicodeTokenizer):
     # CountVectorizer's \b\w\w+\b, with what Python means by \w.
     token = r"[\p{L}\p{N}_]{2,}"

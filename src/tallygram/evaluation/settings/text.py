@@ -35,7 +35,7 @@ FOLDED_METRICS, AS_GIVEN_METRICS, CASED_METRICS, SPACED_METRICS, TOKENIZED_METRI
     tuple(name for name, entry in TEXT_METRICS.items() if trait in entry)
     for trait in ("folded", "as_given", "cased", "spaced", "tokenized")
 )
-_FOLDS = ("none", "arabic", "case", "punctuation", "number")
+_FOLDS = ("none", "arabic", "case", "punctuation", "number", "english")
 _BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "13a-char", "none")
 
 
@@ -114,9 +114,9 @@ class TextSettings(AnswerSettings):
         None,
     )
     fold: str | None = option(
-        f"differences to ignore: case, punctuation or number (for {', '.join(FOLDED_METRICS)}), "
-        "or arabic spelling variants (for every metric); none turns off those that the texts "
-        "would imply",
+        "differences to ignore: case, punctuation, number, or english as Whisper normalizes it "
+        f"(for {', '.join(FOLDED_METRICS)}), or arabic spelling variants (for every metric); "
+        "none turns off those that the texts would imply",
         _folds,
         None,
         metavar="NAME,...",
@@ -151,6 +151,10 @@ class TextSettings(AnswerSettings):
     @property
     def infers_folds(self) -> bool:
         return "none" not in (self.fold or "").split(",")
+
+    def ignores(self, difference: str) -> bool:
+        """Whether `case` or `punctuation` is folded, by that name or as a part of `english`."""
+        return difference in self.folds or "english" in self.folds
 
     def also_folding(self, name: str) -> Self:
         return replace(self, fold=_folds([*self.folds, name]))

@@ -44,6 +44,7 @@ def refuse_misread_texts(
                 _json_strings(settings, side, other)
                 _mojibake(side, other)
     _alternations(settings, gold)
+    _not_english(settings, gold)
     for side in (gold, *systems):
         _markup(settings, side)
     _references_on_one_line(settings, gold, systems)
@@ -81,7 +82,7 @@ def _json_strings(settings: TextSettings, side: SideTexts, other: SideTexts) -> 
         return
     # Quotes without escapes matter only on one side alone, to a metric that counts them.
     counts_quotes = settings.uses([*CASED_METRICS, "ter"]) or (
-        settings.uses(FOLDED_METRICS) and "punctuation" not in settings.folds
+        settings.uses(FOLDED_METRICS) and not settings.ignores("punctuation")
     )
     if side.has(r"\\") or (counts_quotes and not other.has(_JSON_STRING)):
         raise InputError(
@@ -115,6 +116,14 @@ def _alternations(settings: TextSettings, gold: SideTexts) -> None:
             f"{gold.shown} has sclite's notation for alternative or optional words, such as "
             f"{found.strip()[:60]!r}, which is not read; write each wording as a reference "
             "of its own and repeat --gold, or pass --keep-markup to score it as text"
+        )
+
+
+def _not_english(settings: TextSettings, gold: SideTexts) -> None:
+    if "english" in settings.folds and 2 * gold.count(r"[\p{L}--\p{Latin}]{2}") > gold.filled:
+        raise InputError(
+            f"most texts of {gold.shown} are not in the Latin script, and --fold english would "
+            "break their words; pass --fold case,punctuation"
         )
 
 
@@ -192,7 +201,7 @@ def _only_references_segmented(settings: TextSettings, gold: SideTexts, system: 
 
 def _capitals_on_one_side(settings: TextSettings, gold: SideTexts, system: SideTexts) -> None:
     cures = []
-    if settings.uses(FOLDED_METRICS) and "case" not in settings.folds:
+    if settings.uses(FOLDED_METRICS) and not settings.ignores("case"):
         cures.append("--fold " + ",".join([*settings.folds, "case"]))
     if settings.uses(CASED_METRICS) and not settings.lowercase:
         cures.append("--lowercase")
@@ -214,7 +223,7 @@ def _formatted_transcripts(settings: TextSettings, gold: SideTexts, system: Side
     unfolded = [
         name
         for name, pattern in patterns.items()
-        if name not in settings.folds
+        if not settings.ignores(name)
         and not gold.has(pattern)
         and 2 * system.count(pattern) > system.filled
     ]

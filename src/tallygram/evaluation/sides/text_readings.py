@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from tallygram.evaluation.metrics.english import normalizer_version
 from tallygram.evaluation.metrics.squad import answer_words
 from tallygram.evaluation.settings.text import (
     AS_GIVEN_METRICS,
@@ -40,6 +41,11 @@ def inferred_settings(
         settings = replace(settings, split=_sentence_split(settings, gold))
     if settings.infers_folds:
         settings = _with_implied_folds(settings, gold, systems)
+
+    if "english" in settings.folds:
+        settings = with_rule(settings, "english", normalizer_version())
+    if "punctuation" in settings.folds:
+        settings = with_rule(settings, "punctuation", "parts-words")
 
     # Stored runs may predate these rules, and compare only where they make no difference.
     by_unicode = settings.uses(TOKENIZED_METRICS) and settings.tokenizer != "rouge-score"
@@ -87,7 +93,7 @@ def _with_implied_folds(
     # Sentences in capitals say nothing about case. Codes and acronyms, which are one word, may.
     counts_case = settings.uses([*FOLDED_METRICS, *CASED_METRICS])
     if counts_case and gold.is_in_capitals and 2 * gold.count(r"\S\s+\S") >= gold.filled:
-        if settings.uses(FOLDED_METRICS):
+        if settings.uses(FOLDED_METRICS) and not settings.ignores("case"):
             settings = settings.also_folding("case")
         if settings.uses(CASED_METRICS):
             settings = replace(settings, lowercase=True)

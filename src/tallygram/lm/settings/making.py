@@ -130,7 +130,7 @@ class TrainSettings(Subwords, Estimation):
         MODEL_TOKENIZERS,
         None,
     )
-    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+    keep_case: bool = flag("keep upper case in the unicode and speech tokenizers")
     weight_column: str | None = column_option(
         "the column that says how many times each record counts"
     )
@@ -176,7 +176,7 @@ class ImportSettings(Subwords, Resources):
         MODEL_TOKENIZERS,
         None,
     )
-    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+    keep_case: bool = flag("keep upper case in the unicode and speech tokenizers")
     encoding: str | None = Reading.declared("encoding")
 
 
@@ -274,7 +274,7 @@ class AblateSettings(Subwords, Resources, CorpusReading, Night):
     )
     min_count: tuple[int, ...] = _sweep("least counts of a kept word", values.whole_number(1), 1)
     tokenizer: str = choice("how a line is cut into words", MODEL_TOKENIZERS, "unicode")
-    keep_case: bool = flag("keep upper case in the unicode tokenizer")
+    keep_case: bool = flag("keep upper case in the unicode and speech tokenizers")
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
