@@ -11,6 +11,7 @@ from tallygram.runs.kinds import run_kind
 from tallygram.runs.run import Run
 from tallygram.runs.tables import all_tables
 from tallygram.sql.engine import identifier, literal, read_parquet, select
+from tallygram.sql.runs.alignments import alignments_view
 from tallygram.sql.views import Views, views_script
 
 _ROWS_APART = ",\n        "
@@ -28,7 +29,7 @@ def report_views(reports: Reports, trials: bool = False) -> Views:
     """
     files: dict[str, list[Path]] = {view: [] for view in all_tables()}
     listed, unjudged, entrants = [], [], []
-    with_lists = set()
+    with_lists, aligned = set(), set()
     for folder, runs in reports.items():
         for run in runs:
             task = run.task_in(folder)
@@ -36,6 +37,8 @@ def report_views(reports: Reports, trials: bool = False) -> Views:
                 files[Path(name).parts[0]].append(folder / run.tables / name)
             if run.gold_lists:
                 with_lists.add(folder / run.tables / "examples")
+            if run.aligned:
+                aligned.add(folder / run.tables / "examples")
             params = json.dumps(run.params, ensure_ascii=False)
             listed.append(_row(run.run_id, task, run.date[:19], run.label, run.trial, params))
             unjudged += [_row(run.run_id, *key) for key in _unjudged(run)]
@@ -58,6 +61,8 @@ def report_views(reports: Reports, trials: bool = False) -> Views:
         entrants=_ROWS_APART.join(entrants) or _row("", "", "", [])
     )
     examples = files["examples"]
+    if aligned:
+        views["alignments"] = alignments_view([path for path in examples if path.parent in aligned])
     lists = [path for path in examples if path.parent in with_lists]
     if 0 < len(lists) < len(examples):
         views["examples"] = select("runs/mixed_examples").format(

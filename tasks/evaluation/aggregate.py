@@ -16,6 +16,7 @@ from tallygram.runs.statistics.bootstrap import estimate
 from tallygram.runs.statistics.measure import Floats
 from tallygram.runs.statistics.units import slice_name, sum_by_unit
 from tallygram.store.table_files import scan_parquet
+from tallygram.tasks.evaluation.word_errors import sum_word_errors
 
 MOST_SLICES = 10_000
 
@@ -36,6 +37,7 @@ def aggregate(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) ->
         warnings += evaluator.hints(rows)
     for name, frames in found.items():
         evaluation.tables.write_as_given(name, pl.concat(frames))
+    sum_word_errors(evaluation, examples)
     return list(dict.fromkeys(warnings))
 
 

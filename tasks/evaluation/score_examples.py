@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from tallygram.evaluation.sides.join import SystemJoin
-from tallygram.store.table_files import save_parquet
+from tallygram.store.table_files import save_frame, save_parquet
+from tallygram.tasks.evaluation.word_errors import errors_file
 
 
 def example_ranges(join: SystemJoin) -> list[tuple[int, range]]:
@@ -24,9 +25,11 @@ def score_examples(join: SystemJoin, work: tuple[int, range]) -> Path:
 
     examples = evaluation.evaluator.completed(examples, evaluation.majority)
     # Rows are dropped after scoring, so that no metric meets an empty batch.
-    scored = evaluation.evaluator.score(join.labelled(examples, pl.Categorical))
+    scored, word_errors = evaluation.evaluator.scored(join.labelled(examples, pl.Categorical))
     if evaluation.settings.missing == "drop":
         scored = scored.filter(~pl.col("missing"))
     target = join.file("examples", part)
     save_parquet(scored, target, fast=True, lasting=True)
+    if word_errors is not None:
+        save_frame(errors_file(evaluation, target), word_errors)
     return target

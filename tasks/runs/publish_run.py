@@ -31,9 +31,10 @@ def publish_run(output: Path, new: NewRun) -> None:
     new.tables.write("gates", pl.DataFrame(facts["gates"], schema_of("gates")))
     new.tables.write("skipped", skips_table(new.skips))
     page = render_page(run, new.tables, output)
-    gold_lists = new.tables.scan("examples").collect_schema().get("gold") == pl.List
+    columns = new.tables.scan("examples").collect_schema()
+    run = replace(run, gold_lists=columns.get("gold") == pl.List, aligned="wer_steps" in columns)
     files = list_files(new.tables.folder)
-    run = replace(run, gold_lists=gold_lists, tables=f"runs/{run.run_id}", files=files)
+    run = replace(run, tables=f"runs/{run.run_id}", files=files)
 
     with drafting(output, "report") as draft:
         earlier = read_manifest(output, "report")["runs"] if (output / MANIFEST).exists() else []

@@ -35,6 +35,8 @@ TABLES = {
     "changes": text("run_id baseline system id metric")
     | real("baseline_value value difference")
     | text("gold baseline_pred pred"),
+    "word_errors": text("run_id system op gold pred") | whole("count"),
+    "alignments": text("run_id system id") | whole("position") | text("op gold pred"),
     "agreement": text("run_id metric level") | real("pearson spearman kendall") | whole("n"),
     "unmatched": text("run_id system id reason detail") | whole("line") | text("gold pred"),
 }
@@ -71,6 +73,11 @@ class EvaluationKind(ComparisonKind):
             return str(named[0])
         of_answers = run.settings.get("extract") or "majority_accuracy" in run.metrics
         return "accuracy" if self.name == "labels" and of_answers else None
+
+    def slice_details(self, run: "Run") -> list[str]:
+        rate = next((name for name in ("wer", "cer") if name in run.metrics), None)
+        names = (f"{rate}_{edits}" for edits in ("substitutions", "deletions", "insertions"))
+        return [name for name in names if name in run.metrics]
 
     def signature_for(self, run: "Run", metric: str) -> str:
         if run.gold_lists and self.name == "labels" and run.settings.get("extract"):

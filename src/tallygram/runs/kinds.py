@@ -47,6 +47,10 @@ class RunKind:
         """The metric that the user's own settings put first, if they do."""
         return None
 
+    def slice_details(self, run: "Run") -> list[str]:
+        """The counts that a table of slices shows after the headline metrics."""
+        return []
+
     def full_signature(self, signature: str, settings: Mapping[str, Any]) -> str:
         """The signature with any parts that follow from the settings."""
         return signature

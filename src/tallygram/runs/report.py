@@ -96,14 +96,21 @@ class Report:
         """The same, read lazily. A report without an output folder must be kept until then."""
         if view not in all_tables():
             raise InputError(f"a run has no table {view!r}; {suggestion(view, all_tables())}")
+        if view == "alignments" and self.run.aligned:
+            # Imported here, so that other tables do not wait for DuckDB.
+            from tallygram.sql.runs.alignments import read_alignments
+
+            return read_alignments(self._files("examples")).lazy()
+        files = self._files(view)
+        return scan_parquet(*files) if files else pl.LazyFrame(schema=schema_of(view))
+
+    def _files(self, view: str) -> list[Path]:
         if view not in self._verified:
             fetch_deferred([self._listing.folder], [view])
             self._listing.under(view).verify()
             self._verified.add(view)
         names = [name for name in self._listing.entries if name.startswith(f"{view}/")]
-        if names:
-            return scan_parquet(*(self._listing.folder / name for name in names))
-        return pl.LazyFrame(schema=schema_of(view))
+        return [self._listing.folder / name for name in names]
 
     def info(self) -> dict[str, Any]:
         """How the run was made: its time, kind, signature, settings, inputs and warnings."""

@@ -18,7 +18,7 @@ from tallygram.store.listing import FileEntries
 Warn = Callable[[str], None]
 
 # The fields of a run that describe its files.
-_STORAGE = ("gold_lists", "tables", "files")
+_STORAGE = ("aligned", "gold_lists", "tables", "files")
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class Run:
     example_score: str | None = None  # the column that ranks examples
     # Where there are no gold data: equal for runs on the same examples.
     examples_key: str | None = None
+    aligned: bool = False  # whether its examples have word alignments
     gold_lists: bool = False  # whether its examples' gold values are lists
     tables: str = ""  # its folder, inside the report's
     files: FileEntries = field(default_factory=dict)

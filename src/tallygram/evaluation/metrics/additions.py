@@ -10,7 +10,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.extraction.math_answers import TIMED_OUT, with_equal_answers_alike
-from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.metrics.evaluator import Evaluator, Scored
 from tallygram.evaluation.metrics.samples import ANSWERS, SAMPLES
 from tallygram.evaluation.metrics.scores import SCORE, mean_measure, score_metrics
 from tallygram.evaluation.settings.shared import AnswerSettings
@@ -77,14 +77,17 @@ class WithAdditions(Evaluator):
         return examples.with_columns(alike["pred"].cast(examples["pred"].dtype), alike[TIMED_OUT])
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
-        scored = self.plain.score(examples)
+        return self.scored(examples).examples
+
+    def scored(self, examples: pl.DataFrame) -> Scored:
+        scored, word_errors = self.plain.scored(examples)
         for name, function in zip(self.settings.functions, self.settings.callables, strict=True):
             columns = [
                 c for c in ("id", "gold", "pred", "references", ANSWERS) if c in scored.columns
             ]
             values = [self._mean_value(name, function, row) for row in scored[columns].to_dicts()]
             scored = scored.with_columns(pl.Series(SCORE + name, values, pl.Float64))
-        return scored
+        return Scored(scored, word_errors)
 
     def _mean_value(
         self, name: str, function: Callable[[Any, Any], Any], row: dict[str, Any]

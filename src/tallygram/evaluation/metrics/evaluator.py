@@ -2,12 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import polars as pl
 
 from tallygram.evaluation.metrics.classes import OneClass
 from tallygram.runs.statistics.measure import Measured
+
+
+class Scored(NamedTuple):
+    examples: pl.DataFrame
+    # Counted while the words are still numbers, since finding them again would take as long.
+    word_errors: pl.DataFrame | None = None
 
 
 class Evaluator(Measured):
@@ -42,6 +48,10 @@ class Evaluator(Measured):
     @abstractmethod
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
         """The examples with their own statistics added."""
+
+    def scored(self, examples: pl.DataFrame) -> Scored:
+        """The same, with what else was counted on the way."""
+        return Scored(self.score(examples))
 
     @property
     @abstractmethod

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tallygram.command.errors import InputError
+from tallygram.evaluation.metrics.evaluator import Scored
 from tallygram.evaluation.settings.text import TextSettings
 from tallygram.runs.statistics.measure import Floats, Measure
 from tallygram.runs.statistics.metric import Metric
@@ -96,6 +97,10 @@ class TextMetric(ABC):
     @abstractmethod
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         """A row for each example."""
+
+    def scored(self, pairs: Pairs) -> Scored:
+        """The same, with what else was counted on the way."""
+        return Scored(self.statistics(pairs))
 
     @abstractmethod
     def measure(self) -> Measure: ...

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from tallygram.command.imports import load
-from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.metrics.evaluator import Evaluator, Scored
 from tallygram.evaluation.metrics.folding import folded
 from tallygram.evaluation.metrics.pairs import Pairs, TextMetric
 from tallygram.evaluation.settings.text import FOLDED_METRICS, TEXT_METRICS, TextSettings
@@ -25,6 +25,12 @@ def _metric_class(name: str) -> type[TextMetric]:
 def text_metrics(names: Collection[str] = TEXT_METRICS) -> list[Metric]:
     kinds = (_metric_class(name) for name in TEXT_METRICS if name in names)
     return [metric for kind in kinds for metric in kind.declarations]
+
+
+def _if_rewritten(side: str) -> pl.Expr:
+    """The text that WER aligned, which is stored only where it is not the side's own."""
+    aligned = pl.col(f"wer_{side}")
+    return pl.when(aligned != pl.col(side)).then(aligned)
 
 
 class TextEvaluator(Evaluator):
@@ -72,17 +78,25 @@ class TextEvaluator(Evaluator):
         return lists.to_frame("texts").select(references).select(kept).to_series()
 
     def score(self, examples: pl.DataFrame) -> pl.DataFrame:
+        return self.scored(examples).examples
+
+    def scored(self, examples: pl.DataFrame) -> Scored:
         examples = examples.with_columns(references="gold", gold=pl.col("gold").list.first())
         pairs = Pairs.of(examples)
         if self.folds_arabic:
             pairs = pairs.rewritten(fold_arabic)
         plain = pairs.rewritten(lambda texts: folded(texts, self.settings.folds))
+        word_errors = None
         for name, metric in self.metrics.items():
             own_pairs = plain if name in FOLDED_METRICS else pairs
-            examples = examples.hstack(metric.statistics(own_pairs))
+            own = metric.scored(own_pairs)
+            examples = examples.hstack(own.examples)
+            if name == "wer":
+                word_errors = own.word_errors
+                examples = examples.with_columns(map(_if_rewritten, ("gold", "pred")))
         # A lone reference is in `gold` already.
         several = pl.col("references").list.len() > 1
-        return examples.with_columns(pl.when(several).then("references"))
+        return Scored(examples.with_columns(pl.when(several).then("references")), word_errors)
 
     def measures(self, systems: Sequence[pl.LazyFrame]) -> list[Measure]:
         return [metric.measure() for metric in self.metrics.values()]

@@ -78,7 +78,9 @@ def _words(row: dict[str, Any]) -> list[str] | None:
     return next((words for words in candidates if words and len(words) == len(row["gold"])), None)
 
 
-def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes:
+def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes | None:
+    if run.example_score == "wer":
+        return None  # word_errors.py aligns its examples
     rows = _worst(run, examples)
     for row in rows:
         row["marked"] = marked_texts(row["gold"], row["pred"] or "")

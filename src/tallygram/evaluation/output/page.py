@@ -13,6 +13,7 @@ from tallygram.evaluation.output.answers import (
 from tallygram.evaluation.output.confusion import confusion_matrix, most_confused
 from tallygram.evaluation.output.mistakes import mistakes_of
 from tallygram.evaluation.output.notes import agreement_note, moved_rows
+from tallygram.evaluation.output.word_errors import word_errors_of
 from tallygram.evaluation.sides.answers import RESPONSE
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.kinds import Scan
@@ -53,6 +54,7 @@ def _system(run: Run, scan: Scan, name: str) -> dict[str, Any]:
         "span_confusion": outcomes.sort("count", descending=True).head(60).to_dicts(),
         "calibration": calibration.to_dicts(),
         "mistakes": None if of_answers else mistakes_of(run, examples),
+        "word_errors": word_errors_of(scan, name),
         "tally": tally(examples) if of_answers else None,
         "responses": failed_responses(run, examples) if of_answers else {},
     }

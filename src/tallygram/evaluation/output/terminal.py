@@ -10,6 +10,7 @@ from tallygram.evaluation.output.answers import is_of_answers, shown_metrics, sh
 from tallygram.evaluation.output.confusion import WIDEST_GRID, confusion_grid, most_confused
 from tallygram.evaluation.output.notes import agreement_note, moved_rows
 from tallygram.runs.cells import shown_columns
+from tallygram.runs.kinds import run_kind
 from tallygram.runs.output.gates import with_gates
 from tallygram.runs.output.headline import headline_of
 from tallygram.runs.report import Report
@@ -89,7 +90,9 @@ def _printed_tables(
     sliced = metrics.filter(~_WHOLE)
     if sliced.height:
         names = headlines(report.run.metrics.values(), sliced["metric"])
-        wide = sliced.pivot("metric", names, index=["slice", "n"], values="value")
+        details = run_kind(report.run.kind).slice_details(report.run)
+        wide = sliced.pivot("metric", [*names, *details], index=["slice", "n"], values="value")
+        wide = wide.with_columns(pl.col(details).cast(pl.Int64))
         yield PrintedTable.of_frame(f"Slices{named}", wide)
     if not of_answers:
         yield figures

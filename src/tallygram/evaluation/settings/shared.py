@@ -1,5 +1,6 @@
 """Settings that the evaluation commands share."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,7 +91,8 @@ class EvalSettings(Resources, Reading, Monitoring):
         metavar="COLUMN",
     )
     slices: Input | None = reads(
-        "a table with further columns for --by or --show, such as `overlap` writes",
+        "a table with further columns for --by or --show, such as `overlap` writes, or Kaldi's "
+        "utt2spk",
         values.source,
         None,
         in_memory="corpus",
@@ -103,6 +105,12 @@ class EvalSettings(Resources, Reading, Monitoring):
         return getattr(self, "fold", None) == "none"
 
     @property
+    def lists_speakers(self) -> bool:
+        """Whether the table of slices is named as Kaldi's list of each utterance's speaker."""
+        name = self.slices.pattern if self.slices else ""
+        return bool(re.search(r"utt2spk(?![^/]*\.(csv|tsv|json|parquet|xlsx))[^/]*$", name))
+
+    @property
     def long_table_flag(self) -> str | None:
         """The flag under which a table has several rows for an id, if one is given."""
         return "--system-column" if self.system_column else None
@@ -111,7 +119,7 @@ class EvalSettings(Resources, Reading, Monitoring):
         yield from super().conflicts(spell)
         if self.list_cells == "samples" and not self.has_samples:
             yield f"{spell('list_cells')} samples is for labels and scores; choose list or text"
-        if self.slices and not (self.by or self.show or self.cluster):
+        if self.slices and not (self.by or self.show or self.cluster or self.lists_speakers):
             yield (
                 f"{spell('slices')} needs {spell('by')}, the column to slice by, such as status, "
                 f"or {spell('show')}"

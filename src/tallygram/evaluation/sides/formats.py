@@ -12,15 +12,20 @@ from tallygram.inputs.formats import format_suffix, open_table
 from tallygram.inputs.formats.grid import Grid
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.formats.transcripts import Speakers
 from tallygram.inputs.line_keys import LineKeys, line_keys, share_their_keys
 from tallygram.inputs.sources import Source
 from tallygram.text.markup import without_model_marks
 
 
 def open_side(source: Source, role: str, settings: EvalSettings, otherwise: type[Table]) -> Table:
+    if role == "slices" and settings.lists_speakers:
+        return Speakers(source, settings)
     # --input-format covers sides that may differ, so it leaves a file named as JSON alone.
     shared = settings.input_format
     if shared in ("kaldi", "text", "conll", "trn") and format_suffix(source) in ("json", "jsonl"):
+        shared = None
+    if shared in ("kaldi", "trn") and role == "slices" and format_suffix(source) in ("csv", "tsv"):
         shared = None
     chosen = {"gold": settings.gold_format, "pred": settings.pred_format}.get(role) or shared
     return open_table(source, replace(settings, input_format=chosen), otherwise)

@@ -48,6 +48,8 @@ def expected_systems(settings: EvalSettings) -> list[str]:
 
 def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Plan:
     """Plan the reading of all sides but the absent systems, to which it may add."""
+    if settings.lists_speakers and not (settings.by or settings.show or settings.cluster):
+        settings = replace(settings, by=("speaker",))
     reader: SideReader[Any] = load(settings.reader)(settings, scratch)
 
     def side(role: str, name: str | None, item: Input, column: str | None = None) -> Side:

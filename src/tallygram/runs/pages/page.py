@@ -51,7 +51,8 @@ def _system(run: Run, name: str, metrics: pl.DataFrame) -> dict[str, Any]:
     figures = {row["metric"]: with_whole_counts(row, run.metrics) for row in whole}
     shown = headlines(run.metrics.values(), figures)
     slices: dict[str, dict[str, Any]] = {}
-    for row in metrics.filter(~_WHOLE, pl.col("metric").is_in(shown)).to_dicts():
+    details = run_kind(run.kind).slice_details(run)
+    for row in metrics.filter(~_WHOLE, pl.col("metric").is_in([*shown, *details])).to_dicts():
         slices.setdefault(row["slice"], {})[row["metric"]] = row
     return {
         "name": name,
@@ -59,5 +60,6 @@ def _system(run: Run, name: str, metrics: pl.DataFrame) -> dict[str, Any]:
         "figures": figures,
         "headlines": shown,
         "slices": dict([*slices.items()][:_MOST_ROWS]),
+        "slice_details": details,
         "all_slices": len(slices),
     }
