@@ -60,6 +60,7 @@ def report_views(reports: Reports, trials: bool = False) -> Views:
     views["leaderboard"] = select("runs/leaderboard").format(
         entrants=_ROWS_APART.join(entrants) or _row("", "", "", [])
     )
+    views |= {name: select(f"evaluation/{name}") for name in ("ngram_gains", "word_f1")}
     examples = files["examples"]
     if aligned:
         views["alignments"] = alignments_view([path for path in examples if path.parent in aligned])

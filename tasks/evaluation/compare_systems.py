@@ -8,6 +8,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.evaluation.metrics.evaluator import Evaluator
+from tallygram.evaluation.settings.text import TextSettings
 from tallygram.evaluation.sides.join import Evaluation
 from tallygram.runs.cells import SHOWN, shown_columns, spelled_out
 from tallygram.runs.new_run import RunTables, schema_of
@@ -15,6 +16,7 @@ from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.comparison import differences
 from tallygram.runs.statistics.units import slice_column, slice_name, sum_by_unit
 from tallygram.store.table_files import scan_parquet
+from tallygram.tasks.evaluation.store_words import of_bleu, store_words
 
 _MOST_CHANGES = 50
 
@@ -33,6 +35,8 @@ class Comparison:
     by: Sequence[str]
     # Whether every contestant has the same ids in the same slices, which saves joining them.
     aligned: bool
+    # The settings of BLEU, if its words are to be kept.
+    words: TextSettings | None = None
 
 
 def compare_with_first(evaluation: Evaluation, examples: Mapping[str, Sequence[Path]]) -> None:
@@ -40,7 +44,9 @@ def compare_with_first(evaluation: Evaluation, examples: Mapping[str, Sequence[P
     first, *others = (Contestant(name, scan_parquet(*files)) for name, files in examples.items())
     sliced_by_gold = {*map(slice_column, settings.by)} <= {*evaluation.gold.columns}
     aligned = sliced_by_gold and settings.missing != "drop"
-    comparison = Comparison(evaluation.tables, evaluation.evaluator, settings, settings.by, aligned)
+    comparison = Comparison(
+        evaluation.tables, evaluation.evaluator, settings, settings.by, aligned, of_bleu(settings)
+    )
     compare_systems(comparison, first, others)
 
 
@@ -56,7 +62,6 @@ def compare_systems(
             if pair[0].head(1).collect().is_empty():
                 raise InputError(f"{baseline.name} and {system.name} have no example in common")
         measures = comparison.evaluator.measures(pair)
-        score = comparison.evaluator.example_score
         for by in (None, *comparison.by):
             moves = _Moves(comparison.evaluator, pair[0], pair[1], by)
             slices: dict[str, list[tuple[object, ...]]] = {}
@@ -67,13 +72,16 @@ def compare_systems(
                     rows.append((*names, part.name, *astuple(found), part.examples, *moved))
             figures += [row for name in sorted(slices) for row in slices[name]]
         labels = dict(zip(("run_id", "baseline", "system"), map(pl.lit, names), strict=True))
-        changes.append(_changes(pair[0], pair[1], score).with_columns(**labels))
+        changes.append(_changes(pair[0], pair[1], comparison.evaluator).with_columns(**labels))
     table = pl.DataFrame(figures, schema_of("comparisons"), orient="row")
     comparison.tables.write("comparisons", table.fill_nan(None))
     changed = pl.concat(changes)
     changed = changed.select(*schema_of("changes"), *shown_columns(changed.columns))
     changed = changed.cast(schema_of("changes")).fill_nan(None)
     comparison.tables.write_as_given("changes", changed)
+    if comparison.words:
+        examples = {each.name: each.examples for each in (baseline, *systems)}
+        store_words(comparison.tables, comparison.words, examples)
 
 
 def _aligned(baseline: pl.LazyFrame, system: pl.LazyFrame, by: Sequence[str]) -> list[pl.LazyFrame]:
@@ -114,22 +122,26 @@ class _Moves:
 
 
 def _moved(
-    baseline: pl.LazyFrame, system: pl.LazyFrame, score: str, by: str | None = None
+    baseline: pl.LazyFrame, system: pl.LazyFrame, score: str, by: str | None, *kept: pl.Expr
 ) -> pl.LazyFrame:
     """The examples whose own score differs."""
     value = pl.col(score).cast(pl.Float64).fill_nan(None)
     return (
         baseline.select("id", slice_name(by), baseline_value=value)
-        .join(system.select("id", "line", value=value), on="id")
+        .join(system.select("id", "line", *kept, value=value), on="id")
         .with_columns(difference=pl.col("value") - pl.col("baseline_value"))
         .filter(pl.col("difference") != 0)
     )
 
 
-def _changes(baseline: pl.LazyFrame, system: pl.LazyFrame, score: str) -> pl.DataFrame:
-    """The examples whose own score moved most. Among equals, gains and losses take turns."""
-    turn = pl.col("line").rank("min").over("difference")
-    size, candidates = pl.col("difference").abs(), _moved(baseline, system, score)
+def _changes(baseline: pl.LazyFrame, system: pl.LazyFrame, evaluator: Evaluator) -> pl.DataFrame:
+    """The examples whose own score moved most, weighed by their size.
+
+    Among equals, gains and losses take turns.
+    """
+    score, weighed = evaluator.example_score, pl.col("difference") * pl.col("size")
+    candidates = _moved(baseline, system, score, None, evaluator.example_size().alias("size"))
+    size, turn = weighed.abs(), pl.col("line").rank("min").over(weighed)
     # Ranking all the rows would take several times the memory of the rest of a run.
     least = candidates.select(size.top_k(_MOST_CHANGES).min()).collect().item()
     moved = (

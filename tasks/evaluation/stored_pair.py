@@ -19,6 +19,7 @@ from tallygram.runs.run import (
     surviving_runs,
 )
 from tallygram.tasks.evaluation.compare_systems import Comparison, Contestant
+from tallygram.tasks.evaluation.store_words import of_bleu
 
 
 def plan_comparison(
@@ -48,7 +49,9 @@ def plan_comparison(
         warnings=[*dict.fromkeys(warnings), *objections],
         metrics=[*second.run.metrics.values()],
     )
-    comparison = Comparison(run.tables, evaluator, settings, shared.by, aligned=False)
+    # Runs that are unlike may differ in their references or their words.
+    words = None if objections else of_bleu(shared)
+    comparison = Comparison(run.tables, evaluator, settings, shared.by, aligned=False, words=words)
     return run, comparison, baseline, system
 
 

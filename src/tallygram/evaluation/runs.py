@@ -37,6 +37,7 @@ TABLES = {
     | text("gold baseline_pred pred"),
     "word_errors": text("run_id system op gold pred") | whole("count"),
     "alignments": text("run_id system id") | whole("position") | text("op gold pred"),
+    "bleu_words": text("run_id system id") | whole("reference") | text("words"),
     "agreement": text("run_id metric level") | real("pearson spearman kendall") | whole("n"),
     "unmatched": text("run_id system id reason detail") | whole("line") | text("gold pred"),
 }
@@ -87,6 +88,11 @@ class EvaluationKind(ComparisonKind):
             return run.signature
         # How sentences are found decides ROUGE-Lsum alone.
         return re.sub(r"\|split:\w+", "", run.signature)
+
+    def citations(self, run: "Run", scan: Scan) -> dict[str, str]:
+        from tallygram.evaluation.output.citing import sacrebleu_signatures
+
+        return sacrebleu_signatures(run, scan) if self.name == "text" else {}
 
     def measured(self, run: "Run", examples: "pl.LazyFrame") -> "Measured":
         from tallygram.evaluation.evaluators import evaluator_for

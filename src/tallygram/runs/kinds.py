@@ -59,6 +59,10 @@ class RunKind:
         """The parts of the run's signature that decide this metric."""
         return run.signature
 
+    def citations(self, run: "Run", scan: Scan) -> dict[str, str]:
+        """For each metric that has one, the signature that papers cite."""
+        return {}
+
     def ranks_apart(self, run: "Run", metric: str, figures: Mapping[str, float]) -> object:
         """A value that systems must share, beside their signature and examples, to be ranked."""
         return None

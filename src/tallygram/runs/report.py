@@ -9,6 +9,7 @@ import polars as pl
 from tallygram.command.errors import InputError, some_of
 from tallygram.command.options import suggestion
 from tallygram.command.urls import as_named
+from tallygram.runs.kinds import run_kind
 from tallygram.runs.new_run import schema_of
 from tallygram.runs.pages.notebook_cell import report_cell
 from tallygram.runs.run import Run, read_runs
@@ -139,4 +140,7 @@ class Report:
             figures["changes"] = changes.to_dicts()
         if self.run.settings.get("human"):
             figures["agreement"] = self.table("agreement").drop("run_id").to_dicts()
+        citations = run_kind(self.run.kind).citations(self.run, self.scan)
+        if citations:
+            figures["citations"] = citations
         return {**figures, "signature": self.signature, "run_id": self.run_id}

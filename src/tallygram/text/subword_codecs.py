@@ -21,9 +21,12 @@ class Codec:
     spells_unknown: bool = False  # whether the library writes an unknown piece as that text
 
 
+def is_json(content: bytes) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', content))
+
+
 def codec_of(content: bytes) -> Codec:
-    is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', content)
-    return _hugging_face(content) if is_json else _sentencepiece(content)
+    return _hugging_face(content) if is_json(content) else _sentencepiece(content)
 
 
 def _sentencepiece(content: bytes) -> Codec:

@@ -120,6 +120,9 @@ class WithAdditions(Evaluator):
     def example_score(self) -> str:
         return self.plain.example_score
 
+    def example_size(self) -> pl.Expr:
+        return self.plain.example_size()
+
     def example_column(self, metric: str) -> str:
         if metric == _NO_MATCH_RATE.name:
             return NO_MATCH

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from tallygram.evaluation.metrics.bleu_tokenizers import bleu_tokens
+from tallygram.evaluation.metrics.bleu_tokenizers import bleu_tokens, sentencepiece_tokens
 from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, bounds_of
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
+from tallygram.text.arabic import fold_arabic
+from tallygram.text.tokens import Tokens
 
 _ORDERS = range(1, 5)
 # The commas and stops of Arabic, Indic, Armenian and Ethiopic text, where they touch a word.
@@ -26,6 +29,7 @@ class Bleu(AsGiven):
     declarations = (
         Metric("bleu", "higher", "0-100", headline=True),
         Metric("bleu_brevity_penalty", "higher", "fraction"),
+        Metric("bleu_length_ratio", None, "unbounded"),
     )
 
     @property
@@ -39,7 +43,7 @@ class Bleu(AsGiven):
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
         from tallygram.evaluation.metrics import match_kernels as kernels
 
-        tokens = bleu_tokens(self.texts(pairs), self.tokenizer)
+        tokens = self._tokens(self.texts(pairs))
         lengths, firsts = tokens.lengths, pairs.first_refs
         preds = pairs.preds[firsts[:-1]]
         matches = kernels.clipped_matches(
@@ -57,6 +61,20 @@ class Bleu(AsGiven):
         )
         own = {column.name: column.to_numpy() for column in counts.select(**_STATISTICS)}
         return counts.insert_column(0, pl.Series("bleu", _bleu(own, sentence=True)["bleu"]))
+
+    def words(self, texts: pl.Series) -> pl.Series:
+        """Stored texts as the words that were counted, with one space between them."""
+        if "arabic" in self.settings.folds:
+            texts = fold_arabic(texts)
+        tokens = self._tokens(self.prepared(texts))
+        flat = tokens.words.gather(tokens.ids).to_arrow()
+        lists = pa.LargeListArray.from_arrays(bounds_of(tokens.lengths), flat)
+        return pl.Series(lists).list.join(" ")
+
+    def _tokens(self, texts: pl.Series) -> Tokens:
+        if self.settings.sentencepiece:
+            return sentencepiece_tokens(texts, self.settings.sentencepiece)
+        return bleu_tokens(texts, self.tokenizer)
 
     def measure(self) -> Measure:
         return Summed(_STATISTICS, _bleu)
@@ -91,4 +109,5 @@ def _bleu(sums: Mapping[str, Floats], sentence: bool = False) -> Figures:
     return {
         "bleu": np.where(scored, 100 * brevity * np.exp(mean_log), 0),
         "bleu_brevity_penalty": brevity,
+        "bleu_length_ratio": ratio(sums["length"], sums["reference"]),
     }

@@ -1,10 +1,12 @@
 """BLEU's tokenizers. Those that sacreBLEU has give its tokens, quirks included."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import polars as pl
 
 from tallygram.text.scripts import PYTHON_SPACE, UNSPACED_CHARACTER
+from tallygram.text.subword_codecs import codec_of
 from tallygram.text.tokens import Tokens, split_words, tokenize_by_chunk, words_in
 
 Rules = list[tuple[str, str]]
@@ -69,3 +71,13 @@ _SPACES = "".join(character for character in map(chr, range(0x3001)) if characte
 
 def bleu_tokens(texts: pl.Series, tokenizer: str) -> Tokens:
     return _TOKENIZERS[tokenizer](texts.str.strip_chars_end(_SPACES))
+
+
+_loaded = lru_cache(maxsize=1)(codec_of)
+
+
+def sentencepiece_tokens(texts: pl.Series, model: bytes) -> Tokens:
+    """spBLEU's tokens (Goyal et al., 2022). An unknown piece is its own text."""
+    pieces = _loaded(model).sources
+    spaced = (" ".join(pieces(text)) for text in texts.str.strip_chars_end(_SPACES))
+    return split_words(pl.Series(spaced, dtype=pl.String))

@@ -58,6 +58,10 @@ class Evaluator(Measured):
     def example_score(self) -> str:
         """The column that ranks examples from best to worst."""
 
+    def example_size(self) -> pl.Expr:
+        """What a change in `example_score` is multiplied by, to rank the changes."""
+        return pl.lit(1)
+
     def of_class(self, label: str, span_mode: str | None, score: str, metric: str) -> Measured:
         return OneClass(self, self.beta, label, span_mode, score, metric)
 

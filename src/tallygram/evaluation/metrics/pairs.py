@@ -123,7 +123,10 @@ class AsGiven(TextMetric):
         return {"normalize": "nfc" if self.settings.normalize else "none"}
 
     def texts(self, pairs: Pairs) -> pl.Series:
-        texts = pairs.texts.str.normalize("NFC") if self.settings.normalize else pairs.texts
+        return self.prepared(pairs.texts)
+
+    def prepared(self, texts: pl.Series) -> pl.Series:
+        texts = texts.str.normalize("NFC") if self.settings.normalize else texts
         return texts.str.to_lowercase() if self.lowers_case else texts
 
     def hints(self, sample: pl.Series) -> Iterator[str]:

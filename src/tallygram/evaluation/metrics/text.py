@@ -7,6 +7,7 @@ import polars as pl
 from tallygram.command.imports import load
 from tallygram.evaluation.metrics.evaluator import Evaluator, Scored
 from tallygram.evaluation.metrics.folding import folded
+from tallygram.evaluation.metrics.lengths import length_in_words
 from tallygram.evaluation.metrics.pairs import Pairs, TextMetric
 from tallygram.evaluation.settings.text import FOLDED_METRICS, TEXT_METRICS, TextSettings
 from tallygram.runs.statistics.measure import Measure
@@ -15,6 +16,8 @@ from tallygram.text.arabic import fold_arabic
 from tallygram.text.markup import strip_markup
 
 _SAMPLE_ROWS = 2000
+# These judge an answer whole, or count its edits. The others are rates, which a short text sways.
+_NO_RATES = ("exact_match", "squad", "levenshtein", "hamming")
 
 
 def _metric_class(name: str) -> type[TextMetric]:
@@ -44,6 +47,11 @@ class TextEvaluator(Evaluator):
     @property
     def example_score(self) -> str:
         return next(iter(self.metrics.values())).example_score
+
+    def example_size(self) -> pl.Expr:
+        if self.settings.metrics[0] in _NO_RATES:
+            return super().example_size()
+        return length_in_words(pl.col("gold")).clip(1)
 
     def signature(self) -> dict[str, str]:
         signature = {"metrics": ",".join(sorted(self.metrics))}

@@ -13,6 +13,7 @@ from tallygram.evaluation.output.answers import (
 from tallygram.evaluation.output.confusion import confusion_matrix, most_confused
 from tallygram.evaluation.output.mistakes import mistakes_of
 from tallygram.evaluation.output.notes import agreement_note, moved_rows
+from tallygram.evaluation.output.translation import translation_section, with_own_matches
 from tallygram.evaluation.output.word_errors import word_errors_of
 from tallygram.evaluation.sides.answers import RESPONSE
 from tallygram.runs.cells import shown_columns
@@ -30,6 +31,7 @@ def evaluation_section(run: Run, scan: Scan) -> dict[str, Any]:
         "systems": {name: _system(run, scan, name) for name in run.rows},
         "shown": shown_columns(c for c in scan("examples").collect_schema() if c != RESPONSE),
         "comparisons": _comparisons(run, scan("comparisons").collect(), scan("changes").collect()),
+        "translation": translation_section(run, scan),
         "agreement": agreement,
         "agreement_note": agreement_note(run, (row["metric"] for row in agreement)),
     }
@@ -68,15 +70,14 @@ def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list
             row | {"better": not declared[row["metric"]].is_loss(row["difference"] or 0)}
             for row in rows.filter(pl.col("metric").is_in(names)).head(_MOST_ROWS).to_dicts()
         ]
-        texts = pl.col("gold", "baseline_pred", "pred").str.head(600)
-        moved = changes.filter(system=system).head(10).with_columns(texts)
+        moved = changes.filter(system=system).head(10)
         sections.append(
             {
                 "baseline": baseline,
                 "system": system,
                 "rows": shown,
                 "tally": moved_rows(rows, changes),
-                "changes": moved.to_dicts(),
+                "changes": [with_own_matches(row) for row in moved.to_dicts()],
                 "shown": shown_columns(moved.columns),
             }
         )

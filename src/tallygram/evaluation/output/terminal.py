@@ -43,6 +43,7 @@ def report_outcome(report: Report, output: Path | None) -> Outcome:
         note = agreement_note(run, agreement["metric"])
         if note:
             notes.append(note)
+    notes += [f"Cite {name} as: {cited}" for name, cited in summary.get("citations", {}).items()]
     outcome = Outcome(
         summary,
         printed,

@@ -71,7 +71,8 @@ class EvalSettings(Resources, Reading, Monitoring):
     )
     allow_unfinished: bool = flag("score the samples of a log whose run did not finish")
     by: tuple[str, ...] = option(
-        "also report each value of this column apart; may be repeated",
+        "also report each value of this column apart, or for text each band of reference `length`; "
+        "may be repeated",
         values.text,
         (),
         repeated=True,

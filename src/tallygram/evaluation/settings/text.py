@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from tallygram.command import values
@@ -36,7 +36,9 @@ FOLDED_METRICS, AS_GIVEN_METRICS, CASED_METRICS, SPACED_METRICS, TOKENIZED_METRI
     for trait in ("folded", "as_given", "cased", "spaced", "tokenized")
 )
 _FOLDS = ("none", "arabic", "case", "punctuation", "number", "english")
-_BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "13a-char", "none")
+SACREBLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "none")
+_BLEU_TOKENIZERS = (*SACREBLEU_TOKENIZERS, "13a-char")
+_NEURAL_METRICS = r"comet|bert_?score|bleurt|metric_?x"
 
 
 def _separator(value: Any) -> str:
@@ -59,7 +61,16 @@ def _stemmer(value: Any) -> str:
 
 
 def _text_metric(value: Any) -> str:
-    return str(values.one_of(*TEXT_METRICS)(str(value).lower().replace("-", "_")))
+    name = str(value).lower().replace("-", "_")
+    if re.search(_NEURAL_METRICS, name):
+        raise ValueError(
+            f"cannot compute {value}, which needs a neural model. Score each example with its own "
+            "tool, save a table with the columns id and score for each system, and run: tallygram "
+            "eval scores --pred A=a.csv --pred B=b.csv --score-column score"
+        )
+    if name == "spbleu":
+        raise ValueError("calls spBLEU bleu; give its SentencePiece model as --tokenizer-file")
+    return str(values.one_of(*TEXT_METRICS)(name))
 
 
 def _folds(value: Any) -> str:
@@ -128,6 +139,12 @@ class TextSettings(AnswerSettings):
     bleu_tokenizer: str | None = choice(
         "BLEU's tokenizer (default: by the references' script)", _BLEU_TOKENIZERS, None
     )
+    tokenizer_file: Input | None = reads(
+        "cut text into subwords for BLEU by this SentencePiece model, which gives spBLEU",
+        values.source,
+        None,
+        metavar="FILE",
+    )
     lowercase: bool = flag("lower the case for BLEU and chrF")
     normalize: bool = flag("apply NFC for BLEU, chrF, TER and SQuAD, which take the text as given")
     word_vectors: Input | None = reads(
@@ -143,6 +160,13 @@ class TextSettings(AnswerSettings):
 
     # Further parts of the signature, for rules that matter only on some references.
     rules_in_play: tuple[tuple[str, str], ...] = ()
+    # Whether a model's marks were found on any side, and taken out.
+    marks_removed: bool = False
+    # What `tokenizer_file` holds, once it is read.
+    sentencepiece: bytes = field(default=b"", repr=False)
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | ({"marks_removed": True} if self.marks_removed else {})
 
     @property
     def folds(self) -> list[str]:
@@ -177,6 +201,8 @@ class TextSettings(AnswerSettings):
             )
         if self.strip_markup and self.keep_markup:
             yield f"{spell('strip_markup')} and {spell('keep_markup')} exclude each other"
+        if self.tokenizer_file and self.bleu_tokenizer:
+            yield f"{spell('tokenizer_file')} and {spell('bleu_tokenizer')} exclude each other"
         if self.word_vectors and (self.stem or self.stemmer):
             yield f"{spell('word_vectors')} has whole words, so it excludes stemming"
 
@@ -185,7 +211,7 @@ _METRIC_SETTINGS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("tokenizer", "stem", "stemmer"), TOKENIZED_METRICS),
     **dict.fromkeys(("word_vectors", "similarity_power"), ("soft_cosine",)),
     **dict.fromkeys(("rouge_types", "split"), ("rouge",)),
-    "bleu_tokenizer": ("bleu",),
+    **dict.fromkeys(("bleu_tokenizer", "tokenizer_file"), ("bleu",)),
     "lowercase": CASED_METRICS,
     "unspaced": SPACED_METRICS,
 }

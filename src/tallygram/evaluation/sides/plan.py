@@ -57,7 +57,8 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
         if role == "pred" or (role == "gold" and not settings.pred):
             sources = fresh_sources(sources, settings.newest, settings.max_age)
         # A file of inputs, one on each line, has the single column `text`.
-        of_slices = PlainText if not settings.by and settings.show == ("text",) else CsvTable
+        needs_columns = {*settings.by} - {*reader.made_slices}
+        of_slices = PlainText if not needs_columns and settings.show == ("text",) else CsvTable
         otherwise = of_slices if role == "slices" else reader.unmarked_format(role)
         tables = [open_side(source, role, settings, otherwise) for source in sources]
         tables = [table for table in tables if table.columns]
@@ -109,6 +110,9 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
     if settings.slices:
         slices.append(_slices(side("slices", None, settings.slices), golds[0], settings))
     extras = {slice_column(by): ("gold", by, "--by") for by in settings.by if not _has(slices, by)}
+    for by in reader.made_slices:
+        if not any(each.table.has_column(by) for each in sides):
+            extras.pop(slice_column(by), None)
     for name, (role, column) in evaluator_for(settings).number_columns().items():
         extras[name] = role, column, f"--{name}-column"
     if settings.human:

@@ -37,6 +37,8 @@ class SideReader(Generic[OwnSettings]):
     # Column names that may hold the values of either side.
     usual_columns: ClassVar[tuple[str, ...]]
     signs: ClassVar[tuple[Sign, ...]]
+    # What --by may name without such a column, since `settle_rows` then makes it.
+    made_slices: ClassVar[tuple[str, ...]] = ()
 
     def unmarked_format(self, role: str) -> type[Table]:
         """Choose the format of a file whose name and content imply none."""

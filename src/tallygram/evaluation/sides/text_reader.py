@@ -1,9 +1,11 @@
 """Reading texts: several references to a row, and one prediction."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
+from tallygram.evaluation.metrics.lengths import LENGTH, length_band
 from tallygram.evaluation.settings.text import TextSettings
 from tallygram.evaluation.sides.misreads import TEXT_SIGNS
 from tallygram.evaluation.sides.reader import SideReader
@@ -13,6 +15,8 @@ from tallygram.evaluation.sides.text_misreads import refuse_misread_texts, refus
 from tallygram.evaluation.sides.text_readings import inferred_settings, with_rule
 from tallygram.inputs import names
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.tokenizer_files import read_sentencepiece
+from tallygram.runs.statistics.units import slice_column
 from tallygram.text.markup import without_model_marks
 
 # The target language, as NLLB, mBART, M2M100, Marian and MADLAD write it before a translation.
@@ -25,6 +29,12 @@ _LANGUAGE_CODE = (
 class TextReader(SideReader[TextSettings]):
     usual_columns = names.GENERATED
     signs = TEXT_SIGNS
+    made_slices = (LENGTH,)
+
+    def settle_values(self, sides: Sequence[Side]) -> None:
+        if self.settings.tokenizer_file:
+            name, model = read_sentencepiece(self.settings.tokenizer_file, self.scratch)
+            self.settings = replace(self.settings, bleu_tokenizer=name, sentencepiece=model)
 
     def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
         values = _with_plain_line_ends(super().values(side, table, batch))
@@ -36,7 +46,14 @@ class TextReader(SideReader[TextSettings]):
         refuse_misread_texts(self.settings, gold, systems)
         self.settings = inferred_settings(self.settings, gold, systems)
         refuse_unscorable_texts(self.settings, gold, systems)
-        return [texts.read for texts in (gold, *systems)]
+        return self._with_lengths([texts.read for texts in (gold, *systems)])
+
+    def _with_lengths(self, sides: list[ReadSide]) -> list[ReadSide]:
+        column = slice_column(LENGTH)
+        if LENGTH not in self.settings.by or any(column in read.columns for read in sides):
+            return sides
+        band = length_band(pl.col("gold").list.first()).alias(column)
+        return [sides[0].rewritten(self.scratch, lambda rows: rows.with_columns(band)), *sides[1:]]
 
     def _without_marks(self, side: SideTexts) -> SideTexts:
         if self.settings.keep_markup:
@@ -53,6 +70,7 @@ class TextReader(SideReader[TextSettings]):
             bare = self._rewritten(bare, lambda texts: texts.str.replace(_LANGUAGE_CODE, ""))
         if bare is not side:
             side.read.side.table.notes["a model's marks removed"] = None
+            self.settings = replace(self.settings, marks_removed=True)
             if side.read.side.role == "gold":
                 self.settings = with_rule(self.settings, "marks", "removed")
         return bare

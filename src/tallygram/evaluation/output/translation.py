@@ -1,0 +1,90 @@
+"""Why one translation system beats another, for templates/translation.html."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import polars as pl
+
+from tallygram.command.resources import Resources
+from tallygram.evaluation.output.mistakes import marked_texts
+from tallygram.runs.kinds import Scan, run_kind
+from tallygram.runs.run import Run
+from tallygram.sql.engine import select
+from tallygram.sql.views import create_view
+from tallygram.sql.working import frame_of, working_database
+
+_NGRAMS_SHOWN = 12
+# Counting n-grams costs far more than BLEU does, so beyond this much text a page takes a sample.
+_MOST_BYTES = 8_000_000
+
+
+def translation_section(run: Run, scan: Scan) -> dict[str, Any]:
+    section = {"citations": run_kind(run.kind).citations(run, scan), "ngrams": {}, "word_f1": {}}
+    words = scan("bleu_words")
+    size = words.select(pl.col("words").str.len_bytes().cast(pl.Int64).sum()).collect().item()
+    if not size:
+        return section
+    ids = words.filter(reference=1).select("id").collect()["id"]
+    chosen = ids.sample(math.ceil(len(ids) * min(_MOST_BYTES / size, 1)), seed=0)
+    sample = words.filter(pl.col("id").is_in(chosen.implode())).collect()
+    with working_database(Resources.restored(run.settings), "comparing n-grams") as database:
+        database.register("bleu_words", sample.to_arrow())
+        database.register("comparisons", scan("comparisons").collect().to_arrow())
+        database.execute(create_view("ngram_gains", select("evaluation/ngram_gains")))
+        ngrams = frame_of(database, select("evaluation/telling_ngrams"), most=10 * _NGRAMS_SHOWN)
+        bands = frame_of(database, select("evaluation/word_f1")).filter(pl.col("frequency") != "0")
+    systems = sample["system"].drop_nulls().unique(maintain_order=True)
+    return section | {
+        "sample": (len(chosen), len(ids)) if len(chosen) < len(ids) else None,
+        "ngrams": {name: _without_parts(ngrams.filter(system=name).to_dicts()) for name in systems},
+        "bands": dict(bands.select("frequency", "reference_words").rows()),
+        "word_f1": {
+            name: dict(bands.filter(system=name).select("frequency", "f1").rows())
+            for name in systems
+        },
+        "length_ratios": _length_ratios(scan),
+    }
+
+
+def _without_parts(rows: list[dict[str, Any]]) -> dict[bool, list[dict[str, Any]]]:
+    """Give the gains and the losses, less any n-gram whose matches all lie in a longer one."""
+
+    def is_part(row: dict[str, Any], of: dict[str, Any]) -> bool:
+        alike = all(row[count] == of[count] for count in ("matches", "baseline_matches"))
+        return alike and row is not of and f" {row['ngram']} " in f" {of['ngram']} "
+
+    whole = [row for row in rows if not any(is_part(row, other) for other in rows)]
+    return {
+        gained: [row for row in whole if row["gained"] == gained][:_NGRAMS_SHOWN]
+        for gained in (True, False)
+    }
+
+
+def with_own_matches(change: dict[str, Any]) -> dict[str, Any]:
+    """Mark, in each system's text, the reference's words that the other system lacks."""
+    if change["metric"] not in ("bleu", "chrf", "chrf++", "ter"):
+        return change
+    gold, *texts = (change[name] or "" for name in ("gold", "baseline_pred", "pred"))
+    shown = [marked_texts(gold, text) for text in texts]
+    sides = [pieces for _, pieces in shown]
+    matched = [Counter(word.lower() for word, is_match in side if is_match) for side in sides]
+    marked = [[(piece, False) for piece, _ in shown[0][0]]]
+    for side, other in zip(sides, matched[::-1], strict=True):
+        marked.append([])
+        for piece, is_match in side:
+            other[piece.lower()] -= is_match
+            marked[-1].append((piece, is_match and other[piece.lower()] < 0))
+    return change | {"marked": marked}
+
+
+def _length_ratios(scan: Scan) -> dict[str, float | None]:
+    """Each system's ratio. A comparison of stored runs has them only beside each other."""
+    wanted = pl.col("slice").is_null() & (pl.col("metric") == "bleu_length_ratio")
+    compared = scan("comparisons").filter(wanted)
+    sources = (
+        compared.select("baseline", "baseline_value"),
+        compared.select("system", "value"),
+        scan("metrics").filter(wanted).select("system", "value"),
+    )
+    return {name: value for source in sources for name, value in source.collect().rows()}
