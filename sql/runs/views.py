@@ -12,6 +12,7 @@ from tallygram.runs.run import Run
 from tallygram.runs.tables import all_tables
 from tallygram.sql.engine import identifier, literal, read_parquet, select
 from tallygram.sql.runs.alignments import alignments_view
+from tallygram.sql.runs.translation import word_views
 from tallygram.sql.views import Views, views_script
 
 _ROWS_APART = ",\n        "
@@ -60,7 +61,7 @@ def report_views(reports: Reports, trials: bool = False) -> Views:
     views["leaderboard"] = select("runs/leaderboard").format(
         entrants=_ROWS_APART.join(entrants) or _row("", "", "", [])
     )
-    views |= {name: select(f"evaluation/{name}") for name in ("ngram_gains", "word_f1")}
+    views |= word_views()
     examples = files["examples"]
     if aligned:
         views["alignments"] = alignments_view([path for path in examples if path.parent in aligned])

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from helpers import peer, write
 
+import tallygram
+
 WORDS = ["the", "The", "old", "mill", "mill,", "is", "shut.", "für", "<b>", "3.5", "it's", "河"]
 TEXT = "eval", "text", "--resamples", "0", "--keep-markup", "-o", "r"
 TWO = "--gold", "g.txt", "--pred", "a.txt", "--pred", "b.txt"
@@ -113,6 +115,9 @@ def test_word_f1_by_frequency(cli):
         ("2", 2, 1, 1, pytest.approx(2 / 3)),
         ("5-9", 5, 2, 2, pytest.approx(4 / 7)),
     ]
+    for view in ("word_f1", "ngram_gains"):
+        rows = tallygram.Report("r").table(view).rows()
+        assert Counter(rows) == Counter(cli.sql("r", f"from {view}"))
     query = "select value from metrics where metric = 'bleu_length_ratio' order by system"
     assert [row[0] for row in cli.sql("r", query)] == pytest.approx([1, 7 / 9])
 

@@ -38,6 +38,13 @@ TABLES = {
     "word_errors": text("run_id system op gold pred") | whole("count"),
     "alignments": text("run_id system id") | whole("position") | text("op gold pred"),
     "bleu_words": text("run_id system id") | whole("reference") | text("words"),
+    "ngram_gains": text("run_id baseline system")
+    | whole("n")
+    | text("ngram")
+    | whole("baseline_matches matches"),
+    "word_f1": text("run_id system frequency")
+    | whole("reference_words words matches")
+    | real("precision recall f1"),
     "agreement": text("run_id metric level") | real("pearson spearman kendall") | whole("n"),
     "unmatched": text("run_id system id reason detail") | whole("line") | text("gold pred"),
 }

@@ -102,6 +102,10 @@ class Report:
             from tallygram.sql.runs.alignments import read_alignments
 
             return read_alignments(self._files("examples")).lazy()
+        if view in ("ngram_gains", "word_f1"):
+            from tallygram.sql.runs.translation import read_word_view
+
+            return read_word_view(view, self.scan("bleu_words"), self.scan("comparisons")).lazy()
         files = self._files(view)
         return scan_parquet(*files) if files else pl.LazyFrame(schema=schema_of(view))
 

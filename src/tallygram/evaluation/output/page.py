@@ -7,6 +7,7 @@ import polars as pl
 from tallygram.evaluation.output.answers import (
     failed_responses,
     is_of_answers,
+    marked_response,
     shows_classes,
     tally,
 )
@@ -62,6 +63,13 @@ def _system(run: Run, scan: Scan, name: str) -> dict[str, Any]:
     }
 
 
+def _response(run: Run, text: str | None) -> list[tuple[str, bool]]:
+    """A comparison of stored runs does not know how their answers were found."""
+    if run.settings.get("extract"):
+        return marked_response(run, text or "")
+    return [(text or "", False)]
+
+
 def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list[dict[str, Any]]:
     sections, declared = [], run.metrics
     for (baseline, system), rows in figures.group_by("baseline", "system", maintain_order=True):
@@ -71,6 +79,7 @@ def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list
             for row in rows.filter(pl.col("metric").is_in(names)).head(_MOST_ROWS).to_dicts()
         ]
         moved = changes.filter(system=system).head(10)
+        responses = moved[RESPONSE] if RESPONSE in moved.columns else []
         sections.append(
             {
                 "baseline": baseline,
@@ -78,7 +87,10 @@ def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list
                 "rows": shown,
                 "tally": moved_rows(rows, changes),
                 "changes": [with_own_matches(row) for row in moved.to_dicts()],
-                "shown": shown_columns(moved.columns),
+                "shown": shown_columns(c for c in moved.columns if c != RESPONSE),
+                "responses": [
+                    _response(run, text) for text in moved.get_column(RESPONSE, default=[])
+                ],
             }
         )
     return sections
