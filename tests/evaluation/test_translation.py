@@ -44,9 +44,10 @@ def plain_matches(predictions, references, cut):
     return found
 
 
-def assert_gains(cli, baseline, system, references, cut, folder="r"):
+def assert_gains(baseline, system, references, cut, folder="r"):
     expected = [plain_matches(side, references, cut) for side in (baseline, system)]
-    rows = cli.sql(folder, "select n, ngram, baseline_matches, matches from ngram_gains")
+    gains = tallygram.Report(folder).table("ngram_gains")
+    rows = gains.select("n", "ngram", "baseline_matches", "matches").rows()
     assert sorted(rows) == sorted(
         (*key, expected[0][key], expected[1][key]) for key in expected[0] | expected[1]
     )
@@ -62,17 +63,19 @@ def assert_sums_are_bleus(cli):
     )
 
 
-@pytest.mark.parametrize(
-    ("pair", "references", "tokenizer"),
-    [("en-de", "A", "13a"), ("en-zh", "A", "zh"), ("en-he", "AB", "13a")],
-)
-def test_ngram_gains_on_wmt23_equal_a_plain_count(cli, data, pair, references, tokenizer):
-    folder = data / "wmt23" / pair
-    golds = [folder / f"ref{name}.txt" for name in references]
-    a, b = folder / "ONLINE-B.txt", folder / "NLLB_Greedy.txt"
-    cli.ok(*TEXT, *(f"--gold={g}" for g in golds), "--pred", a, "--pred", b, "--metrics", "bleu")
+@pytest.mark.parametrize(("pair", "tokenizer"), [("en-de", "13a"), ("en-zh", "zh")])
+def test_ngram_gains_on_wmt23_equal_a_plain_count(cli, data, pair, tokenizer):
+    g, a, b = (data / f"wmt23/{pair}/{name}.txt" for name in ("refA", "ONLINE-B", "NLLB_Greedy"))
+    cli.ok(*TEXT, "--gold", g, "--pred", a, "--pred", b, "--metrics", "bleu")
     cut = peer("sacrebleu").BLEU(tokenize=tokenizer).tokenizer
-    assert_gains(cli, lines(a), lines(b), [*map(lines, golds)], cut)
+    assert_gains(lines(a), lines(b), [lines(g)], cut)
+    assert_sums_are_bleus(cli)
+
+
+def test_gains_are_clipped_by_the_reference_that_has_most(cli):
+    g, h, a, b = map(lines, random_files("g.txt", "h.txt", "a.txt", "b.txt"))
+    cli.ok(*TEXT, *TWO, "--gold", "h.txt", "--metrics", "bleu", "--bleu-tokenizer", "none")
+    assert_gains(a, b, [g, h], str)
     assert_sums_are_bleus(cli)
 
 
@@ -91,7 +94,7 @@ def test_gains_are_of_the_examples_that_both_have(cli):
         write(f"{name}.jsonl", [{"id": id, "text": texts[id]} for id in ids])
     files = (each.replace(".txt", ".jsonl") for each in TWO)
     cli.ok(*TEXT, *files, "--metrics", "bleu", "--missing", "drop", "--bleu-tokenizer", "none")
-    assert_gains(cli, a[10:50], b[10:50], [g[10:50]], str)
+    assert_gains(a[10:50], b[10:50], [g[10:50]], str)
 
 
 def test_stored_runs_compare_by_their_ngrams(cli):
@@ -99,7 +102,7 @@ def test_stored_runs_compare_by_their_ngrams(cli):
     for name in ("a.txt", "b.txt"):
         cli.ok(*TEXT, "--gold", "g.txt", "--pred", name, "--metrics", "bleu")
     cli.ok("compare", "r", "r", "-o", "both")
-    assert_gains(cli, a, b, [g], peer("sacrebleu").BLEU().tokenizer, "both")
+    assert_gains(a, b, [g], peer("sacrebleu").BLEU().tokenizer, "both")
     page = Path("both/report.html").read_text(encoding="utf-8")
     assert "N-grams that made the difference" in page and "<bdi><b>" not in page
 
@@ -173,7 +176,7 @@ def test_spbleu_equals_sacrebleus(cli, monkeypatch):
     name = "spm-" + hashlib.sha256(model.getvalue()).hexdigest()[:16]
     assert f"bleu:{name}," in found["signature"]
     assert f"tok:{name}|smooth:exp|version:tallygram" in found["citations"]["bleu"]
-    assert_gains(cli, a, b, [g], bleu.tokenizer)
+    assert_gains(a, b, [g], bleu.tokenizer)
     file.unlink()
     compared = cli.json("compare", "r", "r", "--baseline-system", "a", "--report-system", "b")
     assert compared["comparisons"][0]["value"] == pytest.approx(expected)

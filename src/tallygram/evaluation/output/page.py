@@ -79,7 +79,7 @@ def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list
             for row in rows.filter(pl.col("metric").is_in(names)).head(_MOST_ROWS).to_dicts()
         ]
         moved = changes.filter(system=system).head(10)
-        responses = moved[RESPONSE] if RESPONSE in moved.columns else []
+        responses = moved[RESPONSE].to_list() if RESPONSE in moved.columns else []
         sections.append(
             {
                 "baseline": baseline,
@@ -88,9 +88,7 @@ def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list
                 "tally": moved_rows(rows, changes),
                 "changes": [with_own_matches(row) for row in moved.to_dicts()],
                 "shown": shown_columns(c for c in moved.columns if c != RESPONSE),
-                "responses": [
-                    _response(run, text) for text in moved.get_column(RESPONSE, default=[])
-                ],
+                "responses": [_response(run, text) for text in responses],
             }
         )
     return sections
