@@ -3,7 +3,9 @@
 import math
 
 import pytest
-from helpers import write
+from helpers import random_corpus, write
+
+import tallygram
 
 
 @pytest.fixture
@@ -42,6 +44,47 @@ def test_add_delta(cli, corpus):
     probs = [prob for (prob,) in cli.sql("t.parquet", "select prob from rows")]
     entropy = -sum(map(math.log2, probs)) / len(probs)
     assert cli.json("score", "m", "q.txt")["perplexity"] == pytest.approx(2**entropy)
+
+
+STATED_SIZE = ("--smoothing", "add-delta", "--delta", 0.1, "--vocab-size", 999)
+
+
+def test_add_delta_from_its_counts_alone(cli):
+    counts = {"markov": 25, "network": 10, "language": 5} | {f"other{n}": 20 for n in range(8)}
+    write("counts.tsv", [f"model of {word}\t{count}" for word, count in counts.items()])
+    cli.ok("train", "counts.tsv", "--counts", "-o", "m", *STATED_SIZE)
+    for word in ["markov", "network", "language", "bayes"]:
+        found = cli.json("explain", "m", "model of", word, "--no-bos")["prob"]
+        assert found == pytest.approx((counts.get(word, 0) + 0.1) / 300, rel=1e-12)
+    assert cli.json("explain", "m", "of model", "of", "--no-bos")["prob"] == pytest.approx(1e-3)
+    cli.ok("check", "m")
+    cli.ok("export", "m", "-o", "m.csv")
+    assert cli.sql(
+        "m.csv", "select max(prob) from rows where count = 25 and ngram like '% of %'"
+    ) == [(pytest.approx(25.1 / 300),)]
+    assert "does not back off" in cli.refused("export", "m", "-o", "m.arpa")
+
+
+@pytest.mark.parametrize("order, delta", [(1, 0.1), (3, 0.1), (2, "auto")])
+def test_a_stated_size_is_a_vocabulary_of_that_many_words(order, delta):
+    lines, text = random_corpus(1), [*random_corpus(2), "w1 yak w2"]
+    words = {word for line in lines for word in line.split()}
+    listed = write("words.txt", [*words, *(f"x{n}" for n in range(49 - len(words)))])
+    how = {"order": order, "smoothing": "add-delta", "delta": delta}
+    sized = tallygram.train(lines, "sized", vocab_size=50, **how)
+    spelled = tallygram.train(lines, "spelled", vocab=listed, **how)
+    scores = sized.score(text)["log10_prob"].to_list()
+    assert scores == pytest.approx(spelled.score(text)["log10_prob"].to_list())
+    tallygram.check(sized)
+    mixed = tallygram.mix([sized, tallygram.train(["yak w1"])], "mixed", weights=[1e9, 1])
+    assert mixed.score(text)["log10_prob"].to_list() == pytest.approx(scores, abs=1e-4)
+    tallygram.check(mixed)
+
+
+def test_a_stated_size_that_cannot_hold(cli):
+    command = "train", write("c.txt", "a b c"), "-o", "m", "--vocab-size", 3
+    assert "--max-vocab" in cli.refused(*command)
+    assert "give 4 or more" in cli.refused(*command, "--smoothing", "add-delta")
 
 
 def evaluate_matrix(cli, labels, matrix, *flags):

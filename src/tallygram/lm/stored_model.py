@@ -69,7 +69,8 @@ class StoredModel:
 
     @cached_property
     def method(self) -> Method:
-        outcomes = self.manifest["ngrams"][0] - 1
+        # A mixture may give a part more words than its stated size has room for.
+        outcomes = max(self.manifest["ngrams"][0] - 1, self.settings.get("vocab_size", 0) + 1)
         return METHODS[self.settings["smoothing"]](outcomes, self.settings["delta"])
 
     @cached_property

@@ -3,10 +3,11 @@
 import numpy as np
 
 from tallygram.command.errors import InputError
+from tallygram.lm.counting.levels import Floats
 from tallygram.lm.model_tables import contexts_file, ngrams_file, word_columns
 from tallygram.lm.scoring.lookup import Lookup
 from tallygram.lm.stored_model import StoredModel
-from tallygram.lm.vocabulary import NO_WORD
+from tallygram.lm.vocabulary import BOS_ID, NO_WORD
 
 
 def check_sums(model: StoredModel, partition: int) -> tuple[int, float]:
@@ -24,7 +25,7 @@ def check_sums(model: StoredModel, partition: int) -> tuple[int, float]:
             continue
         words = word_columns(order)
         rows = model.read(ngrams_file(order, partition), [*words, "prob", "context"])
-        weights = lookup.layer(order, partition).weights if order > 1 else np.zeros(1)
+        weights = lookup.layer(order, partition).weights if order > 1 else _unlisted_word(model)
         context = rows["context"].to_numpy()
         if model.method.backs_off and order > 1:
             shorter = np.full((rows.height, model.order), NO_WORD, np.int32)
@@ -33,6 +34,7 @@ def check_sums(model: StoredModel, partition: int) -> tuple[int, float]:
             unseen = 1 - np.bincount(context, lower, len(weights))
         else:
             unseen = model.method.outcomes - np.bincount(context, minlength=len(weights))
+            unseen += order == 1  # <s> has a row, and is no outcome
         sums = np.bincount(context, rows["prob"].to_numpy(), len(weights)) + weights * unseen
         errors = np.abs(sums - 1)
         wrong = ~(errors <= tolerance * (1 + weights))
@@ -47,3 +49,11 @@ def check_sums(model: StoredModel, partition: int) -> tuple[int, float]:
             )
         contexts, worst = contexts + len(weights), max(worst, float(errors.max(initial=0)))
     return contexts, worst
+
+
+def _unlisted_word(model: StoredModel) -> Floats:
+    """The unigram probability of each word that only --vocab-size counts."""
+    if "vocab_size" not in model.settings:
+        return np.zeros(1)
+    counts = model.vocabulary["count"]
+    return model.method.unseen(np.array([counts.sum() - counts[BOS_ID]], np.float64))

@@ -27,6 +27,8 @@ FORMAT_VERSION = 1
 SUBWORD_FORMAT_VERSION = 2
 # Of a report whose runs store only the tables that they fill.
 REPORT_FORMAT_VERSION = 3
+# Of a model with --vocab-size, which earlier releases would score by the wrong number of words.
+SIZED_FORMAT_VERSION = 3
 NEWEST_FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 VIEWS = "views.sql"

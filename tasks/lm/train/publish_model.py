@@ -13,7 +13,14 @@ from tallygram.lm.stored_model import StoredModel
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.views import views_script
 from tallygram.store.files import write_text
-from tallygram.store.folders import SUBWORD_FORMAT_VERSION, VIEWS, Draft, Manifest, seal
+from tallygram.store.folders import (
+    SIZED_FORMAT_VERSION,
+    SUBWORD_FORMAT_VERSION,
+    VIEWS,
+    Draft,
+    Manifest,
+    seal,
+)
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.table_sets import listed_tables, publish_tables
 from tallygram.text.settings import SUBWORDS
@@ -22,6 +29,9 @@ from tallygram.text.settings import SUBWORDS
 def publish(draft: Draft, facts: dict[str, Any], files: FileEntries) -> Manifest:
     if facts["settings"]["tokenizer"].startswith(SUBWORDS):
         facts = facts | {"format_version": SUBWORD_FORMAT_VERSION}
+    models = [each["model"] for each in facts.get("components", ())] or [facts]
+    if any("vocab_size" in model["settings"] for model in models):
+        facts = facts | {"format_version": SIZED_FORMAT_VERSION}
     manifest = seal("model", facts | listed_tables(files))
     page = model_page(draft.folder.name, manifest, Listing(draft.tables, files))
     publish_tables(draft, manifest, views_script(model_views(manifest)), {MODEL_PAGE: page})

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tallygram.command.errors import InputError
 from tallygram.inputs.skips import by_reason, skips_table
 from tallygram.lm.counting.levels import Floats, Level, Mask
 from tallygram.lm.counting.partitions import Start
@@ -132,9 +133,20 @@ def smoothing_plan(
     settings: TrainSettings, data: TrainingData, counted: Counted, work: Path
 ) -> SmoothingPlan:
     recorded = _recorded_settings(settings, data)
-    method = METHODS[settings.smoothing](counted.vocabulary.stored_size - 1, recorded["delta"])
+    method = METHODS[settings.smoothing](_outcomes(settings, counted.vocabulary), recorded["delta"])
     thresholds = recorded["prune"] or [0] * settings.order
     return SmoothingPlan(counted.counts, method, thresholds, work / "smoothing", work / "tables")
+
+
+def _outcomes(settings: TrainSettings, vocabulary: Vocabulary) -> int:
+    listed = vocabulary.stored_size - 2  # <s> is never predicted, and <unk> is beside |V|
+    size = settings.vocab_size or listed
+    if size < listed:
+        raise InputError(
+            f"--vocab-size is {size:,}, but the vocabulary has {listed - 1:,} words and </s>; give "
+            f"{listed:,} or more, or keep fewer words with --max-vocab"
+        )
+    return size + 1
 
 
 def trained_model(
@@ -173,6 +185,7 @@ def _recorded_settings(settings: TrainSettings, data: TrainingData) -> dict[str,
         **{n: getattr(settings, n) for n in ("order", "smoothing", "min_count", "max_vocab")},
         **data.tokenizer.spec,
         "delta": (settings.delta or 1.0) if settings.smoothing == "add-delta" else None,
+        **({"vocab_size": settings.vocab_size} if settings.vocab_size else {}),
         "prune": (prune + prune[-1:] * settings.order)[: settings.order] if any(prune) else None,
         "vocab": lists if len(lists) > 1 else next(iter(lists), None),
     }

@@ -101,7 +101,7 @@ TERMS = {
     "spare": "one count set aside, since nothing after the context is discounted",
     "lower_unseen": "the lower order's probability of all words that never followed the context",
     "delta": "what is added to every count",
-    "outcomes": "the kept words, </s> and <unk>",
+    "outcomes": "the vocabulary's words, </s> and <unk>",
     "stored": "the probability that the model stores for the n-gram",
     "backoff": "the weight that the context gives to the lower order",
     "lower": "the result of the order before",

@@ -81,6 +81,13 @@ class Estimation(Resources, CorpusReading):
     delta: float | str | None = option(
         "what add-delta adds to every count, or auto to tune it (default: 1)", _delta, None
     )
+    vocab_size: int | None = option(
+        "add-delta's |V|: how many words there are, seen or not, with </s> and without <unk> "
+        "(default: as many as the vocabulary has)",
+        values.whole_number(1, 10**12),
+        None,
+        metavar="N",
+    )
     held_out: tuple[Input, ...] = _held_out(
         "text on which --delta auto is tuned (default: each training token, left out in turn)"
     )
@@ -109,6 +116,11 @@ class Estimation(Resources, CorpusReading):
             yield (
                 f"{spell('delta')} has no effect on {self.smoothing}: "
                 f"drop it, or set {spell('smoothing')} to add-delta"
+            )
+        if self.vocab_size and self.smoothing != "add-delta":
+            yield (
+                f"{spell('vocab_size')} is add-delta's |V|: set {spell('smoothing')} to add-delta, "
+                f"or use {spell('max_vocab')} to keep only the commonest words"
             )
         if self.held_out and self.delta != "auto":
             yield f"{spell('held_out')} is for {spell('delta')} auto"

@@ -38,7 +38,7 @@ LevelProbs = tuple[Floats, Floats | None]
 
 @dataclass(frozen=True)
 class Method(ABC):
-    outcomes: int  # the kept words, </s> and <unk>
+    outcomes: int  # the kept words, </s> and <unk>; with --vocab-size, unlisted words too
     delta: float | None = None
 
     # A method that does not back off scores by the whole context alone, through `unseen`.
