@@ -13,6 +13,18 @@ from tallygram.evaluation.extraction.extractor import Extractor
 from tallygram.evaluation.metrics.spelling import plain_number
 
 CHOICES = {
+    "The answer is E. coli, which is option C.": "C",
+    "The answer is E. coli.": None,
+    "The answer is C. E. coli": "C",
+    "The answer is B. anthracis (option D).": "D",
+    "The answer is T cells, which is option B.": "B",
+    "The answer is B. mitosis, not option C.": "B",
+    "The answer is A.\nWait, that is wrong. It should be C.": "C",
+    "The answer is A. No, it's C.": "C",
+    "The answer is A. Oops, I made a mistake.": None,
+    "The answer is A. Wait, let me check. Yes.": "A",
+    "The answer is A. Could it be B? No, that is wrong.": "A",
+    "The answer is A. Actually, it is a common question.": "A",
     "The answer is (B)": "B",
     "A cat is no dog. Answer: **C**": "C",
     "The answer is A. No, wait: the answer is D.": "D",
@@ -97,6 +109,20 @@ CHOICES = {
     "Doğru cevap C şıkkıdır.": "C",
 }
 NUMBERS = {
+    "4 100-gram bars": None,
+    "The answer is 4 100-gram bars.": None,
+    "It is a 10 000-metre race": "10000",
+    "The answer is 17.99, which rounds to 18": "18",
+    "The answer is $17.99. Rounded to the nearest dollar, that is $18.": "18",
+    "The answer is -2.346, which rounded to 2 decimal places is -2.35.": "-2.35",
+    "The answer is 2.14, rounded to 2 decimal places.": "2.14",
+    "The answer is 18, rounded up from 17.2.": "18",
+    "Let me check the answer: 9 eggs remain. So she makes $18.": "18",
+    "The answer is 18. Let me verify the answer: 18 / 2 = 9.": "18",
+    "Now we find the answer: 18 eggs. I hope that helps.": "18",
+    "The answer is 9. Wait, that's not right. 9 * 2 = 18.": "18",
+    "The answer is 9. Actually, it is 3 more than Ann has.": "9",
+    r"\boxed{5 \text{ or more}}": None,
     "it costs $1,234.50.": "1234.5",
     "between 3-4": None,
     "down to -$5": "-5",
@@ -192,6 +218,10 @@ NUMBERS = {
 
 
 EXPRESSIONS = {
+    "The answer is 17.99, which rounds to 18": "18",
+    r"The answer is $\frac{1}{3}$, which rounds to 0.33.": r"\frac{1}{3}",
+    "The answer is $5$ or more.": None,
+    "The answer is $x$. Wait, that is wrong. It should be $2x$.": "2x",
     r"So $\boxed{\frac{1}{\sqrt{2}}}$ in 3 steps.": r"\frac{1}{\sqrt{2}}",
     r"Final Answer: The final answer is $2\pi$. I hope it is correct.": r"2\pi",
     "The answer is x^2 + 1.": "x^2 + 1",

@@ -9,6 +9,7 @@ from tallygram.evaluation.extraction.extractor import Extractor
 pytest.importorskip("math_verify")
 
 EQUAL = [
+    ("5", r"\boxed{5 \text{ more apples}}"),
     ("7", r"\boxed{7 \text{ cm}}"),
     ("7", r"\boxed{7\,\mathrm{m}/\mathrm{s}^2}"),
     ("7", r"\boxed{7 square feet}"),
@@ -41,6 +42,9 @@ EQUAL = [
     (r"\text{odd}", "The answer is odd."),
 ]
 UNEQUAL = [
+    ("5", r"\boxed{5 \text{ or more}}"),
+    ("5", r"\boxed{\text{at most } 5}"),
+    (r"5 \text{ or fewer}", r"\boxed{5 \text{ or more}}"),
     ("7", r"\boxed{7ab}"),
     ("7t", r"\boxed{7}"),
     ("7", r"\boxed{7\mathbf{v}}"),

@@ -55,6 +55,30 @@ REJECTION = re.compile(
     r"(?:think|say|assume|believe|conclude))\b(?!.*\b(?:but|so|however|correct)\b)",
     re.IGNORECASE,
 )
+_SECOND_THOUGHT = (
+    r"\b(?:wait|actually|oops|sorry|hold on|on second thought)\b[\s,.!:—–-]*(?:no\b\W*)?"
+)
+_IS_WRONG = (
+    r"(?:(?:that|this|it|my answer)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct)"
+    r"|a mistake)|(?:that|this) (?:isn['’]t|can['’]t be|cannot be) (?:right|correct)"
+    r"|I (?:was wrong|made an? (?:mistake|error)|miscalculated|misread))\b"
+)
+_INSTEAD = r"(?:(?:it|that|this) (?:should|must) be|it(?:['’]s| is)|I meant?)(?: actually)?:? "
+# What takes an answer back, or may do so. A bare "No" does only directly after the answer.
+RETRACTION = re.compile(
+    rf"(?:{_SECOND_THOUGHT}|\A\W*no\b\W*)(?:(?P<wrong>{_IS_WRONG})|(?={_INSTEAD}))"
+    r"|(?-i:\bCorrection)\**:\**",
+    re.IGNORECASE,
+)
+INSTEAD = re.compile(rf"\W*{_INSTEAD}", re.IGNORECASE)
+# Not "actually, it is 3 more than before", which is a remark.
+STATEMENT_END = re.compile(r"(?: [^\W\d]+)?[)*$%]*(?:[.!\n]|\s*\Z|,? (?:not|because|since)\b)")
+# Before "answer:", these announce working, and no answer.
+WORKING_ON = re.compile(
+    r"\b(?:check|verify|confirm|test|review|find|calculate|compute|determine|work out)(?:ing)? "
+    r"(?:the|my|our|this|that) \Z",
+    re.IGNORECASE,
+)
 # A last paragraph that only explains or checks an answer.
 AFTERWORD = re.compile(
     r"\n[\n #*]{0,8}(?:Explanation|Reasoning|Check|Verification|Note|(?:Here's w|W)hy)\**:"

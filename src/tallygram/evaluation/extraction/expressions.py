@@ -2,7 +2,7 @@
 
 import re
 
-from tallygram.evaluation.extraction.numbers import NUMBERS
+from tallygram.evaluation.extraction.numbers import BOUND, NUMBERS, rounded
 from tallygram.evaluation.extraction.reading import AnswerKind, Reading
 
 _FORMULA = re.compile(
@@ -56,7 +56,7 @@ def _formula(found: re.Match[str]) -> Reading | None:
     before = max(found.start() - 20, 0)
     if _OR.match(text, found.end()) or _OR_BEFORE.search(text, before, found.start()):
         return Reading(None, start, end)
-    return _all(text, start, end)
+    return Reading(None, start, end) if BOUND.match(text, found.end()) else _all(text, start, end)
 
 
 def _bare(text: str, start: int, end: int) -> Reading | None:
@@ -71,8 +71,10 @@ def _leading(text: str, start: int, end: int) -> Reading | None:
     opening = _OPENING.match(text, start, end)
     start = opening.end() if opening else start
     if formula := _FORMULA.match(text, start, end):
-        return _formula(formula)
+        return rounded(text, *formula.span(formula.lastindex or 0), end) or _formula(formula)
     clause = _CLAUSE.match(text, start, end)
+    if clause and (result := rounded(text, *clause.span(), end)):
+        return result
     if clause and _WORD_ANSWER.fullmatch(clause[0]) and text.find("\\boxed", 0, start) < 0:
         return _all(text, *clause.span())
     return (_bare(text, *clause.span()) if clause else None) or NUMBERS.leading(text, start, end)

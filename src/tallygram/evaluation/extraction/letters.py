@@ -7,6 +7,7 @@ from tallygram.evaluation.extraction.reading import (
     AND,
     OR,
     PERHAPS,
+    SPECIES,
     WRAPPING,
     AnswerKind,
     Reading,
@@ -15,11 +16,17 @@ from tallygram.evaluation.extraction.reading import (
 _OPTION = r"(?i:option|choice|letter|opción|opção|opzione|вариант|选项|選択肢)"
 _OPENING = rf"(?:{WRAPPING}|[(\[{{（<:]|(?i:the |la |l'|die )?{_OPTION})*+"
 _CLOSING = r"[)\]}）】*_$\"'`]*+"
-_ENDS = r"(?![A-Za-zÀ-ɏ0-9]|['’-][A-Za-z]|\.[A-Za-z]\.| ?[=+^])"
+_ENDS = rf"(?![A-Za-zÀ-ɏ0-9]|['’-][A-Za-z]|\.[A-Za-z]\.| ?[=+^]|\. ?(?:{SPECIES})\b)"
 # Not the pronoun or the article, as in "I think" and "A good look".
 _NO_WORD = r"(?![AI] (?!(?:because|since|as|but|given|which|is|or|and|with|for|in)\b)[a-z])"
 _LETTER = rf"(?:{_NO_WORD}[A-ZＡ-Ｚ]{_ENDS}|[a-z](?=[)\]}}*]|[.,]?(?:\n|\Z)|[.,] | or [a-z]\b))"
 _LEADING = re.compile(rf"{_OPENING}({_LETTER})")
+# A letter that only opens a name, whose option follows: "T cells, which is option B".
+_NAME_AND_OPTION = re.compile(
+    r"[A-Z]\.? (?!(?:because|since|as|and|or|not|but|is|The)\b)(?:(?!not )[\w.-]+ ){0,2}[\w-]+[*_]*"
+    r"(?:,? (?:which is|which corresponds to|that is|i\.e\.),? |, (?=[Oo]ption)| \((?=[Oo]ption))"
+    rf"{_OPENING}([A-Z]){_CLOSING}(?:\.\s|\.?\s*\Z|\n)"
+)
 _JOINT = rf"{_CLOSING} ?(?:,? ?(?:{OR}|{AND})|[,/、]|(?<=\))[-–]|through) ?\(?{PERHAPS}"
 _HEDGE = re.compile(
     rf"{_JOINT}{_OPENING}{_LETTER}(?!{_CLOSING} (?:is|are|was|would|does|has)\b)"
@@ -80,7 +87,10 @@ def _reading(text: str, position: int, start: int, end: int) -> Reading:
 
 def _leading(text: str, start: int, end: int) -> Reading | None:
     found = _LEADING.match(text, start, end)
-    return _reading(text, found.start(1), start, end) if found else None
+    if not found:
+        return None
+    found = _NAME_AND_OPTION.match(text, found.start(1), end) or found
+    return _reading(text, found.start(1), start, end)
 
 
 def _positions(pattern: re.Pattern[str], text: str, start: int, end: int) -> list[int]:

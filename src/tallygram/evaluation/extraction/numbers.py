@@ -2,11 +2,19 @@
 
 import re
 from dataclasses import replace
+from fractions import Fraction
 
 import regex
 
 from tallygram.evaluation.extraction.numerals import CURRENCY, NUMERAL, value_of
-from tallygram.evaluation.extraction.reading import OR, PERHAPS, WRAPPING, AnswerKind, Reading
+from tallygram.evaluation.extraction.reading import (
+    OR,
+    OR_BEYOND,
+    PERHAPS,
+    WRAPPING,
+    AnswerKind,
+    Reading,
+)
 
 _ABOUT = r"(?:about|approximately|around|roughly|exactly|equal to|etwa|environ|约|約|\\approx|[≈~])"
 _OPENING = re.compile(rf"(?:{CURRENCY}|{WRAPPING}|[{{:、]|\\[,;! ]|{_ABOUT}|[A-Za-z] ?=|\+)*+")
@@ -26,6 +34,13 @@ _UNIT = r"(?P<unit> ?[^\s\d.,]{1,15})?"
 _SECOND = rf"[*$]* ?,? ?\(?{OR} ?{PERHAPS}[*$\\]*(?=-?\d)"
 _OR = re.compile(OR)
 _ALTERNATIVE = re.compile(rf"{_UNIT}{_SECOND}")
+BOUND = re.compile(rf"(?:[\s*$%,]|\\[%,; )]|\\(?:text|mbox)[a-z]* ?\{{)*(?:[a-z]+ )?{OR_BEYOND}")
+_PRECISION = r"\d+ ?(?:decimal|place|digit|sig|d\.?p\b|s\.?f\b)"
+_ROUNDS_TO = re.compile(
+    r"[^\d\n]{0,40}?\b(?:rounds?(?: it| this)? (?:up|down|off|to)|rounded|rounding)\b"
+    rf"(?:nearest \d+|{_PRECISION}|[^\d\n.]){{0,60}}+(?=\d)",
+    re.IGNORECASE,
+)
 _RANGE_OR_LIST = re.compile(r"(?: (?:to|and)|,) \$?\d[\d.]*(?: ?[$}.\n,]|\s*\Z| [a-z]+\.?\s*\Z)")
 _BETWEEN = re.compile(r"between \$?[\d.,]+ and \$?\Z")
 _DENIED = re.compile(r"\bnot [*$]*\Z")
@@ -59,6 +74,7 @@ def _whole(numeral: re.Match[str], start: int, end: int) -> Reading:
         _GOES_ON.match(text, numeral.end(), end)
         or _CONTINUES.search(text, before, numeral.start())
         or _is_hedge(numeral, end)
+        or BOUND.match(text, numeral.end(), end)
         or _PAIR.match(text, max(numeral.start() - 1, 0))
     ):
         value = None
@@ -97,7 +113,24 @@ def _leading(text: str, start: int, end: int) -> Reading | None:
         return None
     if _RANGE_OR_LIST.match(text, numeral.end(), end):
         return Reading(None, *numeral.span())
-    return _whole(numeral, numeral.start(), end)
+    return rounded(text, *numeral.span(), end) or _whole(numeral, numeral.start(), end)
+
+
+def rounded(text: str, start: int, stop: int, end: int) -> Reading | None:
+    """Read what the decimal between `start` and `stop` is then rounded to, if it is."""
+    words = _ROUNDS_TO.match(text, stop, end)
+    exact = NUMERAL.fullmatch(text, start, stop) if words else None
+    if not (words and exact and exact["digits"]):
+        return None
+    result = NUMERAL.search(text, words.end() - 2, end)
+    values = [value_of(each) for each in (exact, result) if each]
+    if not (result and values[0] and values[1]):
+        return None
+    before, after = Fraction(values[0]), Fraction(values[1])
+    # Not 17.2 in "18, rounded up from 17.2", nor a number that has nothing to do with it.
+    steps = (Fraction(10) ** power for power in range(-9, len(values[0].partition(".")[0])))
+    is_rounding = any(after % step == 0 and 0 < abs(after - before) < step for step in steps)
+    return _whole(result, result.start(), end) if is_rounding else None
 
 
 def _boxed(text: str, start: int, end: int) -> Reading | None:

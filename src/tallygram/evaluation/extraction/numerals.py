@@ -47,6 +47,8 @@ _GROUPS_BY_STOPS = regex.compile(
     r"|réponse|antwoord|jawaban\w*|cevap|que|tiene|tanto|dólares|donc|(?-i:est)(?!\.)|une|una)\b",
     regex.IGNORECASE,
 )
+# In "4 100-gram bars", the space may part a count from a size, or group thousands.
+_MAY_BE_TWO, _COMPOUND = re.compile(r"[\d ]+ [1-9][\d.,]+"), re.compile(r"[-‐‑][^\W\d]")
 _LONGEST = 400
 
 
@@ -56,6 +58,10 @@ def value_of(numeral: re.Match[str]) -> str | None:
         return None
     if numeral[0].isascii() and numeral[0].isdigit():
         return numeral[0].lstrip("0") or "0"
+    if _MAY_BE_TWO.fullmatch(numeral["digits"] or "") and _COMPOUND.match(
+        numeral.string, numeral.end()
+    ):
+        return None
     try:
         value = _decimal(numeral) if numeral["digits"] else _fraction(numeral)
     except (ValueError, ZeroDivisionError):

@@ -30,6 +30,11 @@ class AnswerKind:
 
 OR = r"(?:or|and/or|oder|ou|o|или|au|或者?|还是|または|か|또는|หรือ|বা|లేదా|या|أو)"
 AND = r"(?:and|und|et|y|и|和|と|&)"
+# After a value, these make it a bound.
+OR_BEYOND = (
+    r"(?:or (?:more|less|fewer|greater|higher|lower|larger|smaller|above|below|over|under)"
+    r"|and (?:up|above|below|over|under))\b"
+)
 # Between "or" and the other half of a hedge.
 PERHAPS = r"(?:(?:maybe|perhaps|possibly|probably)\s)?"
 # Markdown, quotes and LaTeX around an answer.
@@ -38,4 +43,9 @@ WRAPPING = r"[\s*_$\"'`“«「【]|\\(?:text(?:bf|rm|it)?|math(?:bf|rm)|mbox)\s
 ADVERB = (
     r"(?:therefore|thus|then|also|donc|indeed|still|now|just|most|very|almost|maybe|perhaps"
     r"|(?!unlikely|hardly)[a-z]{2,}ly)\b"
+)
+# After a genus's initial. Any other word may be an option's text, as in "B. mitosis".
+SPECIES = (
+    r"coli|aureus|elegans|cerevisiae|subtilis|pylori|difficile|melanogaster|thaliana|sapiens"
+    r"|erectus|rex|albicans|aeruginosa|pneumoniae|pyogenes|influenzae|falciparum|botulinum"
 )

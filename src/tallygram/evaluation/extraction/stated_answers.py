@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from tallygram.evaluation.extraction import cues
-from tallygram.evaluation.extraction.reading import AnswerKind, Reading
+from tallygram.evaluation.extraction.reading import SPECIES, AnswerKind, Reading
 
 # These keep the time linear for a response that repeats itself until it is cut off.
 _MOST_CUES, _MOST_HEADINGS, _LONGEST_STATEMENT = 100, 5, 2000
@@ -15,7 +15,7 @@ _LONE_FIRST_LINE = re.compile(r"\s*(\**\$?-?\d[\d,.]*%?\**\.?) *\n\n")
 _BRACE = re.compile(r"\\.|[{}]")
 _BOX_OPENING = re.compile(r" ?\{| (?P<bare>[^\s$]+)")
 _BOX_HEDGE = re.compile(r"\}[\s$\\)]*(?:\\text\{)? ?or[\s$\\(}]*boxed")
-_SENTENCE = re.compile(r"\s*.*?(?:[.!?](?=\s)|[。\n<]|\Z)")
+_SENTENCE = re.compile(rf"\s*.*?(?:[.!?](?=\s)(?! (?:{SPECIES})\b)|[。\n<]|\Z)")
 _HEADING = re.compile(r"#| ?\**(?:\d+[.):]\** +\w|[^\W\d]{3})")
 _BOLD = re.compile(r"\*\*(?<![\w)]\*\*)([^\s*][^*\n]{0,200})\*\*(?!:)")
 _NUMBERED_HEADING = re.compile(r"\d+[.)] |(?:Step|Case|Part|Schritt|Paso|Étape|Шаг) \d|.*[:：] ?\Z")
@@ -58,6 +58,26 @@ def _without_reasoning(text: str) -> tuple[int, int]:
 
 
 def _answer(
+    kind: AnswerKind, text: str, start: int, end: int, cue_ends: list[int]
+) -> Reading | None:
+    """Read the stated answer or, if the response takes that back, what replaces it."""
+    reading = _stated(kind, text, start, end, cue_ends)
+    if not reading:
+        return None
+    offset = reading.end
+    for retraction in islice(cues.RETRACTION.finditer(text[offset:end]), _MOST_HEADINGS):
+        after = offset + retraction.end()
+        instead = cues.INSTEAD.match(text, after, end)
+        replacement = kind.leading(text, instead.end() if instead else after, end)
+        if retraction["wrong"]:
+            replacement = (instead and replacement) or _without_cue(kind, text, after, end)
+            reading = replacement or Reading(None, after, end)
+        elif replacement and cues.STATEMENT_END.match(text, replacement.end, end):
+            reading = replacement
+    return reading
+
+
+def _stated(
     kind: AnswerKind, text: str, start: int, end: int, cue_ends: list[int]
 ) -> Reading | None:
     """Read the last marked answer, or else the last bold one, or else an unmarked one."""
@@ -165,10 +185,15 @@ def _after_word(
         return None, False
     if link["label"] and not is_correct and kind.opens_working(text, after, near):
         return _working(kind, text, after, end)
-    if reading := kind.leading(text, after, near):
-        return reading, True
     sentence = _SENTENCE.match(text, after, near)
     sentence_end = sentence.end() if sentence else near
+    is_announced = link["label"] and cues.WORKING_ON.search(text, before, word_start)
+    if is_announced and text[sentence_end:near].strip():
+        result, _ = _working(kind, text, after, end)
+        if result.answer:
+            return result, False
+    if reading := kind.leading(text, after, near):
+        return reading, not is_announced
     if cues.DENIAL.match(text, after, near):
         return Reading(None, after, sentence_end), True
     if link["label"] and not is_correct and text[sentence_end:near].strip():
