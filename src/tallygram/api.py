@@ -154,6 +154,8 @@ def evaluate_labels(
 
     To compare several systems, give `systems`, a dict from name to predictions, in place of `pred`.
     """
+    if settings.get("input_format") == "matrix" and hasattr(gold, "tolist"):
+        gold = gold.tolist()  # elsewhere, an array with two axes holds probabilities
     return _report("eval labels", output, settings, **example_inputs(gold, pred, systems))
 
 

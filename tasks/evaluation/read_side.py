@@ -12,6 +12,7 @@ from tallygram.evaluation.metrics.additions import NO_MATCH
 from tallygram.evaluation.metrics.evaluator import Evaluator
 from tallygram.evaluation.settings.shared import AnswerSettings, EvalSettings, SampleSettings
 from tallygram.evaluation.sides.answers import RESPONSE, with_answers
+from tallygram.evaluation.sides.counted_rows import CountedRows
 from tallygram.evaluation.sides.long_tables import once_for_each_id, split_by_system
 from tallygram.evaluation.sides.plan import Plan
 from tallygram.evaluation.sides.probability_column import OVERSHOOT
@@ -21,7 +22,7 @@ from tallygram.evaluation.sides.samples import (
     lists_samples,
     with_sample_column,
 )
-from tallygram.evaluation.sides.side import SAMPLE, SYSTEM, ReadSide, Side
+from tallygram.evaluation.sides.side import COUNT, SAMPLE, SYSTEM, ReadSide, Side
 from tallygram.evaluation.sides.total_rows import TotalRows
 from tallygram.inputs.columns import (
     as_text,
@@ -61,7 +62,11 @@ def _read(plan: Plan, number: int) -> ReadSide:
     side = with_sample_column(settings, plan.sides, replace(plan.sides[number], records=0))
     sample_column = settings.sample_column if isinstance(settings, SampleSettings) else None
     folder = plan.scratch / f"side-{plan.absent}-{number}"
-    rows = RowFiles.write(folder if side.table.source.frame is None else None, _frames(plan, side))
+    if COUNT in side.extras:
+        rows = RowFiles.write(folder, _counted_frames(plan, side))
+    else:
+        in_memory = side.table.source.frame is not None
+        rows = RowFiles.write(None if in_memory else folder, _frames(plan, side))
     if not len(rows):
         raise InputError(f"{side.shown} is empty; give a file with a row for each example")
     read = ReadSide(side, rows, [table.source.fingerprint() for table in side.tables])
@@ -113,6 +118,21 @@ def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
                 schema = schema or frame.schema
                 yield _conformed(frame, schema, side, table)
         side.records += len(table.skipped.keys() - read)
+
+
+def _counted_frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
+    if lists_samples(plan.settings, plan.sides[0], side):
+        raise InputError(f"{side.shown} has lists of samples, which --count-column cannot count")
+    counted, evaluator = CountedRows(plan.settings, plan.sides, side), evaluator_for(plan.settings)
+    wanted = {"value": side.value, **side.extras, **counted.label_columns}
+    schema = None
+    for table in side.tables:
+        own = {name: _column_of_part(side, table, column) for name, column in wanted.items()}
+        for batch in TotalRows(plan.settings, plan.sides, table, []).batches(own):
+            frame = _checked(plan, evaluator, side, table, counted.numbered(table, batch))
+            if frame.height:
+                schema = schema or frame.schema
+                yield from counted.written_out(_conformed(frame, schema, side, table))
 
 
 def _column_of_part(side: Side, table: Table, column: str) -> str:

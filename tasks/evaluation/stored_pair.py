@@ -8,7 +8,7 @@ from tallygram.command.errors import InputError, some_of
 from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.runs import EVALUATIONS
 from tallygram.evaluation.settings.shared import CompareSettings, EvalSettings
-from tallygram.runs.examples import overlap
+from tallygram.runs.examples import COUNTED_IN, overlap
 from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.runs.numbered_rows import numbered_like
 from tallygram.runs.report import Report
@@ -90,6 +90,13 @@ def _unlike(first: Report, second: Report, baseline: Contestant, system: Contest
     sides = baseline.examples, system.examples
     if kinds[0] != kinds[1] or len({side.collect_schema()["gold"] for side in sides}) > 1:
         raise InputError(f"these runs evaluate different kinds of data ({' and '.join(kinds)})")
+    counted = any(COUNTED_IN in side.collect_schema() for side in sides)
+    if counted and overlap(*sides).same.is_empty():
+        raise InputError(
+            "counts do not say which examples two runs have in common, so the runs cannot be "
+            "paired; test them unpaired, with `eval labels --baseline REPORT --gate 'METRIC not "
+            "worse'`"
+        )
     objections = []
     if first.signature != second.signature:
         objections.append(f"the signatures differ: {first.signature} and {second.signature}")

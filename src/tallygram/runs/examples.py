@@ -8,7 +8,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-_SCORED_AGAINST = ("gold", "references", "weight")
+# A hash of the table of counts that an example was written out from. Its number means nothing in
+# another table, so that pairing the two would make up an agreement.
+COUNTED_IN = "counted_in"
+_SCORED_AGAINST = ("gold", "references", "weight", COUNTED_IN)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def with_ids(examples: pl.LazyFrame, ids: pl.Series) -> pl.LazyFrame:
 
 def _in_both(first: pl.LazyFrame, second: pl.LazyFrame) -> list[str]:
     shared = {*first.collect_schema()} & {*second.collect_schema()}
-    return [name for name in _SCORED_AGAINST if name in shared]
+    return [name for name in _SCORED_AGAINST if name in shared or name == COUNTED_IN]
 
 
 def _values(schema: pl.Schema, columns: Sequence[str]) -> list[pl.Expr]:

@@ -11,6 +11,14 @@ from tallygram.evaluation.settings.shared import (
     SampleSettings,
     label,
 )
+from tallygram.inputs.settings import FORMATS
+
+# Counts stand in one table, whose examples have no names.
+_NOT_WITH_COUNTS = ("pred", "id", "slices", "system_column", "sample_column", "pass_at")
+_NOT_WITH_A_MATRIX = (
+    *("count_column", "weight_column", "prob_column", "gold_column", "pred_column", "gold_format"),
+    *("by", "show", "cluster", "human"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +59,19 @@ class LabelSettings(ClassSettings, SampleSettings, AnswerSettings):
         metavar="LABEL",
     )
     weight_column: str | None = column_option("the column of row weights")
+    count_column: str | None = column_option(
+        "the column that says how many examples each row stands for"
+    )
+    input_format: str | None = choice(
+        "the files' format; matrix is a confusion matrix (default: known by name and content)",
+        (*FORMATS, "matrix"),
+        None,
+    )
+    matrix_rows: str | None = choice(
+        "what a confusion matrix's rows are (default: as its corner or titles say, or else gold)",
+        ("gold", "pred"),
+        None,
+    )
     prob_column: str | None = column_option(
         "the column with the probability of the positive class, or with a list or mapping that "
         "has one for every class"
@@ -70,6 +91,10 @@ class LabelSettings(ClassSettings, SampleSettings, AnswerSettings):
         metavar="K,...",
     )
 
+    @property
+    def has_counts(self) -> bool:
+        return bool(self.count_column) or self.input_format == "matrix"
+
     def flags_for_one_sample(self) -> list[str]:
         given = {
             "--positive": self.positive,
@@ -82,6 +107,22 @@ class LabelSettings(ClassSettings, SampleSettings, AnswerSettings):
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)
+        if self.input_format == "matrix":
+            for name in filter(self.is_set, (*_NOT_WITH_COUNTS, *_NOT_WITH_A_MATRIX)):
+                yield (
+                    f"a matrix, given as {spell('gold')}, holds both sides' labels and nothing "
+                    f"else; drop {spell(name)}"
+                )
+        elif self.matrix_rows:
+            yield f"{spell('matrix_rows')} is for {spell('input_format')} matrix"
+        elif self.count_column:
+            for name in filter(self.is_set, _NOT_WITH_COUNTS):
+                yield (
+                    f"{spell('count_column')} is for one table, given as {spell('gold')}, with a "
+                    f"column for the gold labels and one for each system; drop {spell(name)}"
+                )
+            if self.count_column == self.weight_column:
+                yield f"{spell('count_column')} and {spell('weight_column')} name the same column"
         if self.prob_column and self.missing in ("wrong", "majority"):
             yield (
                 f"{spell('missing')} {self.missing} gives a row no probability, which "

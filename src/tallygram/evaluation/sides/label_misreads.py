@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import cache, partial
 
 import polars as pl
 
@@ -25,6 +26,8 @@ from tallygram.inputs.list_cells import are_lists
 from tallygram.text.spellings import spelling_key
 
 _COUNT_COLUMNS = {"count", "counts", "cnt", "n", "num", "freq", "frequency", "total", "support"}
+_COUNT_COLUMNS |= {"count(*)", "count_star()"}
+_SHARE_COLUMNS = {"proportion", "share", "percent", "percentage", "pct"}
 # With more classes than this, labels are answers, and one may well begin as another does.
 _FEW_CLASSES = 50
 
@@ -87,30 +90,48 @@ def _rows_of_counts(pairs: Pairs) -> None:
     """Refuse a confusion matrix in rows, each of which would count as one example."""
     settings, gold, system = _settings(pairs), pairs.gold.side, pairs.system.side
     one_file = gold.table.source.path == system.table.source.path
-    if not one_file or gold.ids or settings.pair_by_row or settings.weight_column:
+    if not one_file or settings.pair_by_row or settings.weight_column or settings.has_counts:
         return
-    used = {gold.value, system.value, *gold.extras.values(), *system.extras.values()}
-    unused = [name for name in gold.table.own_columns if name not in {*used, *names.INDEXES}]
+    used = {gold.value, system.value, *gold.extras.values(), *system.extras.values(), *gold.ids}
+    used |= {*names.INDEXES, *(settings.pred_column or ())}
+    unused = [name for name in gold.table.own_columns if name not in used]
+    are_cells = cache(partial(_rows_are_cells, pairs))
     for column in unused:
         is_named = names.folded(column) in _COUNT_COLUMNS
-        if not (is_named or len(unused) == 1):
+        if gold.ids and not is_named:
             continue
         try:
             cells = scalars(gold.table, column, gold.table.sample_of(column))
         except InputError:
             continue  # lists and objects are no counts
-        counts = cells.str.strip_chars().cast(pl.Float64, strict=False)
-        whole = ((counts >= 0) & (counts == counts.round())).fill_null(False).all()
-        if not whole or (counts == 1).all() or (counts.diff().drop_nulls() == 1).all():
+        # Marks for thousands, and an empty cell for 0, do not make them any less counts.
+        digits = cells.str.replace_all(r"[\s,'%]", "").replace("", None).drop_nulls()
+        counts = digits.cast(pl.Float64, strict=False)
+        if counts.has_nulls() or (counts < 0).any() or (counts == 1).all():
             continue
-        if is_named or _no_pair_recurs(pairs):
+        is_whole = (counts == counts.round()).all()
+        is_share = any(abs(float(counts.sum()) / whole - 1) < 0.005 for whole in (1, 100))
+        is_share |= names.folded(column) in _SHARE_COLUMNS
+        numbers_rows = (counts.diff().drop_nulls() == 1).all()
+        if is_named:
+            has_own_ids = bool({*gold.ids} - {*names.INDEXES})
+            is_doubtful = (is_whole and not (gold.ids or numbers_rows)) or are_cells(has_own_ids)
+        else:
+            is_likely = (is_whole and not numbers_rows) or is_share
+            is_doubtful = is_likely and are_cells(len(unused) > 1)
+        if is_doubtful:
             raise InputError(
                 f"{gold.shown}: {column!r} may say how many examples each row stands for; pass "
-                f"--weight-column {column!r} if it does, or --pair-by-row if a row is one example"
+                f"--count-column {column!r} if it does, --weight-column {column!r} if it holds "
+                "shares or weights, or --pair-by-row if a row is one example"
             )
 
 
-def _no_pair_recurs(pairs: Pairs) -> bool:
+def _rows_are_cells(pairs: Pairs, must_be_dense: bool) -> bool:
+    """Whether no pair of labels recurs. If dense, the gold labels themselves do."""
+    gold = pairs.gold
+    if must_be_dense and 2 * len(gold.label_counts) > len(gold.rows):
+        return False
     hashes = pl.concat(rows.select(pl.struct("gold", "pred").hash()) for rows in pairs.frames())
     return bool(hashes.to_series().is_unique().all())
 

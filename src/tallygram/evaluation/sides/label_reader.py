@@ -12,6 +12,7 @@ from tallygram.evaluation.metrics.spelling import plain_spelling
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.evaluation.sides.formats import first_lines_of
 from tallygram.evaluation.sides.label_misreads import LABEL_SIGNS
+from tallygram.evaluation.sides.matrix import Matrix, refuse_unflagged_matrix
 from tallygram.evaluation.sides.probability_column import (
     ProbabilityColumn,
     are_distributions,
@@ -21,11 +22,12 @@ from tallygram.evaluation.sides.probability_column import (
 from tallygram.evaluation.sides.reader import SideReader, class_names
 from tallygram.evaluation.sides.samples import holds_single_values, lists_samples
 from tallygram.evaluation.sides.settle_labels import settle_labels
-from tallygram.evaluation.sides.side import ReadSide, Side
+from tallygram.evaluation.sides.side import COUNT, ReadSide, Side
 from tallygram.inputs import names
 from tallygram.inputs.columns import named_column
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.sources import Source
 from tallygram.store.table_files import save_parquet
 
 # In scratch space: the classes of --label-names, by number. Its file may be a pipe, read only once.
@@ -38,6 +40,27 @@ _HEADERS = {"label", "labels", "gold", "pred", "prediction", "predictions", "y_t
 class LabelReader(SideReader[LabelSettings]):
     usual_columns = names.LABEL
     signs = LABEL_SIGNS
+
+    def open(self, source: Source, role: str, otherwise: type[Table]) -> Table:
+        if self.settings.input_format == "matrix":
+            return Matrix(source, self.settings)
+        table = super().open(source, role, otherwise)
+        if role != "slices":
+            refuse_unflagged_matrix(table)
+        return table
+
+    def settle_ids(self, sides: Sequence[Side]) -> None:
+        if not self.settings.has_counts:
+            super().settle_ids(sides)
+            return
+        for side in sides:
+            column = named_column(side.table, self.settings.count_column or COUNT, "--count-column")
+            if column == side.value:
+                raise InputError(
+                    f"{side.shown}: {column!r} cannot hold both counts and labels; choose the "
+                    f"labels with --{side.role}-column"
+                )
+            side.ids, side.extras[COUNT] = [], column
 
     def settle_formats(self, sides: Sequence[Side]) -> None:
         super().settle_formats(sides)
@@ -101,6 +124,8 @@ class LabelReader(SideReader[LabelSettings]):
     def with_extra(
         self, side: Side, table: Table, batch: pl.DataFrame, name: str
     ) -> pl.DataFrame | None:
+        if name == COUNT:
+            return batch
         found = self._probabilities.get((side.role, side.name))
         if not found or name not in found.extras:
             return None

@@ -11,7 +11,7 @@ from tallygram.command.values import Input
 from tallygram.evaluation.evaluators import evaluator_for
 from tallygram.evaluation.settings.shared import EvalSettings
 from tallygram.evaluation.sides.absences import Absences
-from tallygram.evaluation.sides.formats import open_side, settle_headers
+from tallygram.evaluation.sides.formats import settle_headers
 from tallygram.evaluation.sides.logs import cluster_epochs
 from tallygram.evaluation.sides.pairing import id_columns
 from tallygram.evaluation.sides.reader import SideReader
@@ -60,7 +60,7 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
         needs_columns = {*settings.by} - {*reader.made_slices}
         of_slices = PlainText if not needs_columns and settings.show == ("text",) else CsvTable
         otherwise = of_slices if role == "slices" else reader.unmarked_format(role)
-        tables = [open_side(source, role, settings, otherwise) for source in sources]
+        tables = [reader.open(source, role, otherwise) for source in sources]
         tables = [table for table in tables if table.columns]
         if not tables:
             raise InputError(f"{sources[0].name} is empty; give a file with a row for each example")

@@ -8,7 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 import polars as pl
 
 from tallygram.evaluation.settings.shared import ClassSettings, EvalSettings
-from tallygram.evaluation.sides.formats import settle_plain_files
+from tallygram.evaluation.sides.formats import open_side, settle_plain_files
 from tallygram.evaluation.sides.label_names import read_label_names
 from tallygram.evaluation.sides.logs import (
     choose_text_column,
@@ -24,7 +24,7 @@ from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.list_cells import parsed_lists
-from tallygram.inputs.sources import find_sources
+from tallygram.inputs.sources import Source, find_sources
 
 OwnSettings = TypeVar("OwnSettings", bound=EvalSettings)
 
@@ -44,6 +44,9 @@ class SideReader(Generic[OwnSettings]):
         """Choose the format of a file whose name and content imply none."""
         column = self.settings.gold_column if role == "gold" else self.settings.pred_column
         return CsvTable if column or self.settings.id or not self.settings.pred else PlainText
+
+    def open(self, source: Source, role: str, otherwise: type[Table]) -> Table:
+        return open_side(source, role, self.settings, otherwise)
 
     def settle_own_format(self, side: Side) -> None:
         """Correct a side's format, as far as its own files show it."""

@@ -20,6 +20,8 @@ from tallygram.store.row_files import RowFiles
 SYSTEM = "system_of_row"
 # The column that tells a question's samples apart, until they are gathered into one row.
 SAMPLE = "sample_of_row"
+# The column that says how many examples a row stands for.
+COUNT = "count"
 
 
 def flattened(values: pl.Series) -> pl.Series:
@@ -81,6 +83,7 @@ class Side:
         notes = [*self.table.notes, *(["indicator rows"] if self.indicators else [])]
         notes += [f"where {self.extras[SYSTEM]!r} is {self.system!r}"] if self.system else []
         notes += [f"clustered by {self.extras[CLUSTER]!r}"] if CLUSTER in self.extras else []
+        notes += [f"counted by {self.extras[COUNT]!r}"] if COUNT in self.extras else []
         what = "its rows" if self.lists_examples else f"column {self.value!r}"
         return f"{self.shown}, {what}, by " + "; ".join([pairing, *notes])
 

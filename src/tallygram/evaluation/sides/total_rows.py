@@ -15,7 +15,7 @@ from tallygram.inputs.formats.score_log import ScoreLog
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.formats.transcripts import Transcripts
 
-_TOTAL = (
+TOTAL = (
     r"(?:(?:grand|sub|overall)[ _-]?)?totals?|gesamt(?:summe|ergebnis)?|summe|totale|totaal"
     r"|total g[eé]n[eé]ral|итого|всего|合计|总计|合計|المجموع|الإجمالي"
     r"|(?-i:\S+ Total)"  # Excel's name for a group's subtotal
@@ -78,14 +78,14 @@ class TotalRows:
             if cells[column].dtype not in (pl.String, pl.Categorical):
                 continue
             texts = cells[column].cast(pl.String)
-            named = texts.str.contains(_WHOLE_CELL.format(f"{_TOTAL}|{_OTHER_SUMMARY}"))
+            named = texts.str.contains(_WHOLE_CELL.format(f"{TOTAL}|{_OTHER_SUMMARY}"))
             if not named.any():
                 continue
             # On several rows, "average" or "all" is a value like any other.
             if column not in anywhere:
                 named = named.fill_null(False).cum_min(reverse=True) & texts.is_unique()
             elif column not in self.ids[-1:]:
-                named &= texts.is_unique() | texts.str.contains(_WHOLE_CELL.format(_TOTAL))
+                named &= texts.is_unique() | texts.str.contains(_WHOLE_CELL.format(TOTAL))
             found |= {row: texts[row] for row in named.arg_true()}
         return found
 

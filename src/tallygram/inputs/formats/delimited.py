@@ -103,9 +103,11 @@ class CsvTable(Grid):
         return proofs > 0
 
     def sample(self) -> list[Record]:
+        return list(itertools.islice(self.records(), SAMPLE_RECORDS))
+
+    def records(self) -> Iterator[Record]:
         records = self._records(self.blocks(1 << 16), 1, self.quoted)
-        first = itertools.islice(records, SAMPLE_RECORDS)
-        return [record for record in first if record[0] > 1 or not self._excel_hint]
+        return (record for record in records if record[0] > 1 or not self._excel_hint)
 
     def ragged_advice(self) -> str:
         return f"give every row all its cells, and quote any that holds {self.delimiter!r}"

@@ -25,13 +25,13 @@ class Workbook(Grid):
     unit = "row"
 
     def sample(self) -> list[Record]:
-        records = list(islice(self._records(), SAMPLE_RECORDS))
+        records = list(islice(self.records(), SAMPLE_RECORDS))
         width = max((len(cells) for _, cells in records), default=0)
         return [(row, cells + [""] * (width - len(cells))) for row, cells in records]
 
     def rows(self, places: Mapping[str, int]) -> Iterator[pl.DataFrame]:
         width = len(self.header.cells)
-        padded = ((row, cells + [""] * (width - len(cells))) for row, cells in self._records())
+        padded = ((row, cells + [""] * (width - len(cells))) for row, cells in self.records())
         for batch in self.frames(padded, places):
             for name in places:
                 unsaved = batch[name].filter(batch[name].str.starts_with(_NO_VALUE))
@@ -43,7 +43,7 @@ class Workbook(Grid):
                     )
             yield batch
 
-    def _records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         with self._book(data_only=True) as book:
             # XlsxWriter saves 0 for every formula, and marks its files with this number.
             unsaved = (None, 0) if getattr(book.calculation, "calcId", 0) == 124519 else (None,)
