@@ -56,7 +56,7 @@ def assert_gains(baseline, system, references, cut, folder="r"):
 def assert_sums_are_bleus(cli):
     orders = range(1, 5)
     own = ", ".join(f"sum(bleu_matches_{n})" for n in orders)
-    gained = ", ".join(f"sum(matches) filter (n = {n}) as m{n}" for n in orders)
+    gained = ", ".join(f"sum(if(n = {n}, matches, 0)) as m{n}" for n in orders)
     compared = "where system in (select system from comparisons) group by system order by system"
     assert cli.sql("r", f"select {gained} from ngram_gains {compared}") == cli.sql(
         "r", f"select {own} from examples {compared}"
