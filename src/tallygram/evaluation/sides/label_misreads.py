@@ -114,8 +114,9 @@ def _rows_of_counts(pairs: Pairs) -> None:
         is_share |= names.folded(column) in _SHARE_COLUMNS
         numbers_rows = (counts.diff().drop_nulls() == 1).all()
         if is_named:
-            has_own_ids = bool({*gold.ids} - {*names.INDEXES})
-            is_doubtful = (is_whole and not (gold.ids or numbers_rows)) or are_cells(has_own_ids)
+            # A column that numbers the rows is often called n.
+            may_name_rows = bool({*gold.ids} - {*names.INDEXES}) or (numbers_rows and column == "n")
+            is_doubtful = (is_whole and not (gold.ids or numbers_rows)) or are_cells(may_name_rows)
         else:
             is_likely = (is_whole and not numbers_rows) or is_share
             is_doubtful = is_likely and are_cells(len(unused) > 1)

@@ -92,7 +92,7 @@ class Matrix(Table):
             cell, rule = cells[column], f"the count under {layout.column_names[column]!r}"
             if cell.startswith("\uffff"):
                 problem = f"{rule} is a formula without a value; mend it, and save the sheet again"
-            elif counts[row, column] > 0 or cell.endswith("%"):
+            elif 0 < counts[row, column] < np.inf or cell.endswith("%"):
                 problem = (
                     f"{rule} is {cell!r}, so the matrix seems to hold shares, which do not say how "
                     "many examples there were; give whole numbers, without marks for thousands"
