@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from tallygram.evaluation.sides.join import SystemJoin
-from tallygram.store.table_files import save_frame, save_parquet
-from tallygram.tasks.evaluation.word_errors import errors_file
+from tallygram.store.table_files import save_parquet
+from tallygram.tasks.evaluation.word_errors import save_word_errors
 
 
 def example_ranges(join: SystemJoin) -> list[tuple[int, range]]:
@@ -31,5 +31,5 @@ def score_examples(join: SystemJoin, work: tuple[int, range]) -> Path:
     target = join.file("examples", part)
     save_parquet(scored, target, fast=True, lasting=True)
     if word_errors is not None:
-        save_frame(errors_file(evaluation, target), word_errors)
+        save_word_errors(evaluation, target, word_errors)
     return target

@@ -124,6 +124,9 @@ def test_the_page_marks_what_the_figure_counts(cli):
     assert "".join(re.findall(r'class="step (\w)"', html)) == "SSCICD"
     assert re.findall(r'class="steps" dir="(\w+)"', html) == ["ltr", "rtl"]
     assert "<bdi>&lt;b&gt;</bdi>" in html and "<mark>" not in html
+    cli.ok(*WER[:-3], "cer", "-o", "r", "--fold", "none", "--keep-markup")
+    marked = re.findall("<mark>(.*?)</mark>", Path("r/report.html").read_text(encoding="utf-8"))
+    assert {*marked} == {"b", "مرحبا"}
 
 
 @pytest.mark.parametrize("flags", [[], ["--by", "speaker", "--input-format", "kaldi"]])

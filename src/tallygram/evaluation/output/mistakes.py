@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from tallygram.evaluation.output.answers import marked_response
+from tallygram.evaluation.settings.text import FOLDED_METRICS
 from tallygram.evaluation.sides.answers import RESPONSE
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.run import Run
@@ -82,8 +83,9 @@ def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes | None:
     if run.example_score == "wer":
         return None  # word_errors.py aligns its examples
     rows = _worst(run, examples)
+    counts_case = run.example_score in FOLDED_METRICS and "mixed-case" in run.signature
     for row in rows:
-        row["marked"] = marked_texts(row["gold"], row["pred"] or "")
+        row["marked"] = marked_texts(row["gold"], row["pred"] or "", counts_case)
         if RESPONSE in row:
             row["response"] = marked_response(run, row[RESPONSE] or "")
     return Mistakes(rows, run.example_score, "Words that both sides have are marked.")
@@ -109,12 +111,12 @@ Marked = list[tuple[str, bool]]
 _LONGEST_TEXT = 1500
 
 
-def marked_texts(gold: str, pred: str) -> tuple[Marked, Marked]:
+def marked_texts(gold: str, pred: str, counts_case: bool = False) -> tuple[Marked, Marked]:
     """Mark the words that both texts have: whole, which keeps joined scripts joined."""
     texts = [t if len(t) <= _LONGEST_TEXT else t[:_LONGEST_TEXT] + "…" for t in (gold, pred)]
     pattern = rf"(?s){UNSPACED_CHARACTER}|{WORD_PART}+|."
     pieces = pl.Series(texts).str.extract_all(pattern).to_list()
-    return _marked(pieces[0], pieces[1]), _marked(pieces[1], pieces[0])
+    return _marked(pieces[0], pieces[1], counts_case), _marked(pieces[1], pieces[0], counts_case)
 
 
 def marked_labels(gold: str | list[str], pred: Any) -> tuple[Marked, Marked]:
@@ -140,18 +142,17 @@ def marked_tags(
     return side(gold), side(pred)
 
 
-def _marked(pieces: list[str], others: list[str]) -> Marked:
-    unused = Counter(map(_folded, others))
+def _marked(pieces: list[str], others: list[str], counts_case: bool) -> Marked:
+    def compared(word: str) -> str:
+        return unicodedata.normalize("NFC", word if counts_case else word.lower())
+
+    unused = Counter(map(compared, others))
     marked = []
     for piece in pieces:
-        shared = bool(re.match(r"[^\W_]", piece)) and unused[_folded(piece)] > 0
-        unused[_folded(piece)] -= 1
+        shared = bool(re.match(r"[^\W_]", piece)) and unused[compared(piece)] > 0
+        unused[compared(piece)] -= 1
         marked.append((piece, shared))
     return marked
-
-
-def _folded(word: str) -> str:
-    return unicodedata.normalize("NFC", word.lower())
 
 
 def _spaced(pieces: Marked) -> Marked:

@@ -33,9 +33,8 @@ def word_errors_of(scan: Scan, system: str) -> dict[str, Any] | None:
 
 
 def _commonest(errors: pl.DataFrame) -> dict[str, Any]:
-    order: dict[str, Any] = {"by": ["count", "gold", "pred"]}
-    first = errors.top_k(_COMMONEST, **order, reverse=[False, True, True])
-    rows = first.sort(**order, descending=[True, False, False]).to_dicts()
+    first = errors.filter(pl.col("count") >= pl.col("count").top_k(_COMMONEST).min())
+    rows = first.sort(-pl.col("count"), "gold", "pred").head(_COMMONEST).to_dicts()
     return {"total": errors["count"].sum(), "rows": rows}
 
 

@@ -76,7 +76,9 @@ class SideTexts:
     def beyond_ascii(self) -> int:
         """How many texts are not all ASCII."""
         _, is_ascii = self._byte_survey
-        return 0 if is_ascii else self.count(r"[^\x00-\x7F]")
+        if is_ascii:
+            return 0
+        return sum(int((t.str.len_bytes() > t.str.len_chars()).sum()) for t in self.batches())
 
     def count(self, pattern: str, clues: Sequence[str] = ()) -> int:
         """How many texts match. Each match must hold one of the `clues`, which save time."""
@@ -135,6 +137,14 @@ def _utf8(texts: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     packed = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     bounds = np.frombuffer(packed.buffers()[1], np.int64)[packed.offset :][: len(texts) + 1]
     return np.frombuffer(packed.buffers()[2], np.uint8), bounds
+
+
+def with_accent_pairs(texts: pl.Series) -> pl.Series:
+    """The texts in which one of À to ð stands before another character beyond ASCII."""
+    content, bounds = _utf8(texts)
+    places = np.flatnonzero(content[:-2] == 0xC3)
+    places = places[(content[places + 1] <= 0xB0) & (content[places + 2] >= 0xC2)]
+    return texts.filter(np.diff(np.searchsorted(places, bounds)) > 0)
 
 
 def beyond_latin(texts: pl.Series) -> pl.Series:

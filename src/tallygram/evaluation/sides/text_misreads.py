@@ -11,7 +11,7 @@ from tallygram.evaluation.settings.text import (
     TOKENIZED_METRICS,
     TextSettings,
 )
-from tallygram.evaluation.sides.side_texts import SideTexts
+from tallygram.evaluation.sides.side_texts import SideTexts, with_accent_pairs
 from tallygram.evaluation.sides.text_readings import bleu_tokenizer_for
 from tallygram.inputs.formats.transcripts import Transcripts, TrnText
 from tallygram.text.markup import MARKUP, MARKUP_CLUES
@@ -93,7 +93,9 @@ def _json_strings(settings: TextSettings, side: SideTexts, other: SideTexts) -> 
 
 
 def _mojibake(side: SideTexts, other: SideTexts) -> None:
-    garbled = side.count(_MOJIBAKE) if side.beyond_ascii else 0
+    # Every match has such a pair, which is several times as quick to look for.
+    suspects = map(with_accent_pairs, side.batches()) if side.beyond_ascii else ()
+    garbled = sum(int(texts.str.contains(_MOJIBAKE).sum()) for texts in suspects)
     # A wrong encoding spoils most texts beyond ASCII. A stray one is the writer's own mistake.
     if 10 * garbled > side.beyond_ascii and 2 * other.count(_MOJIBAKE) < garbled:
         raise InputError(
