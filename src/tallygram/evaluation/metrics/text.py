@@ -43,6 +43,9 @@ class TextEvaluator(Evaluator):
         self.settings = settings
         self.metrics = {name: _metric_class(name)(settings) for name in settings.metrics}
         self.folds_arabic = "arabic" in settings.folds
+        if [*self.metrics] == ["wer"]:
+            # Much of its work is done once for each of a batch's distinct words and errors.
+            self.batch_rows *= 2
 
     @property
     def example_score(self) -> str:
