@@ -137,7 +137,8 @@ def test_every_flag_that_the_manual_names_exists():
 def links(page):
     """The file and the heading, if any, that each of a page's links names."""
     for path, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        yield Path(page.parent, path or page.name).resolve(), heading
+        if not path.startswith("https://"):
+            yield Path(page.parent, path or page.name).resolve(), heading
 
 
 def anchors(page):

@@ -96,8 +96,8 @@ def _mojibake(side: SideTexts, other: SideTexts) -> None:
     # Every match has such a pair, which is several times as quick to look for.
     suspects = map(with_accent_pairs, side.batches()) if side.beyond_ascii else ()
     garbled = sum(int(texts.str.contains(_MOJIBAKE).sum()) for texts in suspects)
-    # A wrong encoding spoils most texts beyond ASCII. A stray one is the writer's own mistake.
-    if 10 * garbled > side.beyond_ascii and 2 * other.count(_MOJIBAKE) < garbled:
+    # A wrong encoding spoils most texts beyond ASCII. Fewer belong to the data, as in NQ-open.
+    if 2 * garbled > side.beyond_ascii and 2 * other.count(_MOJIBAKE) < garbled:
         raise InputError(
             f"{side.shown} has characters such as {side.example(_MOJIBAKE)!r} in {garbled:,} "
             "texts, as when UTF-8 is read as Windows-1252 or Latin-1; read it as UTF-8 here and in "
