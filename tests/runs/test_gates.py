@@ -257,7 +257,11 @@ def test_every_metric_is_declared_and_gated_both_ways(cli, kind, cases):
         computed = set(report.metrics["metric"])
         assert computed <= directions.keys()
         gated = {name for name in computed if directions[name]}
-        assert computed - gated <= {"wer_reference_length", "cer_reference_length"}
+        assert computed - gated <= {
+            "wer_reference_length",
+            "cer_reference_length",
+            "bleu_length_ratio",
+        }
         flags += [flag for name in sorted(gated) for flag in ("--gate", f"{name} not worse")]
         cli.ok(*command(good=True), *flags)
         failure(cli, *command(good=False), *flags)
