@@ -15,6 +15,8 @@ def smooth(settings: SmoothSettings, runner: Runner) -> Outcome:
     manifest = read_manifest(settings.model, "model")
     order = settings.order or manifest["settings"]["order"]
     shared = {name: getattr(settings, name) for name in Estimation.declarations()}
+    if settings.smoothing == "add-delta" and not settings.vocab_size:
+        shared["vocab_size"] = manifest["settings"].get("vocab_size")
     training = TrainSettings(inputs=(Input(str(settings.model)),), order=order, **shared)
     problems = list(training.conflicts(as_flag))
     if problems:

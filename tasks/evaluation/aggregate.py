@@ -74,8 +74,18 @@ def _tables(
             frames = [t.frame(evaluator.beta) for t in tables.values() if t.view == view]
             yield view, pl.concat(frames).sort("slice", maintain_order=True)
         rows = pl.DataFrame(figures, list(schema_of("metrics").items())[2:], orient="row")
-        yield "metrics", rows.fill_nan(None).sort("slice", maintain_order=True)
+        yield (
+            "metrics",
+            _within_scale(rows.fill_nan(None), evaluator).sort("slice", maintain_order=True),
+        )
         yield from own.items()
+
+
+def _within_scale(rows: pl.DataFrame, evaluator: Evaluator) -> pl.DataFrame:
+    """An interval that was widened for its few rows must not pass 100."""
+    bounded = [metric.name for metric in evaluator.declarations() if metric.scale == "0-100"]
+    top = pl.when(pl.col("metric").is_in(bounded)).then(pl.max_horizontal("value", 100))
+    return rows.with_columns(pl.col("ci_high").clip(upper_bound=top))
 
 
 class _ClassTable:

@@ -178,3 +178,14 @@ def test_counts_without_their_flag(cli, text, flag):
 def test_rows_that_are_no_counts(cli, row, cause):
     file = write("m.csv", ["gold,pred,n", "a,a,9", "b,b,4", row])
     assert cause in cli.refused("eval", "labels", "--gold", file, "--count-column", "n")
+
+
+def test_axes_that_half_name_their_sides(cli):
+    command = ("eval", "labels", "--input-format", "matrix", "--gold", "m.csv")
+    write("m.csv", ["system\\gold,a,b", "a,8,2", "b,0,10"])
+    assert cli.json(*command)["metrics"]["macro_recall"] == pytest.approx((1 + 10 / 12) / 2)
+    write("m.csv", [",,True status,", ",,a,b", "Predicted status,a,8,2", ",b,0,10"])
+    assert "--matrix-rows pred" in cli.refused(*command)
+    write("m.csv", [",ill,well", "positive,8,2", "negative,0,10"])
+    names = ("--map-label", "positive=ill", "--map-label", "negative=well")
+    assert "--matrix-rows pred" in cli.refused(*command, *names)

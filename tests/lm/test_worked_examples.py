@@ -133,3 +133,10 @@ def test_rouge_in_arabic_by_default(cli):
     metrics = cli.json("eval", "text", "--gold", gold, "--pred", pred)["metrics"]
     found = [metrics[f"rouge{kind}_{part}"] for kind in "12L" for part in "rp"]
     assert found == pytest.approx([3 / 5, 3 / 4, 1 / 4, 1 / 3, 2 / 5, 2 / 4])
+
+
+def test_smoothing_again_keeps_a_stated_size(cli):
+    cli.ok("train", write("t.txt", ["a b"]), "-o", "m", "--order", 1, *STATED_SIZE)
+    cli.ok("smooth", "m", "--smoothing", "add-delta", "-o", "again")
+    [(prob,)] = cli.sql("again", "select prob from ngrams_1 where w1 = 'a'")
+    assert prob == pytest.approx(2 / 1003)

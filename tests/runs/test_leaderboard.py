@@ -176,3 +176,12 @@ def test_a_query_prints_as_markdown_and_latex(cli):
     assert r"{[}a{]}\_1\textbar{}\% & 2024 & $-$0.25 & – \\" in tables[0]
     assert r"system & 50\% \& web & news & all \\" in tables[1]
     assert "LIMIT" in cli.refused("sql", "out/task", "from range(1001)", "--format", "latex")
+
+
+def test_a_close_call_does_not_turn_on_the_seed(cli):
+    """14 rows for one system and 5 for the other have an exact p-value of 0.0636."""
+    gold, one, two = ["a"] * 19, [*"a" * 14, *"b" * 5], [*"b" * 14, *"a" * 5]
+    tallygram.evaluate_labels(gold=gold, systems={"one": one, "two": two}, output="out/t")
+    for seed in range(12):
+        board = tallygram.leaderboard("out", metric="accuracy", resamples=400, seed=seed)
+        assert not board["tasks"][0]["pairs"][0]["significant"]

@@ -179,3 +179,16 @@ def test_a_perfect_class_has_the_interval_of_its_own_rows():
     for metric, rows in (("recall", 4), ("accuracy", 44)):
         peer = binomtest(rows, rows).proportion_ci(method="wilson")
         assert found[metric] == pytest.approx([peer.low, 1])
+
+
+def test_two_rows_get_a_wide_interval_and_a_penalty_is_no_share():
+    gold = ["a b c d e f g h", "i j k l m n o p"]
+    two = tallygram.evaluate_text(
+        gold=gold, pred=["a b c d e f g x", "i j k l m n x x"], metrics="bleu"
+    )
+    low, high = two.metrics.filter(metric="bleu")["ci_low", "ci_high"].row(0)
+    assert low < 50 and high == 100
+    long = tallygram.evaluate_text(
+        gold=gold * 20, pred=[f"{t} x" for t in gold] * 20, metrics="bleu"
+    )
+    assert long.metrics.filter(metric="bleu_brevity_penalty")["ci_low"].item() == 1

@@ -167,10 +167,16 @@ class Leaderboard:
         if any(task.has_letters for task in self.tasks):
             notes.append(meaning_of_letters(self.confidence, self.tasks_run_down))
         for task in self.tasks:
-            if untested := [pair for pair in task.pairs if pair.untested]:
-                pairs = some_of([f"{pair.first} and {pair.second}" for pair in untested])
+            if task.pairs and task.pairs[0].untested:
                 place = ", ".join(filter(None, [task.task, task.slice]))
-                notes.append(f"Not tested on {place}: {pairs}; {untested[0].untested}.")
+                notes.append(f"Not tested on {place}: {task.pairs[0].untested}.")
+        sizes = {
+            self.heading(each)[0]: max(cell.n or 0 for cell in each.cells.values())
+            for each in self.tasks
+            if each.slice
+        }
+        if sizes:
+            notes.append(f"Rows: {'; '.join(f'{name}: {n:,}' for name, n in sizes.items())}.")
         if self._is_one_column_a_task():
             notes += self._notes_on_mean()
         return [*dict.fromkeys(notes)]

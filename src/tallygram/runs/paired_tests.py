@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -14,12 +14,14 @@ from tallygram.runs.run import Run
 from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.bootstrap import narrowed, plain_figures
 from tallygram.runs.statistics.comparison import pairwise_p_values
-from tallygram.runs.statistics.measure import Measure
+from tallygram.runs.statistics.measure import Floats, Measure
 from tallygram.runs.statistics.multiple_tests import holm, letters
 from tallygram.runs.statistics.units import SliceSums, sum_by_unit
 
 _FEWEST_SHUFFLES = 2000
 _MOST_SHUFFLES = 20_000
+# For a pair whose verdict another seed might turn.
+_CLOSE_CALL_SHUFFLES = 50_000
 
 
 def usual_shuffles(systems: int, confidence: float) -> int:
@@ -65,38 +67,56 @@ def with_tests(
     if not measures:
         return tested
     for part in sum_by_unit(systems, measures, rankings[0].by, how):
-        p_values = _p_values(part, measures, [*examples], how)
-        for place, ranking in enumerate(rankings):
-            if ranking.slice == part.name and ranking.metric.name in p_values:
-                tested[place] = _marked(ranking, p_values[ranking.metric.name], part, how)
+        for measure, sums in narrowed(part, measures):
+            p_values = pairwise_p_values(measure, sums, how)
+            test = _Test(measure, dict(zip(examples, sums, strict=True)), p_values, how)
+            for place, ranking in enumerate(rankings):
+                if ranking.slice == part.name and ranking.metric.name in p_values:
+                    tested[place] = _marked(ranking, test, part)
     return tested
 
 
-def _p_values(
-    part: SliceSums, measures: Sequence[Measure], systems: Sequence[str], how: Resampling
-) -> dict[str, dict[frozenset[str], float]]:
-    """For each metric, each pair's p-value."""
-    pairs = [*map(frozenset, combinations(systems, 2))]
-    return {
-        metric: dict(zip(pairs, p_values, strict=True))
-        for measure, sums in narrowed(part, measures)
-        for metric, p_values in pairwise_p_values(measure, sums, how).items()
-    }
+@dataclass(frozen=True)
+class _Test:
+    """One measure's paired tests on one slice."""
+
+    measure: Measure
+    sums: Mapping[str, Floats]  # by system
+    p_values: Mapping[str, Sequence[float]]  # by metric, for the pairs in order
+    how: Resampling
+
+    def p_values_of(self, metric: str, pairs: Sequence[Pair]) -> list[float]:
+        every_pair = map(frozenset, combinations(self.sums, 2))
+        by_pair = dict(zip(every_pair, self.p_values[metric], strict=True))
+        found = [by_pair[frozenset((pair.first, pair.second))] for pair in pairs]
+        for place in self._close_calls(found):
+            both = np.array([self.sums[pairs[place].first], self.sums[pairs[place].second]])
+            longer = replace(self.how, resamples=_CLOSE_CALL_SHUFFLES)
+            [found[place]] = pairwise_p_values(self.measure, both, longer)[metric]
+        return found
+
+    def _close_calls(self, p_values: Sequence[float]) -> list[int]:
+        """The places of the p-values within two standard errors of their level in Holm's method."""
+        shuffles, close = self.how.resamples, []
+        for rank, place in enumerate(np.argsort(p_values).tolist()):
+            level = (1 - self.how.confidence) / (len(p_values) - rank)
+            is_least = p_values[place] <= 1 / (shuffles + 1)
+            if abs(p_values[place] - level) < 2 * math.sqrt(level / shuffles) and not is_least:
+                close.append(place)
+        return close if shuffles < _CLOSE_CALL_SHUFFLES else []
 
 
-def _marked(
-    ranking: Ranking, by_pair: Mapping[frozenset[str], float], part: SliceSums, how: Resampling
-) -> Ranking:
-    pairs, level = _pairs(ranking), round(1 - how.confidence, 12)
+def _marked(ranking: Ranking, test: _Test, part: SliceSums) -> Ranking:
+    pairs, level = _pairs(ranking), round(1 - test.how.confidence, 12)
     if not pairs:
         return ranking
     # Not even a loss on every one of n units has a p-value below 2 / 2^n.
     units = part.sums[0].shape[1]
     if len(pairs) * 2.0 ** (1 - units) >= level:
-        noun = "clusters" if part.clusters else "rows"
-        reason = f"{units} {noun} are too few for any test to find a difference"
-        return _untested([ranking], reason)[0]
-    p_values = [by_pair[frozenset((pair.first, pair.second))] for pair in pairs]
+        counted = f"{units} {'cluster' if part.clusters else 'row'}"
+        counted += " is" if units == 1 else "s are"
+        return _untested([ranking], f"{counted} too few for any test to find a difference")[0]
+    p_values = test.p_values_of(ranking.metric.name, pairs)
     if not all(map(math.isfinite, p_values)):
         return _untested([ranking], f"{ranking.metric.name} has no paired test")[0]
     pairs = [

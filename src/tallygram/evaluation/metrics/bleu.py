@@ -77,7 +77,7 @@ class Bleu(AsGiven):
         return bleu_tokens(texts, self.tokenizer)
 
     def measure(self) -> Measure:
-        return Summed(_STATISTICS, _bleu)
+        return Summed(_STATISTICS, _bleu, factors=frozenset({"bleu_brevity_penalty"}))
 
     def hints(self, sample: pl.Series) -> Iterator[str]:
         yield from super().hints(sample)

@@ -161,9 +161,13 @@ class Matrix(Table):
     def _side_of_rows(self, layout: Layout, of_rows: str | None, of_columns: str | None) -> str:
         said = {side for side in (of_rows, OTHER_SIDE.get(of_columns or "")) if side}
         said = said or rows_hold(layout.corner, layout.above, layout.beside)
+        signs = f"corner or titles ({some_of(_titles(layout))})"
+        # Axes with names of their own, such as a test's and a disease's, follow no convention.
+        if not said and not shared_names(layout.row_names, layout.column_names) - {"total"}:
+            said, signs = {"gold", "pred"}, "names"
         if len(said) > 1 and not self.settings.matrix_rows:
             raise InputError(
-                f"{self.source.name}: its corner or titles ({some_of(_titles(layout))}) leave open "
+                f"{self.source.name}: its {signs} leave open "
                 "whether the rows are the predictions; pass --matrix-rows pred if they are, or "
                 "--matrix-rows gold if the columns are"
             )

@@ -42,10 +42,19 @@ def rows_hold(corner: str, above: Sequence[str], beside: Sequence[str]) -> set[s
     said = {sides_in(text)[0] for text in beside if _TITLE.fullmatch(text)}
     said |= {OTHER_SIDE[sides_in(text)[0]] for text in above if _TITLE.fullmatch(text)}
     in_corner = sides_in(corner)
+    # In system\gold, the half that names no side is the other one.
+    halves = re.split(r"[\\/]", corner)
+    if len(in_corner) == 1 and len(halves) == 2:
+        other = OTHER_SIDE[in_corner[0]]
+        in_corner.insert(1 if sides_in(halves[0]) else 0, other)
     if len(in_corner) == 2 and (in_corner[0] == "gold" or "\\" in corner):
         return said | {in_corner[0]}
     # pandas writes the rows' name in the corner, and people often write the columns' there.
     if not said and "pred" in in_corner:
+        return {"gold", "pred"}
+    # A longer text, such as "True default status", may be an axis's title or a mere remark.
+    hints = [(above, "gold"), (beside, "pred")]
+    if not said and any(sides_in(text) == [side] for texts, side in hints for text in texts):
         return {"gold", "pred"}
     return said
 

@@ -103,7 +103,7 @@ def _without_remarks(records: Sequence[Record]) -> tuple[list[Record], list[str]
     rows, remarks = list(records), []
     left = {cells[0] for _, cells in rows} - {""}
     has_names_next = all(cells[1:2] != [""] for _, cells in rows[1:])
-    is_title = len(left) == 1 and all(is_axis_title(text) or text == "True" for text in left)
+    is_title = len(left) == 1 and all(map(sides_in, left))
     if is_title and has_names_next and len(rows) > 2 and not rows[0][1][0]:
         rows, remarks = [(line, cells[1:]) for line, cells in rows], [*left]
     classes = {*rows[0][1][1:]} if rows else set()

@@ -47,7 +47,7 @@ def as_latex(board: Leaderboard) -> str:
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table*}",
-        r"\centering\small",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
         *latex_tabular("l" * len(header), header, *groups),
         rf"\caption{{{latex_text(_caption(board, with_intervals))}}}",
         r"\end{table*}",

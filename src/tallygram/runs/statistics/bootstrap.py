@@ -40,10 +40,10 @@ def estimate(
         shares = share_intervals(measure, sums, values, shifted, draws_per_unit, how.confidence)
         for metric, (low, high) in intervals(values, shifted, how.confidence).items():
             value = values[metric]
-            if part.clusters:
+            if part.few_draws:
                 # A figure that keeps from 0 to 1, or above 0, most likely must.
                 floor, ceiling = 0 if low >= 0 else -np.inf, 1 if high <= 1 else np.inf
-                low, high = widened(value, (low, high), part.clusters, how.confidence)
+                low, high = widened(value, (low, high), part.few_draws, how.confidence)
                 low, high = max(low, floor), min(high, ceiling)
             if metric in shares and math.isfinite(low):
                 (least, most), exact = shares[metric]
@@ -117,10 +117,10 @@ def intervals(
 
 
 def widened(
-    value: float, bounds: tuple[float, float], clusters: float, confidence: float
+    value: float, bounds: tuple[float, float], draws: float, confidence: float
 ) -> tuple[float, float]:
-    """The bootstrap is too narrow on few clusters, by as much as z is less than Student's t."""
-    z, freedom = NormalDist().inv_cdf((1 + confidence) / 2), max(clusters - 1, 1)
+    """The bootstrap is too narrow on few draws, by as much as z is less than Student's t."""
+    z, freedom = NormalDist().inv_cdf((1 + confidence) / 2), max(draws - 1, 1)
     # Fisher's expansion of t, which is within 1% from 2 degrees of freedom.
     terms = (
         (z**2 + 1) / 4,

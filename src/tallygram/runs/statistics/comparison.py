@@ -44,8 +44,8 @@ def differences(
         observed = {metric: summed[1][metric] - summed[0][metric] for metric in before}
         spreads = {m: samples[1][m] - samples[0][m] + (gaps[m] - observed[m]) for m in samples[0]}
         for metric, bounds in intervals(gaps, spreads, how.confidence).items():
-            if part.clusters:
-                bounds = widened(gaps[metric], bounds, part.clusters, how.confidence)
+            if part.few_draws:
+                bounds = widened(gaps[metric], bounds, part.few_draws, how.confidence)
             [p_value] = p_values[metric]
             yield Difference(metric, before[metric], after[metric], gaps[metric], *bounds, p_value)
 

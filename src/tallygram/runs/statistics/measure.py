@@ -24,6 +24,8 @@ Figures = dict[str, Floats]
 class Measure(ABC):
     # Figures that are plain counts, for which an interval or a test would mean nothing.
     tallies: frozenset[str] = frozenset()
+    # Figures that lie between 0 and 1, and yet are no share of anything.
+    factors: frozenset[str] = frozenset()
 
     @property
     @abstractmethod
@@ -59,6 +61,7 @@ class Summed(Measure):
     statistics: Mapping[str, pl.Expr]
     formula: Callable[[Mapping[str, Floats]], Figures]
     tallies: frozenset[str] = frozenset()
+    factors: frozenset[str] = frozenset()
 
     @property
     def columns(self) -> list[str]:

@@ -39,6 +39,7 @@ def share_intervals(
         metric
         for metric in samples
         if 0 <= values[metric] <= 1
+        and metric not in measure.factors
         and len(sums) * min(values[metric], 1 - values[metric]) < _ENOUGH_UNITS
     ]
     by_unit = measure.figures(sums) if few else {}

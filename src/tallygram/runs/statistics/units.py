@@ -20,6 +20,7 @@ from tallygram.runs.statistics.measure import Floats, Measure
 CLUSTER = "cluster"
 MOST_UNITS = 2000
 _FEWEST_UNITS = 200
+_ENOUGH_EXAMPLES = 30
 # Statistics held at once, over all units.
 _CELLS = 15_000_000
 _BATCH_ROWS = 500_000
@@ -35,6 +36,11 @@ class SliceSums:
     exact: list[dict[str, float]]
     # How many clusters of equal size would say as much as its own do, if it has clusters.
     clusters: float | None = None
+
+    @property
+    def few_draws(self) -> float | None:
+        """Its clusters, or its examples if they are too few for a plain bootstrap."""
+        return self.clusters or (self.examples if self.examples < _ENOUGH_EXAMPLES else None)
 
 
 def slice_column(by: str) -> str:
