@@ -11,7 +11,7 @@ from tallygram.evaluation.settings.text import (
     TOKENIZED_METRICS,
     TextSettings,
 )
-from tallygram.evaluation.sides.side_texts import SideTexts, with_accent_pairs
+from tallygram.evaluation.sides.side_texts import SideTexts
 from tallygram.evaluation.sides.text_readings import bleu_tokenizer_for
 from tallygram.inputs.formats.transcripts import Transcripts, TrnText
 from tallygram.text.markup import MARKUP, MARKUP_CLUES
@@ -77,8 +77,8 @@ def _blank_side(settings: TextSettings, side: SideTexts) -> None:
 
 
 def _json_strings(settings: TextSettings, side: SideTexts, other: SideTexts) -> None:
-    quoted = side.count(_JSON_STRING, ['"'])
-    if not quoted or quoted < side.filled:
+    # The first text that is neither blank nor such a string settles it.
+    if not side.filled or not side.all_match(rf"{_JSON_STRING}|^\s*$"):
         return
     # Quotes without escapes matter only on one side alone, to a metric that counts them.
     counts_quotes = settings.uses([*CASED_METRICS, "ter"]) or (
@@ -94,7 +94,7 @@ def _json_strings(settings: TextSettings, side: SideTexts, other: SideTexts) -> 
 
 def _mojibake(side: SideTexts, other: SideTexts) -> None:
     # Every match has such a pair, which is several times as quick to look for.
-    suspects = map(with_accent_pairs, side.batches()) if side.beyond_ascii else ()
+    suspects = side.surveyed(lambda survey: survey.with_accent_pairs)
     garbled = sum(int(texts.str.contains(_MOJIBAKE).sum()) for texts in suspects)
     # A wrong encoding spoils most texts beyond ASCII. Fewer belong to the data, as in NQ-open.
     if 2 * garbled > side.beyond_ascii and 2 * other.count(_MOJIBAKE) < garbled:

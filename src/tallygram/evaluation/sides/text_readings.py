@@ -18,7 +18,7 @@ from tallygram.evaluation.settings.text import (
     TOKENIZED_METRICS,
     TextSettings,
 )
-from tallygram.evaluation.sides.side_texts import SideTexts, beyond_latin
+from tallygram.evaluation.sides.side_texts import SideTexts
 from tallygram.text.prose import break_sentences
 from tallygram.text.scripts import INVISIBLE
 
@@ -108,9 +108,8 @@ def _is_decomposed(side: SideTexts) -> bool | None:
     if not side.beyond_ascii:
         return None
     decomposed = 0
-    for texts in side.batches():
-        some = beyond_latin(texts)
-        some = some.filter(some.str.contains(_COMBINING))
+    for texts in side.surveyed(lambda survey: survey.beyond_latin):
+        some = texts.filter(texts.str.contains(_COMBINING))
         decomposed += int((some.str.normalize("NFC").str.len_chars() < some.str.len_chars()).sum())
     return 10 * decomposed > side.beyond_ascii
 
