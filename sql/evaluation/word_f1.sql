@@ -22,23 +22,6 @@ frequencies as (
     group by all
 ),
 
--- Each system answers for the references of its own examples.
-paired as (
-    select
-        run_id,
-        system,
-        word,
-        coalesce(own.times, 0) as in_reference,
-        coalesce(given.times, 0) as in_prediction
-    from (
-        select run_id, system, id, word, times
-        from bleu_words
-        join wanted using (run_id, id)
-        where system is not null
-    ) as own
-    full join (from counts where system is not null) as given using (run_id, system, id, word)
-),
-
 -- These are compare-mt's bands.
 bands (frequency, lowest, highest) as (
     values
@@ -46,18 +29,44 @@ bands (frequency, lowest, highest) as (
         ('10-99', 10, 99), ('100-999', 100, 999), ('1000+', 1000, 1e18)
 ),
 
+banded as (
+    select run_id, word, lowest
+    from frequencies
+    join bands on frequencies.frequency between lowest and highest
+),
+
+-- Each system answers for the references of its own examples.
+parts as (
+    select run_id, system, lowest, times as in_reference, 0 as in_prediction, 0 as matched
+    from (
+        select run_id, id, lowest, sum(times)::bigint as times
+        from wanted
+        join banded using (run_id, word)
+        group by all
+    )
+    join bleu_words using (run_id, id)
+    where system is not null
+    union all
+    select
+        run_id, system, coalesce(lowest, 0), 0, counts.times,
+        least(counts.times, coalesce(wanted.times, 0))
+    from counts
+    left join wanted using (run_id, id, word)
+    left join banded using (run_id, word)
+    where system is not null
+),
+
 totals as (
     select
         run_id,
         system,
-        bands.frequency,
+        frequency,
         lowest,
         sum(in_reference)::bigint as reference_words,
         sum(in_prediction)::bigint as words,
-        sum(least(in_reference, in_prediction))::bigint as matches
-    from paired
-    left join frequencies using (run_id, word)
-    join bands on coalesce(frequencies.frequency, 0) between lowest and highest
+        sum(matched)::bigint as matches
+    from parts
+    join bands using (lowest)
     group by all
 )
 

@@ -6,10 +6,13 @@ import random
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 from helpers import peer, write
 
 import tallygram
+from tallygram.evaluation.metrics.ngram_gains import differing_ngrams
+from tallygram.sql.runs.translation import read_word_view
 
 WORDS = ["the", "The", "old", "mill", "mill,", "is", "shut.", "für", "<b>", "3.5", "it's", "河"]
 TEXT = "eval", "text", "--resamples", "0", "--keep-markup", "-o", "r"
@@ -224,3 +227,20 @@ def test_a_signature_owns_up_to_what_sacrebleu_does_not_do(cli, gold, pred, metr
     files = "--gold", write("g.txt", [gold]), "--pred", write("p.txt", [pred])
     cited = cli.json("eval", "text", *files, "--metrics", metric)["citations"][metric]
     assert f"|{step}|version:tallygram-" in cited
+
+
+def test_the_page_counts_ngrams_as_the_view_does(cli):
+    *_, last = random_files("g.txt", "h.txt", "a.txt", "b.txt", "c.txt")
+    write(last, ["", *lines(last)[1:]])
+    cli.ok(*TEXT, *TWO, "--gold", "h.txt", "--pred", "c.txt", "--metrics", "bleu")
+    report = tallygram.Report("r")
+    # One system lacks some examples.
+    words = report.scan("bleu_words").with_columns(pl.col("id").rank("dense").cast(pl.Int32))
+    words = words.filter(pl.col("system").ne_missing("b") | (pl.col("id") > 9))
+    comparisons = report.scan("comparisons")
+    pairs = comparisons.select("baseline", "system").unique().collect().rows()
+    counted = differing_ngrams(words.collect(), pairs)
+    view = read_word_view("ngram_gains", words, comparisons)
+    expected = view.filter(pl.col("matches") != pl.col("baseline_matches")).select(counted.columns)
+    assert set(counted["system"]) == {"b", "c"}
+    assert sorted(counted.rows()) == sorted(expected.rows())

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.resources import Resources
+from tallygram.evaluation.metrics.ngram_gains import differing_ngrams
 from tallygram.evaluation.output.mistakes import marked_texts
 from tallygram.runs.kinds import Scan, run_kind
 from tallygram.runs.run import Run
 from tallygram.sql.engine import select
-from tallygram.sql.runs.translation import add_word_views
 from tallygram.sql.working import frame_of, working_database
 
 _NGRAMS_SHOWN = 12
@@ -27,13 +27,16 @@ def translation_section(run: Run, scan: Scan) -> dict[str, Any]:
         return section
     ids = words.filter(reference=1).select("id").collect()["id"]
     chosen = ids.sample(math.ceil(len(ids) * min(_MOST_BYTES / size, 1)), seed=0)
-    # Every n-gram carries these keys, and short ones are far quicker to join.
+    # Every word carries these keys, and short ones are far quicker to join.
     keys = pl.lit("").alias("run_id"), pl.col("id").rank("dense").cast(pl.Int32)
     sample = words.filter(pl.col("id").is_in(chosen.implode())).with_columns(keys).collect()
+    pairs = scan("comparisons").select("baseline", "system").unique().collect().rows()
     with working_database(Resources.restored(run.settings), "comparing n-grams") as database:
-        add_word_views(database, sample.lazy(), scan("comparisons").with_columns(keys[0]))
+        database.register("bleu_words", sample.to_arrow())
+        database.register("ngram_gains", differing_ngrams(sample, pairs).to_arrow())
         ngrams = frame_of(database, select("evaluation/telling_ngrams"), most=10 * _NGRAMS_SHOWN)
-        bands = frame_of(database, "from word_f1").filter(pl.col("frequency") != "0")
+        bands = frame_of(database, select("evaluation/word_f1"))
+    bands = bands.filter(pl.col("frequency") != "0")
     systems = sample["system"].drop_nulls().unique(maintain_order=True)
     return section | {
         "sample": (len(chosen), len(ids)) if len(chosen) < len(ids) else None,
