@@ -1,7 +1,8 @@
 """Why one translation system beats another, for templates/translation.html."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -52,12 +53,16 @@ def translation_section(run: Run, scan: Scan) -> dict[str, Any]:
 
 def _without_parts(rows: list[dict[str, Any]]) -> dict[bool, list[dict[str, Any]]]:
     """Give the gains and the losses, less any n-gram whose matches all lie in a longer one."""
+    counts = itemgetter("matches", "baseline_matches")
+    alike = defaultdict(list)
+    for row in rows:
+        alike[counts(row)].append(f" {row['ngram']} ")
 
-    def is_part(row: dict[str, Any], of: dict[str, Any]) -> bool:
-        alike = all(row[count] == of[count] for count in ("matches", "baseline_matches"))
-        return alike and row is not of and f" {row['ngram']} " in f" {of['ngram']} "
+    def is_part(row: dict[str, Any]) -> bool:
+        own = f" {row['ngram']} "
+        return any(own in other and own != other for other in alike[counts(row)])
 
-    whole = [row for row in rows if not any(is_part(row, other) for other in rows)]
+    whole = [row for row in rows if not is_part(row)]
     return {
         gained: [row for row in whole if row["gained"] == gained][:_NGRAMS_SHOWN]
         for gained in (True, False)

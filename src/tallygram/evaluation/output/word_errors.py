@@ -1,6 +1,7 @@
 """What the page shows of a system's word errors, for templates/word_errors.html."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -49,10 +50,10 @@ def _most_wrong(examples: pl.LazyFrame) -> list[dict[str, Any]]:
 
 def _aligned(row: dict[str, Any]) -> dict[str, Any]:
     """The example with its steps: of a long one, only some from just before its first error."""
-    steps, letters = [*_steps(row)], row["wer_steps"]
+    letters = row["wer_steps"]
     first_error = len(letters) - len(letters.lstrip("C"))
-    start = max(0, min(first_error - _STEPS_BEFORE_ERROR, len(steps) - _MOST_STEPS))
-    return row | {"steps": steps[start : start + _MOST_STEPS], "start": start}
+    start = max(0, min(first_error - _STEPS_BEFORE_ERROR, len(letters) - _MOST_STEPS))
+    return row | {"steps": [*islice(_steps(row), start, start + _MOST_STEPS)], "start": start}
 
 
 def _steps(row: dict[str, Any]) -> Iterator[Step]:

@@ -38,6 +38,8 @@ def _environment() -> jinja2.Environment:
 
 def _direction(text: str) -> str:
     """By most words. HTML's dir="auto" asks only the first, which may be a Latin name."""
+    if {"R", "AL"}.isdisjoint(map(unicodedata.bidirectional, set(text))):
+        return "ltr"
     kinds = [{unicodedata.bidirectional(character) for character in word} for word in text.split()]
     leftward = sum(bool(kind & {"R", "AL"}) for kind in kinds)
     return "rtl" if leftward and leftward >= sum("L" in kind for kind in kinds) else "ltr"
