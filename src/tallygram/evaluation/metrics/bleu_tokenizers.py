@@ -49,7 +49,8 @@ def _cut_mixed(chunks: pl.Series) -> pl.Series:
 
 
 def _chinese(texts: pl.Series) -> Tokens:
-    return split_words(_apply([(f"^{PYTHON_SPACE}+", ""), (_CHINESE, _APART), *_WESTERN], texts))
+    spaced = _apply([(f"^{PYTHON_SPACE}+", ""), (_CHINESE, _APART), *_WESTERN], texts)
+    return tokenize_by_chunk(spaced, words_in, compiled=True)
 
 
 def _characters(chunks: pl.Series) -> pl.Series:

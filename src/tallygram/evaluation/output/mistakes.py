@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -84,8 +85,9 @@ def _texts(run: Run, examples: pl.LazyFrame) -> Mistakes | None:
         return None  # word_errors.py aligns its examples
     rows = _worst(run, examples)
     counts_case = run.example_score in FOLDED_METRICS and "mixed-case" in run.signature
-    for row in rows:
-        row["marked"] = marked_texts(row["gold"], row["pred"] or "", counts_case)
+    pairs = [(row["gold"], row["pred"] or "") for row in rows]
+    for row, marked in zip(rows, marked_texts(pairs, counts_case), strict=True):
+        row["marked"] = marked
         if RESPONSE in row:
             row["response"] = marked_response(run, row[RESPONSE] or "")
     return Mistakes(rows, run.example_score, "Words that both sides have are marked.")
@@ -111,12 +113,18 @@ Marked = list[tuple[str, bool]]
 _LONGEST_TEXT = 1500
 
 
-def marked_texts(gold: str, pred: str, counts_case: bool = False) -> tuple[Marked, Marked]:
-    """Mark the words that both texts have: whole, which keeps joined scripts joined."""
-    texts = [t if len(t) <= _LONGEST_TEXT else t[:_LONGEST_TEXT] + "…" for t in (gold, pred)]
+def marked_texts(
+    pairs: Sequence[tuple[str, str]], counts_case: bool = False
+) -> list[tuple[Marked, Marked]]:
+    """Mark the words that both texts of a pair have: whole, which keeps joined scripts joined."""
+    texts = [t if len(t) <= _LONGEST_TEXT else t[:_LONGEST_TEXT] + "…" for t in chain(*pairs)]
+    # Compiling the pattern takes longer than cutting the texts, so all are cut at once.
     pattern = rf"(?s){UNSPACED_CHARACTER}|{WORD_PART}+|."
-    pieces = pl.Series(texts).str.extract_all(pattern).to_list()
-    return _marked(pieces[0], pieces[1], counts_case), _marked(pieces[1], pieces[0], counts_case)
+    pieces = pl.Series(texts, dtype=pl.String).str.extract_all(pattern).to_list()
+    return [
+        (_marked(gold, pred, counts_case), _marked(pred, gold, counts_case))
+        for gold, pred in zip(pieces[::2], pieces[1::2], strict=True)
+    ]
 
 
 def marked_labels(gold: str | list[str], pred: Any) -> tuple[Marked, Marked]:

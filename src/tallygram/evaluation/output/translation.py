@@ -74,7 +74,7 @@ def with_own_matches(change: dict[str, Any]) -> dict[str, Any]:
     if change["metric"] not in ("bleu", "chrf", "chrf++", "ter"):
         return change
     gold, *texts = (change[name] or "" for name in ("gold", "baseline_pred", "pred"))
-    shown = [marked_texts(gold, text) for text in texts]
+    shown = marked_texts([(gold, text) for text in texts])
     sides = [pieces for _, pieces in shown]
     matched = [Counter(word.lower() for word, is_match in side if is_match) for side in sides]
     marked = [[(piece, False) for piece, _ in shown[0][0]]]
