@@ -18,7 +18,7 @@ from tallygram.command.runner import Progress, no_progress
 from tallygram.command.table import COMMANDS
 from tallygram.command.urls import without_credentials
 from tallygram.flows.jobs.artifacts import publish_summary, publish_tables, rename_run
-from tallygram.flows.jobs.cluster import dask_runner, require_shared_cache
+from tallygram.flows.jobs.cluster import check_cluster, dask_runner
 from tallygram.flows.jobs.cron import due_time
 from tallygram.flows.jobs.job_files import blockers, checked_job
 from tallygram.flows.jobs.liveness import show_alive
@@ -26,6 +26,7 @@ from tallygram.flows.jobs.prefect_runner import PrefectRunner
 from tallygram.flows.jobs.server_watch import ending_without_server
 from tallygram.jobs.job_file import Job, Step
 from tallygram.jobs.nights import REGULAR_COMMANDS, Choices, night_name, night_notes
+from tallygram.jobs.settings import JobSettings
 from tallygram.jobs.summary import Status, StepResult, as_markdown, ended_with, tally
 
 # isort: split
@@ -55,20 +56,28 @@ def step_flow(command: str) -> Flow[..., dict[str, Any]]:
     if command not in COMMANDS or not COMMANDS[command].is_step:
         raise InputError(f"{command!r} is no command that a job can run")
 
-    def run(settings: dict[str, Any], folder: str = ".", name: str = "tallygram") -> Any:
+    def run(
+        settings: dict[str, Any],
+        folder: str = ".",
+        name: str = "tallygram",
+        scratch: str | None = None,
+    ) -> Any:
         """`settings` has a job step's keys, with paths relative to `folder`."""
-        return _run_step(command, settings, folder, name)
+        return _run_step(command, settings, folder, name, scratch)
 
     name = f"tallygram-{command.replace(' ', '-')}"
     return flow(name=name, description=COMMANDS[command].help, persist_result=False)(run)
 
 
 # Dask pickles the flow by value, and cannot pickle `observer`, so the flow must not name it.
-def _run_step(command: str, settings: dict[str, Any], folder: str, name: str) -> Any:
+def _run_step(
+    command: str, settings: dict[str, Any], folder: str, name: str, scratch: str | None
+) -> Any:
     watching = observer.get(Observer())
     try:
         parsed = COMMANDS[command].settings.parse(settings, Path(folder))
-        runner = PrefectRunner(parsed, watching.progress, watching.task_runs)
+        shared = JobSettings.parse({"scratch": scratch}, Path(folder)).scratch
+        runner = PrefectRunner(parsed, watching.progress, watching.task_runs, shared)
         # A flow also touches files between its task runs, which have retries of their own.
         watching.outcome = outcome = retried(
             lambda: run_command(command, parsed, runner),
@@ -129,7 +138,7 @@ def job_flow(
     rename_run(run, f"{read.name} {night_name(read.night)}", job_tags)
     if read.dask_scheduler:
         try:
-            require_shared_cache(read.dask_scheduler)
+            check_cluster(read)
         except TallygramError as error:
             return _failed(str(error), error)
 
@@ -181,7 +190,7 @@ def _run_steps(job: Job) -> Iterator[tuple[StepResult, Exception | None]]:
             )
             try:
                 with tags(step.command):
-                    named(step.given, str(folder), name)
+                    named(step.given, str(folder), name, job.scratch)
             except (TallygramError, OSError) as fault:
                 error = fault
                 unfinished.append(step)

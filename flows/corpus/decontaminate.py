@@ -6,34 +6,34 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.items import DecontaminateSettings
+from tallygram.flows.corpus.stages.annotation import cleaning
 from tallygram.flows.corpus.stages.search import search_corpus
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
-from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import scan_parquet
+from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.tasks.corpus.clean.describe_hits import (
     DECISION_COLUMNS,
     Matching,
     decide_matches,
     item_figures,
 )
-from tallygram.tasks.corpus.clean.write_outputs import Decisions
 
 
 def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
     reader = DocumentReader(settings, with_records=settings.output is not None)
-    with scratch_folder() as scratch:
-        search = search_corpus(settings, reader, scratch, runner)
-        names, documents = search.names, search.documents
+    with cleaning(runner) as work:
+        search = search_corpus(settings, reader, work)
+        corpus, scratch = search.corpus, work.scratch
         decisions = Decisions(scratch / "decisions", DECISION_COLUMNS)
         plan = Matching(settings, search.items, search.hits, scratch / "matches", decisions)
-        reasons = runner.map("divide", partial(decide_matches, plan), documents.labelled(names))
+        reasons = corpus.map_blocks("divide", partial(decide_matches, plan))
 
         figures, table = item_figures(search.by_item), None
         if settings.matches:
-            files = (block.file_in(plan.matches, ".parquet") for block in documents.blocks)
+            files = (block.file_in(plan.matches, ".parquet") for block in corpus.blocks)
             table = settings.matches, scan_parquet(*files)
         division = write_if_gates_hold(
-            settings, names, documents, decisions, reasons, runner, figures=figures, table=table
+            settings, corpus, decisions, reasons, figures=figures, table=table
         )
     division.warnings.extend(search.warnings)
     outcome = division.outcome(settings.output, **figures, order=settings.order)

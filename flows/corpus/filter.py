@@ -1,7 +1,6 @@
 """Filtering: read the documents, score them, find each group's cuts, and divide the rows."""
 
 from functools import partial
-from pathlib import Path
 
 import polars as pl
 
@@ -12,48 +11,42 @@ from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.output.division import Division
 from tallygram.corpus.output.filter import filter_outcome, group_table
 from tallygram.corpus.settings.filtering import FilterSettings
-from tallygram.flows.corpus.stages.corpus import recorded_input
-from tallygram.flows.corpus.stages.documents import (
-    Documents,
-    cached_documents,
-    every_document_is_empty,
-)
+from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, annotate, cleaning
+from tallygram.flows.corpus.stages.document_scores import DocumentScores
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.flows.runs.conclude import conclude
 from tallygram.inputs.records import Wanted
-from tallygram.inputs.shard_names import named_sources
-from tallygram.inputs.sources import Source
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
-from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.lm.settings.neural import short_name
 from tallygram.runs.new_run import NewRun, RunTables
 from tallygram.runs.run import RunInput
-from tallygram.store.cache import scratch_folder
 from tallygram.tasks.corpus.clean import filtering
 
 
 def filter(settings: FilterSettings, runner: Runner) -> Outcome:
-    with scratch_folder() as scratch:
-        names, sources = named_sources(settings.inputs, scratch)
-        scorers, general = filtering.open_scorers(settings)
-        documents = _scored(settings, scorers, general, sources, scratch, runner)
-        blocks, tables = documents.blocks, RunTables(scratch / "tables")
-        spellings = {}
+    with cleaning(runner) as work:
+        scratch, models = work.scratch, filtering.open_models(settings)
+        extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
+        reader = DocumentReader(settings, extras, with_records=settings.output is not None)
+        annotator_for = partial(DocumentScores.of, settings, models, work.exchange)
+        key = ["scores", models.key, settings.split, settings.fold]
+        corpus = annotate(work, settings.inputs, reader, annotator_for, key)
+        models.release()
+
+        tables, spellings = RunTables(scratch / "tables"), {}
         if settings.by:
-            named = pl.concat(runner.map("groups", filtering.list_groups, blocks)).unique()
+            named = pl.concat(corpus.map_blocks("groups", filtering.list_groups)).unique()
             spellings = filtering.group_spellings(settings, named)
         listing = partial(filtering.list_scores, scratch / "scores", spellings)
-        score_files = runner.map("list", listing, blocks)
-        cuts = runner.call("cuts", filtering.find_cuts, settings, score_files)
+        score_files = corpus.map_blocks("list", listing)
+        cuts = work.driver.call("cuts", filtering.find_cuts, settings, score_files)
         if cuts.is_empty():
-            raise every_document_is_empty(documents)
+            raise corpus.without_text()
         decisions = filtering.new_decisions(settings, scratch / "decisions")
         plan = filtering.FilterPlan(
-            settings, spellings, cuts, decisions, tables, scratch / "excerpts"
+            settings, spellings, cuts, decisions, tables, scratch / "extremes"
         )
-        tallies = pl.concat(
-            runner.map("divide", partial(filtering.divide_block, plan), [*enumerate(blocks)])
-        )
+        tallies = pl.concat(corpus.map_blocks("divide", partial(filtering.divide_block, plan)))
         groups, bins = group_table(tallies, cuts), histogram(tallies, cuts, settings)
         filtering.refuse_nothing_kept(settings, tallies, cuts)
         filtering.refuse_unfit_models(settings, tallies)
@@ -66,47 +59,30 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
                 return
             for view, rows in (("cuts", groups), ("histogram", bins)):
                 tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
-            runner.call("excerpts", filtering.record_dropped, blocks, plan.excerpts, tables)
-            models = [*scorers.values(), general]
-            run = _new_run(settings, models, tables, documents, division)
-            conclude(run, settings.report, runner)
+            drops = filtering.telling_drops(corpus.blocks, plan.excerpts)
+            texts = corpus.openings(drops["document"])
+            tables.write("dropped_texts", drops.join(texts, "document", maintain_order="left"))
+            run = _new_run(settings, models, tables, corpus, division)
+            conclude(run, settings.report, work.driver)
 
         by_reason = tallies.drop_nulls("dropped").group_by("dropped").agg(pl.sum("count"))
         reasons = [dict(by_reason.rows())]
         division = write_if_gates_hold(
-            settings, names, documents, decisions, reasons, runner, before_publishing=add_to_report
+            settings, corpus, decisions, reasons, before_publishing=add_to_report
         )
     return filter_outcome(settings, division, groups, bins, tallies)
 
 
-def _scored(
-    settings: FilterSettings,
-    scorers: dict[str, Scorer],
-    general: Scorer | None,
-    sources: list[Source],
-    scratch: Path,
-    runner: Runner,
-) -> Documents:
-    for scorer in scorers.values():
-        if isinstance(scorer, NgramScorer):
-            scorer.expect(sum(source.stamp()[0] for source in sources))
-    extras = {"group": Wanted(settings.by, "--by", ())} if settings.by else {}
-    reader = DocumentReader(settings, extras, with_records=settings.output is not None)
-    reducer = partial(filtering.prepare_documents, scorers, settings)
-    models = {group: scorer.key for group, scorer in scorers.items()}
-    key = ["scores", models, general and general.key, settings.split, settings.fold]
-    score = partial(_score, scorers, general, runner)
-    return cached_documents(sources, reader, reducer, key, scratch, runner, score)
-
-
 def _new_run(
     settings: FilterSettings,
-    scorers: list[Scorer | None],
+    models: filtering.Models,
     tables: RunTables,
-    documents: Documents,
+    corpus: AnnotatedCorpus,
     division: Division,
 ) -> NewRun:
-    neural = "".join(f"|{each.signature}" for each in scorers if isinstance(each, NeuralScorer))
+    neural = "".join(
+        f"|{each.signature}" for each in models.scorers if isinstance(each, NeuralScorer)
+    )
     return NewRun(
         tables=tables,
         kind="filter",
@@ -115,25 +91,9 @@ def _new_run(
         settings=settings,
         inputs=[
             RunInput("model", short_name(settings.model), str(settings.model)),
-            recorded_input("documents", "documents", documents.corpus_files, len(documents)),
+            corpus.recorded(),
         ],
         warnings=division.warnings,
         gates=division.verdicts,
-        skips=documents.skips,
+        skips=corpus.skips,
     )
-
-
-def _score(
-    scorers: dict[str, Scorer],
-    general: Scorer | None,
-    runner: Runner,
-    documents: Documents,
-    scratch: Path,
-) -> None:
-    own: dict[Path, Path] = {}
-    others: dict[Path, Path] = {}
-    for number, (group, scorer) in enumerate(scorers.items()):
-        own |= documents.score(group, scorer, scratch / f"own-{number}", runner)
-        if general:
-            others |= documents.score(group, general, scratch / f"general-{number}", runner)
-    runner.map("gather", partial(filtering.gather_scores, own, others), documents.blocks)

@@ -9,13 +9,12 @@ from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.items import OverlapSettings
-from tallygram.flows.corpus.stages.documents import every_document_is_empty
+from tallygram.flows.corpus.stages.annotation import cleaning
 from tallygram.flows.corpus.stages.search import search_corpus
 from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.skips import by_reason
 from tallygram.runs.gates.judge import judge_figures
 from tallygram.runs.output.gates import with_verdicts
-from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
 from tallygram.tasks.corpus.clean.describe_hits import STATUSES, item_figures
 from tallygram.tasks.corpus.clean.search_items import has_words
@@ -24,21 +23,21 @@ from tallygram.tasks.corpus.clean.search_items import has_words
 def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
     # A match runs across lines, so it does not matter whether they are wrapped.
     reader = DocumentReader(replace(CorpusReading.taken_from(settings), split="lines"))
-    with scratch_folder() as scratch:
-        search = search_corpus(settings, reader, scratch, runner, settings.min_coverage)
-        documents, rows, notes = search.documents, search.by_item, search.notes
-        if not rows["file"].count() and not any(map(has_words, documents.blocks)):
-            raise every_document_is_empty(documents)
+    with cleaning(runner) as work:
+        search = search_corpus(settings, reader, work, settings.min_coverage)
+        corpus, rows, notes = search.corpus, search.by_item, search.notes
+        if not rows["file"].count() and not any(map(has_words, corpus.blocks)):
+            raise corpus.without_text()
     if not rows["file"].count():
         notes.append(f"No {settings.order}-gram of any item is in the corpus, nor a shorter item.")
     if settings.output:
         write_table(rows.lazy(), settings.output)
     figures = item_figures(rows)
     outcome = Outcome(
-        figures | {"order": settings.order, "skipped": by_reason(documents.skips + search.skips)},
+        figures | {"order": settings.order, "skipped": by_reason(corpus.skips + search.skips)},
         _printed(rows, figures),
         notes=notes,
-        warnings=documents.warnings() + search.warnings,
+        warnings=corpus.warnings() + search.warnings,
         output=settings.output,
         headline="{contaminated:,} of {items:,} items contaminated".format(**figures),
     )

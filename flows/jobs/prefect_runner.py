@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -46,14 +47,26 @@ def _each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
 
 
 class PrefectRunner(Runner):
-    def __init__(self, settings: Settings, progress: Progress, task_runs: list[UUID]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        progress: Progress,
+        task_runs: list[UUID],
+        scratch: Path | None = None,
+    ) -> None:
         super().__init__(settings, progress)
+        self.scratch, self._in_process = scratch, Runner(settings, progress)
         self._task_runs = task_runs
         self.task_failed = False
         context = FlowRunContext.get()
         if context and not isinstance(context.task_runner, ThreadPoolTaskRunner):
             self.workers = _CLUSTER_BACKLOG  # a cluster's own scheduler decides what runs
             self.shared_memory = 0
+            self.is_cluster = True
+
+    def local(self) -> Runner:
+        self._in_process.strict = self.strict
+        return self._in_process if self.is_cluster else self
 
     def _results(
         self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]

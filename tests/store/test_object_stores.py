@@ -23,8 +23,8 @@ from tallygram.command import passing_faults, values
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.options import Settings, reads, writes
 from tallygram.remote import buckets, stored_folders
-from tallygram.remote.staging import with_local_copies
-from tallygram.store.shard_folders import Content, claim_shards
+from tallygram.remote.staging import copies_of, with_local_copies
+from tallygram.store.files import key_of
 
 TEXTS = {"a.txt": "red fox runs\nred hen\n", "ü 100%+#.txt": "red fox sleeps\n"}
 LABELS = "id,gold,pred\n1,a,a\n2,b,a\n3,b,b\n"
@@ -200,11 +200,11 @@ class Sharding(Settings):
 def write_shards(url, shards, source=None):
     def work(local):
         check_outputs(local)
-        shutil.rmtree(local.output, ignore_errors=True)
-        for name, text in shards.items():
-            (local.output / name).parent.mkdir(parents=True, exist_ok=True)
-            (local.output / name).write_text(text)
-        claim_shards(local.output, {n: Content.of(local.output / n) for n in shards}, only=True)
+        prefix = copies_of(local.output).shard_prefixes[local.output]
+        uploads = prefix.propose({name: key_of(text) for name, text in shards.items()})
+        for name, upload in uploads.items():
+            Path("draft").write_text(shards[name])
+            upload.send(Path("draft"))
 
     with_local_copies(Sharding.parse({"output": url, "source": source}), work)
 

@@ -66,9 +66,13 @@ class Corpus:
 
 
 def reading_warnings(corpus_files: Sequence[CorpusFile], skips: Sequence[Skip]) -> list[str]:
+    return some_warnings([corpus_file.shards[0].warnings for corpus_file in corpus_files], skips)
+
+
+def some_warnings(by_file: Sequence[Sequence[str]], skips: Sequence[Skip]) -> list[str]:
     warnings = skip_warnings(skips)
     # One file's warning stands for those of the files that are like it.
-    doubts = [warning for corpus_file in corpus_files for warning in corpus_file.shards[0].warnings]
+    doubts = [*chain(*by_file)]
     warnings += doubts[:1]
     if len(doubts) > 1:
         warnings.append(f"{len(doubts) - 1:,} more warnings like that, of other files")

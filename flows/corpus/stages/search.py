@@ -8,17 +8,17 @@ import polars as pl
 
 from tallygram.command.compiling import repays_compiling
 from tallygram.command.errors import InputError
-from tallygram.command.runner import Runner, in_batches
+from tallygram.command.runner import in_batches
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.items import ItemSearch
-from tallygram.flows.corpus.stages.documents import Documents, cached_documents
+from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate
 from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.skips import Skip, skip_warnings
 from tallygram.store.arrays import Array
 from tallygram.store.files import checksum
 from tallygram.tasks.corpus.clean.describe_hits import describe_items
 from tallygram.tasks.corpus.clean.read_items import read_items
-from tallygram.tasks.corpus.clean.search_items import Items, index_items, list_hits, search_block
+from tallygram.tasks.corpus.clean.search_items import ItemAnnotator, Items, index_items, list_hits
 from tallygram.text.tokenizers import tokenizer_of
 
 _TASK_BLOCKS = 100
@@ -26,8 +26,7 @@ _TASK_BLOCKS = 100
 
 @dataclass(frozen=True)
 class Search:
-    names: list[str]  # of the corpus's files
-    documents: Documents
+    corpus: AnnotatedCorpus
     items: Items
     hits: Path  # a folder, with a file for each block
     by_item: pl.DataFrame
@@ -38,16 +37,10 @@ class Search:
 
 
 def search_corpus(
-    settings: ItemSearch,
-    reader: DocumentReader,
-    scratch: Path,
-    runner: Runner,
-    min_coverage: float = 0,
+    settings: ItemSearch, reader: DocumentReader, work: Cleaning, min_coverage: float = 0
 ) -> Search:
-    names, sources = named_sources(settings.inputs, scratch)
-    size = sum(source.stamp()[0] for source in sources)
-    tokenizer = replace(tokenizer_of(vars(settings)), compiled=repays_compiling(size // 2))
-
+    scratch, runner, tokenizer = work.scratch, work.driver, tokenizer_of(vars(settings))
+    _, sources = named_sources(settings.inputs, scratch)
     item_names, item_sources = named_sources(settings.items, scratch)
     read = read_items(settings, tokenizer, item_names, item_sources)
     items = Items(scratch / "items", settings.order, settings.least_words)
@@ -62,17 +55,21 @@ def search_corpus(
     runner.warn(warnings)
 
     reader = replace(reader, all_columns=settings.text_column is None)
-    reducer = partial(search_block, items, tokenizer, reader.all_columns)
-    texts_key = checksum(read.texts["text"].hash().to_numpy().tobytes())
-    key = ["hits in all columns", texts_key, tokenizer.spec, items.order, items.min_words]
-    documents = cached_documents(sources, reader, reducer, key, scratch, runner)
 
-    hits, shards = scratch / "hits", documents.shards(names)
-    batches = in_batches(shards, lambda shard: len(shard.blocks), _TASK_BLOCKS)
+    def annotator_for(size: int) -> ItemAnnotator:
+        own = replace(tokenizer, compiled=repays_compiling(size // 2))
+        return ItemAnnotator(items, work.exchange.parcel(items.folder), own, reader.all_columns)
+
+    texts_key = checksum(read.texts["text"].hash().to_numpy().tobytes())
+    key = ["hits", texts_key, tokenizer.spec, items.order, items.min_words]
+    corpus = annotate(work, settings.inputs, reader, annotator_for, key)
+
+    hits = scratch / "hits"
+    batches = in_batches(corpus.shards, lambda shard: len(shard.blocks), _TASK_BLOCKS)
     runner.map("hits", partial(list_hits, items, hits), batches)
-    files = [block.file_in(hits, ".parquet") for block in documents.blocks]
+    files = [block.file_in(hits, ".parquet") for block in corpus.blocks]
     by_item = runner.call("describe", describe_items, items, files, min_coverage)
-    return Search(names, documents, items, hits, by_item, read.notes, warnings, read.skips)
+    return Search(corpus, items, hits, by_item, read.notes, warnings, read.skips)
 
 
 def _judge_lengths(settings: ItemSearch, lengths: Array) -> list[str]:

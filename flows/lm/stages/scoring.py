@@ -83,13 +83,16 @@ def score_blocks(
     runner: Runner,
     rows: Set[str] = frozenset(),
     top_k: int | None = None,
+    keeps_tables: bool = False,
 ) -> Totals:
     """Sum the blocks' scores, and save a row for each `line` or `token`, as `rows` asks."""
     batches = block_batches(blocks, ensemble.order)
     windows, lookups = sum(block.windows for block in blocks), []
     choice = ensemble.lookups
     choice.memory = runner.shared_memory
-    in_memory = choice.tables_repay(windows) and choice.use_tables(runner.workers)
+    in_memory = bool(choice.tables or choice.tables_repay(windows)) and choice.use_tables(
+        runner.workers
+    )
     compiled = repays_compiling(windows * ensemble.loops)
     if not in_memory:
         for number, component in enumerate(ensemble.components):
@@ -99,7 +102,8 @@ def score_blocks(
             lookups.append(plan)
     collect_plan = CollectPlan(ensemble, lookups, rows, top_k, scratch)
     totals = runner.map("collect", partial(collect_batch, collect_plan), batches)
-    choice.release()
+    if not keeps_tables:
+        choice.release()
     return add_up(totals)
 
 
@@ -115,7 +119,7 @@ def score_documents(
         return {}
     assert isinstance(scorer, NgramScorer)
     ensemble = scorer.ensemble
-    score_blocks(ensemble, blocks, scratch, runner, {"line"})
+    score_blocks(ensemble, blocks, scratch, runner, {"line"}, keeps_tables=True)
     batches = zip(block_batches(blocks, ensemble.order), rows_files(scratch, "line"), strict=True)
     return {block.path: file for (_, batch), file in batches for block in batch}
 

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from tallygram.command import values
 from tallygram.command.errors import InputError
@@ -98,6 +98,9 @@ class SettingsError(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    # The inputs whose objects each task fetches for itself. Other URLs are downloaded first.
+    streamed: ClassVar[tuple[str, ...]] = ()
+
     @classmethod
     @functools.cache
     def declarations(cls) -> dict[str, Option]:
@@ -133,13 +136,15 @@ class Settings:
             if declared.recorded and not (declared.reads or declared.writes)
         }
 
-    def inputs_named(self) -> Iterator[Input | Path]:
+    def inputs_named(self, streamed: bool | None = None) -> Iterator[Input | Path]:
+        """All, or only those that are or are not `streamed`."""
         for name, declared in self.declarations().items():
-            if declared.reads:
+            if declared.reads and streamed in (None, name in self.streamed):
                 yield from paths_in(getattr(self, name))
 
-    def paths_read(self) -> list[Path]:
-        return [item.path if isinstance(item, Input) else item for item in self.inputs_named()]
+    def paths_read(self, streamed: bool | None = None) -> list[Path]:
+        named = self.inputs_named(streamed)
+        return [item.path if isinstance(item, Input) else item for item in named]
 
     def outputs(self) -> Iterator[tuple[str, Path]]:
         """Each one's kind, and where it goes."""

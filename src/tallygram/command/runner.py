@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -49,6 +50,9 @@ def memory_warnings(settings: Resources, words: int) -> list[str]:
 class Runner:
     # Whether a warning is an error. Dispatch sets it from --strict.
     strict = False
+    # Whether tasks run on other machines, and the job's folder or URL that those share.
+    is_cluster = False
+    scratch: Path | None = None
 
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         memory = settings.memory if isinstance(settings, Resources) else None
@@ -73,6 +77,10 @@ class Runner:
                 results.append(result)
                 advance()
         return results
+
+    def local(self) -> "Runner":
+        """The runner for tasks that need this process's files."""
+        return self
 
     def warn(self, warnings: Sequence[str]) -> None:
         """Tell of warnings before an output is written, so that --strict can still stop that."""

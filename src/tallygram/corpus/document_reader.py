@@ -1,19 +1,19 @@
 """Reading a file's records: as documents, which may be empty, and for their other columns."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import polars as pl
 
-from tallygram.command.errors import InputError
+from tallygram.command.errors import InputError, TallygramError
 from tallygram.corpus.settings.cleaning import DedupSettings, DocumentOutputs
 from tallygram.corpus.settings.counting import BySource
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.corpus.settings.shared import WholeRecords
 from tallygram.inputs import names
 from tallygram.inputs.columns import as_text, group_names, named_column, scalars, tidied, with_ids
-from tallygram.inputs.formats.json_lines import parse_json
+from tallygram.inputs.formats.json_lines import JsonLines, lines_among, parse_json
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.records import Wanted
@@ -36,6 +36,16 @@ class DocumentReader:
     all_columns: bool = False  # whether a table's `record` is read even if it is not kept
     any_ids: bool = False  # whether ids are only shown, so that a missing one is no fault
 
+    @property
+    def key(self) -> Any:
+        """What decides its documents and records, beside the file."""
+        how = WholeRecords.declarations()
+        return [
+            {name: value for name, value in vars(self.reading).items() if name in how},
+            {name: asdict(wanted) for name, wanted in self.extras.items()},
+            self.with_records,
+        ]
+
     def batches(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
         """Read frames of `line`, `text`, those `extras` that the file has, and perhaps `record`.
 
@@ -48,10 +58,35 @@ class DocumentReader:
         text = "\n".join(batch["text"].str.join("\n").item() for batch in rows)
         return iter([pl.DataFrame({"line": [1], "text": text, "id": shard.source.name})])
 
-    def _rows(self, shard: Shard, skips: list[Skip]) -> Iterator[pl.DataFrame]:
-        if shard.column is None:
+    def read_again(
+        self, shard: Shard, lines: pl.Series, only_records: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        """Read what `batches` gave for these rising lines. No frame is empty."""
+        if lines.is_empty():
             return
         table = shard.open(self.reading)
+        if type(table) is JsonLines:
+            table.only_lines = lines
+            batches = table.records_at(lines) if only_records else self._rows(shard, [], table)
+        else:
+            batches = (_at_lines(batch, lines) for batch in self._rows(shard, [], table))
+        left = len(lines)
+        for batch in batches:
+            if batch.height:
+                yield batch
+            left -= batch.height
+            if not left:
+                break
+        with shard.source.open():  # which refuses a file that has changed
+            if left:
+                raise TallygramError(f"{shard.source.name} changed while it was read; run again")
+
+    def _rows(
+        self, shard: Shard, skips: list[Skip], table: Table | None = None
+    ) -> Iterator[pl.DataFrame]:
+        if shard.column is None:
+            return
+        table = table or shard.open(self.reading)
         if isinstance(self.reading, DedupSettings) and self.reading.text_column is None:
             _refuse_part_of_a_pair(table, shard.column)
         extras = {} if self.whole_files else self.extras
@@ -88,6 +123,12 @@ class DocumentReader:
             return lines
         record = {"record": pl.struct(text="original")} if self.with_records else {}
         return (batch.select("line", "text", **record) for batch in paragraphs_of(lines))
+
+
+def _at_lines(batch: pl.DataFrame, lines: pl.Series) -> pl.DataFrame:
+    first, last = batch["line"][0], batch["line"][-1]
+    own = lines_among(lines, first, last - first + 1)
+    return batch if len(own) == batch.height else batch[batch["line"].search_sorted(own)]
 
 
 def _with_textless(

@@ -79,6 +79,16 @@ class Sentences:
 
 
 def plan_shards(source: Source, reading: TextReading, weights: str | None = None) -> list[Shard]:
+    whole = whole_shard(source, reading, weights)
+    if whole.format not in _PLAIN_FORMATS:
+        return [whole]
+    # A sentence of prose may cross any line but a blank one.
+    by_paragraph = whole.prose and whole.format == PlainText.__name__
+    ranges = cut_into_ranges(source, reading.encoding, 2 * BLOCK_BYTES, by_paragraph)
+    return [replace(whole, byte_range=byte_range) for byte_range in ranges]
+
+
+def whole_shard(source: Source, reading: TextReading, weights: str | None = None) -> Shard:
     table = open_corpus(source, reading)
     weights = named_column(table, weights, "--weight-column") if weights and table.columns else None
     fields = None
@@ -97,13 +107,7 @@ def plan_shards(source: Source, reading: TextReading, weights: str | None = None
         prose = wrapped or reading.split == "sentences"
         if wrapped:
             table.warn(_READ_AS_PROSE)
-
-    ranges = [ByteRange()]
-    if isinstance(table, PlainText | JsonLines):
-        # A sentence of prose may cross any line but a blank one.
-        by_paragraph = prose and isinstance(table, PlainText)
-        ranges = cut_into_ranges(source, reading.encoding, 2 * BLOCK_BYTES, by_paragraph)
-    whole = Shard(
+    return Shard(
         source,
         ByteRange(),
         type(table).__name__,
@@ -115,7 +119,6 @@ def plan_shards(source: Source, reading: TextReading, weights: str | None = None
         wrapped=wrapped,
         format_named=table.reading.input_format,
     )
-    return [replace(whole, byte_range=byte_range) for byte_range in ranges]
 
 
 def read_sentences(

@@ -41,6 +41,7 @@ class Job:
     params: dict[str, Any]
     declared_params: dict[str, Any]  # as the file has them, with {date} still open
     night: Night
+    scratch: str | None = None  # as the file has it
 
 
 # Given a step's command and well-formed values, and the earlier steps' outputs: what is wrong.
@@ -105,9 +106,8 @@ def read_job(
     if problems:
         raise InputError(f"{path}: {SettingsError(problems)}")
     name = own.get("name", path.stem)
-    return Job(
-        path, name, steps, schedule, own.get("scheduler"), continues, params, declared, night
-    )
+    scheduler, scratch = own.get("scheduler"), document.get("scratch")
+    return Job(path, name, steps, schedule, scheduler, continues, params, declared, night, scratch)
 
 
 def _schedule(

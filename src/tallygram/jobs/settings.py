@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.command import values
-from tallygram.command.options import Settings, choice, flag, option, reads, writes_text
+from tallygram.command.options import Settings, choice, flag, option, reads, writes, writes_text
 from tallygram.runs.dates import run_date
 from tallygram.runs.settings.gates import Night
 
@@ -109,6 +109,13 @@ class JobSettings(Settings):
     )
     runner: str = choice("where the steps' tasks run", ("threads", "dask"), "threads")
     scheduler: str | None = option("the Dask scheduler, such as tcp://host:8786", _scheduler, None)
+    scratch: Path | None = writes(
+        "scratch",
+        "a folder or URL for the cleaning steps' annotations, which is all that their workers "
+        "must share (default: the cache)",
+        None,
+        parse=values.path,
+    )
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         if (self.runner == "dask") != (self.scheduler is not None):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
@@ -56,7 +57,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 class Bucket:
     def __init__(self, url: str, address: Address | None = None) -> None:
         """`address` is where another process found the bucket, whatever this one's settings."""
-        self.url = url
+        self.url, self.id = url, secrets.token_hex(8)
         self._s3 = S3Access(url, address) if url.startswith("s3:") else None
         self.address = self._s3.address if self._s3 else None
         self._signed = self._s3 is None or self._s3.signed
@@ -136,7 +137,7 @@ class Bucket:
             self._ask(target, lambda: obstore.copy(self._store, item.key, target))
         else:
             with scratch_folder() as scratch:
-                self.download(item, scratch / "object")
+                self.stream_to(item, scratch / "object")
                 self.upload(scratch / "object", target, self.mark_of(item))
 
     def remove(self, keys: Iterable[str]) -> None:
@@ -157,14 +158,22 @@ class Bucket:
         put = self._ask(key, lambda: obstore.put(self._store, key, file, **options))
         return Object(key, size, put["e_tag"], 0)
 
-    def download(self, item: Object, file: Path) -> str:
-        """Returns the checksum. Raises Changed if the object is no longer this one."""
+    def stream_to(self, item: Object, file: Path) -> None:
+        """Download past the cache. Raises Changed if the object is no longer this one."""
 
         def stream() -> None:
             got = obstore.get(self._store, item.key, options={"if_match": item.etag})
             with file.open("wb") as copy:
                 copy.writelines(got.stream(1 << 20))
 
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if item.size:
+            self._ask(item.key, stream)
+        else:
+            file.write_bytes(b"")
+
+    def download(self, item: Object, file: Path) -> str:
+        """As `stream_to`, through the cache. Returns the checksum."""
         file.parent.mkdir(parents=True, exist_ok=True)
         file.unlink(missing_ok=True)
         entry, checksum = self._entry(item), self.known_checksum(item)
@@ -173,10 +182,7 @@ class Bucket:
         if not (checksum and file.exists() and file_checksum(file) == checksum):
             file.unlink(missing_ok=True)
             shutil.rmtree(entry, ignore_errors=True)
-            if item.size:
-                self._ask(item.key, stream)
-            else:
-                file.touch()
+            self.stream_to(item, file)
             checksum = self.remember(item, file)
         os.utime(file, (item.time, item.time))
         return checksum
@@ -184,12 +190,13 @@ class Bucket:
     def known_checksum(self, item: Object) -> str | None:
         return (finished_note(self._entry(item)) or {}).get("checksum_of_object")
 
-    def remember(self, item: Object, file: Path) -> str:
-        """Keep the file in the cache as this object's content, and return its checksum."""
+    def remember(self, item: Object, file: Path, with_content: bool = True) -> str:
+        """Note in the cache that the file is this object's content, and return its checksum."""
         checksum, entry = file_checksum(file), self._entry(item)
         if item.etag:
             with tempfile.TemporaryDirectory(dir=entry.parent) as draft:
-                link_or_copy(file, Path(draft, "object"))
+                if with_content:
+                    link_or_copy(file, Path(draft, "object"))
                 install(Path(draft), entry, {"checksum_of_object": checksum})
         return checksum
 

@@ -11,13 +11,15 @@ from tallygram.command.errors import InputError
 from tallygram.command.urls import as_named
 from tallygram.remote.buckets import Bucket, Object, in_parallel, is_plain_key
 from tallygram.remote.faults import Changed, Denied
+from tallygram.remote.handles import BucketHandle, RemoteFile
 from tallygram.remote.late_downloads import share_bucket, source_of
 from tallygram.remote.shards import ShardPrefix, published_under
 from tallygram.remote.stored_folders import CLAIM, named_tables, publish_folder, run_of, tables_of
 from tallygram.store.deferred_files import defer_files
 from tallygram.store.files import file_checksum
 from tallygram.store.folders import DRAFT_FOLDER, MANIFEST
-from tallygram.store.shard_folders import Content, claim_shards, shard_names
+
+_TELLING = {MANIFEST, "_delta_log"}
 
 
 class LocalCopies:
@@ -30,6 +32,7 @@ class LocalCopies:
         self._tables: dict[Path, set[str] | None] = {}  # that each fetched manifest names
         self._listed: dict[Path, Object] = {}
         self._deferred_runs: set[Path] = set()
+        self.shard_prefixes: dict[Path, ShardPrefix] = {}  # of the outputs
 
     def locate(self, path: Path) -> tuple[Bucket, str]:
         scheme, name, *key = path.relative_to(self._root).parts
@@ -63,6 +66,22 @@ class LocalCopies:
     def fetch(self, path: Path, is_output: bool = False, defer_runs: bool = False) -> None:
         """Copy what the path takes in. With `defer_runs`, a report's runs wait to be read."""
         self._fetch_objects(self.locate(path)[0], self.objects(path, is_output), defer_runs)
+
+    def list_only(self, path: Path) -> None:
+        """Show what the path takes in as empty files, which `remote_file` leads to."""
+        bucket, found = self.locate(path)[0], self.objects(path)
+        # These say whether the files beside them are to be read.
+        telling = {key: item for key, item in found.items() if _TELLING & {*key.split("/")}}
+        self._fetch_objects(bucket, telling, defer_runs=False)
+        for key, item in found.items():
+            file = self._root / bucket.url / key
+            self._listed.setdefault(file, item)
+            if file not in self._fetched:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch()
+
+    def remote_file(self, file: Path) -> RemoteFile:
+        return RemoteFile(BucketHandle(self.locate(file)[0]), self._listed[file])
 
     def _fetch_objects(self, bucket: Bucket, found: dict[str, Object], defer_runs: bool) -> None:
         top = self._root / bucket.url
@@ -112,7 +131,8 @@ class LocalCopies:
         if path in found:
             raise InputError(f"{as_named(path)} is a file; the output is a folder, so rename one")
         if kind == "shards":
-            self._prepare_shards(ShardPrefix(bucket, key), path)
+            self.shard_prefixes[path] = ShardPrefix(bucket, key)
+            self.shard_prefixes[path].our_shards()
         elif path / MANIFEST in found or any(path / DRAFT_FOLDER in f.parents for f in found):
             self._fetch_objects(bucket, objects, defer_runs=True)
         else:
@@ -120,17 +140,6 @@ class LocalCopies:
             for file in found - self._fetched.keys():
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.touch()
-
-    def _prepare_shards(self, shards: ShardPrefix, path: Path) -> None:
-        names = shards.our_shards().keys()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Shards that a killed run left are not shown, so only new work can mark them as whole.
-        if names and shards.is_marked():
-            self.fetch(path, is_output=True)
-            if shard_names(path) != names:
-                raise Changed
-            fetched = {name: self._fetched[path / name] for name in names}
-            claim_shards(path, {n: Content(o.size, sum_) for n, (o, sum_) in fetched.items()})
 
     def publish_stored(self, path: Path) -> None:
         """Publish a folder that has a manifest."""
@@ -145,21 +154,25 @@ class LocalCopies:
 
     def publish_together(self, paths: list[Path]) -> None:
         """Publish files and folders of shards. No folder has its _SUCCESS while any is changing."""
-        folders = {path: ShardPrefix(*self.locate(path)) for path in paths if path.is_dir()}
+        folders = [shards for shards in self.shard_prefixes.values() if shards.has_proposal]
         files = [path for path in paths if path.is_file() and not self._is_stored(path)]
-        changes = [shards.upload(path) for path, shards in folders.items()]
+        changes = [shards.settle() for shards in folders]
         if files or any(changes):
-            for shards in folders.values():
+            for shards in folders:
                 shards.unmark()
-        for path, shards in folders.items():
-            shards.publish(path)
+        for shards in folders:
+            shards.publish()
         for path in files:
             bucket, key = self.locate(path)
-            bucket.remember(bucket.upload(path, key), path)
-        for shards in folders.values():
+            bucket.remember(bucket.upload(path, key), path, with_content=False)
+        for shards in folders:
             shards.confirm()
-        for shards in folders.values():
+        for shards in folders:
             shards.mark()
+
+    def discard_drafts(self) -> None:
+        for shards in self.shard_prefixes.values():
+            shards.discard()
 
     def _is_stored(self, file: Path) -> bool:
         """Whether the store is known to have this content already."""

@@ -4,7 +4,8 @@ Changed shards are uploaded under _temporary/. Putting a journal there is the pu
 then on our readers follow it, while the shards are copied into place. Whoever finds a journal
 that a killed writer left finishes its work. Other tools go by _SUCCESS, which is absent meanwhile.
 
-Each shard is marked as ours in its metadata, which an object put under the same name lacks.
+Each shard is marked as ours in its metadata, which an object put under the same name lacks. The
+mark also holds the *key* of its content, by which a rerun knows that it has not changed.
 """
 
 import json
@@ -15,10 +16,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from tallygram.command.errors import TallygramError
 from tallygram.remote.buckets import Bucket, Object, in_parallel
 from tallygram.remote.faults import Changed, Refused
-from tallygram.store.files import file_checksum, key_of
-from tallygram.store.shard_folders import FINDER_FILE, list_beside, not_our_shard, shard_names
+from tallygram.remote.handles import BucketHandle, Upload
+from tallygram.store.files import key_of
+from tallygram.store.shard_folders import FINDER_FILE, list_beside, not_our_shard
 
 _DRAFTS = "_temporary/tallygram"
 _JOURNAL = f"{_DRAFTS}/journal.json"
@@ -56,7 +59,7 @@ def _is_bookkeeping(name: str) -> bool:
 
 
 class ShardPrefix:
-    """One output's shards. A writer calls `upload`, `unmark`, `publish` and `mark`, in turn."""
+    """One output's shards. A writer calls `propose`, `settle`, `unmark`, `publish` and `mark`."""
 
     def __init__(self, bucket: Bucket, prefix: str) -> None:
         self._bucket, self._prefix = bucket, prefix
@@ -68,6 +71,8 @@ class ShardPrefix:
         self._old_names: set[str] = set()  # of unmarked shards that an earlier release wrote
         self._present: dict[str, Object] = {}
         self._places: dict[str, str] = {}  # where each new shard's content lies
+        self._keys: dict[str, str] = {}  # of the new shards' contents
+        self._is_published = False
 
     def our_shards(self) -> dict[str, Object]:
         """The published shards by name. Refuses a prefix that holds anything else."""
@@ -84,8 +89,27 @@ class ShardPrefix:
     def is_marked(self) -> bool:
         return self._bucket.find(self._success) is not None
 
-    def upload(self, folder: Path) -> bool:
-        """Upload the shards that differ as drafts, and tell whether anything is to change."""
+    @property
+    def has_proposal(self) -> bool:
+        return bool(self._keys)
+
+    def propose(self, keys: Mapping[str, str]) -> dict[str, Upload]:
+        """Given the key of each new shard, say where those must go that the store lacks."""
+        present = self._content_keys(self.our_shards())
+        self._keys, handle = dict(sorted(keys.items())), BucketHandle(self._bucket)
+        uploads = {}
+        for name, key in self._keys.items():
+            self._places[name] = name
+            if present.get(name) != key:
+                place = self._places[name] = f"{self._draft}/{name}"
+                uploads[name] = Upload(handle, self._key(place), f"{self._mark(name)}.{key}")
+        return uploads
+
+    def settle(self) -> bool:
+        """Once the drafts have arrived, tell whether anything is to change.
+
+        Raises Changed if a shard that was to stay has been replaced, or a draft removed.
+        """
         self._present = self.our_shards()
         if not self._old_names:
             self._remove_old_list()  # it has outlived its shards
@@ -93,44 +117,36 @@ class ShardPrefix:
             self.unmark()
             self._finish(journal)
             self._present = self._by_name(published_under(self._bucket, self._prefix))
-        marked, names = self._marked(self._present), sorted(shard_names(folder))
-
-        def place_of(name: str) -> str:
-            known = name in marked and self._bucket.known_checksum(self._present[name])
-            if known == file_checksum(folder / name):
-                return name
-            place = f"{self._draft}/{name}"
-            self._bucket.upload(folder / name, self._key(place), self._mark(name))
-            return place
-
-        self._places = dict(zip(names, in_parallel(place_of, names), strict=True))
+        present = self._content_keys(self._present)
+        drafts = self._bucket.under(self._key(self._draft))
+        for name, place in self._places.items():
+            is_kept = place == name and present.get(name) == self._keys[name]
+            if not (is_kept or self._key(place) in drafts):
+                raise Changed
         return self._changes()
 
     def unmark(self) -> None:
         self._bucket.remove([self._success])
 
-    def publish(self, folder: Path) -> None:
+    def publish(self) -> None:
         """Raises Changed if another writer came between."""
         self.confirm()
         if not self._changes():
             return
         journal = json.dumps(self._places).encode()
+        self._is_published = True  # as it may be even if the request fails
         try:
             self._bucket.write_over(self._journal, journal, None)
         except Changed:
             if self._bucket.read(self._journal) != journal:  # or only the answer was lost
-                self.discard()
+                self._is_published = False
                 raise
         self._present = self._finish(journal)
-        for name in self._places.keys() & self._present.keys():
-            if self._places[name] != name:
-                self._bucket.remember(self._present[name], folder / name)
         self._remove_old_list()
 
     def confirm(self) -> None:
         """Raise Changed unless the shards are those that this writer last saw."""
         if self._by_name(published_under(self._bucket, self._prefix)) != self._present:
-            self.discard()
             raise Changed
 
     def mark(self) -> None:
@@ -141,7 +157,10 @@ class ShardPrefix:
         self._bucket.remove(d.key for d in drafts if time.time() - d.time > _ABANDONED_SECONDS)
 
     def discard(self) -> None:
-        self._bucket.remove(self._bucket.under(self._key(self._draft)))
+        """Remove the drafts of a writer that has failed, unless a journal may name them."""
+        if self.has_proposal and not self._is_published:
+            with suppress(TallygramError):  # the first fault says more
+                self._bucket.remove(self._bucket.under(self._key(self._draft)))
 
     def _finish(self, journal: bytes) -> dict[str, Object]:
         """Carry out a journal, and return the shards. Raises Changed if another writer has."""
@@ -175,8 +194,18 @@ class ShardPrefix:
         return self._places != {name: name for name in self._present}
 
     def _marked(self, shards: Mapping[str, Object]) -> set[str]:
-        marks = in_parallel(self._bucket.mark_of, shards.values())
-        return {name for name, mark in zip(shards, marks, strict=True) if mark == self._mark(name)}
+        return {*self._content_keys(shards)}
+
+    def _content_keys(self, shards: Mapping[str, Object]) -> dict[str, str]:
+        """Of those that are marked as ours."""
+        keys = {}
+        for name, mark in zip(
+            shards, in_parallel(self._bucket.mark_of, shards.values()), strict=True
+        ):
+            owner, _, key = (mark or "").partition(".")
+            if owner == self._mark(name):
+                keys[name] = key
+        return keys
 
     def _mark(self, name: str) -> str:
         """It depends on the URL, since a user's copy of a shard keeps the metadata."""

@@ -2,10 +2,9 @@
 
 import random
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +14,7 @@ from tallygram.command.options import Settings
 from tallygram.command.urls import NOWHERE, URL_FOLDER, as_named, url_of
 from tallygram.command.values import Input
 from tallygram.store.cache import scratch_folder
+from tallygram.store.shared_files import SharedFiles
 from tallygram.store.url_names import with_urls
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 _TRIES = 20
 _PLAIN = ("file", "shards")  # the kinds of output that have no manifest
+_IN_USE: "dict[Path, LocalCopies]" = {}  # by their root
 
 
 def urls_in(settings: Settings) -> list[Path]:
@@ -63,19 +64,16 @@ def with_local_copies(
             outputs = [(kind, path) for kind, path in local.outputs() if url_of(path)]
             # An Input is read as plain files, even where they are a report's.
             as_files = {item.path for item in local.inputs_named() if isinstance(item, Input)}
-            for path in dict.fromkeys(filter(url_of, local.paths_read())):
+            for path in dict.fromkeys(filter(url_of, local.paths_read(streamed=False))):
                 copies.fetch(path, defer_runs=path not in as_files)
+            for path in dict.fromkeys(filter(url_of, local.paths_read(streamed=True))):
+                copies.list_only(path)
             for kind, path in outputs:
                 copies.prepare(kind, path)
             worked = True
-            result = work(local)
-            outputs += [("report", path) for path in local.folders_changed() if url_of(path)]
-            # A manifest first, since the work is done again if another writer replaced it.
-            for kind, path in outputs:
-                if kind not in _PLAIN:
-                    copies.publish_stored(path)
-            plain = [path for kind, path in outputs if kind in _PLAIN]
-            _until_settled(partial(copies.publish_together, plain), plain)
+            with _in_use(root, copies):
+                result = work(local)
+                _publish(copies, outputs, local)
             if keeper:
                 keeper.push(stack.pop_all())
             return result
@@ -85,6 +83,41 @@ def with_local_copies(
     except TallygramError as error:
         error.args = with_urls(error.args)
         raise
+
+
+@contextmanager
+def _in_use(root: Path, copies: "LocalCopies") -> Iterator[None]:
+    _IN_USE[root] = copies
+    try:
+        yield
+    except BaseException:
+        copies.discard_drafts()
+        raise
+    finally:
+        del _IN_USE[root]
+
+
+def _publish(copies: "LocalCopies", outputs: list[tuple[str, Path]], local: Settings) -> None:
+    outputs = outputs + [("report", path) for path in local.folders_changed() if url_of(path)]
+    # A manifest first, since the work is done again if another writer replaced it.
+    for kind, path in outputs:
+        if kind not in _PLAIN:
+            copies.publish_stored(path)
+    copies.publish_together([path for kind, path in outputs if kind == "file"])
+
+
+def copies_of(path: Path) -> "LocalCopies":
+    """Those of the running command to which this local copy of a URL belongs."""
+    return next(_IN_USE[root] for root in path.parents if root in _IN_USE)
+
+
+def shared_prefix(url: Path) -> SharedFiles:
+    """Files under a URL that has no local copy."""
+    bucket, prefix = _local_copies(url).locate(url)
+    from tallygram.remote.handles import BucketHandle, SharedPrefix
+
+    bucket.require_credentials()
+    return SharedPrefix(BucketHandle(bucket), prefix)
 
 
 def objects_at(url: Path) -> list[Path]:

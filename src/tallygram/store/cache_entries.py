@@ -59,5 +59,11 @@ def install(draft: Path, entry: Path, note: dict[str, Any]) -> None:
             draft.rename(entry)
 
 
+def write_finished_note(entry: Path, note: dict[str, Any]) -> None:
+    """For an entry that is nothing but its note."""
+    entry.mkdir(exist_ok=True)
+    write_note(entry / _NOTE, entry.name, note)
+
+
 def forget_entry(entry: Path) -> None:
     (entry / _NOTE).unlink(missing_ok=True)

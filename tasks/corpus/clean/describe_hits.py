@@ -9,9 +9,9 @@ import polars as pl
 from tallygram.corpus.ngram_index import covered_words
 from tallygram.corpus.settings.items import DecontaminateSettings
 from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.decisions import Decisions, reason_or_empty
+from tallygram.tasks.corpus.clean.pieces import Block
 from tallygram.tasks.corpus.clean.search_items import Items
-from tallygram.tasks.corpus.clean.write_outputs import Decisions, reason_or_empty
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
 
 STATUSES = ("contaminated", "clean", "too_short")
 _MATCH = {"item": pl.String, "item_file": pl.String, "item_line": pl.Int64, "match": pl.String}
@@ -71,15 +71,18 @@ class Matching:
     decisions: Decisions
 
 
-def decide_matches(plan: Matching, work: tuple[str, DocumentBlock]) -> dict[str, int]:
+def decide_matches(plan: Matching, block: Block) -> dict[str, int]:
     """Save the block's matches and decisions. Returns the number dropped for each reason."""
-    name, block = work
     hits = scan_parquet(block.file_in(plan.hits, ".parquet")).select("document", "line", "ngram")
     matches = _matches(plan.items, hits.unique()).sort("document", -pl.col("matched_ngrams"), "row")
-    listed = matches.select(pl.lit(name).alias("file"), "line", *_MATCH, "matched_ngrams")
+    listed = matches.select(
+        pl.lit(block.shard_name).alias("file"), "line", *_MATCH, "matched_ngrams"
+    )
     save_parquet(listed, block.file_in(plan.matches, ".parquet"), fast=True)
     best = matches.unique("document", keep="first").with_columns(dropped=pl.lit("contaminated"))
-    decided = block.rows().join(best, "document", "left", maintain_order="left")
+    decided = block.rows("line", "blank").join(
+        best.drop("line"), "document", "left", maintain_order="left"
+    )
     return plan.decisions.save(block, decided.with_columns(reason_or_empty(plan.settings)))
 
 

@@ -1,84 +1,69 @@
 """Filtering documents: their scores, each group's cuts, and which documents go."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, some_of
 from tallygram.corpus.cuts import decide, percentiles, score_name
 from tallygram.corpus.settings.filtering import FilterSettings
-from tallygram.lm.scoring.scorer import Scorer, open_scorer, refuse_other_tokens, share_memory
+from tallygram.lm.scoring.scorer import (
+    NgramScorer,
+    Scorer,
+    open_scorer,
+    refuse_other_tokens,
+    share_memory,
+)
+from tallygram.lm.settings.neural import ModelName
 from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
-from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
-from tallygram.tasks.corpus.clean.write_outputs import Decisions
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared, block_to_score
-from tallygram.tasks.corpus.read.token_blocks import TokenBlock
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.decisions import Decisions
+from tallygram.tasks.corpus.clean.pieces import Block
 from tallygram.text.spellings import respellings, twins
 
 # The name for all groups without a model of their own. No --group-model has a blank name.
 OTHER_GROUPS = ""
 _MOST_GROUPS = 10_000
-# What a report keeps of the dropped texts:
-_OPENING = 300  # characters
+# How many of each rule's highest and lowest scores a report shows.
 _AT_EACH_END = 5
-_SCORES = {"document": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexity": pl.Float64}
 
 
-def prepare_documents(
-    scorers: Mapping[str, Scorer], settings: FilterSettings, batch: pl.DataFrame, folder: Path
-) -> dict[str, Prepared]:
-    """Prepare each document for its group's scorer."""
-    prose = settings.split == "sentences" or (not settings.split and batch["is_prose"].any())
-    save_openings(batch["text"], folder)
+@dataclass(frozen=True)
+class Models:
+    by_group: Mapping[str, Scorer]
+    general: Scorer | None
+
+    @property
+    def scorers(self) -> list[Scorer]:
+        return [*self.by_group.values(), *([self.general] if self.general else [])]
+
+    def release(self) -> None:
+        """Free the memory of their lookup tables."""
+        for scorer in self.scorers:
+            if isinstance(scorer, NgramScorer):
+                scorer.ensemble.lookups.release()
+
+    @property
+    def key(self) -> object:
+        keys = {group: scorer.key for group, scorer in self.by_group.items()}
+        return [keys, self.general and self.general.key]
+
+
+def owners_of(settings: FilterSettings, batch: pl.DataFrame) -> pl.Series:
+    """For each document, the group whose model scores it."""
     groups = batch.select(_group(batch)).to_series()
     if settings.group_model:
         groups = groups.replace(group_spellings(settings, groups.unique()))
-    owners = groups.set(~groups.is_in([*scorers]), OTHER_GROUPS)
-    blocks = {
-        name: block_to_score(batch["text"], scorer, folder / f"{n}.bin", owners == name, prose)
-        for n, (name, scorer) in enumerate(scorers.items())
-    }
-    return {name: block for name, block in blocks.items() if block}
+    return groups.set(~groups.is_in([OTHER_GROUPS, *dict(settings.group_model)]), OTHER_GROUPS)
 
 
-def gather_scores(own: dict[Path, Path], general: dict[Path, Path], block: DocumentBlock) -> None:
-    def scored(files: dict[Path, Path]) -> pl.DataFrame:
-        frames = [block.scores(name, files).select(*_SCORES) for name in block.prepared]
-        return pl.concat([pl.DataFrame(schema=_SCORES), *frames])
-
-    scores = scored(own).with_columns(score="perplexity", unknown="oov")
-    if general:
-        others, unknown = scored(general).select("perplexity", "oov")
-        scores = scores.with_columns(unknown=pl.max_horizontal("oov", unknown))
-        if others.is_infinite().any():
-            raise InputError(
-                f"--general-model gives a document of {block.source_name} an infinite perplexity, "
-                "which would rank it best; use a model smoothed with kneser-ney"
-            )
-        scores = scores.with_columns(score=pl.col("perplexity").log(2) - others.log(2))
-    rows = block.rows().join(scores, on="document", how="left", maintain_order="left")
-    rows = rows.select(*_SCORES, "score", "unknown", words=_word_counts(block))
-    save_frame(block.folder / "scores.bin", rows.drop("document"))
-
-
-def _word_counts(block: DocumentBlock) -> pl.Series:
-    """Count the words that an n-gram model scores. A neural model lacks no word."""
-    words = np.zeros(block.size + 1, np.int64)
-    for prepared in block.prepared.values():
-        if isinstance(prepared, TokenBlock):
-            sentences = prepared.load()
-            np.add.at(words, sentences.lines, sentences.tokens.lengths)
-    return pl.Series(words[1:])
-
-
-def list_groups(block: DocumentBlock) -> pl.Series:
-    rows = block.rows()
+def list_groups(block: Block) -> pl.Series:
+    rows = block.annotated("line", "group")
     return rows.select(_group(rows).unique()).to_series()
 
 
@@ -87,14 +72,14 @@ def group_spellings(settings: FilterSettings, groups: pl.Series) -> dict[str, st
     return {} if settings.fold == "none" else respellings(groups, dict(settings.group_model))
 
 
-def scored_rows(block: DocumentBlock, spellings: Mapping[str, str]) -> pl.DataFrame:
-    rows = block.rows().hstack(load_frame(block.folder / "scores.bin"))
+def scored_rows(block: Block, spellings: Mapping[str, str]) -> pl.DataFrame:
+    rows = block.rows()
     if spellings and "group" in rows:
         rows = rows.with_columns(pl.col("group").replace(spellings))
     return rows.with_columns(_group(rows))
 
 
-def list_scores(folder: Path, spellings: Mapping[str, str], block: DocumentBlock) -> Path:
+def list_scores(folder: Path, spellings: Mapping[str, str], block: Block) -> Path:
     path = block.file_in(folder, ".parquet")
     save_parquet(scored_rows(block, spellings).select("grp", "score"), path, fast=True)
     return path
@@ -134,23 +119,25 @@ class FilterPlan:
     excerpts: Path
 
 
-def divide_block(plan: FilterPlan, work: tuple[int, DocumentBlock]) -> pl.DataFrame:
+def divide_block(plan: FilterPlan, block: Block) -> pl.DataFrame:
     """Save its documents' decisions, and count them by `grp`, `bucket`, `bin` and `dropped`."""
-    (number, block), settings = work, plan.settings
+    settings = plan.settings
     rows = decide(scored_rows(block, plan.spellings), plan.cuts, settings)
     rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
     if settings.report:
         schema = pl.DataFrame(schema=schema_of("documents"))
         listed = rows.with_columns(run_id=pl.lit(plan.tables.run_id))
         listed = pl.concat([schema, listed], how="diagonal")
-        target = plan.tables.file("documents", 0, number)
+        target = plan.tables.file("documents").with_name(
+            f"000-{block.documents_before:012d}.parquet"
+        )
         save_parquet(listed.select(schema.columns), target, fast=True)
-        texts = rows.hstack(load_frame(block.folder / "openings.bin"))
-        texts = texts.select("document", "file", "line", "grp", "dropped", "score", "text")
-        save_parquet(_extremes(texts), block.file_in(plan.excerpts, ".parquet"), fast=True)
+        scores = rows.select("document", "file", "line", "grp", "dropped", "score")
+        save_parquet(_extremes(scores), block.file_in(plan.excerpts, ".parquet"), fast=True)
     plan.decisions.save(block, rows)
     tallies = rows.group_by("grp", "bucket", "bin", "dropped").agg(
-        pl.sum("words", "unknown"),
+        pl.sum("unknown"),
+        words=pl.sum("scored_words"),
         infinite=pl.col("score").is_infinite().sum(),
         count=pl.len(),
         least=pl.min("score"),
@@ -164,7 +151,9 @@ def _group(rows: pl.DataFrame) -> pl.Expr:
     return known.alias("grp")
 
 
-def open_scorers(settings: FilterSettings) -> tuple[dict[str, Scorer], Scorer | None]:
+def open_models(
+    settings: FilterSettings, place_of: Callable[[ModelName], ModelName] = lambda name: name
+) -> Models:
     """Open the scorer of each group, and that of any general model."""
     names = {OTHER_GROUPS: settings.model, **dict(settings.group_model)}
     alike = twins(names)
@@ -174,14 +163,14 @@ def open_scorers(settings: FilterSettings) -> tuple[dict[str, Scorer], Scorer | 
             "or pass --fold none"
         )
     opened = partial(open_scorer, how=settings, needs_perplexity=True)
-    scorers: dict[str, Scorer] = {group: opened(name) for group, name in names.items()}
-    general = opened(settings.general_model) if settings.general_model else None
+    scorers: dict[str, Scorer] = {group: opened(place_of(name)) for group, name in names.items()}
+    general = opened(place_of(settings.general_model)) if settings.general_model else None
     share_memory([*scorers.values(), general])
     if not (general and settings.general_model):
-        return scorers, None
+        return Models(scorers, None)
     for group, name in names.items():
         refuse_other_tokens(scorers[group], general, [name, settings.general_model])
-    return scorers, general
+    return Models(scorers, general)
 
 
 def refuse_nothing_kept(
@@ -248,17 +237,9 @@ def list_warnings(
     return warnings
 
 
-def save_openings(texts: pl.Series, folder: Path) -> None:
-    text = pl.col("text")
-    cut = pl.when(text.str.len_chars() > _OPENING).then(text.str.head(_OPENING) + "…")
-    openings = texts.to_frame("text").select(text=cut.otherwise(text))
-    save_frame(folder / "openings.bin", openings)
-
-
-def record_dropped(blocks: Sequence[DocumentBlock], folder: Path, tables: RunTables) -> None:
+def telling_drops(blocks: Sequence[Block], folder: Path) -> pl.DataFrame:
     rows = scan_parquet(*(block.file_in(folder, ".parquet") for block in blocks)).collect()
-    group = pl.col("grp").replace("", None)
-    tables.write("dropped_texts", _extremes(rows).with_columns(group=group))
+    return _extremes(rows).with_columns(group=pl.col("grp").replace("", None))
 
 
 def _extremes(rows: pl.DataFrame) -> pl.DataFrame:

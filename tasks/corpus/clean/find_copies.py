@@ -10,9 +10,9 @@ import xxhash
 from tallygram.corpus.settings.cleaning import DedupSettings
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, save_query, working_database
-from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
-from tallygram.tasks.corpus.clean.write_outputs import Decisions, reason_or_empty
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.decisions import Decisions, reason_or_empty
+from tallygram.tasks.corpus.clean.pieces import Block
 
 DECISION_COLUMNS = {
     "dropped": pl.String,
@@ -23,18 +23,17 @@ DECISION_COLUMNS = {
 NEAR_DUPLICATES = {"document": pl.Int64, "original": pl.Int64, "jaccard": pl.Float64}
 
 
-def hash_texts(batch: pl.DataFrame, folder: Path) -> None:
+def hash_texts(batch: pl.DataFrame) -> pl.DataFrame:
     digests = b"".join(map(xxhash.xxh3_128_digest, batch["text"].cast(pl.Binary).to_list()))
     high, low = np.frombuffer(digests, np.int64).reshape(-1, 2).T
-    save_frame(folder / "hashes.bin", pl.DataFrame({"high": high, "low": low}))
+    return pl.DataFrame({"high": high, "low": low})
 
 
-def list_documents(folder: Path, work: tuple[str, DocumentBlock]) -> tuple[Path, int]:
+def list_documents(folder: Path, block: Block) -> tuple[Path, int]:
     """Save the documents that have a text to compare. Returns the file, and their number."""
-    name, block = work
-    rows = block.rows().hstack(load_frame(block.folder / "hashes.bin")).filter(~pl.col("blank"))
-    ids = pl.col("id") if block.has_ids else pl.lit(None)
-    listed = rows.with_columns(file=pl.lit(name), id=ids.cast(pl.String))
+    rows = block.rows("line", "blank", "id", "high", "low").filter(~pl.col("blank"))
+    ids = pl.col("id") if "id" in rows else pl.lit(None)
+    listed = rows.with_columns(file=pl.lit(block.shard_name), id=ids.cast(pl.String))
     path = block.file_in(folder, ".parquet")
     save_parquet(listed.select("document", "file", "line", "id", "high", "low"), path, fast=True)
     return path, rows.height
@@ -65,10 +64,12 @@ def gather_duplicates(
 
 
 def decide_duplicates(
-    settings: DedupSettings, folder: Path, decisions: Decisions, block: DocumentBlock
+    settings: DedupSettings, folder: Path, decisions: Decisions, block: Block
 ) -> dict[str, int]:
     first, last = block.documents_before + 1, block.documents_before + block.size
     duplicates = scan_parquet(folder / "duplicates.parquet")
     own = duplicates.filter(pl.col("document").is_between(first, last))
-    rows = block.rows().join(own.collect(), "document", "left", maintain_order="left")
+    rows = block.rows("line", "blank").join(
+        own.collect(), "document", "left", maintain_order="left"
+    )
     return decisions.save(block, rows.with_columns(reason_or_empty(settings)))

@@ -17,7 +17,7 @@ from tallygram.corpus.minhash import NO_KEY, band_keys, banding, find_originals,
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.find_copies import NEAR_DUPLICATES, hash_texts
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+from tallygram.tasks.corpus.clean.pieces import Block
 from tallygram.text.tokenizers import Tokenizer
 
 _KEYS_AT_ONCE = 5_000_000
@@ -29,7 +29,7 @@ _VERIFIED_AT_ONCE = 2000
 class NearSearch:
     threshold: float
     order: int
-    blocks: Sequence[DocumentBlock]
+    blocks: Sequence[Block]
     folder: Path
 
     @property
@@ -50,15 +50,18 @@ class NearSearch:
 
 
 def sign_documents(
-    tokenizer: Tokenizer, order: int, threshold: float, batch: pl.DataFrame, folder: Path
-) -> None:
-    tokens = tokenizer.encode_documents(batch["text"])
+    tokenizer: Tokenizer, order: int, threshold: float, batch: pl.DataFrame
+) -> pl.DataFrame:
+    keys = band_keys(*_hashed_words(tokenizer, batch["text"]), order, threshold)
+    return hash_texts(batch).with_columns(**{f"band_{n}": own for n, own in enumerate(keys)})
+
+
+def _hashed_words(tokenizer: Tokenizer, texts: pl.Series) -> tuple[Array, Array]:
+    """A hash for each word of the texts, and each text's length."""
+    tokens = tokenizer.encode_documents(texts)
     spellings = tokens.words.cast(pl.Binary).to_list()
     words = np.fromiter(map(xxhash.xxh3_64_intdigest, spellings), np.uint64, len(spellings))
-    save_arrays(folder / "words.bin", [words, tokens.ids, tokens.lengths])
-    keys = band_keys(words[tokens.ids], tokens.lengths, order, threshold)
-    save_arrays(folder / "bands.bin", list(keys))
-    hash_texts(batch, folder)
+    return words[tokens.ids], tokens.lengths
 
 
 def mark_copies(search: NearSearch, copies: Path) -> None:
@@ -74,7 +77,7 @@ def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
     bits = np.uint64(search.documents.bit_length())
     is_first, some = load_array(search.folder / "firsts.bin", 0), []
     for block in search.blocks:
-        keys, start = load_array(block.folder / "bands.bin", band), block.documents_before
+        keys, start = block.annotated(f"band_{band}").to_series().to_numpy(), block.documents_before
         wanted = is_first[start : start + block.size] & (keys != NO_KEY)
         if search.parts > 1:
             wanted &= keys.astype(np.uint32) % np.uint32(search.parts) == part
@@ -91,26 +94,19 @@ def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
     save_arrays(search.buckets_file(band, part), [members, members[opens][opens.cumsum() - 1]])
 
 
-def list_candidates(search: NearSearch) -> list[DocumentBlock]:
-    """Save which documents are candidates. Returns the blocks that have any."""
+def list_candidates(search: NearSearch) -> dict[Block, pl.Series]:
+    """Save which documents are candidates. Returns their lines, for the blocks that have any."""
     is_candidate = np.zeros(search.documents, bool)
     for band, part in np.ndindex(search.bands, search.parts):
         is_candidate[load_array(search.buckets_file(band, part), 0)] = True
     by_block = np.split(is_candidate, [block.documents_before for block in search.blocks[1:]])
     found = [(block, own) for block, own in zip(search.blocks, by_block, strict=True) if own.any()]
-    for block, own in found:
-        save_arrays(block.file_in(search.folder / "chosen"), [own])
     save_arrays(search.folder / "candidates.bin", [np.flatnonzero(is_candidate)])
-    return [block for block, _ in found]
+    return {block: block.annotated("line")["line"].filter(own) for block, own in found}
 
 
-def gather_shingles(folder: Path, order: int, block: DocumentBlock) -> Path:
-    words, ids, lengths = load_arrays(block.folder / "words.bin")
-    chosen = load_array(block.file_in(folder / "chosen"), 0)
-    sets = shingle_sets(words[ids[chosen.repeat(lengths)]], lengths[chosen], order)
-    path = block.file_in(folder / "shingles")
-    save_arrays(path, sets)
-    return path
+def save_shingles(tokenizer: Tokenizer, order: int, batch: pl.DataFrame, file: Path) -> None:
+    save_arrays(file, shingle_sets(*_hashed_words(tokenizer, batch["text"]), order))
 
 
 def verify_candidates(search: NearSearch, shingle_files: Sequence[Path]) -> tuple[Path, int]:

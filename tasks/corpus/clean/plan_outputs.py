@@ -1,7 +1,7 @@
 """Which files the kept and the dropped documents go to, and in which format and columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,45 +9,13 @@ import pyarrow as pa
 from tallygram.command.errors import InputError, some_of
 from tallygram.command.values import COMPRESSIONS, ShardFolder, format_in_name
 from tallygram.corpus.settings.cleaning import DocumentOutputs
-from tallygram.inputs.formats.columnar import ParquetTable
-from tallygram.inputs.formats.table import Table
 from tallygram.inputs.settings import FORMATS
 from tallygram.store.document_files import holds_lines
 from tallygram.store.record_types import Types, common_types
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
-from tallygram.tasks.corpus.read.tokenize import CorpusFile
+from tallygram.tasks.corpus.clean.pieces import WRITTEN_AS, InputShard
 
 SOURCE_COLUMNS = ("source_file", "source_line")
-# By the class that reads a file. The other formats go out as JSON Lines.
-_WRITTEN_AS = {
-    "PlainText": "txt",
-    "JsonLines": "jsonl",
-    "CsvTable": "csv",
-    "TsvTable": "tsv",
-    "ParquetTable": "parquet",
-    "Workbook": "xlsx",
-}
-_FORMAT_SUFFIXES = {*FORMATS, *_WRITTEN_AS.values(), "ndjson", "arrow"}
-
-
-@dataclass(frozen=True)
-class InputShard:
-    name: str
-    file: CorpusFile
-    blocks: Sequence[DocumentBlock]
-
-    @property
-    def format(self) -> str | None:
-        return _WRITTEN_AS.get(self.file.shards[0].format)
-
-    @property
-    def columns(self) -> list[str]:
-        return [*dict.fromkeys(name for block in self.blocks for name in block.columns)]
-
-    @property
-    def folder_columns(self) -> dict[str, str | None]:
-        own = self.columns
-        return {key: value for key, value in self.file.source.partitions if key not in own}
+_FORMAT_SUFFIXES = {*FORMATS, *WRITTEN_AS.values(), "ndjson", "arrow"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +26,6 @@ class OutputFile:
     format: str
     inputs: Sequence[InputShard]
     converted: bool  # whether its inputs have another format, or are several
-    original: Table | None = None  # the input, if it is a table of the same format
     types: Types = field(default_factory=dict)
 
     @property
@@ -67,7 +34,12 @@ class OutputFile:
 
     @property
     def codec(self) -> str:
-        return self.original.codec() if isinstance(self.original, ParquetTable) else "zstd"
+        return self.inputs[0].facts.codec if self.is_like_its_table else "zstd"
+
+    @property
+    def is_like_its_table(self) -> bool:
+        """Whether its one input is a table of the same format."""
+        return self.is_table and not self.converted
 
     @property
     def is_table(self) -> bool:
@@ -88,31 +60,27 @@ def plan_files(settings: DocumentOutputs, shards: Sequence[InputShard]) -> list[
             format = str(format_in_name(output.name))
             files.append(OutputFile(side, output, "", format, shards, converted=True))
     as_text = (shard for file in files if file.format.startswith("txt") for shard in file.inputs)
-    tables = [shard.file.source.name for shard in as_text if shard.format != "txt"]
+    tables = [shard.source.name for shard in as_text if shard.format != "txt"]
     if tables:
         raise InputError(
             f"{tables[0]} has records, which plain text cannot hold; write them as jsonl or parquet"
         )
-    return files
+    return _with_types(files)
 
 
-def types_wanted(files: Iterable[OutputFile]) -> list[DocumentBlock]:
-    shards = (shard for file in files if file.is_table for shard in file.inputs)
-    return [*{block.folder: block for shard in shards for block in shard.blocks}.values()]
+def _with_types(files: Sequence[OutputFile]) -> list[OutputFile]:
+    """Converted shards share their types, so that they are read as one table."""
+    converted = (file for file in files if file.converted and file.is_table)
+    shared = common_types(shard.types for file in converted for shard in file.inputs)
 
+    def types_of(file: OutputFile) -> Types:
+        if not file.is_like_its_table:
+            return shared if file.is_table else {}
+        [shard] = file.inputs
+        # A table without rows has only its header.
+        return shard.types or dict.fromkeys(shard.facts.header, pa.large_string())
 
-def column_types(files: Sequence[OutputFile], found: Mapping[Path, Types]) -> Iterator[Types]:
-    """Give each file's types. Converted shards share theirs, so that they are read as one table."""
-
-    def of(some: Iterable[OutputFile]) -> Types:
-        return common_types(found[block.folder] for block in types_wanted(some))
-
-    shared = of(file for file in files if file.converted)
-    for file in files:
-        if file.original is None:
-            yield shared if file.is_table else {}
-        else:  # a table without rows has only its header
-            yield of([file]) or dict.fromkeys(file.original.own_columns, pa.large_string())
+    return [replace(file, types=types_of(file)) for file in files]
 
 
 def added_names(ours: Iterable[str], shards: Sequence[InputShard]) -> dict[str, str]:
@@ -147,7 +115,7 @@ def _shard_of(settings: DocumentOutputs, side: str, folder: Path, shard: InputSh
     compression = suffix if suffix[1:] in COMPRESSIONS else ""
     own = shard.format and shard.format + compression
     if own in (None, f"parquet{compression}", f"xlsx{compression}"):
-        arrow = shard.file.shards[0].format == "ArrowTable"
+        arrow = shard.facts.reader == "ArrowTable"
         own = shard.format or ("parquet" if arrow else f"jsonl{compression}")
     format = settings.output_format or str(own)
     if side == "dropped" and format.startswith("txt"):  # a line has no room for its reason
@@ -157,8 +125,7 @@ def _shard_of(settings: DocumentOutputs, side: str, folder: Path, shard: InputSh
         name = name.with_suffix("") if name.suffix.lower()[1:] in _FORMAT_SUFFIXES else name
         name = name.with_name(f"{name.name}.{format}")
     converted = format.partition(".")[0] != shard.format
-    original = None if converted or holds_lines(format) else shard.file.shards[0].open(settings)
-    return OutputFile(side, folder, name.as_posix(), format, [shard], converted, original)
+    return OutputFile(side, folder, name.as_posix(), format, [shard], converted)
 
 
 def _distinct(files: list[OutputFile]) -> list[OutputFile]:
@@ -166,6 +133,6 @@ def _distinct(files: list[OutputFile]) -> list[OutputFile]:
     for file in files:
         other = first.setdefault(file.name, file)
         if other is not file:
-            both = " and ".join(each.inputs[0].file.source.name for each in (other, file))
+            both = " and ".join(each.inputs[0].source.name for each in (other, file))
             raise InputError(f"{both} would both be written to {file.path}; rename or omit one")
     return files

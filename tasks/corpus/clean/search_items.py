@@ -6,8 +6,8 @@ number of its `occurrences` that begin there.
 """
 
 import pickle
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,9 +17,9 @@ import polars as pl
 from tallygram.corpus.document_reader import other_texts
 from tallygram.corpus.ngram_index import Ids, ItemIndex, Matches, Patterns, Places
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
-from tallygram.store.table_files import load_frame, save_frame, save_parquet, scan_parquet
-from tallygram.tasks.corpus.clean.plan_outputs import InputShard
-from tallygram.tasks.corpus.read.document_blocks import DocumentBlock
+from tallygram.store.exchange import Parcel
+from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.tasks.corpus.clean.pieces import Block, InputShard
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
@@ -28,7 +28,7 @@ _OTHER_WORD = -1
 
 @dataclass(frozen=True)
 class Items:
-    """The test items and their index, as files that any worker can read."""
+    """The test items and their index, as files."""
 
     folder: Path
     order: int
@@ -86,10 +86,27 @@ def index_items(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame) -> Arra
     return texts.group_by("row").agg(pl.max("words"))["words"].to_numpy()
 
 
+@dataclass(frozen=True)
+class ItemAnnotator:
+    items: Items
+    parcel: Parcel  # of the items' folder
+    tokenizer: Tokenizer
+    all_columns: bool
+
+    def __call__(self, batches: Iterator[pl.DataFrame], scratch: Path) -> Iterator[pl.DataFrame]:
+        folder = self.parcel.unpacked()
+        items = self.items if folder == self.items.folder else replace(self.items, folder=folder)
+        for batch in batches:
+            yield search_block(items, self.tokenizer, self.all_columns, batch)
+
+
 def search_block(
-    items: Items, tokenizer: Tokenizer, all_columns: bool, batch: pl.DataFrame, folder: Path
-) -> None:
-    """Save its hits, and its first and last words, where a match may run on into another block."""
+    items: Items, tokenizer: Tokenizer, all_columns: bool, batch: pl.DataFrame
+) -> pl.DataFrame:
+    """Give each document its `hits`, and its `edge`.
+
+    That is its share of the block's first and last words, where a match may run into another block.
+    """
     tokens = tokenizer.encode_documents(batch["text"])
     ids, places = items.ids_of(tokens), np.repeat(np.arange(batch.height), tokens.lengths)
     hits = _hits(items.index.find(ids, tokens.lengths), places)
@@ -98,16 +115,26 @@ def search_block(
         texts = other_texts(batch)
         if texts.height:
             hits = pl.concat([hits, _hits_in_other_texts(items, tokenizer, texts)])
-    save_frame(folder / "hits.bin", hits)
     if len(ids) > 2 * items.order:
         ends = np.r_[: items.order, -items.order : 0]
         ids, places = ids[ends], places[ends]
         ids[items.order] = _OTHER_WORD  # so that nothing matches across the words left out
-    save_arrays(folder / "ends.bin", [ids, places])
+    own_hits = hits.sort(pl.all()).group_by("place").agg(hits=pl.struct(pl.exclude("place")))
+    edges = pl.DataFrame({"place": places, "edge": ids}).group_by("place").agg("edge")
+    rows = pl.select(place=pl.int_range(batch.height))
+    for found in (own_hits, edges):
+        rows = rows.join(found.cast({"place": pl.Int64}), "place", "left", maintain_order="left")
+    return rows.drop("place")
 
 
-def has_words(block: DocumentBlock) -> bool:
-    return len(load_array(block.folder / "ends.bin", 0)) > 0
+def _listed(block: Block, column: str) -> pl.DataFrame:
+    """A row for each element of an annotation's lists, with its document's `place`."""
+    rows = block.annotated(column).with_columns(place=pl.int_range(pl.len()))
+    return rows.drop_nulls(column).explode(column)
+
+
+def has_words(block: Block) -> bool:
+    return not _listed(block, "edge").is_empty()
 
 
 def list_hits(items: Items, folder: Path, shards: Sequence[InputShard]) -> None:
@@ -117,13 +144,14 @@ def list_hits(items: Items, folder: Path, shards: Sequence[InputShard]) -> None:
         is_plain = shard.format == "txt"
         crossing = _hits_across(items, shard.blocks) if is_plain and shard.blocks[1:] else None
         for block in shard.blocks:
-            hits = load_frame(block.folder / "hits.bin")
+            hits = _listed(block, "hits").unnest("hits")
             if crossing is not None:
                 own = crossing.with_columns(pl.col("place") - block.documents_before)
-                hits = pl.concat([hits, own.filter(pl.col("place").is_between(0, block.size - 1))])
+                own = own.filter(pl.col("place").is_between(0, block.size - 1))
+                hits = pl.concat([hits, own], how="diagonal_relaxed")
             if not is_plain:
                 hits = hits.filter("within_one")
-            documents = block.rows().select("document", "file", "line")[hits["place"]]
+            documents = block.rows("line")[hits["place"]]
             listed = documents.hstack(hits.select("ngram", "occurrences"))
             save_parquet(listed, block.file_in(folder, ".parquet"), fast=True)
 
@@ -137,11 +165,11 @@ def _hits_in_other_texts(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame
     return hits.with_columns(texts["place"].gather(hits["place"]))
 
 
-def _hits_across(items: Items, blocks: Sequence[DocumentBlock]) -> pl.DataFrame:
+def _hits_across(items: Items, blocks: Sequence[Block]) -> pl.DataFrame:
     """Find the matches that run from one block into another. Places count from the first file."""
     ids, places = [], []
     for block in blocks:
-        own_ids, own_places = load_arrays(block.folder / "ends.bin")
+        own_ids, own_places = (column.to_numpy() for column in _listed(block, "edge"))
         ids.append(own_ids)
         places.append(own_places + block.documents_before)
     found = items.index.find(np.concatenate(ids))
@@ -154,7 +182,8 @@ def _hits_across(items: Items, blocks: Sequence[DocumentBlock]) -> pl.DataFrame:
 def _hits(matches: Matches, places: Array) -> pl.DataFrame:
     """Turn matches into hits, given the `place` of each word's document."""
     spans = pl.DataFrame(
-        {"start": matches.starts, "length": matches.lengths, "ngram": matches.patterns}
+        {"start": matches.starts, "length": matches.lengths, "ngram": matches.patterns},
+        schema=dict.fromkeys(("start", "length", "ngram"), pl.Int64),
     ).with_columns(within_one=places[matches.starts] == places[matches.lasts])
     # One word is enough to name the document of a match that lies within one.
     end = pl.col("start") + pl.when("within_one").then(1).otherwise("length")

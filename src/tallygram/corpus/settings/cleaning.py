@@ -23,6 +23,7 @@ def _documents_output(help: str, **details: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class DocumentOutputs(Limits, Resources, WholeRecords):
     figures: ClassVar[tuple[str, ...]] = ("read", "kept", "dropped", "dropped_rate")
+    streamed = ("inputs",)
 
     output: Path | None = _documents_output(
         "write the kept rows to this file or, if it ends in /, to a folder with a shard for each "
@@ -37,6 +38,15 @@ class DocumentOutputs(Limits, Resources, WholeRecords):
         metavar="FORMAT",
         recorded=False,
     )
+
+    @property
+    def converts_to_table(self) -> bool:
+        """Whether an output is a table, whatever the inputs are."""
+        formats = [self.output_format]
+        for side in (self.output, self.dropped):
+            if side and not isinstance(side, values.ShardFolder):
+                formats.append(values.format_in_name(side.name))
+        return any(each and not each.startswith(("jsonl", "txt")) for each in formats)
 
     def conflicts(self, spell: Callable[[str], str]) -> Iterator[str]:
         yield from super().conflicts(spell)

@@ -83,6 +83,11 @@ class FilterSettings(NeuralUse, DocumentOutputs, Night):
     )
 
     @property
+    def model_names(self) -> list[ModelName]:
+        general = [self.general_model] if self.general_model else []
+        return [self.model, *dict(self.group_model).values(), *general]
+
+    @property
     def has_rule(self) -> bool:
         rules = ("min_perplexity", "max_perplexity", "max_difference", "percentile", "keep")
         return any(map(self.is_set, rules))

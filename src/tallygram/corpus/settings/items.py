@@ -26,6 +26,7 @@ class ItemSearch(Limits, Resources, TextReading, Wording):
         "clean",
         "too_short",
     )
+    streamed = ("inputs",)
 
     inputs: tuple[Input, ...] = inputs_option("the training corpus")
     items: tuple[Input, ...] = reads(

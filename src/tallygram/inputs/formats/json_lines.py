@@ -1,7 +1,7 @@
 """JSON Lines. Numbers keep their spelling: the engines' readers would turn 1.10 into 1.1."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -31,6 +31,8 @@ class NestedValue(InputError):
 
 class JsonLines(Table):
     format = "jsonl"
+    # If set, the only lines that are parsed, in rising order.
+    only_lines: pl.Series | None = None
 
     @property
     def own_columns(self) -> list[str]:
@@ -79,6 +81,13 @@ class JsonLines(Table):
                 texts = block.lines().gather(frame["line"] - block.first_line)
                 yield frame.with_columns(record=texts)
 
+    def records_at(self, lines: pl.Series) -> Iterator[pl.DataFrame]:
+        """Frames of `line` and `record`, for lines that are known to be records. None is parsed."""
+        for block in self.blocks():
+            texts = block.lines()
+            own = lines_among(lines, block.first_line, len(texts))
+            yield pl.DataFrame({"line": own, "record": texts.gather(own - block.first_line)})
+
     def _frame(
         self, wanted: Mapping[str, str], lines: list[int], records: list[Any]
     ) -> pl.DataFrame:
@@ -96,7 +105,12 @@ class JsonLines(Table):
 
     def _records_in(self, block: TextBlock) -> Records:
         lines, records = [], []
-        for line, data in enumerate(block.data.split(b"\n"), block.first_line):
+        texts = block.data.split(b"\n")
+        numbers: Iterable[int] = range(block.first_line, block.first_line + len(texts))
+        if self.only_lines is not None:
+            numbers = lines_among(self.only_lines, block.first_line, len(texts) - 1)
+        for line in numbers:
+            data = texts[line - block.first_line]
             if data and not data.isspace() and (record := self._record(data, line)) is not None:
                 lines.append(line)
                 records.append(record)
@@ -128,6 +142,11 @@ class JsonLines(Table):
                 self.reject(line, "a value that is no text", problem, NestedValue)
                 return False
         return True
+
+
+def lines_among(rising: pl.Series, first: int, count: int) -> pl.Series:
+    start, end = rising.search_sorted(pl.Series([first, first + count], dtype=rising.dtype))
+    return rising[start:end]
 
 
 def parse_json(data: bytes) -> Any:
