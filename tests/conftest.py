@@ -1,9 +1,12 @@
+import http.client
 import json
 import os
 import secrets
 import shutil
+import threading
 from collections import Counter
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -11,6 +14,7 @@ import pytest
 from helpers import ROOT, background, free_port, program, require, wait_until
 
 from tallygram.cli.main import main
+from tallygram.command import passing_faults
 from tallygram.inputs import shards as corpus
 from tallygram.lm.counting import partitions
 
@@ -187,6 +191,49 @@ def s3(s3_endpoint, monkeypatch, tmp_path):
     bucket = f"bucket-{secrets.token_hex(4)}"
     httpx.put(f"{s3_endpoint}/{bucket}").raise_for_status()
     return f"s3://{bucket}"
+
+
+@pytest.fixture
+def proxy(s3, s3_endpoint, monkeypatch):
+    """Lists requests. Its `fault` may give a status, one with a body, or `lost` for no answer."""
+
+    class Relay(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.requests.append((self.command, self.path))
+            server.signers.append(self.headers.get("Authorization", ""))
+            fault = server.fault(self.command, self.path)
+            if isinstance(fault, int):
+                return self.send_error(fault, explain=self.headers["Authorization"])
+            if isinstance(fault, tuple):
+                self.send_response(fault[0])
+                self.send_header("Content-Length", len(fault[1]))
+                self.end_headers()
+                return self.wfile.write(b"" if self.command == "HEAD" else fault[1].encode())
+            onward = http.client.HTTPConnection(s3_endpoint.removeprefix("http://"))
+            onward.request(self.command, self.path, body, dict(self.headers))
+            answer = onward.getresponse()
+            content = answer.read()
+            if fault != "lost":
+                self.send_response_only(answer.status)
+                for header in answer.getheaders():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(content)
+            return onward.close()
+
+        do_GET = do_PUT = do_HEAD = do_POST = do_DELETE = relay
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        server.requests, server.signers, server.fault = [], [], lambda method, path: None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(passing_faults, "RETRY_SECONDS", (0, 0))
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture

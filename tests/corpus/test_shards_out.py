@@ -126,8 +126,9 @@ def test_only_what_changed_is_read_and_the_result_is_a_fresh_runs(cli, case, mon
     assert read == 1 and (written == 2 or case == "percentile")
     shard(0), Path("in/2.jsonl.gz").unlink(), Path("out/3.jsonl.gz").unlink()
     assert run()[0] == 1
-    next(cache_area("tokens").glob("*/0/rows.bin")).write_bytes(b"spoiled")
-    run()
+    for annotations in cache_area("tokens").glob("*/annotations.parquet"):
+        annotations.write_bytes(b"spoiled")
+    assert run() == (4, 0)
     incremental = snapshot("out"), snapshot("rest")
     monkeypatch.setenv("TALLYGRAM_CACHE", "fresh")
     cli.ok(*COMMANDS[case], "-o", "out2/", "--dropped", "rest2/")
@@ -156,7 +157,7 @@ def test_kills_leave_the_old_shards_or_the_new(cli):
         environment = os.environ | {"TALLYGRAM_CACHE": "killed"}
         process = subprocess.Popen([*TALLYGRAM, "dedup", "in", "-o", "out/"], env=environment)
         # The first kill comes while files are read, and the others while shards are written.
-        sign = "killed/*/*/*/blocks" if not attempt else ".tallygram-draft-*/.new"
+        sign = "killed/*/*/annotations.parquet" if not attempt else ".tallygram-draft-*/.new"
         earlier = {*Path().glob(sign)}
         while process.poll() is None and not {*Path().glob(sign)} - earlier:
             time.sleep(0.002)

@@ -53,6 +53,17 @@ def environment(prefect_url):
     return {**os.environ, "PREFECT_API_URL": prefect_url}
 
 
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def dask_scheduler(address):
+    return [program("dask"), "scheduler", "--port", address.rpartition(":")[2], *LOOPBACK]
+
+
+def dask_worker(address):
+    return [program("dask"), "worker", address, "--nthreads", 1, "--no-nanny", *LOOPBACK]
+
+
 def runs_in(folder):
     return json.loads(Path(folder, "manifest.json").read_text())["runs"]
 
@@ -196,16 +207,37 @@ def cleaned_locally():
     return snapshot("3")
 
 
-def test_a_job_cleans_shards_from_s3_to_s3_as_it_does_locally(s3, environment):
+def test_workers_that_share_no_folder_clean_from_s3_to_s3(s3, proxy, environment):
     expected, client, bucket = cleaned_locally(), boto3.client("s3"), s3.removeprefix("s3://")
     for name, content in snapshot("here").items():
         client.put_object(Bucket=bucket, Key=name, Body=content)
-    job = write("job.toml", CLEANING.replace("ROOT", s3))
-    result = run_process("run", job, env=environment | {"TALLYGRAM_CACHE": "fresh"})
+    address = f"tcp://127.0.0.1:{free_port()}"
+    top = f'runner = "dask"\nscheduler = "{address}"\nscratch = "{s3}/scratch"\n'
+    job = write("job.toml", top + CLEANING.replace("ROOT", s3) + 'dropped = "leaked.csv"')
+    # One path that is another folder for each process, as a local disk is on a cluster.
+    apart = environment | {"TALLYGRAM_CACHE": "/proc/self/cwd/cache"}
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(background(dask_scheduler(address), "scheduler.log"))
+        for name in "ab":
+            Path(name).mkdir()
+            stack.enter_context(
+                background(dask_worker(address), f"{name}.log", env=apart, cwd=name)
+            )
+        result = run_process("run", job, env=apart | {"AWS_ACCESS_KEY_ID": "driver"})
     assert result.returncode == 0, result.stderr
-    keys = [each["Key"] for each in client.list_objects(Bucket=bucket, Prefix="clean")["Contents"]]
-    found = {key[6:]: client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+    # The driver puts shards in place by copies within the store.
+    moving = [
+        signer
+        for (method, path), signer in zip(proxy.requests, proxy.signers, strict=True)
+        if method == "GET" and path.endswith(".gz")
+    ]
+    assert moving and not [signer for signer in moving if "=driver/" in signer]
+    keys = [each["Key"] for each in client.list_objects(Bucket=bucket)["Contents"]]
+    clean = [key for key in keys if key.startswith("clean/")]
+    found = {key[6:]: client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in clean}
     assert found == expected | {"_SUCCESS": b""}
+    assert Path("leaked.csv").read_text().count("contaminated") > 10
+    assert not [key for key in keys if "passing" in key or "_temporary" in key]
 
 
 def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_path):
@@ -231,9 +263,7 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
     """
     shards, steps = cleaned_locally(), steps + CLEANING.replace("ROOT", "here")
     write("job.toml", f'runner = "dask"\nscheduler = "{address}"\n{steps}')
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = [program("dask"), "scheduler", "--port", address.rpartition(":")[2], *local]
-    worker = [program("dask"), "worker", address, "--nthreads", 1, "--no-nanny", *local]
+    scheduler, worker = dask_scheduler(address), dask_worker(address)
     with contextlib.ExitStack() as stack:
         stack.enter_context(background(scheduler, "scheduler.log"))
         workers = [
@@ -266,19 +296,19 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
 
 
 def test_a_worker_that_cannot_see_the_cache_is_named(monkeypatch):
-    from tallygram.flows.jobs.cluster import require_shared_cache
+    from tallygram.flows.jobs.cluster import check_cluster
+    from tallygram.flows.jobs.job_files import checked_job
 
     address = f"tcp://127.0.0.1:{free_port()}"
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = [program("dask"), "scheduler", "--port", address.rpartition(":")[2], *local]
-    worker = [program("dask"), "worker", address, "--nthreads", 1, "--no-nanny", *local]
-    Path("elsewhere").mkdir()
+    scheduler, worker = dask_scheduler(address), dask_worker(address)
+    Path("elsewhere").mkdir(), write("c.txt", ["a"])
+    job = checked_job(write("j.toml", f'runner = "dask"\nscheduler = "{address}"\n{TRAINING}'))
     with background(scheduler, "scheduler.log"), background(worker, "w.log", cwd="elsewhere"):
-        require_shared_cache(address)
+        check_cluster(job)
         # One path that is another folder for each process, as a local disk is on a cluster.
         monkeypatch.setenv("TALLYGRAM_CACHE", "/proc/self/cwd/cache")
         with pytest.raises(tallygram.InputError, match=r"tcp://127.*set TALLYGRAM_CACHE"):
-            require_shared_cache(address)
+            check_cluster(job)
 
 
 def test_a_run_with_no_lock_here_is_dead_only_once_its_record_stops_changing(

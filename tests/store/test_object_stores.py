@@ -1,15 +1,12 @@
 """URLs as inputs and outputs, against a real S3 server."""
 
 import gc
-import http.client
 import json
 import shutil
 import ssl
 import subprocess
 import sys
-import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -19,11 +16,12 @@ import pytest
 from helpers import TALLYGRAM, require, write
 
 import tallygram
-from tallygram.command import passing_faults, values
+from tallygram.command import values
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.options import Settings, reads, writes
 from tallygram.remote import buckets, stored_folders
 from tallygram.remote.staging import copies_of, with_local_copies
+from tallygram.store.cache import cache_folder
 from tallygram.store.files import key_of
 
 TEXTS = {"a.txt": "red fox runs\nred hen\n", "ü 100%+#.txt": "red fox sleeps\n"}
@@ -55,48 +53,6 @@ def store(s3):
     store.put("corpus/", "")
     store.put("labels.csv", LABELS)
     return store
-
-
-@pytest.fixture
-def proxy(store, s3_endpoint, monkeypatch):
-    """Lists requests. Its `fault` may give a status, one with a body, or `lost` for no answer."""
-
-    class Relay(BaseHTTPRequestHandler):
-        def relay(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            server.requests.append((self.command, self.path))
-            fault = server.fault(self.command, self.path)
-            if isinstance(fault, int):
-                return self.send_error(fault, explain=self.headers["Authorization"])
-            if isinstance(fault, tuple):
-                self.send_response(fault[0])
-                self.send_header("Content-Length", len(fault[1]))
-                self.end_headers()
-                return self.wfile.write(b"" if self.command == "HEAD" else fault[1].encode())
-            onward = http.client.HTTPConnection(s3_endpoint.removeprefix("http://"))
-            onward.request(self.command, self.path, body, dict(self.headers))
-            answer = onward.getresponse()
-            content = answer.read()
-            if fault != "lost":
-                self.send_response_only(answer.status)
-                for header in answer.getheaders():
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(content)
-            return onward.close()
-
-        do_GET = do_PUT = do_HEAD = do_POST = do_DELETE = relay
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
-        server.requests, server.fault = [], lambda method, path: None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(passing_faults, "RETRY_SECONDS", (0, 0))
-        yield server
-        server.shutdown()
 
 
 def evaluation(s3, *more):
@@ -246,9 +202,27 @@ def test_a_new_shard_is_the_only_one_uploaded(s3, store, proxy, cli):
     proxy.requests.clear()
     said = cli.ok("dedup", f"{s3}/corpus", "-o", f"{s3}/out/").out
     assert f"{s3}/out" in said and "tallygram-urls" not in said
-    assert read_shards(f"{s3}/out") == TEXTS | {"z.txt": "blue hen\n"}
     moved = {path.rpartition("/")[2] for method, path in proxy.requests if method != "HEAD"}
     assert {name for name in moved if name.endswith(".txt")} == {"z.txt"}
+    kept = b"".join(file.read_bytes() for file in cache_folder().rglob("*") if file.is_file())
+    assert b"blue hen" not in kept
+    assert read_shards(f"{s3}/out") == TEXTS | {"z.txt": "blue hen\n"}
+
+
+def test_a_failure_leaves_no_draft_and_a_replaced_input_is_read_anew(s3, store, proxy, cli):
+    proxy.fault = lambda method, path: 403 if method == "PUT" and "a.txt" not in path else None
+    cli.refused("dedup", f"{s3}/corpus", "-o", f"{s3}/out/")
+    assert not store.names("out")
+    reads = iter([None, "replace"])
+
+    def fault(method, path):
+        if method == "GET" and path.endswith("corpus/a.txt") and next(reads, None):
+            store.put("corpus/a.txt", "new\nnew\n")
+
+    store.put("corpus/a.txt", "old\n")
+    proxy.fault = fault
+    cli.ok("dedup", f"{s3}/corpus", "-o", f"{s3}/out/")
+    assert store.get("out/a.txt") == b"new\n"
 
 
 def test_a_shard_too_large_for_one_put_or_copy_arrives_whole(s3, store, monkeypatch):

@@ -116,6 +116,7 @@ class ShardPrefix:
         if journal := self._bucket.read(self._journal):
             self.unmark()
             self._finish(journal)
+            self._remove_old_list()
             self._present = self._by_name(published_under(self._bucket, self._prefix))
         present = self._content_keys(self._present)
         drafts = self._bucket.under(self._key(self._draft))
