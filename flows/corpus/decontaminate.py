@@ -6,15 +6,18 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.items import DecontaminateSettings
+from tallygram.flows.corpus.stages.account import Step
 from tallygram.flows.corpus.stages.annotation import cleaning
 from tallygram.flows.corpus.stages.search import search_corpus
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
+from tallygram.runs.run import RunInput
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.tasks.corpus.clean.describe_hits import (
     DECISION_COLUMNS,
     Matching,
     decide_matches,
+    describe_matches,
     item_figures,
 )
 
@@ -32,10 +35,18 @@ def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
         if settings.matches:
             files = (block.file_in(plan.matches, ".parquet") for block in corpus.blocks)
             table = settings.matches, scan_parquet(*files)
+        items = [RunInput("items", "items", each.label or each.pattern) for each in settings.items]
+        signature = f"decontaminate|order:{settings.order}|tok:{settings.tokenizer}"
         division = write_if_gates_hold(
-            settings, corpus, decisions, reasons, figures=figures, table=table
+            settings,
+            corpus,
+            decisions,
+            reasons,
+            Step("decontaminate", signature, describe_matches, items),
+            warnings=search.warnings,
+            figures=figures,
+            table=table,
         )
-    division.warnings.extend(search.warnings)
     outcome = division.outcome(settings.output, **figures, order=settings.order)
     found = "{contaminated:,} of {items:,} items are in the corpus".format(**figures)
     outcome.notes[:0] = [*search.notes, found]

@@ -9,6 +9,7 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.cleaning import DedupSettings
+from tallygram.flows.corpus.stages.account import Step
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
@@ -39,9 +40,17 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
         table = None
         if settings.clusters:
             table = settings.clusters, scan_parquet(scratch / "clusters.parquet")
-        division = write_if_gates_hold(settings, corpus, decisions, reasons, table=table)
-    division.warnings.extend(warnings)
+        step = Step("dedup", _signature(settings), exact.describe_copies)
+        division = write_if_gates_hold(
+            settings, corpus, decisions, reasons, step, warnings=warnings, table=table
+        )
     return division.outcome(settings.output, clusters=clusters)
+
+
+def _signature(settings: DedupSettings) -> str:
+    if not settings.near:
+        return "dedup"
+    return f"dedup|near:{settings.near:g}|order:{settings.order}|tok:{_tokenizer(settings).spec}"
 
 
 def _signed(settings: DedupSettings, work: Cleaning) -> AnnotatedCorpus:

@@ -8,17 +8,16 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.cuts import histogram, score_name
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.output.division import Division
 from tallygram.corpus.output.filter import filter_outcome, group_table
 from tallygram.corpus.settings.filtering import FilterSettings
-from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, annotate, cleaning
+from tallygram.flows.corpus.stages.account import Step
+from tallygram.flows.corpus.stages.annotation import annotate, cleaning
 from tallygram.flows.corpus.stages.document_scores import DocumentScores
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
-from tallygram.flows.runs.conclude import conclude
 from tallygram.inputs.records import Wanted
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.settings.neural import short_name
-from tallygram.runs.new_run import NewRun, RunTables
+from tallygram.runs.new_run import RunTables
 from tallygram.runs.run import RunInput
 from tallygram.tasks.corpus.clean import filtering
 
@@ -33,7 +32,7 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         corpus = annotate(work, settings.inputs, reader, annotator_for, key)
         models.release()
 
-        tables, spellings = RunTables(scratch / "tables"), {}
+        spellings = {}
         if settings.by:
             named = pl.concat(corpus.map_blocks("groups", filtering.list_groups)).unique()
             spellings = filtering.group_spellings(settings, named)
@@ -43,9 +42,7 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         if cuts.is_empty():
             raise corpus.without_text()
         decisions = filtering.new_decisions(settings, scratch / "decisions")
-        plan = filtering.FilterPlan(
-            settings, spellings, cuts, decisions, tables, scratch / "extremes"
-        )
+        plan = filtering.FilterPlan(settings, spellings, cuts, decisions)
         tallies = pl.concat(corpus.map_blocks("divide", partial(filtering.divide_block, plan)))
         groups, bins = group_table(tallies, cuts), histogram(tallies, cuts, settings)
         filtering.refuse_nothing_kept(settings, tallies, cuts)
@@ -53,47 +50,28 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
         warnings = filtering.list_warnings(settings, groups, tallies)
         runner.warn(warnings)
 
-        def add_to_report(division: Division) -> None:
-            division.warnings.extend(warnings)
-            if not settings.report:
-                return
+        def add_tables(tables: RunTables) -> None:
             for view, rows in (("cuts", groups), ("histogram", bins)):
                 tables.write(view, rows.with_columns(group=pl.col("grp").replace("", None)))
-            drops = filtering.telling_drops(corpus.blocks, plan.excerpts)
-            texts = corpus.openings(drops["document"])
-            tables.write("dropped_texts", drops.join(texts, "document", maintain_order="left"))
-            run = _new_run(settings, models, tables, corpus, division)
-            conclude(run, settings.report, work.driver)
+            corpus.map_blocks("documents", partial(filtering.list_documents, plan, tables))
 
+        step = Step(
+            "filter",
+            _signature(settings, models),
+            partial(filtering.describe_scores, plan),
+            [RunInput("model", short_name(settings.model), str(settings.model))],
+            add_tables,
+        )
         by_reason = tallies.drop_nulls("dropped").group_by("dropped").agg(pl.sum("count"))
         reasons = [dict(by_reason.rows())]
         division = write_if_gates_hold(
-            settings, corpus, decisions, reasons, before_publishing=add_to_report
+            settings, corpus, decisions, reasons, step, warnings=warnings
         )
     return filter_outcome(settings, division, groups, bins, tallies)
 
 
-def _new_run(
-    settings: FilterSettings,
-    models: filtering.Models,
-    tables: RunTables,
-    corpus: AnnotatedCorpus,
-    division: Division,
-) -> NewRun:
+def _signature(settings: FilterSettings, models: filtering.Models) -> str:
     neural = "".join(
         f"|{each.signature}" for each in models.scorers if isinstance(each, NeuralScorer)
     )
-    return NewRun(
-        tables=tables,
-        kind="filter",
-        task=None,
-        signature=f"filter|score:{score_name(settings)}|by:{settings.by}{neural}",
-        settings=settings,
-        inputs=[
-            RunInput("model", short_name(settings.model), str(settings.model)),
-            corpus.recorded(),
-        ],
-        warnings=division.warnings,
-        gates=division.verdicts,
-        skips=corpus.skips,
-    )
+    return f"filter|score:{score_name(settings)}|by:{settings.by}{neural}"

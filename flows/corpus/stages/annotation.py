@@ -22,7 +22,6 @@ from tallygram.inputs.shard_names import named_sources
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
 from tallygram.remote.staging import copies_of, shared_prefix
-from tallygram.runs.run import RunInput
 from tallygram.store.cache import cache_area, scratch_folder
 from tallygram.store.cache_entries import entry_name
 from tallygram.store.exchange import Exchange
@@ -106,10 +105,6 @@ class AnnotatedCorpus:
         first, *others = self.shards
         return first.source.name + (f" and {len(others)} more" if others else "")
 
-    def recorded(self) -> RunInput:
-        files = [shard.facts.fingerprint for shard in self.shards]
-        return RunInput("documents", "documents", self.called, len(self), files)
-
     def warnings(self) -> list[str]:
         return some_warnings([shard.facts.warnings for shard in self.shards], self.skips)
 
@@ -169,7 +164,8 @@ def annotate(
     names, sources = named_sources(inputs, work.scratch)
     reading = reader.reading
     as_table = isinstance(reading, DocumentOutputs) and reading.converts_to_table
-    key_for = partial(_key, [reader.key, as_table, annotator_key])
+    with_words = isinstance(reading, DocumentOutputs) and reading.report is not None
+    key_for = partial(_key, [reader.key, as_table, with_words, annotator_key])
     on_disk = [source for source in sources if not url_of(source.path)]
     planned = {each.source: each for each in fingerprint_corpus(on_disk, reading, work.driver)}
     by_file = [_pieces(source, planned.get(source), key_for) for source in sources]
@@ -179,7 +175,8 @@ def annotate(
     new = [distinct[key] for key, annotations in found.items() if annotations is None]
     if new:
         annotator = annotator_for(sum(piece.size for piece in new))
-        task = partial(annotate_pieces, Annotating(reader, annotator, work.store, as_table))
+        plan = Annotating(reader, annotator, work.store, as_table, with_words)
+        task = partial(annotate_pieces, plan)
         work.workers.map("annotate", task, work.in_tasks(new, lambda piece: piece.size))
         found |= _fetched(work, [piece.key for piece in new])
 

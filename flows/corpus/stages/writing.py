@@ -14,6 +14,7 @@ from tallygram.command.runner import Item, Result, in_batches
 from tallygram.command.urls import url_of
 from tallygram.corpus.output.division import Division, division_figures
 from tallygram.corpus.settings.cleaning import DocumentOutputs
+from tallygram.flows.corpus.stages.account import Step, add_to_account
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning
 from tallygram.flows.corpus.stages.corpus import map_batches
 from tallygram.remote.staging import copies_of
@@ -46,10 +47,11 @@ def write_if_gates_hold(
     corpus: AnnotatedCorpus,
     decisions: Decisions,
     reasons: Sequence[Mapping[str, int]],
+    step: Step,
     *,
+    warnings: Sequence[str] = (),
     figures: Mapping[str, Any] | None = None,
     table: tuple[Path, pl.LazyFrame] | None = None,
-    before_publishing: Callable[[Division], None] | None = None,
 ) -> Division:
     """Write the documents and any `table` of the command's own, or nothing if a gate fails.
 
@@ -75,14 +77,15 @@ def write_if_gates_hold(
             files_read=corpus.files_read,
             files_written=files_written,
             skips=corpus.skips,
-            warnings=[*corpus.warnings(), *output_warnings(files, shown)],
+            warnings=[*corpus.warnings(), *output_warnings(files, shown), *warnings],
             verdicts=verdicts,
             withheld=withheld,
+            report=settings.report,
         )
         if table:
             work.driver.call("table", draft_table, table[1], table[0], drafts[table[0]])
-        if before_publishing:
-            before_publishing(division)
+        if settings.report:
+            add_to_account(settings, corpus, decisions, step, division)
     return division
 
 

@@ -21,7 +21,10 @@ TABLES = {
     | whole("line")
     | text("group dropped")
     | real("score")
-    | text("text"),
+    | text("text detail"),
+    "steps": text("run_id command input output")
+    | whole("read kept dropped words_read words_kept words_dropped words_removed"),
+    "reasons": text("run_id dropped") | whole("documents words"),
     "corpora": text("run_id corpus")
     | whole("cluster documents empty words vocabulary")
     | real("mean_length perplexity"),
@@ -45,9 +48,15 @@ DRIFT_METRICS = (
 )
 
 
-class FilterKind(RunKind):
-    name, title = "filter", "Filter"
-    template, section = "filter.html", "corpus.output.filter:filter_section"
+class CleaningKind(RunKind):
+    """One step of an account."""
+
+    title, template = "Cleaning", "account.html"
+    section = "corpus.output.account:step_section"
+    shown_before = "corpus.account:earlier_steps"
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
 
 class DriftKind(RunKind):
@@ -58,4 +67,4 @@ class DriftKind(RunKind):
         return DRIFT_METRICS
 
 
-KINDS = [FilterKind(), DriftKind()]
+KINDS = [*map(CleaningKind, ("clean", "filter", "dedup", "decontaminate")), DriftKind()]

@@ -30,6 +30,8 @@ class RunKind:
     # from the run and its tables, as module:name.
     template: str
     section: str
+    # Any function that chooses, from the run and the stored ones, those that its page shows too.
+    shown_before: str | None = None
     # Whether a leaderboard ranks its systems.
     competes = False
     # The tables that a notebook's cell shows beside the metrics, with a pattern for their columns.

@@ -17,3 +17,5 @@ WORD_PART = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 PYTHON_SPACE = r"[\s\x1C-\x1F]"
 # Soft hyphens, direction marks and the like change how a word is shown, not which word it is.
 INVISIBLE = r"[\x{AD}\x{61C}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}\x{2066}-\x{2069}\x{FEFF}]"
+# What lies between spaces or, in a script without them, one character.
+COUNTED_WORD = rf"{UNSPACED_CHARACTER}\p{{P}}*|[\S--{_UNSPACED}]+"

@@ -21,6 +21,7 @@ from tallygram.store.files import file_checksum
 from tallygram.store.record_types import Types, column_names, common_types, types_of
 from tallygram.store.shared_files import SharedFiles
 from tallygram.tasks.corpus.clean.pieces import WRITTEN_AS, FileFacts, Piece
+from tallygram.text.scripts import COUNTED_WORD
 
 # Given batches of documents and an empty folder, yields for each batch a frame with a row for each
 # document. It may read ahead. The column `is_prose` says whether sentences cross lines.
@@ -46,6 +47,8 @@ class Annotating:
     store: SharedFiles
     # Finding the types of JSON is slow, and only a table needs them.
     with_json_types: bool
+    # So is counting words, and only an account needs them.
+    with_words: bool
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,11 @@ def annotate_pieces(plan: Annotating, pieces: Sequence[Piece]) -> None:
                 for batch in plan.reader.batches(local.shard, draft.skips):
                     if plan.reader.with_records:
                         draft.describe(batch["record"], plan.with_json_types)
-                    waiting.append((draft, batch.drop("text", "record", strict=False)))
+                    rows = batch.drop("text", "record", strict=False)
+                    if plan.with_words:
+                        words = batch["text"].str.count_matches(COUNTED_WORD)
+                        rows = rows.with_columns(counted_words=words)
+                    waiting.append((draft, rows))
                     yield batch.with_columns(is_prose=local.shard.prose)
 
     with scratch_folder() as scratch:

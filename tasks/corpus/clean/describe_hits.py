@@ -99,6 +99,10 @@ def _matches(items: Items, hits: pl.LazyFrame) -> pl.DataFrame:
     return rows.with_columns(match=items.spelled(rows["ngram"].to_numpy()))
 
 
+def describe_matches(block: Block, decided: pl.DataFrame) -> pl.DataFrame:
+    return decided.select(detail=pl.format("item {} of {}: {}", "item", "item_file", "match"))
+
+
 def item_figures(rows: pl.DataFrame) -> dict[str, Any]:
     counts = {status: int((rows["status"] == status).sum()) for status in STATUSES}
     # Of the checked items, so that blank lines cannot thin it out.

@@ -21,7 +21,7 @@ from tallygram.lm.settings.neural import ModelName
 from tallygram.runs.new_run import RunTables, schema_of
 from tallygram.sql.engine import select
 from tallygram.sql.working import frame_of, working_database
-from tallygram.store.table_files import save_parquet, scan_parquet
+from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.tasks.corpus.clean.pieces import Block
 from tallygram.text.spellings import respellings, twins
@@ -29,8 +29,6 @@ from tallygram.text.spellings import respellings, twins
 # The name for all groups without a model of their own. No --group-model has a blank name.
 OTHER_GROUPS = ""
 _MOST_GROUPS = 10_000
-# How many of each rule's highest and lowest scores a report shows.
-_AT_EACH_END = 5
 
 
 @dataclass(frozen=True)
@@ -115,25 +113,11 @@ class FilterPlan:
     spellings: Mapping[str, str]
     cuts: pl.DataFrame
     decisions: Decisions
-    tables: RunTables
-    excerpts: Path
 
 
 def divide_block(plan: FilterPlan, block: Block) -> pl.DataFrame:
     """Save its documents' decisions, and count them by `grp`, `bucket`, `bin` and `dropped`."""
-    settings = plan.settings
-    rows = decide(scored_rows(block, plan.spellings), plan.cuts, settings)
-    rows = rows.with_columns(pl.col("score").alias(score_name(settings)))
-    if settings.report:
-        schema = pl.DataFrame(schema=schema_of("documents"))
-        listed = rows.with_columns(run_id=pl.lit(plan.tables.run_id))
-        listed = pl.concat([schema, listed], how="diagonal")
-        target = plan.tables.file("documents").with_name(
-            f"000-{block.documents_before:012d}.parquet"
-        )
-        save_parquet(listed.select(schema.columns), target, fast=True)
-        scores = rows.select("document", "file", "line", "grp", "dropped", "score")
-        save_parquet(_extremes(scores), block.file_in(plan.excerpts, ".parquet"), fast=True)
+    rows = _decided(plan, block)
     plan.decisions.save(block, rows)
     tallies = rows.group_by("grp", "bucket", "bin", "dropped").agg(
         pl.sum("unknown"),
@@ -144,6 +128,25 @@ def divide_block(plan: FilterPlan, block: Block) -> pl.DataFrame:
         greatest=pl.max("score"),
     )
     return tallies.cast({"count": pl.Int64})
+
+
+def _decided(plan: FilterPlan, block: Block) -> pl.DataFrame:
+    rows = decide(scored_rows(block, plan.spellings), plan.cuts, plan.settings)
+    return rows.with_columns(pl.col("score").alias(score_name(plan.settings)))
+
+
+def describe_scores(plan: FilterPlan, block: Block, decided: pl.DataFrame) -> pl.DataFrame:
+    rows = scored_rows(block, plan.spellings)
+    return rows.select("score", group=pl.col("grp").replace("", None))
+
+
+def list_documents(plan: FilterPlan, tables: RunTables, block: Block) -> None:
+    """Save the block's rows of the view `documents`."""
+    schema = pl.DataFrame(schema=schema_of("documents"))
+    listed = _decided(plan, block).with_columns(run_id=pl.lit(tables.run_id))
+    listed = pl.concat([schema, listed], how="diagonal")
+    target = tables.file("documents").with_name(f"000-{block.documents_before:012d}.parquet")
+    save_parquet(listed.select(schema.columns), target, fast=True)
 
 
 def _group(rows: pl.DataFrame) -> pl.Expr:
@@ -235,17 +238,3 @@ def list_warnings(
     if settings.by and "" in groups["grp"]:
         warnings.append(f"the documents without a {settings.by!r} are one group")
     return warnings
-
-
-def telling_drops(blocks: Sequence[Block], folder: Path) -> pl.DataFrame:
-    rows = scan_parquet(*(block.file_in(folder, ".parquet") for block in blocks)).collect()
-    return _extremes(rows).with_columns(group=pl.col("grp").replace("", None))
-
-
-def _extremes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Take the highest and lowest scores that each rule dropped: clear cases and close ones."""
-    ranked = rows.drop_nulls(["dropped", "score"]).sort("dropped", -pl.col("score"), "document")
-    place = pl.int_range(pl.len())
-    return ranked.filter(
-        ((place < _AT_EACH_END) | (place.reverse() < _AT_EACH_END)).over("dropped")
-    )

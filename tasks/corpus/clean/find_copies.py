@@ -73,3 +73,8 @@ def decide_duplicates(
         own.collect(), "document", "left", maintain_order="left"
     )
     return decisions.save(block, rows.with_columns(reason_or_empty(settings)))
+
+
+def describe_copies(block: Block, decided: pl.DataFrame) -> pl.DataFrame:
+    original = pl.format("a copy of line {} of {}", "duplicate_of_line", "duplicate_of_file")
+    return decided.select(score="jaccard", detail=original)

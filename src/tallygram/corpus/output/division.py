@@ -26,6 +26,7 @@ class Division:
     warnings: list[str]
     verdicts: Sequence[Verdict] = ()
     withheld: bool = False  # whether a failed gate kept the outputs from being written
+    report: Path | None = None
 
     def outcome(self, output: Path | None, **more: Any) -> Outcome:
         output = None if self.withheld else output
@@ -44,7 +45,8 @@ class Division:
             [],
             notes=[skipped + counted.capitalize() + reasons, files],
             warnings=[*self.warnings],
-            output=output,
+            output=output or self.report,
+            page_folder=self.report,
             headline=counted,
         )
         return with_verdicts(outcome, self.verdicts)

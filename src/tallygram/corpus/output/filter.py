@@ -11,7 +11,6 @@ from tallygram.corpus.output.division import Division
 from tallygram.corpus.settings.filtering import BUCKETS, FilterSettings
 from tallygram.runs.kinds import Scan
 from tallygram.runs.pages.plots import Axis
-from tallygram.runs.run import Run
 
 _BAR = 40
 _SHOWN_HISTOGRAMS = 3
@@ -53,12 +52,8 @@ def filter_outcome(
     ]
     shown = named if settings.by else named.drop("group")
     outcome = division.outcome(settings.output, score=score_name(settings), groups=named.to_dicts())
-    return replace(
-        outcome,
-        printed=[*printed, PrintedTable.of_frame("Cuts", shown), *outcome.printed],
-        output=outcome.output or settings.report,
-        page_folder=settings.report,
-    )
+    printed += [PrintedTable.of_frame("Cuts", shown), *outcome.printed]
+    return replace(outcome, printed=printed)
 
 
 def _histogram(
@@ -78,7 +73,7 @@ def _histogram(
     return PrintedTable(title, ["from", "kept", "dropped", "# kept  . dropped", "cuts"], rows)
 
 
-def filter_section(run: Run, scan: Scan) -> dict[str, Any]:
+def filter_section(scan: Scan) -> dict[str, Any]:
     cuts, bins = (scan(name).collect() for name in ("cuts", "histogram"))
     score = pl.coalesce("cross_entropy_difference", "perplexity")
     documents = scan("documents").group_by(pl.col("group").fill_null(""))
@@ -95,9 +90,7 @@ def filter_section(run: Run, scan: Scan) -> dict[str, Any]:
         histograms.append({"group": group, "bins": own.to_dicts(), "axis": axis, "marks": marks})
     return {
         "cuts": cuts.head(_MOST_ROWS).to_dicts(),
-        "totals": cuts.select("read", "kept", "dropped").sum().row(0, named=True),
         "histograms": histograms,
-        "dropped": scan("dropped_texts").collect().to_dicts(),
         "bar": _BAR_WIDTH,
     }
 

@@ -12,7 +12,7 @@ from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.corpus.settings.shared import WholeRecords, Wording, table_option
 from tallygram.lm.settings.making import inputs_option
-from tallygram.runs.settings.gates import Limits
+from tallygram.runs.settings.gates import Limits, Night
 from tallygram.text.settings import TOKENIZERS
 
 
@@ -21,7 +21,7 @@ def _documents_output(help: str, **details: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentOutputs(Limits, Resources, WholeRecords):
+class DocumentOutputs(Limits, Resources, WholeRecords, Night):
     figures: ClassVar[tuple[str, ...]] = ("read", "kept", "dropped", "dropped_rate")
     streamed = ("inputs",)
 
@@ -37,6 +37,12 @@ class DocumentOutputs(Limits, Resources, WholeRecords):
         None,
         metavar="FORMAT",
         recorded=False,
+    )
+
+    report: Path | None = writes(
+        "report",
+        "a report folder, whose page shows what this and earlier steps removed",
+        None,
     )
 
     @property

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from tallygram.command import values
-from tallygram.command.options import choice, column_option, option, reads, writes
+from tallygram.command.options import choice, column_option, option, reads
 from tallygram.command.values import Input
 from tallygram.corpus.settings.cleaning import DocumentOutputs
 from tallygram.corpus.settings.shared import fold_option, fraction
@@ -18,7 +17,6 @@ from tallygram.lm.settings.neural import (
     any_model_option,
     named_model,
 )
-from tallygram.runs.settings.gates import Night
 
 BUCKETS = ("head", "middle", "tail")
 
@@ -34,12 +32,9 @@ def _two_percentiles(value: Any) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterSettings(NeuralUse, DocumentOutputs, Night):
+class FilterSettings(NeuralUse, DocumentOutputs):
     model: ModelName = any_model_option()
     inputs: tuple[Input, ...] = inputs_option("the documents")
-    report: Path | None = writes(
-        "report", "a report folder to add the scores and the histogram to", None
-    )
     split: str | None = choice(
         "whether each line of a document is a sentence, or it is prose (default: prose if a text "
         "file's lines are wrapped)",

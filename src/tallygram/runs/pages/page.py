@@ -12,8 +12,10 @@ from tallygram.runs.new_run import RunTables
 from tallygram.runs.pages.gates import gate_section
 from tallygram.runs.pages.overview import overview
 from tallygram.runs.pages.templating import render
-from tallygram.runs.run import Run
+from tallygram.runs.report import Report
+from tallygram.runs.run import Run, read_runs
 from tallygram.runs.statistics.metric import headlines, with_whole_counts
+from tallygram.store.folders import MANIFEST
 
 PAGE = "report.html"
 
@@ -34,7 +36,21 @@ def render_page(run: Run, tables: RunTables, folder: Path) -> str:
         gates=gate_section(run, tables.scan),
         systems=systems,
         section=load(kind.section)(run, tables.scan),
+        earlier=[(each, _stored_section(folder, each)) for each in _shown_before(run, folder)],
     )
+
+
+def _shown_before(run: Run, folder: Path) -> list[Run]:
+    kind = run_kind(run.kind)
+    if kind.shown_before is None or not (folder / MANIFEST).exists():
+        return []
+    stored = [each for each in read_runs(folder) if (folder / each.tables).is_dir()]
+    shown: list[Run] = load(kind.shown_before)(run, stored)
+    return shown
+
+
+def _stored_section(folder: Path, run: Run) -> Any:
+    return load(run_kind(run.kind).section)(run, Report.of(folder, run).scan)
 
 
 def _lasting_name(folder: Path, tables: Path) -> str | None:
