@@ -216,6 +216,11 @@ def filter(model: PathLike, inputs: Any, output: Output = None, **settings: Any)
     return _run("filter", settings, model=model, inputs=inputs, output=output).summary
 
 
+def clean(inputs: Any, output: Output = None, **settings: Any) -> dict[str, Any]:
+    """Write the documents that pass Gopher's rules to `output`. Returns the counts."""
+    return _run("clean", settings, inputs=inputs, output=output).summary
+
+
 def dedup(inputs: Any, output: Output = None, **settings: Any) -> dict[str, Any]:
     """Write the first copy of each document to `output`. Returns the counts."""
     return _run("dedup", settings, inputs=inputs, output=output).summary

@@ -9,6 +9,7 @@ from tallygram.corpus.settings.counting import CountSettings, FindSettings
 from tallygram.corpus.settings.drift import DriftSettings
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.corpus.settings.items import DecontaminateSettings, OverlapSettings
+from tallygram.corpus.settings.rules import CleanSettings
 from tallygram.corpus.settings.vectors import NearestSettings, VectorsSettings
 from tallygram.evaluation.settings.labels import LabelSettings
 from tallygram.evaluation.settings.scores import ReadyScoreSettings
@@ -145,6 +146,7 @@ GROUPS = {
         "drift": _flow("corpus.drift", "measure how corpora differ", DriftSettings),
     },
     "Clean a corpus": {
+        "clean": _flow("corpus.clean", "drop junk and unwanted languages", CleanSettings),
         "filter": _flow("corpus.filter", "keep or bucket documents by perplexity", FilterSettings),
         "dedup": _flow("corpus.dedup", "drop copies of earlier documents", DedupSettings),
         "decontaminate": _flow(

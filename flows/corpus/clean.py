@@ -1,0 +1,70 @@
+"""Cleaning by rules: measure each document, judge it by the limits, and write those that pass."""
+
+from collections import Counter
+from functools import partial
+
+from tallygram.command.errors import InputError
+from tallygram.command.outcome import Outcome
+from tallygram.command.runner import Runner
+from tallygram.corpus.document_reader import DocumentReader
+from tallygram.corpus.rule_values import FEWEST_TO_COMPILE
+from tallygram.corpus.settings.rules import RULES, CleanSettings
+from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
+from tallygram.flows.corpus.stages.writing import write_if_gates_hold
+from tallygram.tasks.corpus.clean.annotate import EachBatch
+from tallygram.tasks.corpus.clean.apply_rules import (
+    count_failures,
+    decide_by_rules,
+    decision_columns,
+    measure_documents,
+)
+from tallygram.tasks.corpus.clean.decisions import Decisions
+
+_MOST_LOST_BY_LENGTH = 0.75
+
+
+def clean(settings: CleanSettings, runner: Runner) -> Outcome:
+    with cleaning(runner) as work:
+        corpus = _measured(settings, work)
+        _refuse_other_lengths(settings, corpus)
+        decisions = Decisions(work.scratch / "decisions", decision_columns(settings))
+        reasons = corpus.map_blocks("divide", partial(decide_by_rules, settings, decisions))
+        division = write_if_gates_hold(settings, corpus, decisions, reasons)
+    return division.outcome(settings.output)
+
+
+def _measured(settings: CleanSettings, work: Cleaning) -> AnnotatedCorpus:
+    reader = DocumentReader(settings, with_records=settings.output is not None)
+    with_language = bool(settings.language)
+
+    def annotator_for(size: int) -> EachBatch:
+        return EachBatch(partial(measure_documents, with_language, size >= FEWEST_TO_COMPILE))
+
+    key = ["rule values", [(rule.column, rule.matches) for rule in RULES], with_language]
+    return annotate(work, settings.inputs, reader, annotator_for, key)
+
+
+def _refuse_other_lengths(settings: CleanSettings, corpus: AnnotatedCorpus) -> None:
+    """Sentences or books are not junk for their length, and the default limits are for pages."""
+    named = dict(settings.rule)
+    rules = [r for r in settings.rules_in_force if r.column == "words" and r.name not in named]
+    found = corpus.map_blocks("lengths", partial(count_failures, rules))
+    by_block = dict(zip(corpus.blocks, found, strict=True))
+    if not any(counts["texts"] for counts in found):
+        raise corpus.without_text()
+
+    # Plain text is also looked at apart, or enough pages beside it would hide its loss.
+    for shards in (corpus.shards, [shard for shard in corpus.shards if shard.format == "txt"]):
+        counts = sum(
+            (by_block[block] for shard in shards for block in shard.blocks), Counter[str]()
+        )
+        for rule in rules:
+            if counts[rule.name] > _MOST_LOST_BY_LENGTH * counts["texts"]:
+                others = f" and {len(shards) - 1} more" if shards[1:] else ""
+                side = "under" if rule.bound == "low" else "over"
+                raise InputError(
+                    f"{shards[0].source.name}{others}: {counts[rule.name]:,} of "
+                    f"{counts['texts']:,} documents (lines or records) have {side} {rule.limit:,} "
+                    f"words, and would go for that alone; pass --rule {rule.name}=off or another "
+                    f"limit to keep them, or --rule {rule.name}={rule.limit} to drop them"
+                )
