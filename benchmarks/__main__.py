@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import curation, evaluation, models, queries, scale
+from benchmarks import curation, evaluation, models, queries, rules, scale
 from benchmarks.harness import Unavailable, run_race
 from tallygram.command.resources import available_cores
 
@@ -40,6 +40,7 @@ RACES = {
     "find": queries.finding,
     "scores": evaluation.scores,
     "large-evaluations": evaluation.large,
+    "clean": rules.cleaning,
     "filter": curation.filtering,
     "overlap": curation.overlap,
     "near-duplicates": curation.near_duplicates,

@@ -9,6 +9,7 @@ from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.rule_values import FEWEST_TO_COMPILE
 from tallygram.corpus.settings.rules import RULES, CleanSettings
+from tallygram.flows.corpus.stages.account import Step
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.tasks.corpus.clean.annotate import EachBatch
@@ -16,6 +17,7 @@ from tallygram.tasks.corpus.clean.apply_rules import (
     count_failures,
     decide_by_rules,
     decision_columns,
+    describe_failures,
     measure_documents,
 )
 from tallygram.tasks.corpus.clean.decisions import Decisions
@@ -29,8 +31,18 @@ def clean(settings: CleanSettings, runner: Runner) -> Outcome:
         _refuse_other_lengths(settings, corpus)
         decisions = Decisions(work.scratch / "decisions", decision_columns(settings))
         reasons = corpus.map_blocks("divide", partial(decide_by_rules, settings, decisions))
-        division = write_if_gates_hold(settings, corpus, decisions, reasons)
+        step = Step("clean", _signature(settings), describe_failures)
+        division = write_if_gates_hold(settings, corpus, decisions, reasons, step)
     return division.outcome(settings.output)
+
+
+def _signature(settings: CleanSettings) -> str:
+    parts = ["clean"]
+    if settings.language:
+        parts.append(f"language:{','.join(sorted({*settings.language}))}")
+    for name, limit in sorted(dict(settings.rule).items()):
+        parts.append(f"{name}:off" if limit is None else f"{name}:{limit:.12g}")
+    return "|".join(parts)
 
 
 def _measured(settings: CleanSettings, work: Cleaning) -> AnnotatedCorpus:
@@ -55,9 +67,8 @@ def _refuse_other_lengths(settings: CleanSettings, corpus: AnnotatedCorpus) -> N
 
     # Plain text is also looked at apart, or enough pages beside it would hide its loss.
     for shards in (corpus.shards, [shard for shard in corpus.shards if shard.format == "txt"]):
-        counts = sum(
-            (by_block[block] for shard in shards for block in shard.blocks), Counter[str]()
-        )
+        own = (by_block[block] for shard in shards for block in shard.blocks)
+        counts = sum(own, Counter[str]())
         for rule in rules:
             if counts[rule.name] > _MOST_LOST_BY_LENGTH * counts["texts"]:
                 others = f" and {len(shards) - 1} more" if shards[1:] else ""

@@ -62,3 +62,9 @@ def decide_by_rules(settings: CleanSettings, decisions: Decisions, block: Block)
         reason = pl.when(failed).then(pl.lit(name)).otherwise(reason)
         value = pl.when(failed).then(own_value).otherwise(value)
     return decisions.save(block, block.annotated().with_columns(dropped=reason, value=value))
+
+
+def describe_failures(block: Block, decided: pl.DataFrame) -> pl.DataFrame:
+    if "language" not in decided:
+        return decided.select(score="value")
+    return decided.select(score="value", detail=pl.format("language: {}", "language"))
