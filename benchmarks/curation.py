@@ -12,7 +12,7 @@ import polars as pl
 from xopen import xopen
 
 from benchmarks.data import data_folder, novels
-from benchmarks.harness import TALLYGRAM, Contender, Race, Unavailable
+from benchmarks.harness import TALLYGRAM, Contender, Race
 from benchmarks.models import kenlm_binary, our_model
 
 _PEERS = Path(__file__).with_name("curation_peers.py")
@@ -45,17 +45,17 @@ def overlap(work: Path) -> Race:
 
 
 def near_duplicates(work: Path) -> Race:
-    python = os.environ.get("DATATROVE_PYTHON")
-    if not python:
-        raise Unavailable("set DATATROVE_PYTHON to a Python that has datatrove and spacy")
-    shards, theirs = _shards(work, 1), work / "datatrove"
-    script = [python, "-P", Path(__file__).with_name("datatrove_peer.py"), shards, theirs]
+    shards, theirs = _shards(work, 1), work / "theirs"
+    contenders = [
+        _ours(work, ["dedup", shards, "--near", "0.8", "-o", f"{work}/kept/"]),
+        replace(_peer("a script on rensa", "rensa", shards, theirs), cold=[theirs]),
+    ]
+    if python := os.environ.get("DATATROVE_PYTHON"):  # one that has datatrove and spacy
+        script = [python, "-P", Path(__file__).with_name("datatrove_peer.py"), shards, theirs]
+        contenders.append(Contender("datatrove, split at spaces", script, [theirs]))
     return Race(
         "Near de-duplication of the novels in 8 .jsonl.gz shards, a tenth of them edited copies",
-        [
-            _ours(work, ["dedup", shards, "--near", "0.8", "-o", f"{work}/kept/"]),
-            Contender("datatrove, split at spaces", script, [theirs]),
-        ],
+        contenders,
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 ORDER = 13
@@ -32,6 +32,27 @@ def item_set(corpus: Path, items: Path) -> None:
     wanted = {ngram for item in _lines(items) for ngram in _ngrams(item)}
     found = wanted.intersection(_streamed_ngrams(corpus))
     print(sum(not found.isdisjoint(_ngrams(item)) for item in _lines(items)))
+
+
+def near_duplicates(shards: Path, kept: Path) -> None:
+    """By estimated similarity, of 5-grams split at spaces. Gzip goes through ISA-L, as ours does."""
+    from msgspec.json import decode
+    from rensa import RMinHashDeduplicator
+    from xopen import xopen
+
+    seen = RMinHashDeduplicator(threshold=0.8, num_perm=128, use_lsh=True, num_bands=32)
+
+    def shingles(line: bytes) -> list[str]:
+        words = decode(line)["text"].lower().split()
+        ngrams = zip(*(words[start:] for start in range(5)), strict=False)
+        return list(map(" ".join, ngrams)) or [" ".join(words)]
+
+    kept.mkdir()
+    for shard in sorted(shards.iterdir()):
+        with xopen(shard, "rb") as file, xopen(kept / shard.name, "wb") as output:
+            lines = file.readlines()
+            pairs = ((f"{shard.name} {place}", shingles(line)) for place, line in enumerate(lines))
+            output.write(b"".join(compress(lines, seen.add_pairs(pairs))))
 
 
 def bags(corpus: Path) -> None:
@@ -67,6 +88,7 @@ if __name__ == "__main__":
         "filter": filter_with_kenlm,
         "corpus-set": corpus_set,
         "item-set": item_set,
+        "rensa": near_duplicates,
         "bags": bags,
     }
     peers[sys.argv[1]](*map(Path, sys.argv[2:]))

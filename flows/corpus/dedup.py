@@ -28,11 +28,9 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
             raise corpus.without_text()
         listed = [path for path, _ in results]
 
-        warnings: list[str] = []
         copies = scratch / "copies.parquet"
         driver.call("copies", exact.find_copies, settings, listed, copies)
-        near = _near(settings, corpus, copies, warnings) if settings.near else None
-        runner.warn(warnings)
+        near = _near(settings, corpus, copies) if settings.near else None
         clusters = driver.call("gather", exact.gather_duplicates, settings, listed, copies, near)
         decisions = Decisions(scratch / "decisions", exact.DECISION_COLUMNS)
         decide = partial(exact.decide_duplicates, settings, scratch, decisions)
@@ -41,9 +39,7 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
         if settings.clusters:
             table = settings.clusters, scan_parquet(scratch / "clusters.parquet")
         step = Step("dedup", _signature(settings), exact.describe_copies)
-        division = write_if_gates_hold(
-            settings, corpus, decisions, reasons, step, warnings=warnings, table=table
-        )
+        division = write_if_gates_hold(settings, corpus, decisions, reasons, step, table=table)
     return division.outcome(settings.output, clusters=clusters)
 
 
@@ -78,10 +74,9 @@ def _tokenizer(settings: DedupSettings) -> Tokenizer:
     return replace(tokenizer, compiled=True)
 
 
-def _near(
-    settings: DedupSettings, corpus: AnnotatedCorpus, copies: Path, warnings: list[str]
-) -> Path:
+def _near(settings: DedupSettings, corpus: AnnotatedCorpus, copies: Path) -> Path:
     from tallygram.tasks.corpus.clean import find_near_copies as near
+    from tallygram.tasks.corpus.clean.verify_near_copies import index_prefixes, verify_candidates
 
     driver, folder = corpus.work.driver, copies.with_name("near")
     search = near.NearSearch(settings.near or 1, settings.order, corpus.blocks, folder)
@@ -91,10 +86,5 @@ def _near(
     chosen = driver.call("candidates", near.list_candidates, search)
     reducer = partial(near.save_shingles, _tokenizer(settings), settings.order)
     shingles = corpus.reread("shingles", chosen, reducer)
-    found, crowded = driver.call("verify", near.verify_candidates, search, shingles)
-    if crowded:
-        warnings.append(
-            f"{crowded:,} kept documents share most of their text with very many others, so some "
-            "near duplicates of them may be kept too; remove their common text, or lower --near"
-        )
-    return found
+    prefixes = driver.call("prefixes", index_prefixes, settings, search, shingles)
+    return driver.call("verify", verify_candidates, search, shingles, prefixes)

@@ -8,7 +8,7 @@ import pytest
 from helpers import write
 
 import tallygram
-from tallygram.tasks.corpus.clean import find_near_copies
+from tallygram.tasks.corpus.clean import find_near_copies, verify_near_copies
 
 SCRIPTS = {
     "latin": ([f"w{n}" for n in range(3000)], " "),
@@ -61,7 +61,7 @@ def found_in(path):
 )
 def test_near_duplicates_are_those_of_brute_force(script, threshold, monkeypatch):
     monkeypatch.setattr(find_near_copies, "_KEYS_AT_ONCE", 200)
-    monkeypatch.setattr(find_near_copies, "_VERIFIED_AT_ONCE", 50)
+    monkeypatch.setattr(verify_near_copies, "_VERIFIED_AT_ONCE", 50)
     vocabulary, space = SCRIPTS[script]
     texts = planted(1, vocabulary)
     for number in range(3):
@@ -127,12 +127,38 @@ def test_corpora_with_nothing_to_compare(cli):
 
 
 def test_copies_are_found_among_pages_of_one_template():
+    """Any two pages have a similarity of 0.77, and a page and its copy of 0.82."""
     chance, vocabulary = random.Random(0), SCRIPTS["latin"][0]
-    template = chance.choices(vocabulary, k=100)
-    pages = [template + chance.choices(vocabulary, k=22) for _ in range(1500)]
-    copies = [[*page[:-1], "other"] for page in pages[-200:]]
-    summary = tallygram.dedup([" ".join(page) for page in pages + copies], near=0.8)
-    assert summary["dropped"] == 200
+    template = chance.choices(vocabulary, k=200)
+    pages = [template + [f"p{page}x{n}" for n in range(30)] for page in range(1500)]
+    copies = [page[:208] + chance.choices(vocabulary, k=22) for page in pages[-300:]]
+    summary = tallygram.dedup([" ".join(page) for page in pages + copies], near=0.8, strict=True)
+    assert 297 <= summary["dropped"] <= 300
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.75, 0.9])
+def test_crowded_pages_of_any_length_are_judged_as_by_brute_force(threshold, monkeypatch):
+    # With these, every document is crowded, so prefix filtering alone must find every pair.
+    monkeypatch.setattr(find_near_copies, "_MOST_IN_A_BUCKET", 0)
+    monkeypatch.setattr(find_near_copies, "band_keys", in_one_bucket(find_near_copies.band_keys))
+    monkeypatch.setattr(verify_near_copies, "_VERIFIED_AT_ONCE", 50)
+    chance, vocabulary = random.Random(threshold), SCRIPTS["latin"][0]
+    parts = [chance.choices(vocabulary, k=chance.randint(3, 40)) for _ in range(7)]
+    pages = [
+        [word for part in parts if chance.random() < 0.7 for word in part]
+        + [*chance.choices(vocabulary, k=chance.randint(0, 25)), f"page{number}"]
+        for number in range(450)
+    ]
+    for number in range(3):
+        write(f"in/{number}.txt", [" ".join(page) for page in pages[number * 150 :][:150]])
+    tallygram.dedup("in", near=threshold, clusters="c.parquet", input_format="text")
+    true = brute_force(pages, threshold)
+    assert 10 < len(true) < 440
+    assert found_in("c.parquet") == true
+
+
+def in_one_bucket(band_keys):
+    return lambda *arguments: band_keys(*arguments) * 0 + (1 << 60)
 
 
 def test_gates_judge_the_summary(cli):

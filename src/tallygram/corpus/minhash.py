@@ -1,4 +1,4 @@
-"""Near duplicates: MinHash proposes pairs (Broder 1997), and exact Jaccard similarity decides.
+"""Near duplicates: MinHash proposes pairs (Broder 1997), which `jaccard_search` verifies.
 
 A *shingle* is the 64-bit hash of an n-gram. A document under n words has one, of them all.
 """
@@ -36,16 +36,11 @@ class SymbolTokenizer(UnicodeTokenizer):
 
 Hashes = NDArray[np.uint64]
 Places = NDArray[np.int64]
-Numbers = NDArray[np.int32]
 
 NO_KEY = 0  # of a document without words
-# Templated pages fill a bucket with documents that are not alike, and all pairs would be compared.
-MOST_IN_A_BUCKET = 100
 
 _MINHASHES = 128
 _LEAST_RECALL = 0.99
-# Slots for the pairs last compared, since a pair may meet in every band.
-_REMEMBERED = 4096
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # RandomState's stream is frozen, so signatures are the same under every NumPy.
 _FACTORS, _OFFSETS = np.random.RandomState(0).randint(0, 2**32, (2, _MINHASHES), np.uint32) | 1
@@ -122,61 +117,3 @@ def _distinct(shingles: Hashes, sizes: Places) -> tuple[Hashes, Places]:
                 distinct[document] += 1
         read += sizes[document]
     return shingles[:written], distinct
-
-
-@compiled
-def _similarity(first: Hashes, second: Hashes, threshold: float) -> float:
-    """Give the Jaccard similarity, or 0 as soon as it cannot reach the threshold."""
-    needed = threshold / (1 + threshold) * (len(first) + len(second)) - 1e-6
-    shared = at_first = at_second = 0
-    while at_first < len(first) and at_second < len(second):
-        if shared + min(len(first) - at_first, len(second) - at_second) < needed:
-            return 0.0
-        ours, theirs = first[at_first], second[at_second]
-        shared += ours == theirs
-        at_first += ours <= theirs
-        at_second += theirs <= ours
-    return shared / (len(first) + len(second) - shared)
-
-
-@compiled
-def find_originals(
-    first: int,
-    end: int,
-    shingles: Hashes,
-    bounds: Places,
-    heads: Numbers,
-    links: Numbers,
-    originals: Numbers,
-    similarities: NDArray[np.float64],
-    threshold: float,
-) -> int:
-    """Find, for candidates `first` to `end`, the earliest kept one that is like each, or -1.
-
-    By band and candidate, `heads` has the first member of its bucket or -1, and `links` the next
-    kept member or 0. Returns how many kept candidates found no room in most of their buckets.
-    """
-    bands, crowded = len(heads), 0
-    tails, compared_with = np.empty(bands, np.int32), np.full(_REMEMBERED, -1, np.int64)
-    for candidate in range(first, end):
-        own, best, full = shingles[bounds[candidate] : bounds[candidate + 1]], candidate, 0
-        for band in range(bands):
-            member, size, tails[band] = heads[band, candidate], 0, -1
-            while 0 <= member < best:
-                pair = candidate * len(originals) + member
-                if originals[member] < 0 and compared_with[member % _REMEMBERED] != pair:
-                    compared_with[member % _REMEMBERED] = pair
-                    theirs = shingles[bounds[member] : bounds[member + 1]]
-                    similarity = _similarity(own, theirs, threshold)
-                    if similarity >= threshold:
-                        best, similarities[candidate] = member, similarity
-                size += 1
-                tails[band] = member if size < MOST_IN_A_BUCKET else -1
-                member = links[band, member] or -1
-            full += size == MOST_IN_A_BUCKET
-        originals[candidate] = best if best < candidate else -1
-        crowded += best == candidate and 2 * full > bands
-        for band in range(bands if best == candidate else 0):
-            if tails[band] >= 0:
-                links[band, tails[band]] = candidate
-    return crowded

@@ -1,10 +1,8 @@
-"""Near duplicates: sign each document, sort each band into buckets, and verify their members.
+"""Near duplicates: sign each document, and sort each band into buckets, whose members are verified.
 
 A *candidate* is a document that shares a bucket with another, and is no copy of an earlier one.
 """
 
-import mmap
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +11,16 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from tallygram.corpus.minhash import NO_KEY, band_keys, banding, find_originals, shingle_sets
-from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
-from tallygram.store.table_files import save_parquet, scan_parquet
-from tallygram.tasks.corpus.clean.find_copies import NEAR_DUPLICATES, hash_texts
+from tallygram.corpus.minhash import NO_KEY, band_keys, banding, shingle_sets
+from tallygram.store.arrays import Array, load_array, save_arrays
+from tallygram.store.table_files import scan_parquet
+from tallygram.tasks.corpus.clean.find_copies import hash_texts
 from tallygram.tasks.corpus.clean.pieces import Block
 from tallygram.text.tokenizers import Tokenizer
 
 _KEYS_AT_ONCE = 5_000_000
-# After so many candidates, the pages of the mapped files that they touched are given back.
-_VERIFIED_AT_ONCE = 2000
+# All pairs of a bucket may be compared, so a larger one is *crowded*, and is searched another way.
+_MOST_IN_A_BUCKET = 32
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,10 @@ class NearSearch:
     def parts(self) -> int:
         """The parts into which a band's keys are cut, so that one can be sorted in memory."""
         return self.documents // _KEYS_AT_ONCE + 1
+
+    @property
+    def candidates_file(self) -> Path:
+        return self.folder / "candidates.bin"
 
     def buckets_file(self, band: int, part: int) -> Path:
         return self.folder / f"buckets-{band}-{part}.bin"
@@ -72,7 +74,7 @@ def mark_copies(search: NearSearch, copies: Path) -> None:
 
 
 def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
-    """Save the members of every bucket that has several, and the first member of each one's."""
+    """Save the members of buckets of a few, the first of each one's, and those of crowded ones."""
     band, part = work
     bits = np.uint64(search.documents.bit_length())
     is_first, some = load_array(search.folder / "firsts.bin", 0), []
@@ -91,59 +93,24 @@ def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
     shared = continues | np.roll(continues, -1)
     members = (packed[shared] & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int64)
     opens = ~continues[shared]
-    save_arrays(search.buckets_file(band, part), [members, members[opens][opens.cumsum() - 1]])
+    buckets = opens.cumsum() - 1
+    firsts, crowded = members[opens][buckets], np.bincount(buckets)[buckets] > _MOST_IN_A_BUCKET
+    found = [members[~crowded], firsts[~crowded], members[crowded]]
+    save_arrays(search.buckets_file(band, part), found)
 
 
 def list_candidates(search: NearSearch) -> dict[Block, pl.Series]:
-    """Save which documents are candidates. Returns their lines, for the blocks that have any."""
-    is_candidate = np.zeros(search.documents, bool)
+    """Save the candidates, and which are crowded. Returns their lines, for blocks that have any."""
+    is_candidate, is_crowded = np.zeros((2, search.documents), bool)
     for band, part in np.ndindex(search.bands, search.parts):
         is_candidate[load_array(search.buckets_file(band, part), 0)] = True
+        is_crowded[load_array(search.buckets_file(band, part), 2)] = True
+    is_candidate |= is_crowded
     by_block = np.split(is_candidate, [block.documents_before for block in search.blocks[1:]])
     found = [(block, own) for block, own in zip(search.blocks, by_block, strict=True) if own.any()]
-    save_arrays(search.folder / "candidates.bin", [np.flatnonzero(is_candidate)])
+    save_arrays(search.candidates_file, [np.flatnonzero(is_candidate), is_crowded[is_candidate]])
     return {block: block.annotated("line")["line"].filter(own) for block, own in found}
 
 
 def save_shingles(tokenizer: Tokenizer, order: int, batch: pl.DataFrame, file: Path) -> None:
     save_arrays(file, shingle_sets(*_hashed_words(tokenizer, batch["text"]), order))
-
-
-def verify_candidates(search: NearSearch, shingle_files: Sequence[Path]) -> tuple[Path, int]:
-    """Save the near duplicates. Returns the file, and how many documents lay in full buckets."""
-    candidates = load_array(search.folder / "candidates.bin", 0)
-    count, crowded = len(candidates), 0
-    originals, similarities = np.full(count, -1, np.int32), np.zeros(count)
-    with tempfile.TemporaryFile(dir=search.folder) as file:
-        sizes = [np.zeros(1, np.int64)]
-        for path in shingle_files:
-            shingles, own_sizes = load_arrays(path)
-            file.write(shingles.data)
-            sizes.append(own_sizes)
-        bounds = np.concatenate(sizes).cumsum()
-        for band in range(search.bands):
-            file.write(_heads(search, band, candidates).data)
-        file.truncate(file.tell() + 4 * search.bands * count + 1)
-        pages = mmap.mmap(file.fileno(), 0)
-    shingles = np.frombuffer(pages, np.uint64, bounds[-1])
-    tables = np.frombuffer(pages, np.int32, 2 * search.bands * count, shingles.nbytes)
-    heads, links = tables.reshape(2, search.bands, count)
-    for first in range(0, count, _VERIFIED_AT_ONCE):
-        end = min(first + _VERIFIED_AT_ONCE, count)
-        crowded += find_originals(
-            first, end, shingles, bounds, heads, links, originals, similarities, search.threshold
-        )
-        pages.madvise(mmap.MADV_DONTNEED)
-    near = originals >= 0
-    columns = [candidates[near] + 1, candidates[originals[near]] + 1, similarities[near]]
-    path = search.folder / "near.parquet"
-    save_parquet(pl.DataFrame(columns, NEAR_DUPLICATES, orient="col"), path, fast=True)
-    return path, crowded
-
-
-def _heads(search: NearSearch, band: int, candidates: Array) -> Array:
-    heads = np.full(len(candidates), -1, np.int32)
-    for part in range(search.parts):
-        members, firsts = load_arrays(search.buckets_file(band, part))
-        heads[candidates.searchsorted(members)] = candidates.searchsorted(firsts)
-    return heads
