@@ -35,7 +35,7 @@ def item_set(corpus: Path, items: Path) -> None:
 
 
 def near_duplicates(shards: Path, kept: Path) -> None:
-    """By estimated similarity, of 5-grams split at spaces. Gzip goes through ISA-L, as ours does."""
+    """By estimated similarity, of 5-grams split at spaces. Gzip is ISA-L's, as ours is."""
     from msgspec.json import decode
     from rensa import RMinHashDeduplicator
     from xopen import xopen

@@ -2,9 +2,9 @@
 
 Pairs come from MinHash's buckets. But pages of one template crowd a bucket without being alike, so
 pairs among the members of *crowded* buckets come from prefix filtering, which misses none (PPJoin:
-Xiao, Wang, Lin and Yu 2008). With all shingles in one order, the rarest first, a document's *prefix*
-is so many of its first that a similar document must have one. Its *short prefix* is so many that a
-similar document which is no smaller must.
+Xiao, Wang, Lin and Yu 2008). With all shingles in one order, the rarest first, a document's
+*prefix* is so many of its first that a similar document must have one. Its *short prefix* is so
+many that a similar document which is no smaller must.
 """
 
 from typing import NamedTuple
@@ -55,7 +55,7 @@ def prefixes_of(
     frequencies: NDArray[np.uint32],
     threshold: float,
 ) -> dict[str, NDArray[np.generic]]:
-    """The entries of some candidates. The shingles of each rise, which settles ties alike in all."""
+    """The entries of some candidates. Their shingles rise, which settles ties alike in all."""
     owners = np.repeat(np.arange(len(sizes)), sizes)
     rarest_first = np.argsort(owners << 32 | frequencies, kind="stable")
     rests = np.cumsum(sizes)[owners] - np.arange(len(owners))
