@@ -1,9 +1,12 @@
 """De-duplication: hash and sign the documents, find the copies, and write the first of each."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+
+import polars as pl
 
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
@@ -15,6 +18,7 @@ from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean import find_copies as exact
+from tallygram.tasks.corpus.clean import find_repeated_lines as lines
 from tallygram.tasks.corpus.clean.annotate import EachBatch
 from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
@@ -32,21 +36,26 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
         driver.call("copies", exact.find_copies, settings, listed, copies)
         near = _near(settings, corpus, copies) if settings.near else None
         clusters = driver.call("gather", exact.gather_duplicates, settings, listed, copies, near)
-        decisions = Decisions(scratch / "decisions", exact.DECISION_COLUMNS)
-        decide = partial(exact.decide_duplicates, settings, scratch, decisions)
+        repeated = _repeated_lines(settings, corpus) if settings.lines else None
+        unwritten, amend = (lines.UNWRITTEN_COLUMNS, repeated.cut_from) if repeated else ({}, None)
+        decisions = Decisions(scratch / "decisions", exact.DECISION_COLUMNS, unwritten)
+        decide = partial(exact.decide_duplicates, settings, scratch, decisions, amend)
         reasons = corpus.map_blocks("divide", decide)
         table = None
         if settings.clusters:
-            table = settings.clusters, scan_parquet(scratch / "clusters.parquet")
+            members = scan_parquet(scratch / "clusters.parquet")
+            table = settings.clusters, repeated.in_clusters(members) if repeated else members
         step = Step("dedup", _signature(settings), exact.describe_copies)
         division = write_if_gates_hold(settings, corpus, decisions, reasons, step, table=table)
-    return division.outcome(settings.output, clusters=clusters)
+        removed = repeated.count() if repeated else None
+    return division.outcome(settings.output, removed_lines=removed, clusters=clusters)
 
 
 def _signature(settings: DedupSettings) -> str:
+    name = "dedup|lines" if settings.lines else "dedup"
     if not settings.near:
-        return "dedup"
-    return f"dedup|near:{settings.near:g}|order:{settings.order}|tok:{_tokenizer(settings).spec}"
+        return name
+    return f"{name}|near:{settings.near:g}|order:{settings.order}|tok:{_tokenizer(settings).spec}"
 
 
 def _signed(settings: DedupSettings, work: Cleaning) -> AnnotatedCorpus:
@@ -54,15 +63,26 @@ def _signed(settings: DedupSettings, work: Cleaning) -> AnnotatedCorpus:
     reader = DocumentReader(
         settings, extras, with_records=settings.output is not None, any_ids=True
     )
-    annotator, key = EachBatch(exact.hash_texts), ["hashes"]
+    describe: Callable[[pl.DataFrame], pl.DataFrame] = exact.hash_texts
+    key = ["hashes"]
     if settings.near:
         from tallygram.corpus.minhash import banding
         from tallygram.tasks.corpus.clean.find_near_copies import sign_documents
 
         tokenizer = _tokenizer(settings)
-        annotator = EachBatch(partial(sign_documents, tokenizer, settings.order, settings.near))
+        describe = partial(sign_documents, tokenizer, settings.order, settings.near)
         key = ["signatures", f"{tokenizer.spec} {settings.order} {banding(settings.near)}"]
-    return annotate(work, settings.inputs, reader, lambda _: annotator, key)
+    if settings.lines:
+        describe = partial(lines.with_line_hashes, describe)
+        key.append(f"lines of {lines.LEAST_LETTERS} letters")
+    return annotate(work, settings.inputs, reader, lambda _: EachBatch(describe), key)
+
+
+def _repeated_lines(settings: DedupSettings, corpus: AnnotatedCorpus) -> lines.RepeatedLines:
+    scratch, driver = corpus.work.scratch, corpus.work.driver
+    listed = corpus.map_blocks("lines", partial(lines.list_lines, scratch / "lines"))
+    duplicates = scratch / "duplicates.parquet"
+    return driver.call("repeats", lines.find_repeated_lines, settings, listed, duplicates)
 
 
 def _tokenizer(settings: DedupSettings) -> Tokenizer:

@@ -1,6 +1,6 @@
 """Documents with identical texts, and what becomes of every duplicate once all are known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +64,11 @@ def gather_duplicates(
 
 
 def decide_duplicates(
-    settings: DedupSettings, folder: Path, decisions: Decisions, block: Block
+    settings: DedupSettings,
+    folder: Path,
+    decisions: Decisions,
+    amend: Callable[[pl.DataFrame], pl.DataFrame] | None,
+    block: Block,
 ) -> dict[str, int]:
     first, last = block.documents_before + 1, block.documents_before + block.size
     duplicates = scan_parquet(folder / "duplicates.parquet")
@@ -72,9 +76,13 @@ def decide_duplicates(
     rows = block.rows("line", "blank").join(
         own.collect(), "document", "left", maintain_order="left"
     )
-    return decisions.save(block, rows.with_columns(reason_or_empty(settings)))
+    rows = rows.with_columns(reason_or_empty(settings))
+    return decisions.save(block, amend(rows) if amend else rows)
 
 
 def describe_copies(block: Block, decided: pl.DataFrame) -> pl.DataFrame:
     original = pl.format("a copy of line {} of {}", "duplicate_of_line", "duplicate_of_file")
-    return decided.select(score="jaccard", detail=original)
+    emptied = pl.when(pl.col("dropped") == "repeated_lines").then(
+        pl.lit("earlier documents have all its lines")
+    )
+    return decided.select(score="jaccard", detail=pl.coalesce(original, emptied))

@@ -17,6 +17,7 @@ from tallygram.store.exchange import Exchange
 from tallygram.store.record_types import as_json_lines, as_table
 from tallygram.store.shard_folders import Content
 from tallygram.store.table_files import refuse_lost_numbers, refuse_unfit_columns
+from tallygram.tasks.corpus.clean.cut_records import LineCutter
 from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.tasks.corpus.clean.pieces import InputShard, Piece
 from tallygram.tasks.corpus.clean.plan_outputs import SOURCE_COLUMNS, OutputFile
@@ -105,17 +106,24 @@ def _untouched_rows(writing: Writing, file: OutputFile, scratch: Path) -> Iterat
     [piece] = shard.pieces
     original = piece.shard.open(writing.reader.reading)
     assert isinstance(original, ParquetTable)
-    own = [_gains(writing, file, shard, rows) for rows in _decided(writing, file, piece, scratch)]
-    rows = (_lines(writing, file, piece, scratch) - 1).to_numpy()
-    empty, done = _no_gains(writing, file), 0
-    gains = pl.concat([empty, *(each.select(empty.columns) for each in own)])
+    decided = _decided(writing, file, piece, scratch)
+    empty, cutter = _no_gains(writing, file), LineCutter(piece.shard, writing.reader.reading)
+    # Decisions that are loaded, for rows that are still to come.
+    waiting, done = next(decided, pl.DataFrame(schema={"line": pl.Int64})), 0
     for table in original.untouched_batches():
-        first, end = rows.searchsorted([done, done + table.num_rows]).tolist()
-        kept = table.take(pl.Series(rows[first:end] - done).to_arrow())
-        for column in gains[first:end].drop(table.column_names, strict=False):
+        end = done + table.num_rows
+        while waiting.height and waiting["line"][-1] <= end:
+            if (more := next(decided, None)) is None:
+                break
+            waiting = pl.concat([waiting, more])
+        own = waiting.filter(pl.col("line") <= end)
+        waiting = waiting[own.height :]
+        kept = cutter.table(table.take((own["line"] - 1 - done).to_arrow()), own)
+        gains = _gains(writing, file, shard, own).select(empty.columns) if own.height else empty
+        for column in gains.drop(table.column_names, strict=False):
             kept = kept.append_column(column.name, column.to_arrow())
         yield kept
-        done += table.num_rows
+        done = end
 
 
 def _no_gains(writing: Writing, file: OutputFile) -> pl.DataFrame:
@@ -137,11 +145,13 @@ def _records(
                 continue
             with piece.fetched(writing.reader.reading) as local:
                 batches = writing.reader.read_again(local.shard, lines, only_records=True)
+                cutter = LineCutter(local.shard, writing.reader.reading)
                 for rows, batch in zip(
                     _decided(writing, file, piece, scratch), batches, strict=True
                 ):
                     assert batch["line"].equals(rows["line"])
-                    yield shard, batch["record"], _gains(writing, file, shard, rows)
+                    records = cutter.records(batch["record"], rows)
+                    yield shard, records, _gains(writing, file, shard, rows)
 
 
 def _decided(

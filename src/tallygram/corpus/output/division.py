@@ -28,12 +28,17 @@ class Division:
     withheld: bool = False  # whether a failed gate kept the outputs from being written
     report: Path | None = None
 
-    def outcome(self, output: Path | None, **more: Any) -> Outcome:
+    def outcome(
+        self, output: Path | None, removed_lines: int | None = None, **more: Any
+    ) -> Outcome:
         output = None if self.withheld else output
         counts = division_figures(self.read, sum(self.dropped.values()))
         counted = "read {read:,}, kept {kept:,}, dropped {dropped:,}".format(**counts)
         skipped = f"Skipped {len(self.skips):,} bad record(s). " if self.skips else ""
         reasons = "".join(f"; {count:,} by {why}" for why, count in self.dropped.items())
+        if removed_lines is not None:
+            reasons += f". Removed {removed_lines:,} repeated line(s)"
+            more["removed_lines"] = removed_lines
         files = f"New to the cache: {self.files_read:,} file(s)"
         files += f". Changed in the output: {self.files_written:,}" if output else ""
         if self.withheld:

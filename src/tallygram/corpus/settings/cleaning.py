@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from tallygram.command import values
-from tallygram.command.options import choice, column_option, option, writes
+from tallygram.command.options import choice, column_option, flag, option, writes
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.corpus.settings.shared import WholeRecords, Wording, table_option
@@ -97,6 +97,7 @@ class DedupSettings(DocumentOutputs):
         None,
     )
     keep_case: bool = Wording.declared("keep_case")
+    lines: bool = flag("also remove each line of 15 letters or more that an earlier document has")
     clusters: Path | None = table_option("write a row for each copy, kept or not, to this file")
     id: str | None = column_option("the column that names a document in --clusters (default: id)")
 
