@@ -1,4 +1,5 @@
 import random
+import re
 from pathlib import Path
 
 import polars as pl
@@ -63,8 +64,8 @@ def test_lines_go_as_in_an_obvious_loop(cli, format):
     assert summary["removed_lines"] == removed
     assert summary["dropped_by_reason"].keys() == {"duplicate", "repeated_lines"}
     assert texts_in("d.jsonl") == [text for n, text in enumerate(texts) if n not in left]
-    words = sum(len(text.split()) for text in left.values())
-    assert cli.sql("account", "select words_kept from steps") == [{"words_kept": words}]
+    words = sum(len(re.findall(r"[一-鿿]|[^\s一-鿿]+", text)) for text in left.values())
+    assert cli.sql("account", "select words_kept from steps") == [(words,)]
 
 
 def test_a_first_copy_never_lies_in_a_dropped_document(cli):

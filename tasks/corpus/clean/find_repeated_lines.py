@@ -17,6 +17,7 @@ from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.decisions import CUT_LINES
 from tallygram.tasks.corpus.clean.find_copies import hash_texts
 from tallygram.tasks.corpus.clean.pieces import Block
+from tallygram.text.scripts import COUNTED_WORD
 
 LEAST_LETTERS = 15
 # A Chinese character says about as much as three letters.
@@ -38,7 +39,7 @@ def with_line_hashes(
     lines = lines.with_columns(text.str.strip_chars(), place=pl.int_range(pl.len()).over("row"))
     lines = lines.filter(text != "")
     long = lines.filter(_is_long(lines["text"]))
-    long = long.with_columns(*hash_texts(long), words=text.str.count_matches(r"\S+"))
+    long = long.with_columns(*hash_texts(long), words=text.str.count_matches(COUNTED_WORD))
     listed = long.group_by("row").agg(long_lines=pl.struct("place", "words", "high", "low"))
     counted = lines.group_by("row").len("lines_with_text")
     rows = annotate(batch).with_row_index("row")
