@@ -14,7 +14,7 @@ from datatrove.utils.word_tokenizers import WordTokenizer
 
 
 class Spaces(WordTokenizer):
-    """Far quicker than its default, spaCy's, and enough for text without punctuation."""
+    """Far quicker than its default, spaCy's. The novels have spaces around punctuation."""
 
     def word_tokenize(self, text):
         return text.split()
