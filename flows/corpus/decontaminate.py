@@ -37,6 +37,7 @@ def decontaminate(settings: DecontaminateSettings, runner: Runner) -> Outcome:
             table = settings.matches, scan_parquet(*files)
         items = [RunInput("items", "items", each.label or each.pattern) for each in settings.items]
         signature = f"decontaminate|order:{settings.order}|tok:{settings.tokenizer}"
+        signature += f"|edits:{not settings.no_edits}|template:{settings.with_template}"
         division = write_if_gates_hold(
             settings,
             corpus,

@@ -1,6 +1,5 @@
 """Which test items occur in a training corpus."""
 
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.items import OverlapSettings
 from tallygram.flows.corpus.stages.annotation import cleaning
 from tallygram.flows.corpus.stages.search import search_corpus
-from tallygram.inputs.settings import CorpusReading
+from tallygram.inputs.settings import TextReading
 from tallygram.inputs.skips import by_reason
 from tallygram.runs.gates.judge import judge_figures
 from tallygram.runs.output.gates import with_verdicts
@@ -21,8 +20,8 @@ from tallygram.tasks.corpus.clean.search_items import has_words
 
 
 def overlap(settings: OverlapSettings, runner: Runner) -> Outcome:
-    # A match runs across lines, so it does not matter whether they are wrapped.
-    reader = DocumentReader(replace(CorpusReading.taken_from(settings), split="lines"))
+    # An edited copy lies within one document, so these must be the ones that decontaminate reads.
+    reader = DocumentReader(TextReading.taken_from(settings))
     with cleaning(runner) as work:
         search = search_corpus(settings, reader, work, settings.min_coverage)
         corpus, rows, notes = search.corpus, search.by_item, search.notes
@@ -49,6 +48,8 @@ def _printed(rows: pl.DataFrame, figures: dict[str, Any]) -> list[PrintedTable]:
     printed = [PrintedTable("Items", ["status", "items", "share"], shares)]
     if figures["contaminated"]:
         found = rows.filter(status="contaminated").sort("coverage", "row", descending=[True, False])
-        shown = found.select(pl.nth(0), "coverage", "file", "line", pl.col("match").str.head(50))
+        shown = found.select(
+            pl.nth(0), "coverage", "match_kind", "file", "line", pl.col("match").str.head(50)
+        )
         printed.append(PrintedTable.of_frame("Most covered", shown, 10))
     return printed

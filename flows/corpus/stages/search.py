@@ -28,7 +28,7 @@ _TASK_BLOCKS = 100
 class Search:
     corpus: AnnotatedCorpus
     items: Items
-    hits: Path  # a folder, with a file for each block
+    hits: Path  # a folder, with files for each block
     by_item: pl.DataFrame
     # Of reading the items:
     notes: list[str]
@@ -43,7 +43,8 @@ def search_corpus(
     _, sources = named_sources(settings.inputs, scratch)
     item_names, item_sources = named_sources(settings.items, scratch)
     read = read_items(settings, tokenizer, item_names, item_sources)
-    items = Items(scratch / "items", settings.order, settings.least_words)
+    rules = settings.order, settings.least_words, not settings.no_edits, not settings.with_template
+    items = Items(scratch / "items", *rules)
     items.save(items=read.items)
     lengths = runner.call("index", index_items, items, tokenizer, read.texts)
     warnings = skip_warnings(read.skips)
@@ -60,15 +61,14 @@ def search_corpus(
         own = replace(tokenizer, compiled=repays_compiling(size // 2))
         return ItemAnnotator(items, work.exchange.parcel(items.folder), own, reader.all_columns)
 
-    texts_key = checksum(read.texts["text"].hash().to_numpy().tobytes())
-    key = ["hits", texts_key, tokenizer.spec, items.order, items.min_words]
+    texts_key = checksum(read.texts.hash_rows().to_numpy().tobytes())
+    key = ["hits and copies", texts_key, tokenizer.spec, rules]
     corpus = annotate(work, settings.inputs, reader, annotator_for, key)
 
     hits = scratch / "hits"
     batches = in_batches(corpus.shards, lambda shard: len(shard.blocks), _TASK_BLOCKS)
     runner.map("hits", partial(list_hits, items, hits), batches)
-    files = [block.file_in(hits, ".parquet") for block in corpus.blocks]
-    by_item = runner.call("describe", describe_items, items, files, min_coverage)
+    by_item = runner.call("describe", describe_items, items, hits, corpus.blocks, min_coverage)
     return Search(corpus, items, hits, by_item, read.notes, warnings, read.skips)
 
 

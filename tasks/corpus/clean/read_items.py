@@ -28,7 +28,7 @@ _LEAST_OTHER_WORDS = 8
 @dataclass(frozen=True)
 class ReadItems:
     items: pl.DataFrame  # any `id`, `item_file`, `item_line`, and `row`, from 1
-    texts: pl.DataFrame  # `row` and `text`, of which each item has one at least
+    texts: pl.DataFrame  # `row`, `item_file`, `column` and `text`; each item has one at least
     notes: list[str]  # on the columns that they came from
     skips: list[Skip]
 
@@ -49,7 +49,8 @@ def read_items(
             continue
         first = sum(map(len, items)) + 1
         rows = rows.with_columns(row=pl.int_range(first, first + pl.len()), item_file=pl.lit(name))
-        texts.append(own.join(rows, "line", maintain_order="left").select("row", "text"))
+        placed = own.join(rows, "line", maintain_order="left")
+        texts.append(placed.select("row", "item_file", "column", "text"))
         items.append(rows.rename({"line": "item_line"}))
         if len(table.columns) > 1:
             columns = " and ".join(map(repr, own["column"].unique(maintain_order=True)))

@@ -2,7 +2,7 @@
 
 Here the whole of a short item counts as an n-gram, and an n-gram is named by the place where it
 first occurs among the items' words. A *hit* is an `ngram` and a document that it touches, with the
-number of its `occurrences` that begin there.
+number of its `occurrences` that begin there. A *copy* is a text and a document that has most of it.
 """
 
 import pickle
@@ -15,6 +15,14 @@ import numpy as np
 import polars as pl
 
 from tallygram.corpus.document_reader import other_texts
+from tallygram.corpus.edited_copies import COPIES, ShingleIndex
+from tallygram.corpus.item_templates import (
+    FEWEST_SHARERS,
+    SHINGLE_WORDS,
+    Mask,
+    own_words,
+    sums_within,
+)
 from tallygram.corpus.ngram_index import Ids, ItemIndex, Matches, Patterns, Places
 from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.exchange import Parcel
@@ -23,6 +31,7 @@ from tallygram.tasks.corpus.clean.pieces import Block, InputShard
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
+HITS_FILE, COPIES_FILE = "-hits.parquet", "-copies.parquet"
 _OTHER_WORD = -1
 
 
@@ -33,13 +42,15 @@ class Items:
     folder: Path
     order: int
     min_words: int
+    finds_edits: bool
+    ignores_template: bool
 
     def save(self, **tables: pl.DataFrame) -> None:
         for name, rows in tables.items():
             save_parquet(rows, self.folder / f"{name}.parquet", fast=True)
 
     def table(self, name: str) -> pl.LazyFrame:
-        """Scan `items`, `texts`, `words`, `patterns`, or `owners`: the items with each n-gram."""
+        """Scan `items`, `texts`, `words`, `patterns`, or `owners`: the items each n-gram proves."""
         return scan_parquet(self.folder / f"{name}.parquet")
 
     @cached_property
@@ -52,38 +63,100 @@ class Items:
         index: ItemIndex = pickle.loads(load_array(self.folder / "index.bin", 0).tobytes())
         return index
 
+    @cached_property
+    def shingles(self) -> ShingleIndex | None:
+        saved = load_array(self.folder / "index.bin", 1)
+        index: ShingleIndex | None = pickle.loads(saved.tobytes())
+        return index
+
+    def own_words(self) -> Mask:
+        return load_array(self.folder / "tokens.bin", 2)
+
+    def copies_in(self, ids: Ids, places: Places) -> pl.DataFrame:
+        return self.shingles.find(ids, places) if self.shingles else pl.DataFrame(schema=COPIES)
+
     def ids_of(self, tokens: Tokens) -> Ids:
         places = self.words.search_sorted(tokens.words).clip(0, len(self.words) - 1)
         known = (self.words.gather(places) == tokens.words).to_numpy()
         return np.where(known, places.to_numpy().astype(np.int32), _OTHER_WORD)[tokens.ids]
 
-    def spelled(self, ngrams: Places) -> pl.Series:
-        if not len(ngrams):
+    def spelled(self, starts: Places, order: int) -> pl.Series:
+        """Spell so many of the items' words from each start, or those up to its text's end."""
+        if not len(starts):
             return pl.Series(dtype=pl.String)
-        ids, lengths = load_arrays(self.folder / "tokens.bin")
+        ids, lengths, _ = load_arrays(self.folder / "tokens.bin")
         ends = np.cumsum(lengths)
-        places = ngrams[:, None] + np.arange(self.order)
-        inside = places < ends[ends.searchsorted(ngrams, side="right"), None]
+        places = starts[:, None] + np.arange(order)
+        inside = places < ends[ends.searchsorted(starts, side="right"), None]
         own = pl.Series(ids[places * inside].ravel()).set(pl.Series(~inside.ravel()), None)
-        return self.words.gather(own).reshape((-1, self.order)).arr.join(" ")
+        return self.words.gather(own).reshape((-1, order)).arr.join(" ")
 
 
 def index_items(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame) -> Array:
     """Save the tables and the index of the items' texts. Returns each item's longest length."""
-    tokens = tokenizer.encode_documents(texts["text"])
+    texts = texts.with_columns(group=pl.struct("item_file", "column").rle_id())
+    texts = texts.with_columns(pl.min("group").over("item_file", "column"))
+    distinct = texts.select("group", "text").unique(maintain_order=True)
+    tokens = tokenizer.encode_documents(distinct["text"])
+    lengths = tokens.lengths
     # Sorted, so that the ids in the cache mean the same in every run.
     words = tokens.words.gather(np.unique(tokens.ids)).sort()
     ids = words.search_sorted(tokens.words).to_numpy().astype(np.int32)[tokens.ids]
-    patterns = Patterns.of(tokens.lengths, items.order)
-    index, ngrams = ItemIndex.of(ids, patterns, items.order, items.min_words)
-    save_arrays(items.folder / "index.bin", [np.frombuffer(pickle.dumps(index), np.uint8)])
-    save_arrays(items.folder / "tokens.bin", [ids, tokens.lengths])
-    listed = pl.DataFrame({"ngram": ngrams, "start": patterns.starts, "length": patterns.lengths})
-    listed = listed.with_columns(text=patterns.texts, row=texts["row"].gather(patterns.texts))
-    texts = texts.select("row", text=pl.int_range(pl.len()), words=tokens.lengths)
-    owners = listed.select("ngram", "row").unique().sort("ngram", "row")
-    items.save(texts=texts, words=words.to_frame(), patterns=listed, owners=owners)
+    own = np.ones(len(ids), bool)
+    if items.ignores_template:
+        own = own_words(ids, lengths, distinct["group"].cast(pl.Int64).to_numpy())
+
+    numbered = distinct.with_columns(
+        number=pl.int_range(pl.len()),
+        words=lengths,
+        own=sums_within(own, np.cumsum(lengths) - lengths, lengths),
+    )
+    texts = texts.join(numbered, ["group", "text"], maintain_order="left")
+    if items.ignores_template:
+        texts = _without_instructions(texts, items.min_words)
+    texts = texts.select("row", "words", "own", text="number").unique(maintain_order=True)
+    is_sought = np.isin(np.arange(len(lengths)), texts["text"].to_numpy())
+    own = own & np.repeat(is_sought, lengths)
+
+    index, patterns = _index_patterns(items, ids, lengths, own)
+    shingles = None
+    # With a lower order, one shared shingle is a match already.
+    if items.finds_edits and items.order > SHINGLE_WORDS:
+        shingles = ShingleIndex.of(ids, lengths, own, items.order, items.min_words)
+    pickled = [np.frombuffer(pickle.dumps(each), np.uint8) for each in (index, shingles)]
+    save_arrays(items.folder / "index.bin", pickled)
+    save_arrays(items.folder / "tokens.bin", [ids, lengths, own])
+    owners = patterns.filter("proves").join(texts, "text").select("ngram", "row").unique()
+    items.save(texts=texts, words=words.to_frame(), patterns=patterns, owners=owners.sort(pl.all()))
     return texts.group_by("row").agg(pl.max("words"))["words"].to_numpy()
+
+
+def _without_instructions(texts: pl.DataFrame, min_words: int) -> pl.DataFrame:
+    """Leave out a text that most items of a file have whole, where an item has one of its own."""
+    sharers, items = pl.n_unique("row").over("number"), pl.n_unique("row").over("item_file")
+    texts = texts.with_columns(is_shared=(2 * sharers > items) & (sharers >= FEWEST_SHARERS))
+    is_telling = ~pl.col("is_shared") & (pl.col("words") >= min_words)
+    return texts.filter(~(pl.col("is_shared") & is_telling.any().over("row")))
+
+
+def _index_patterns(
+    items: Items, ids: Ids, lengths: Places, own: Mask
+) -> tuple[ItemIndex, pl.DataFrame]:
+    """Index the patterns that have an own word.
+
+    One `proves` its item if most of its words are own, or if none of its text has more. So every
+    text has such a pattern.
+    """
+    every = Patterns.of(lengths, items.order)
+    inside = sums_within(own, every.starts, every.lengths)
+    kept = inside > 0
+    patterns = Patterns(every.starts[kept], every.lengths[kept], every.texts[kept])
+    index, ngrams = ItemIndex.of(ids, patterns, items.order, items.min_words)
+    listed = pl.DataFrame({"ngram": ngrams, "start": patterns.starts, "length": patterns.lengths})
+    listed = listed.with_columns(text=patterns.texts, own=inside[kept])
+    count = pl.col("own")
+    proves = (2 * count > items.order) | (count == count.max().over("text"))
+    return index, listed.with_columns(proves=proves).drop("own")
 
 
 @dataclass(frozen=True)
@@ -103,26 +176,29 @@ class ItemAnnotator:
 def search_block(
     items: Items, tokenizer: Tokenizer, all_columns: bool, batch: pl.DataFrame
 ) -> pl.DataFrame:
-    """Give each document its `hits`, and its `edge`.
+    """Give each document its `hits`, its `copies`, and its `edge`.
 
-    That is its share of the block's first and last words, where a match may run into another block.
+    The last is its share of the block's first and last words, where a match may run on.
     """
     tokens = tokenizer.encode_documents(batch["text"])
     ids, places = items.ids_of(tokens), np.repeat(np.arange(batch.height), tokens.lengths)
     hits = _hits(items.index.find(ids, tokens.lengths), places)
+    copies = items.copies_in(ids, places)
     # The record of a paragraph of prose is only its text, as it was wrapped.
     if all_columns and "record" in batch and not batch["is_prose"].any():
         texts = other_texts(batch)
         if texts.height:
-            hits = pl.concat([hits, _hits_in_other_texts(items, tokenizer, texts)])
+            more_hits, more_copies = _search_other_texts(items, tokenizer, texts)
+            hits, copies = pl.concat([hits, more_hits]), pl.concat([copies, more_copies])
     if len(ids) > 2 * items.order:
         ends = np.r_[: items.order, -items.order : 0]
         ids, places = ids[ends], places[ends]
         ids[items.order] = _OTHER_WORD  # so that nothing matches across the words left out
     own_hits = hits.sort(pl.all()).group_by("place").agg(hits=pl.struct(pl.exclude("place")))
+    own_copies = copies.sort(pl.all()).group_by("place").agg(copies=pl.struct(pl.exclude("place")))
     edges = pl.DataFrame({"place": places, "edge": ids}).group_by("place").agg("edge")
     rows = pl.select(place=pl.int_range(batch.height))
-    for found in (own_hits, edges):
+    for found in (own_hits, own_copies, edges):
         rows = rows.join(found.cast({"place": pl.Int64}), "place", "left", maintain_order="left")
     return rows.drop("place")
 
@@ -138,7 +214,7 @@ def has_words(block: Block) -> bool:
 
 
 def list_hits(items: Items, folder: Path, shards: Sequence[InputShard]) -> None:
-    """Save each block's hits, with their `document`, `file` and `line`."""
+    """Save each block's hits and copies, with their `document`, `file` and `line`."""
     for shard in shards:
         # A match may cross the lines of plain text, but stays within a record.
         is_plain = shard.format == "txt"
@@ -153,16 +229,23 @@ def list_hits(items: Items, folder: Path, shards: Sequence[InputShard]) -> None:
                 hits = hits.filter("within_one")
             documents = block.rows("line")[hits["place"]]
             listed = documents.hstack(hits.select("ngram", "occurrences"))
-            save_parquet(listed, block.file_in(folder, ".parquet"), fast=True)
+            save_parquet(listed, block.file_in(folder, HITS_FILE), fast=True)
+            copies = _listed(block, "copies").unnest("copies")
+            listed = block.rows("line")[copies["place"]].hstack(copies.drop("place"))
+            save_parquet(listed, block.file_in(folder, COPIES_FILE), fast=True)
 
 
-def _hits_in_other_texts(items: Items, tokenizer: Tokenizer, texts: pl.DataFrame) -> pl.DataFrame:
+def _search_other_texts(
+    items: Items, tokenizer: Tokenizer, texts: pl.DataFrame
+) -> list[pl.DataFrame]:
+    """Find the hits and the copies, each at the place of its record."""
     tokens = tokenizer.encode_documents(texts["text"])
     # A single word is an id or a label, which equals a one-word item only by chance.
     tokens = tokens.keep(np.repeat(tokens.lengths > 1, tokens.lengths))
-    matches = items.index.find(items.ids_of(tokens), tokens.lengths)
-    hits = _hits(matches, np.repeat(np.arange(texts.height), tokens.lengths)).filter("within_one")
-    return hits.with_columns(texts["place"].gather(hits["place"]))
+    ids, places = items.ids_of(tokens), np.repeat(np.arange(texts.height), tokens.lengths)
+    hits = _hits(items.index.find(ids, tokens.lengths), places).filter("within_one")
+    found = hits, items.copies_in(ids, places)
+    return [rows.with_columns(texts["place"].gather(rows["place"])) for rows in found]
 
 
 def _hits_across(items: Items, blocks: Sequence[Block]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from tallygram.command import values
-from tallygram.command.options import choice, column_option, option, reads
+from tallygram.command.options import choice, column_option, flag, option, reads
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.corpus.settings.cleaning import DocumentOutputs
@@ -60,6 +60,8 @@ class ItemSearch(Limits, Resources, TextReading, Wording):
         None,
         metavar="N",
     )
+    no_edits: bool = flag("do not look for lightly edited copies of the items")
+    with_template: bool = flag("words that many items share, such as an instruction, also match")
 
     @property
     def least_words(self) -> int:
