@@ -101,6 +101,7 @@ def _near(settings: DedupSettings, corpus: AnnotatedCorpus, copies: Path) -> Pat
     driver, folder = corpus.work.driver, copies.with_name("near")
     search = near.NearSearch(settings.near or 1, settings.order, corpus.blocks, folder)
     driver.call("mark", near.mark_copies, search, copies)
+    corpus.map_blocks("keys", partial(near.list_keys, search))
     parts = [*product(range(search.bands), range(search.parts))]
     driver.map("buckets", partial(near.sort_band, search), parts)
     chosen = driver.call("candidates", near.list_candidates, search)

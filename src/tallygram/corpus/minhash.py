@@ -27,6 +27,13 @@ class SymbolTokenizer(UnicodeTokenizer):
 
     name: str = "words and symbols"
 
+    def cut(self, chunks: pl.Series) -> pl.Series:
+        # Most chunks are one plain word, which no rule changes, and trying the rules is slow.
+        is_plain = chunks.str.contains("^[a-z0-9]+$")
+        plain = chunks.filter(is_plain).str.split(" ")
+        places = pl.concat([is_plain.arg_true(), (~is_plain).arg_true()])
+        return pl.concat([plain, super().cut(chunks.filter(~is_plain))]).gather(places.arg_sort())
+
     def normalized(self, chunks: pl.Series) -> pl.Series:
         chunks = super().normalized(chunks)
         for pattern, rest in _PROSE_MARKS:
@@ -60,7 +67,10 @@ def band_keys(words: Hashes, lengths: Places, order: int, threshold: float) -> H
 
 def shingle_sets(words: Hashes, lengths: Places, order: int) -> tuple[Hashes, Places]:
     """Each document's distinct shingles in rising order, and how many it has."""
-    return _distinct(*_shingles(words, lengths, order))
+    shingles, sizes = _shingles(words, lengths, order)
+    for own in np.split(shingles, sizes.cumsum()[:-1]):
+        own.sort()  # NumPy's sort is several times as fast as Numba's
+    return _distinct(shingles, sizes)
 
 
 @compiled
@@ -90,12 +100,19 @@ def _band_keys(
 ) -> Hashes:
     keys = np.full((bands, len(sizes)), NO_KEY, np.uint64)
     least, read = np.empty(_MINHASHES, np.uint32), 0
+    short = (shingles >> np.uint64(32)).astype(np.uint32)
     for document in range(len(sizes)):
         least[:] = 0xFFFFFFFF
-        for shingle in shingles[read : read + sizes[document]]:
-            short = np.uint32(shingle >> np.uint64(32))
+        last = read + sizes[document] - 1
+        # Four at a time, so that `least` is stored less often. Taking the last again does no harm.
+        for at in range(read, last + 1, 4):
+            a, b = short[at], short[min(at + 1, last)]
+            c, d = short[min(at + 2, last)], short[min(at + 3, last)]
             for each in range(_MINHASHES):
-                least[each] = min(least[each], np.uint32(factors[each] * short + offsets[each]))
+                factor, offset = factors[each], offsets[each]
+                of_ab = min(np.uint32(factor * a + offset), np.uint32(factor * b + offset))
+                of_cd = min(np.uint32(factor * c + offset), np.uint32(factor * d + offset))
+                least[each] = min(least[each], min(of_ab, of_cd))
         read += sizes[document]
         for band in range(bands if sizes[document] else 0):
             key = _MIXER
@@ -110,7 +127,7 @@ def _band_keys(
 def _distinct(shingles: Hashes, sizes: Places) -> tuple[Hashes, Places]:
     distinct, read, written = np.zeros(len(sizes), np.int64), 0, 0
     for document in range(len(sizes)):
-        for shingle in np.sort(shingles[read : read + sizes[document]]):
+        for shingle in shingles[read : read + sizes[document]]:
             if not distinct[document] or shingle != shingles[written - 1]:
                 shingles[written] = shingle
                 written += 1

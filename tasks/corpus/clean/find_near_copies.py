@@ -73,13 +73,22 @@ def mark_copies(search: NearSearch, copies: Path) -> None:
     save_arrays(search.folder / "firsts.bin", [is_first])
 
 
+def list_keys(search: NearSearch, block: Block) -> None:
+    """Copy a block's keys to where one band's can be loaded quickly, as from Parquet it cannot."""
+    bands = block.annotated(*(f"band_{band}" for band in range(search.bands)))
+    save_arrays(block.file_in(search.folder / "keys"), [keys.to_numpy() for keys in bands])
+
+
 def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
     """Save the members of buckets of a few, the first of each one's, and those of crowded ones."""
     band, part = work
     bits = np.uint64(search.documents.bit_length())
     is_first, some = load_array(search.folder / "firsts.bin", 0), []
     for block in search.blocks:
-        keys, start = block.annotated(f"band_{band}").to_series().to_numpy(), block.documents_before
+        keys, start = (
+            load_array(block.file_in(search.folder / "keys"), band),
+            block.documents_before,
+        )
         wanted = is_first[start : start + block.size] & (keys != NO_KEY)
         if search.parts > 1:
             wanted &= keys.astype(np.uint32) % np.uint32(search.parts) == part
