@@ -1,20 +1,23 @@
-"""Opening stored folders to SQL."""
+"""Opening stored folders and shards to SQL."""
 
+import glob
 import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from tallygram.command.errors import InputError, TallygramWarning
-from tallygram.runs.folders import reports_under
+from tallygram.inputs.sources import has_files_to_read
+from tallygram.runs.folders import holds_reports, reports_under
 from tallygram.runs.run import Warn
 from tallygram.sql.browse import connect_with
 from tallygram.sql.corpus.views import count_views, vector_views
-from tallygram.sql.engine import Connection, read_json_lines, read_parquet
+from tallygram.sql.engine import Connection, identifier, literal, read_json_lines, read_parquet
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import Views
-from tallygram.store.folders import COUNTS, MANIFEST, VECTOR_SET, kind_of
+from tallygram.store.folders import COUNTS, DRAFT_FOLDER, MANIFEST, VECTOR_SET, kind_of
 from tallygram.store.table_sets import hold_tables
 from tallygram.store.url_names import with_urls
 
@@ -41,10 +44,11 @@ def connect(
 
 
 def _views_of(path: Path, held: list[object], warn: Warn) -> Views:
-    if path.is_file() and (rows := _rows_of_file(path, held, warn)):
+    if path.is_file():
+        rows = _rows_of_file(path) or _rows_of_shards(path, held, warn)
         return {"rows": rows, path.stem: rows}
-    if not path.exists():
-        raise InputError(f"{path} does not exist; give a model, a report or a table's file")
+    if not path.exists() and glob.escape(str(path)) == str(path):
+        raise InputError(f"{path} does not exist; give a model, a report, a table's file or shards")
     found = kind_of(path)
     if (path / MANIFEST).exists() and found != "report":
         kind = str(found) if found in _VIEWS else "model"
@@ -52,22 +56,52 @@ def _views_of(path: Path, held: list[object], warn: Warn) -> Views:
         held.append(lock)
         listing.verify()
         return _VIEWS[kind](manifest, path.absolute())
-    if path.is_file():
-        raise InputError(f"{path} is no model, report or table's file")
+    if not path.exists() or _holds_shards(path):
+        return {"rows": _rows_of_shards(path, held, warn)}
     return report_views(reports_under(path, warn))
 
 
-def _rows_of_file(path: Path, held: list[object], warn: Warn) -> str | None:
-    suffix = (path.with_suffix("") if path.suffix in (".gz", ".zst") else path).suffix.lower()
-    if suffix in (".jsonl", ".ndjson"):
-        return f"from {read_json_lines(path.absolute())}"
-    if suffix in (".csv", ".tsv"):
-        # Imported here, so that other queries do not wait for Polars.
-        from tallygram.inputs.typed_copy import TypedCopy
+def _holds_shards(folder: Path) -> bool:
+    """Whether it has files to read, and no report. A stored folder's tables are never shards."""
+    if holds_reports(folder) or (folder / DRAFT_FOLDER).exists() or (folder / "views.sql").exists():
+        return False
+    return has_files_to_read(folder)
 
-        copy = TypedCopy(path)
-        held.append(copy)
-        for warning in copy.warnings:
-            warn(warning)
-        return f"from {read_parquet(Path(), copy.file)}"
-    return f"from {read_parquet(Path(), path.absolute())}" if suffix == ".parquet" else None
+
+def _rows_of_file(path: Path) -> str | None:
+    """The query of a file that DuckDB reads alone, and so without waiting for Polars."""
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        return f"from {read_json_lines(path.absolute())}"
+    is_parquet = path.suffix.lower() == ".parquet"
+    return f"from {read_parquet(Path(), path.absolute())}" if is_parquet else None
+
+
+def _rows_of_shards(path: Path, held: list[object], warn: Warn) -> str:
+    from tallygram.inputs.shard_rows import ShardRows
+
+    shards = ShardRows(path)
+    held.append(shards)
+    for warning in shards.warnings:
+        warn(warning)
+    queries = []
+    alike = groupby(shards.files, lambda file: (file.format, file.folder_columns))
+    for (format, folder_columns), files in alike:
+        paths = [file.path for file in files]
+        if format == "jsonl":
+            rows = read_json_lines(*paths)
+        else:
+            rows = read_parquet(Path(), *paths, by_name=True)
+        columns = ["*"]
+        for name, value in folder_columns.items():
+            spelled = "null" if value is None else literal(value)
+            columns.append(f"{spelled}::varchar as {identifier(name)}")
+        queries.append(f"select {', '.join(columns)} from {rows}")
+    return _union(queries)
+
+
+def _union(queries: Sequence[str]) -> str:
+    """By halves, since DuckDB limits the depth of a query."""
+    if len(queries) == 1:
+        return queries[0]
+    half = len(queries) // 2
+    return f"({_union(queries[:half])})\nunion all by name\n({_union(queries[half:])})"

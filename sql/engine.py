@@ -52,7 +52,11 @@ def read_parquet(folder: Path, *files: str | Path, by_name: bool = False) -> str
     return f"read_parquet({listed}, {options})"
 
 
-def read_json_lines(file: Path) -> str:
-    """Types come from all the rows, so that a late one is neither misread nor refused."""
-    options = "format = 'newline_delimited', sample_size = -1, hive_partitioning = false"
-    return f"read_json({literal(glob.escape(str(file)))}, {options})"
+def read_json_lines(*files: Path) -> str:
+    """Columns and types come from all the rows, so that a late one is neither misread nor lost."""
+    paths = ", ".join(literal(glob.escape(str(file))) for file in files)
+    options = (
+        "format = 'newline_delimited', sample_size = -1, union_by_name = true, "
+        "field_appearance_threshold = 0, hive_partitioning = false"
+    )
+    return f"read_json([{paths}], {options})"

@@ -14,10 +14,9 @@ from tallygram.command.runner import Runner
 from tallygram.command.table import COMMANDS
 from tallygram.command.urls import NOWHERE, as_named, url_of
 from tallygram.command.values import Input
-from tallygram.inputs.settings import Reading, TextReading
+from tallygram.inputs.settings import Reading
 from tallygram.inputs.sources import matching_files
 from tallygram.remote.staging import objects_at, urls_in, with_local_copies
-from tallygram.store.cache import forget_unused
 from tallygram.store.files import prepare_output_file
 from tallygram.store.folders import check_outside_stored, check_writable
 from tallygram.store.shard_folders import check_shard_folder
@@ -40,8 +39,6 @@ def run_command(command: str, settings: Settings, runner: Runner) -> Outcome:
         # A flow that writes asks before it does.
         if not any(local.outputs()) and not outcome.failure:
             runner.warn(outcome.warnings)
-        if isinstance(local, TextReading) or urls_in(local):  # these fill the cache
-            forget_unused()
         outcome = replace(outcome, page=_existing_page(outcome))
         return with_urls(outcome) if urls_in(local) else outcome
 

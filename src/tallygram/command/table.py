@@ -54,7 +54,7 @@ GROUPS = {
         "info": _terminal("info", "describe a model, counts, vectors or a report", InfoSettings),
         "sql": _flow(
             "save_query",
-            "query a model, counts, a report or a table's file",
+            "query a model, counts, a report, a table or shards",
             SqlSettings,
             "query",
             "output",

@@ -11,6 +11,7 @@ from itertools import pairwise
 from tallygram.command.errors import InputError
 from tallygram.inputs.formats.plain import OPENING_BYTES, PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.joined_texts import Joined
 from tallygram.inputs.line_keys import LineKeys, line_keys
 from tallygram.inputs.lines import TextBlock
 from tallygram.inputs.settings import CorpusReading, Reading
@@ -63,6 +64,8 @@ def has_wrapped_records(table: Table, column: str) -> bool:
     """Whether most records hold wrapped prose, where no flag says how to find their sentences."""
     if not isinstance(table.reading, CorpusReading) or table.reading.split:
         return False
+    if isinstance(column, Joined):
+        return any(has_wrapped_records(table, own) for own in column.columns if own in table.columns)
     texts = table.first_texts(column)
     texts = texts[:: len(texts) // _RECORDS_JUDGED + 1]
     found = [wrapping_of(stretches_of(f"{text}\n".encode())) for text in texts if "\n" in text]

@@ -21,6 +21,9 @@ LABEL = ("label", "labels", "class", "category", "tag", "tags", "y")
 GENERATED = ("text", "summary", "translation", "transcript", "transcription", "caption")
 ANSWER = ("answers", "answer")
 TEXT = ("text", "content", "raw_content", "sentence", "document", "body")
+CHAT = ("messages", "conversations", "conversation")
+# Beside a chat, these hold what its turns speak of or answer to.
+CHAT_FRAMING = ("system", "system_prompt", "tools", "image", "images", "video", "videos", "audio")
 
 # Seeing one of these marks a row as a header, so those that are common as values are left out.
 HEADER = {"id", "ngram", "count", "word", "summary", "translation", "prompt", "context", "score"}

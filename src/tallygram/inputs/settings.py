@@ -1,10 +1,10 @@
 """How a user's files are read: the formats, and the settings that every reading command takes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from tallygram.command import values
-from tallygram.command.options import Settings, choice, column_option, flag, option, reads
+from tallygram.command.options import Settings, choice, flag, option, reads
 
 # By a value of --input-format, which is also a file's suffix.
 FORMATS = {
@@ -18,6 +18,7 @@ FORMATS = {
     "kaldi": "inputs.formats.transcripts:KaldiText",
     "trn": "inputs.formats.transcripts:TrnText",
     "squad": "inputs.formats.json_document:JsonDocument",
+    "wet": "inputs.formats.wet:WetFile",
     "harness": "inputs.formats.harness_log:HarnessLog",
     "inspect": "inputs.formats.inspect_log:InspectLog",
 }
@@ -72,9 +73,28 @@ class Reading(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class TextReading(Reading):
-    text_column: str | None = column_option("the column or JSON key that holds the text")
+    # Whether a chat's system prompt is part of its text.
+    reads_system_prompts: ClassVar[bool] = True
+
+    text_column: str | tuple[str, ...] | None = option(
+        "the column or JSON key that holds the text; may be repeated",
+        values.text,
+        None,
+        repeated=True,
+        metavar="COLUMN",
+    )
     # Not a flag: the corpus's --input-format, for a side file whose lines have ids or the like.
     format_in_doubt: str | None = None
+
+    def __post_init__(self) -> None:
+        # One name is a string however it was given, so that signatures and manifests agree.
+        names = self.text_columns
+        object.__setattr__(self, "text_column", names if names[1:] else next(iter(names), None))
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        chosen = self.text_column or ()
+        return (chosen,) if isinstance(chosen, str) else tuple(dict.fromkeys(chosen))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,10 +30,13 @@ from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.json_lines import Fields, JsonLines
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.joined_texts import Joined
 from tallygram.inputs.lines import BLOCK_BYTES, ByteRange, cut_into_ranges
+from tallygram.inputs.list_paths import EVERY_ITEM, list_path
 from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
+from tallygram.text.parts import parted_by
 from tallygram.text.prose import sentences_of_documents, sentences_of_prose
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
@@ -158,7 +161,7 @@ def _counted(
 
 
 def record_lines(table: Table, column: str, batch: pl.DataFrame, prose: bool) -> pl.DataFrame:
-    batch = checked_texts(table, column, batch)
+    batch = checked_texts(table, column, batch, "\n\n" if prose else "\n")
     if prose:
         texts = batch["text"].str.replace_all("\r\n?", "\n")
         batch = batch.with_columns(sentences_of_documents(texts))
@@ -201,7 +204,7 @@ def open_corpus(source: Source, reading: TextReading) -> Table:
     if reading.text_column:
         # Plain shards may lie beside tables, so --text-column makes a file CSV only if it has that.
         tabular = open_table(source, replace(reading, skip_titles=True), CsvTable)
-        if reading.no_header or tabular.has_column(reading.text_column):
+        if reading.no_header or any(map(tabular.has_column, reading.text_columns)):
             return open_table(source, reading, CsvTable)
     doubt = layout_doubt(table.opening)
     if doubt and reading.format_in_doubt in _LINE_FORMATS:
@@ -213,28 +216,52 @@ def open_corpus(source: Source, reading: TextReading) -> Table:
 
 
 def text_column(table: Table, reading: TextReading, usual: tuple[str, ...] = ()) -> str | None:
+    """The column of the text, which is `Joined` if that lies in several places."""
     if not table.columns:
         return None
-    if reading.text_column is not None:
-        return named_column(table, reading.text_column, "--text-column")
+    named = [named_column(table, name, "--text-column") for name in reading.text_columns]
+    columns = [*dict.fromkeys(named)] or [_usual_text_column(table, usual)]
+    if columns == ["text"]:
+        return "text"
+    if any(map(table.holds_chats, columns)):
+        framing = [c for c in table.columns if c.partition(".")[0] in names.CHAT_FRAMING]
+        return Joined.of(columns, framing, reading.reads_system_prompts)
+    path = list_path(columns[0], table.columns)
+    if columns[1:] or (path and (EVERY_ITEM in path.steps or path.steps[-1] == "content")):
+        return Joined.of(columns, (), with_system_prompts=True)
+    return columns[0]
+
+
+def _usual_text_column(table: Table, usual: tuple[str, ...]) -> str:
     if "text" in table.columns:
         return "text"
     for some in (usual, names.TEXT):
         if column := usual_column(table, some, "the text", "--text-column"):
             return column
+    chat = usual_column(table, names.CHAT, "the chat", "--text-column")
+    if chat and table.holds_chats(chat):
+        return chat
     others = [column for column in table.own_columns if column != names.INDEX]
     if len(others) == 1 and table.has_certain_header:
         return others[0]
     raise no_usual_column(table, "the text", "--text-column")
 
 
-def checked_texts(table: Table, column: str, batch: pl.DataFrame) -> pl.DataFrame:
+def checked_texts(
+    table: Table, column: str, batch: pl.DataFrame, part_break: str = "\n\n"
+) -> pl.DataFrame:
+    """The records that have a text. `part_break` comes between the parts of a joined one."""
+    if isinstance(column, Joined):
+        batch = batch.drop("framing", strict=False).with_columns(
+            parted_by(batch["text"], part_break)
+        )
     texts = as_text(table, column, batch["text"])
     if texts.dtype != pl.String and not (texts.list.len() > 1).any():
         texts = texts.list.first()
     if texts.dtype != pl.String:
         raise InputError(
-            f"{table.source.name}: column {column!r} holds lists; join each into one text"
+            f"{table.source.name}: column {column!r} holds lists; join each into one text, or "
+            f"pass --text-column '{column}.*' if each item is a text of its own"
         )
     problem = f"the record has no {column!r}; check --text-column, mend the record"
     return table.without(

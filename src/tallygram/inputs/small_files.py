@@ -9,6 +9,7 @@ from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.formats.json_lines import JsonLines
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.joined_texts import Joined
 from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.shards import (
     Sentences,
@@ -30,6 +31,7 @@ def groupable_bytes(shards: Sequence[Shard]) -> int | None:
     """The uncompressed size of a file that can be read in a group."""
     shard, *others = shards
     in_fields = shard.column is None or shard.column in (shard.fields or ())
+    in_fields = in_fields and not isinstance(shard.column, Joined)
     known = shard.format == PlainText.__name__ or (shard.format == JsonLines.__name__ and in_fields)
     # A group is read in one way, so a file that is prose by its own look stays apart.
     if others or shard.weight_column or shard.wrapped or not known:

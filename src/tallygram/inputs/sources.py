@@ -159,6 +159,10 @@ def matching_files(item: Input) -> list[Path]:
     return files
 
 
+def has_files_to_read(folder: Path) -> bool:
+    return any(_files_under(folder, ()))
+
+
 def names_a_file(text: str) -> bool:
     if text.startswith(tuple(f"{scheme}://" for scheme in SCHEMES)):
         return True

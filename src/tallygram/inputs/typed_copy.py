@@ -1,17 +1,11 @@
-"""A CSV file as Parquet, read as every command reads it, with a type for each column."""
+"""Tables of text cells, such as CSV files, as Parquet with a type for each column."""
 
-import shutil
-import tempfile
-import weakref
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from tallygram.command.errors import InputError
-from tallygram.command.values import Input
-from tallygram.inputs.formats import open_table
-from tallygram.inputs.settings import Reading
-from tallygram.inputs.sources import find_sources
+from tallygram.inputs.formats.table import Table
 
 # 007 is a name, and so is a number too long to keep its digits.
 _FORMS: dict[str, type[pl.DataType]] = {
@@ -21,24 +15,23 @@ _FORMS: dict[str, type[pl.DataType]] = {
 }
 
 
-class TypedCopy:
-    """The Parquet `file` is deleted once nothing refers to this object."""
+def save_as_texts(table: Table, folder: Path) -> list[Path]:
+    """Save its rows, with their folders' columns, in Parquet files of which the first is empty."""
+    folder.mkdir()
+    parts = [folder / "0.parquet"]
+    pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String)).write_parquet(parts[0])
+    fixed = [pl.lit(value, pl.String).alias(key) for key, value in table.folder_columns.items()]
+    for batch in table.whole_batches({}):
+        parts.append(folder / f"{len(parts)}.parquet")
+        cells = batch["record"].struct.unnest().with_columns(fixed)
+        cells.with_columns((~pl.selectors.nested()).cast(pl.String)).write_parquet(parts[-1])
+    return parts
 
-    def __init__(self, path: Path) -> None:
-        folder = Path(tempfile.mkdtemp(prefix="tallygram-"))
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        table = open_table(find_sources([Input(str(path))], folder)[0], Reading())
-        if not table.columns:
-            raise InputError(f"{path} is empty; give a table with a header")
-        texts = pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
-        parts = [folder / "0.parquet"]
-        texts.write_parquet(parts[0])
-        for batch in table.whole_batches({}):
-            parts.append(folder / f"{len(parts)}.parquet")
-            batch["record"].struct.unnest().cast(pl.String).write_parquet(parts[-1])
-        rows = pl.scan_parquet(parts, glob=False)
-        self.file, self.warnings = folder / "typed.parquet", [*table.warnings]
-        rows.select(_typed(rows, place) for place in range(texts.width)).sink_parquet(self.file)
+
+def save_typed(parts: Sequence[Path], target: Path) -> None:
+    rows = pl.concat([pl.scan_parquet(part, glob=False) for part in parts], how="diagonal")
+    width = len(rows.collect_schema())
+    rows.select(_typed(rows, place) for place in range(width)).sink_parquet(target)
 
 
 def _typed(rows: pl.LazyFrame, place: int) -> pl.Expr:

@@ -52,6 +52,11 @@ _READING = {
 }
 
 
+def _spelled(setting: Any) -> str:
+    """Several columns are a tuple in a new run, and a list in a stored one."""
+    return "+".join(setting) if isinstance(setting, list | tuple) else str(setting)
+
+
 class ScoreKind(RunKind):
     name, title = "score", "Perplexity"
     template, section = "score.html", "lm.output.sections:score_section"
@@ -64,7 +69,7 @@ class ScoreKind(RunKind):
         chosen = (
             name for name, usual in _READING.items() if settings.get(name) not in (None, usual)
         )
-        parts = [f"|{name}:{settings[name]}" for name in chosen]
+        parts = [f"|{name}:{_spelled(settings[name])}" for name in chosen]
         return signature + "".join(part for part in parts if part not in signature)
 
     def signature_for(self, run: "Run", metric: str) -> str:

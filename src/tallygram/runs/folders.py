@@ -25,8 +25,7 @@ def reports_under(top: Path, warn: Warn, tables: Collection[str] | None = None) 
     if top.is_file() or kind_of(top) not in ("report", None):
         raise InputError(f"{top} has no runs; give a folder of reports")
     found = dict(_folders_with_manifests(top))
-    # A damaged manifest beside runs must stop the query, or their rows would be missing unseen.
-    folders = [f for f, kind in found.items() if kind == "report" or (f / "runs").is_dir()]
+    folders = [folder for folder, kind in found.items() if _is_report(folder, kind)]
     if not folders:
         models = "".join(f"; {f} is a {kind}" for f, kind in found.items() if kind)
         raise InputError(f"{top} is no model, report or table's file, and holds no report{models}")
@@ -39,6 +38,15 @@ def reports_under(top: Path, warn: Warn, tables: Collection[str] | None = None) 
     if not reports:
         raise InputError(f"every run in {top} was deleted; restore them, or evaluate again")
     return reports
+
+
+def holds_reports(top: Path) -> bool:
+    return any(_is_report(*found) for found in _folders_with_manifests(top))
+
+
+def _is_report(folder: Path, kind: str | None) -> bool:
+    # A damaged manifest beside runs must stop the query, or their rows would be missing unseen.
+    return kind == "report" or (folder / "runs").is_dir()
 
 
 def _fetch_and_verify(folder: Path, runs: list[Run], tables: Collection[str]) -> None:

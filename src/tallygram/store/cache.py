@@ -4,13 +4,13 @@ import os
 import secrets
 import shutil
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.urls import as_named
+from tallygram.store.cache_limit import CacheUsage, bytes_under, entries_in, size_limit
 from tallygram.store.faults import as_full_disk
 from tallygram.store.files import key_of
 from tallygram.store.folders import DRAFT_FOLDER
@@ -23,7 +23,6 @@ AREAS = {
     "running": "running commands",
 }
 
-_KEPT_SECONDS = 14 * 24 * 3600
 
 
 def cache_folder() -> Path:
@@ -45,6 +44,17 @@ def cache_area(name: str) -> Path:
             return area
     _make_private(area)
     return area
+
+
+def cache_usage() -> CacheUsage:
+    return CacheUsage(_area("tokens"), _area("work"), _area("running"))
+
+
+def note_growth(added: Path) -> None:
+    """Count a new file or folder towards the cache's limit, if it lies in the cache."""
+    if added.is_relative_to(cache_folder()):
+        with suppress(FileNotFoundError):
+            cache_usage().note_growth(added.stat().st_size if added.is_file() else bytes_under(added))
 
 
 def _make_private(needed: Path) -> None:
@@ -69,16 +79,23 @@ def _make_private(needed: Path) -> None:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """An empty folder that lasts for the block, during which no tokens are cleared."""
-    area = _area("running")
+    """An empty folder that lasts for the block, as does every entry that is used in the block.
+
+    Afterwards the cache is brought within its limit.
+    """
+    area, usage = _area("running"), cache_usage()
     _make_private(area)
-    for other in area.iterdir():
-        remove_unless_in_use(other)  # what a killed run left
+    limit = size_limit(cache_folder())
+    for other in entries_in(area):
+        # A folder without a lock file may be one that a command is making just now.
+        if (other / LOCK_FILE).exists() and remove_unless_in_use(other):
+            usage.forget_survey()  # a killed run left it, and perhaps unfinished work too
     folder = area / secrets.token_hex(8)
     # A write to any other place names its file, so a full disk that has no name is the cache's.
-    with explaining_full_disk(), ExitStack() as locks:
-        locks.callback(create_locked(folder).remove_folder)
-        locks.callback(create_locked(cache_area("tokens"), shared=True).release)
+    with explaining_full_disk(), ExitStack() as stack:
+        stack.callback(usage.keep_within, limit)
+        stack.callback(create_locked(folder).remove_folder)
+        stack.callback(create_locked(cache_area("tokens"), shared=True).release)
         yield folder
 
 
@@ -100,6 +117,7 @@ def work_folder(output: Path, key: str) -> Iterator[Path]:
         raise
     finally:
         lock.release()
+        note_growth(place)
 
 
 @contextmanager
@@ -127,29 +145,13 @@ def full_disk_message(error: OSError, need: str | None = None) -> str:
     return f"no space left in {folder} ({error.strerror}){needs}. Free some, or {cure}{resumes}"
 
 
-def forget_unused() -> None:
-    for name in ("tokens", "work"):
-        for entry in _entries(name):
-            with suppress(FileNotFoundError):
-                if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
-                    remove_unless_in_use(entry)
-
-
 def area_size(name: str) -> tuple[int, int]:
     """Its entries, and their bytes."""
-    size = 0
-    for folder, _, files in os.walk(cache_area(name)):
-        for file in files:
-            with suppress(FileNotFoundError):
-                size += Path(folder, file).stat().st_size
-    return len(_entries(name)), size
+    entries = entries_in(cache_area(name))
+    return len(entries), sum(map(bytes_under, entries))
 
 
 def clear_cache() -> bool:
     """Whether all of it could go. What running commands use stays."""
-    entries = [cache_area("tokens"), *_entries("work"), *_entries("running")]
+    entries = [cache_area("tokens"), *entries_in(_area("work")), *entries_in(_area("running"))]
     return all([remove_unless_in_use(entry) for entry in entries])  # noqa: C419 (tries every one)
-
-
-def _entries(area: str) -> list[Path]:
-    return [path for path in _area(area).glob("*") if path.name != LOCK_FILE]

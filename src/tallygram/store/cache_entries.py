@@ -9,11 +9,11 @@ from typing import Any
 import polars as pl
 
 from tallygram.command.version import VERSION
-from tallygram.store.cache import cache_area
+from tallygram.store.cache import cache_area, note_growth
+from tallygram.store.cache_limit import FINISHED_NOTE
 from tallygram.store.files import key_of, replacing
 from tallygram.store.folders import FORMAT_VERSION
-
-_NOTE = "done.json"
+from tallygram.store.locks import LOCK_FILE, FolderLock, create_locked
 
 
 def entry_name(*deciding: Any) -> str:
@@ -41,29 +41,42 @@ def read_note(path: Path, subject: str) -> dict[str, Any] | None:
 
 
 def finished_note(entry: Path) -> dict[str, Any] | None:
-    """Read the note of a finished entry, and keep the entry from expiring."""
-    note = read_note(entry / _NOTE, entry.name)
-    if note is not None:
-        os.utime(entry)
-    return note
+    """Read the note of a finished entry, and mark the entry as in use."""
+    try:
+        lock = FolderLock(entry, shared=True, published=True)  # so that it is not dropped meanwhile
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    try:
+        note = read_note(entry / FINISHED_NOTE, entry.name)
+        if note is not None:
+            os.utime(entry)
+        return note
+    finally:
+        lock.release()
 
 
 def install(draft: Path, entry: Path, note: dict[str, Any]) -> None:
     """Make the draft the entry. The first writer wins, as another may number words differently."""
-    write_note(draft / _NOTE, entry.name, note)
+    (draft / LOCK_FILE).touch()
+    write_note(draft / FINISHED_NOTE, entry.name, note)
     try:
         draft.rename(entry)
     except OSError:
         if finished_note(entry) is None:
             shutil.rmtree(entry, ignore_errors=True)
             draft.rename(entry)
+    note_growth(entry)
 
 
 def write_finished_note(entry: Path, note: dict[str, Any]) -> None:
     """For an entry that is nothing but its note."""
-    entry.mkdir(exist_ok=True)
-    write_note(entry / _NOTE, entry.name, note)
+    lock = create_locked(entry, shared=True)
+    try:
+        write_note(entry / FINISHED_NOTE, entry.name, note)
+    finally:
+        lock.release()
+    note_growth(entry)
 
 
 def forget_entry(entry: Path) -> None:
-    (entry / _NOTE).unlink(missing_ok=True)
+    (entry / FINISHED_NOTE).unlink(missing_ok=True)

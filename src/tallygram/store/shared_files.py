@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from tallygram.store.cache import note_growth
 from tallygram.store.files import replacing
 from tallygram.store.outputs import link_or_copy
 
@@ -34,6 +35,7 @@ class SharedFolder:
         (self.root / name).parent.mkdir(exist_ok=True)
         with replacing(self.root / name) as draft:
             link_or_copy(file, draft)
+        note_growth(self.root / name)
 
     def get(self, name: str, target: Path) -> bool:
         target.parent.mkdir(parents=True, exist_ok=True)

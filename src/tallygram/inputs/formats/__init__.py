@@ -14,6 +14,7 @@ from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.formats.unread import refuse_by_content, refuse_by_suffix
 from tallygram.inputs.formats.workbook import Workbook
+from tallygram.inputs.joined_texts import is_chat
 from tallygram.inputs.names import GOLD, LABEL, PRED, folded
 from tallygram.inputs.settings import FORMATS, Reading, TextReading
 from tallygram.inputs.sources import Source
@@ -93,8 +94,10 @@ def _is_corpus_shard(plain: PlainText) -> bool:
     if not isinstance(reading, TextReading) or reading.input_format or lines[1:]:
         return False
     record = parse_json(lines[0].encode()) if lines and _is_json(lines[0]) else None
-    text = record.get(reading.text_column or "text") if isinstance(record, dict) else None
-    return not lines or isinstance(text, str)
+    if not isinstance(record, dict):
+        return not lines
+    texts = map(record.get, reading.text_columns or ["text"])
+    return any(isinstance(text, str) for text in texts) or any(map(is_chat, record.values()))
 
 
 def _is_json(line: str) -> bool:

@@ -16,6 +16,7 @@ from tallygram.command.errors import InputError
 from tallygram.inputs import lines, names
 from tallygram.inputs.compression import open_bytes
 from tallygram.inputs.formats.table import Table, numbered
+from tallygram.inputs.joined_texts import WholeCells
 from tallygram.inputs.list_paths import follow, list_path
 
 _BATCH_BYTES = 8 << 20
@@ -31,7 +32,8 @@ class _TypedTable(Table):
         for batch in self.batches({"cells": column}):
             if not batch["cells"].dtype.is_nested():
                 return
-            yield from batch["cells"].to_list()
+            for some in batch.iter_slices(1000):  # a caller may want only the first
+                yield from some["cells"].to_list()
 
     def _holder(self, name: str) -> str:
         """The column that has the cells of this name."""
@@ -44,7 +46,8 @@ class _TypedTable(Table):
             cells = pl.Series(columns[self._holder(column)])
             if path := list_path(column, self.own_columns):
                 found = [follow(cell, path.steps) for cell in cells.to_list()]
-                cells = pl.Series(found, strict=False)
+                kind = pl.Object if isinstance(column, WholeCells) else None
+                cells = pl.Series(found, dtype=kind, strict=False)
             chosen[name] = cells
         return pl.DataFrame(chosen)
 
@@ -84,7 +87,7 @@ class ParquetTable(_TypedTable):
         return self._frames(wanted, whole=False)
 
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        return self._with_folder_columns(partial(self._frames, whole=True), wanted)
+        return self._with_derived_columns(partial(self._frames, whole=True), wanted)
 
     def _frames(self, wanted: Mapping[str, str], whole: bool) -> Iterator[pl.DataFrame]:
         line = 1

@@ -11,9 +11,11 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.joined_texts import WholeCells, is_chat
 from tallygram.inputs.json_text import whole_characters
 from tallygram.inputs.lines import BLOCK_BYTES, TextBlock
 from tallygram.inputs.list_paths import follow, list_path, paths_in
+from tallygram.inputs.names import CHAT
 from tallygram.inputs.settings import TextReading
 
 Records = tuple[list[int], list[dict[str, Any]]]  # their lines, and themselves
@@ -44,11 +46,13 @@ class JsonLines(Table):
         paths: Fields = {}
         enough = None
         if isinstance(self.reading, TextReading):
-            enough = {self.reading.text_column or "text", *self.reading.named_columns()}
+            enough = {*(self.reading.text_columns or ["text"]), *self.reading.named_columns()}
             enough -= {key for key, _ in self.source.partitions}
         for _, records in self.records():
             for record in records:
                 _find_paths(record, (), paths)
+            if enough and any(is_chat(records[0].get(name)) for name in CHAT):
+                enough = {*CHAT} & records[0].keys() | {*self.reading.named_columns()}
             if enough and all(name in paths or list_path(name, paths) for name in enough):
                 break
         return paths
@@ -62,7 +66,7 @@ class JsonLines(Table):
         return [cell for cell in self._cells(records, column) if isinstance(cell, str)]
 
     def nested_cells(self, column: str) -> Iterator[Any]:
-        for _, records in self.records():
+        for _, records in self.records(1 << 16):  # a caller may want only the first
             yield from self._cells(records, column)
 
     def _cells(self, records: list[Any], column: str) -> list[Any]:
@@ -72,7 +76,7 @@ class JsonLines(Table):
         return [follow(cell, path.steps) for cell in _values(records, self.fields[path.column])]
 
     def whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        return self._with_folder_columns(self._whole_batches, wanted)
+        return self._with_derived_columns(self._whole_batches, wanted)
 
     def _whole_batches(self, wanted: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         for block in self.blocks():
@@ -92,12 +96,15 @@ class JsonLines(Table):
         self, wanted: Mapping[str, str], lines: list[int], records: list[Any]
     ) -> pl.DataFrame:
         cells = {name: self._cells(records, key) for name, key in wanted.items()}
+        whole = {name: cells.pop(name) for name in wanted if isinstance(wanted[name], WholeCells)}
         try:
             columns = {name: _column(own) for name, own in cells.items()}
         except (TypeError, ValueError):
             kept = [row for row, line in enumerate(lines) if self._usable(line, wanted, cells, row)]
             columns = {name: _column([own[row] for row in kept]) for name, own in cells.items()}
+            whole = {name: [own[row] for row in kept] for name, own in whole.items()}
             lines = [lines[row] for row in kept]
+        columns |= {name: pl.Series(own, dtype=pl.Object) for name, own in whole.items()}
         return pl.DataFrame({**columns, "line": pl.Series(lines, dtype=pl.Int64)})
 
     def records(self, size: int = BLOCK_BYTES) -> Iterator[Records]:

@@ -9,11 +9,14 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.inputs import names
+from tallygram.inputs.joined_texts import Joined, WholeCells, is_chat
 from tallygram.inputs.lines import BLOCK_BYTES, ByteRange, TextBlock, read_blocks
 from tallygram.inputs.list_paths import follow, list_path, paths_in
 from tallygram.inputs.settings import Reading
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
+
+_Read = Callable[[Mapping[str, str]], Iterator[pl.DataFrame]]
 
 
 class Table(ABC):
@@ -62,10 +65,42 @@ class Table(ABC):
 
         Under a name that begins with "optional ", a spreadsheet's error is no reason to stop.
         """
-        return self._with_folder_columns(self.own_batches, wanted)
+        return self._with_derived_columns(self.own_batches, wanted)
+
+    def _with_derived_columns(
+        self, read: _Read, wanted: Mapping[str, str]
+    ) -> Iterator[pl.DataFrame]:
+        """Read also what is no column of the file's: its folders' values, and a joined `text`."""
+        joined = wanted.get("text")
+        if not isinstance(joined, Joined):
+            return self._with_folder_columns(read, wanted)
+        columns = (*joined.columns, *joined.framing_columns)
+        parts = {f"part {place}": WholeCells(column) for place, column in enumerate(columns)}
+        others = {name: column for name, column in wanted.items() if name != "text"}
+        batches = self._with_folder_columns(read, {**parts, **others})
+        return (self._with_joined_text(batch, joined, [*parts]) for batch in batches)
+
+    def _with_joined_text(
+        self, batch: pl.DataFrame, joined: Joined, parts: list[str]
+    ) -> pl.DataFrame:
+        """Replace the parts by `text`, and by the hash of each record's `framing`."""
+        found, unreadable = [], []
+        for cells in zip(*(batch[part].to_list() for part in parts), strict=True):
+            try:
+                found.append(joined.read(cells))
+                unreadable.append(False)
+            except TypeError:
+                unreadable.append(True)
+        problem = f"{joined!r} holds what is no text and no turn of a chat; mend the record"
+        bad = pl.Series(unreadable, dtype=pl.Boolean)
+        batch = self.without(batch.drop(parts), bad, "a value that is no text", lambda _: problem)
+        return batch.with_columns(
+            text=pl.Series([text for text, _ in found], dtype=pl.String),
+            framing=pl.Series([framing for _, framing in found], dtype=pl.UInt64),
+        )
 
     def _with_folder_columns(
-        self, read: Callable[[Mapping[str, str]], Iterator[pl.DataFrame]], wanted: Mapping[str, str]
+        self, read: _Read, wanted: Mapping[str, str]
     ) -> Iterator[pl.DataFrame]:
         values = self.folder_columns
         fixed = {n: pl.lit(values[c], pl.String) for n, c in wanted.items() if c in values}
@@ -86,6 +121,11 @@ class Table(ABC):
             return False
         found = (follow(cell, path.steps) for cell in self.nested_cells(path.column))
         return any(value not in (None, []) for value in found)
+
+    def holds_chats(self, column: str) -> bool:
+        """By the column's first cell that has a value."""
+        filled = (cell for cell in self.nested_cells(column) if cell not in (None, []))
+        return is_chat(next(filled, None))
 
     def paths_into(self, column: str) -> list[str]:
         """The names of what lies in the column's first list of objects."""

@@ -32,9 +32,9 @@ class UnreadFormat:
 
 _FORMATS = (
     UnreadFormat(
-        "a web archive (WARC or WET)",
-        f"{_TO_DOCUMENTS}, as warcio or datatrove can",
-        ("warc", "wet"),
+        "a web archive (WARC, WAT or ARC)",
+        f"{_TO_DOCUMENTS}, as datatrove can (a WET file is read, if its name ends in .wet)",
+        ("warc", "wat"),
         opening=r"WARC/[01]\.[0-9]+\n|filedesc://",
     ),
     UnreadFormat(
