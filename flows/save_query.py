@@ -6,10 +6,13 @@ from tallygram.command.errors import InputError
 from tallygram.command.inspection import SqlSettings
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
+from tallygram.command.values import Input
+from tallygram.inputs.sources import matching_files
 from tallygram.sql.advice import advice
 from tallygram.sql.browse import explained, last_result, save_result
-from tallygram.sql.connecting import connect
+from tallygram.sql.connecting import connect, names_shards
 from tallygram.store.cache import scratch_folder
+from tallygram.store.files import prepare_output_file
 from tallygram.store.table_files import refuse_lost_numbers, scan_parquet, write_table
 
 
@@ -22,6 +25,9 @@ def save_query(settings: SqlSettings, runner: Runner) -> Outcome:
 
 def _save(settings: SqlSettings) -> tuple[int, list[str]]:
     assert settings.output is not None
+    for named in (settings.folder, *(path for _, path in settings.attach)):
+        if settings.output.exists() and names_shards(named):
+            prepare_output_file(settings.output, matching_files(Input(str(named))))
     warnings = [*advice(settings.folder, settings.query or "")]
     with (
         connect(settings.folder, settings.attach, warnings.append) as database,

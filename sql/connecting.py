@@ -56,16 +56,18 @@ def _views_of(path: Path, held: list[object], warn: Warn) -> Views:
         held.append(lock)
         listing.verify()
         return _VIEWS[kind](manifest, path.absolute())
-    if not path.exists() or _holds_shards(path):
+    if names_shards(path):
         return {"rows": _rows_of_shards(path, held, warn)}
     return report_views(reports_under(path, warn))
 
 
-def _holds_shards(folder: Path) -> bool:
-    """Whether it has files to read, and no report. A stored folder's tables are never shards."""
-    if holds_reports(folder) or (folder / DRAFT_FOLDER).exists() or (folder / "views.sql").exists():
+def names_shards(path: Path) -> bool:
+    """Whether it is a glob, or a folder of files. A stored folder's tables are never shards."""
+    if not path.is_dir():
+        return not path.exists()
+    if any((path / name).exists() for name in (MANIFEST, DRAFT_FOLDER, "views.sql")):
         return False
-    return has_files_to_read(folder)
+    return not holds_reports(path) and has_files_to_read(path)
 
 
 def _rows_of_file(path: Path) -> str | None:

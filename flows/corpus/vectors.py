@@ -41,7 +41,9 @@ def vectors(settings: VectorsSettings, runner: Runner) -> Outcome:
         require_package("scipy", "--rank")
     tokenizer = tokenizer_of(vars(settings))
     extras = {"id": Wanted(settings.id, "--id", ("id",), names.ID)}
-    reader = DocumentReader(settings, extras, whole_files=settings.documents == "files")
+    reader = DocumentReader(
+        settings, extras, whole_files=settings.documents == "files", in_parts=True
+    )
 
     with scratch_folder() as scratch:
         fixed = weighing.fixed_terms(settings, tokenizer, scratch)

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tallygram.corpus.ngram_index import first_places
+from tallygram.text.parts import split_parts
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens, encode
 
@@ -29,14 +30,15 @@ class Bagger:
     hash_size: int | None
 
     def __call__(self, texts: pl.Series) -> Bags:
-        tokens, _ = self.tokenizer.encode(texts)
+        parts, owners = split_parts(texts)
+        tokens, _ = self.tokenizer.encode(parts)
         each = [_ngrams_of(tokens, n) for n in sorted({*self.lengths})]
         keys = pl.concat([ngrams.words for ngrams in each])
         keys = hashed(keys, self.hash_size) if self.hash_size else keys
         places = keys.rank("dense").to_numpy().astype(np.int64) - 1
         cells, first = [], 0
         for ngrams in each:
-            rows = np.repeat(np.arange(len(texts)) << 32, ngrams.lengths)
+            rows = np.repeat(owners << 32, ngrams.lengths)
             cells.append(rows | places[first:][ngrams.ids])
             first += len(ngrams.words)
         distinct, counts = np.unique(np.concatenate(cells), return_counts=True)

@@ -16,10 +16,12 @@ from tallygram.inputs.columns import as_text, group_names, named_column, scalars
 from tallygram.inputs.formats.json_lines import JsonLines, lines_among, parse_json
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.joined_texts import Joined
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.shards import Shard, checked_texts
 from tallygram.inputs.skips import Skip
+from tallygram.text.parts import PART_BREAK, split_parts
 from tallygram.text.prose import paragraphs_of, sentences_of_prose
 from tallygram.text.spellings import respellings
 
@@ -34,6 +36,7 @@ class DocumentReader:
     whole_files: bool = False
     with_records: bool = False
     all_columns: bool = False  # whether a table's `record` is read even if it is not kept
+    in_parts: bool = False  # whether a joined text shows where its parts end, by PART_BREAK
     any_ids: bool = False  # whether ids are only shown, so that a missing one is no fault
 
     @property
@@ -50,7 +53,7 @@ class DocumentReader:
         """Read frames of `line`, `text`, those `extras` that the file has, and perhaps `record`.
 
         For a cleaning command, they also say whether each document is `blank`, and whether it is a
-        `separator`: a blank line of plain text.
+        `separator`: a blank line of plain text. For `dedup`, a joined text comes with its `framing`.
         """
         rows = self._rows(shard, skips)
         if not self.whole_files:
@@ -87,7 +90,11 @@ class DocumentReader:
         if shard.column is None:
             return
         table = table or shard.open(self.reading)
-        if isinstance(self.reading, DedupSettings) and self.reading.text_column is None:
+        is_joined, compares = (
+            isinstance(shard.column, Joined),
+            isinstance(self.reading, DedupSettings),
+        )
+        if compares and not is_joined and self.reading.text_column is None:
             _refuse_part_of_a_pair(table, shard.column)
         extras = {} if self.whole_files else self.extras
         columns = {name: wanted.find(table) for name, wanted in extras.items()}
@@ -97,10 +104,11 @@ class DocumentReader:
         batches = read({"text": shard.column, **found})
         if shard.prose and isinstance(table, PlainText) and not self.whole_files:
             batches = self._unwrapped(batches)
+        part_break = PART_BREAK if self.in_parts or compares else "\n\n"
         for batch in batches:
             if isinstance(self.reading, WholeRecords):
                 batch = _with_textless(self.reading, table, shard.column, batch)
-            batch = checked_texts(table, shard.column, batch)
+            batch = checked_texts(table, shard.column, batch, part_break, with_framing=compares)
             if "id" in found and self.any_ids:
                 ids = as_text(table, found["id"], batch["id"])
                 batch = batch.with_columns(ids if ids.dtype == pl.String else ids.list.join(" "))
@@ -165,7 +173,7 @@ def _refuse_part_of_a_pair(table: Table, column: str) -> None:
     if prompts:
         raise InputError(
             f"{table.source.name} has text in {column!r} and in {prompts[0]!r}; say with "
-            "--text-column by which of them records are copies"
+            "--text-column by which of them records are copies, or repeat it for both"
         )
 
 
@@ -192,7 +200,9 @@ def other_texts(batch: pl.DataFrame) -> pl.DataFrame:
             column = pl.select(place=pl.int_range(len(cells)), column=pl.lit(cells.name))
             found += _typed_strings(column.with_columns(text=cells))
         texts = pl.concat(found).sort("place", maintain_order=True)
-    return texts.filter(pl.col("text") != batch["text"].gather(texts["place"]))
+    parts, places = split_parts(batch["text"])
+    own = pl.DataFrame({"place": places, "text": parts})
+    return texts.join(own, ["place", "text"], "anti", maintain_order="left")
 
 
 def _json_strings(cell: Any) -> Iterator[str]:

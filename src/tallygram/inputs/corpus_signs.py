@@ -65,7 +65,9 @@ def has_wrapped_records(table: Table, column: str) -> bool:
     if not isinstance(table.reading, CorpusReading) or table.reading.split:
         return False
     if isinstance(column, Joined):
-        return any(has_wrapped_records(table, own) for own in column.columns if own in table.columns)
+        return any(
+            has_wrapped_records(table, own) for own in column.columns if own in table.columns
+        )
     texts = table.first_texts(column)
     texts = texts[:: len(texts) // _RECORDS_JUDGED + 1]
     found = [wrapping_of(stretches_of(f"{text}\n".encode())) for text in texts if "\n" in text]

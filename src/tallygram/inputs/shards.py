@@ -1,7 +1,7 @@
 """A corpus file as batches of tokenized sentences."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -224,12 +224,18 @@ def text_column(table: Table, reading: TextReading, usual: tuple[str, ...] = ())
     if columns == ["text"]:
         return "text"
     if any(map(table.holds_chats, columns)):
-        framing = [c for c in table.columns if c.partition(".")[0] in names.CHAT_FRAMING]
+        framing = () if reading.reads_system_prompts else _framing_columns(table)
         return Joined.of(columns, framing, reading.reads_system_prompts)
     path = list_path(columns[0], table.columns)
     if columns[1:] or (path and (EVERY_ITEM in path.steps or path.steps[-1] == "content")):
         return Joined.of(columns, (), with_system_prompts=True)
     return columns[0]
+
+
+def _framing_columns(table: Table) -> Sequence[str]:
+    if isinstance(table, JsonLines):
+        return names.CHAT_FRAMING  # since a key may first appear late
+    return [name for name in table.own_columns if name.partition(".")[0] in names.CHAT_FRAMING]
 
 
 def _usual_text_column(table: Table, usual: tuple[str, ...]) -> str:
@@ -248,13 +254,16 @@ def _usual_text_column(table: Table, usual: tuple[str, ...]) -> str:
 
 
 def checked_texts(
-    table: Table, column: str, batch: pl.DataFrame, part_break: str = "\n\n"
+    table: Table,
+    column: str,
+    batch: pl.DataFrame,
+    part_break: str = "\n\n",
+    with_framing: bool = False,
 ) -> pl.DataFrame:
     """The records that have a text. `part_break` comes between the parts of a joined one."""
     if isinstance(column, Joined):
-        batch = batch.drop("framing", strict=False).with_columns(
-            parted_by(batch["text"], part_break)
-        )
+        batch = batch.with_columns(parted_by(batch["text"], part_break))
+        batch = batch if with_framing else batch.drop("framing")
     texts = as_text(table, column, batch["text"])
     if texts.dtype != pl.String and not (texts.list.len() > 1).any():
         texts = texts.list.first()

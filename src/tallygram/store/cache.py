@@ -24,7 +24,6 @@ AREAS = {
 }
 
 
-
 def cache_folder() -> Path:
     if chosen := os.environ.get("TALLYGRAM_CACHE"):
         return Path(chosen).expanduser().absolute()
@@ -54,7 +53,9 @@ def note_growth(added: Path) -> None:
     """Count a new file or folder towards the cache's limit, if it lies in the cache."""
     if added.is_relative_to(cache_folder()):
         with suppress(FileNotFoundError):
-            cache_usage().note_growth(added.stat().st_size if added.is_file() else bytes_under(added))
+            cache_usage().note_growth(
+                added.stat().st_size if added.is_file() else bytes_under(added)
+            )
 
 
 def _make_private(needed: Path) -> None:

@@ -26,6 +26,8 @@ NEAR_DUPLICATES = {"document": pl.Int64, "original": pl.Int64, "jaccard": pl.Flo
 def hash_texts(batch: pl.DataFrame) -> pl.DataFrame:
     digests = b"".join(map(xxhash.xxh3_128_digest, batch["text"].cast(pl.Binary).to_list()))
     high, low = np.frombuffer(digests, np.int64).reshape(-1, 2).T
+    if "framing" in batch:
+        low = low ^ batch["framing"].to_numpy().view(np.int64)
     return pl.DataFrame({"high": high, "low": low})
 
 

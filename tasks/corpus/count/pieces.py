@@ -15,6 +15,7 @@ from tallygram.corpus.document_reader import record_sources
 from tallygram.corpus.ngram_counter import CountedText, count_ngrams
 from tallygram.corpus.settings.counting import CountSettings
 from tallygram.inputs.formats.plain import PlainText
+from tallygram.store.cache import note_growth
 from tallygram.store.cache_entries import read_note, write_note
 from tallygram.store.files import file_checksum, key_of, replacing
 from tallygram.store.table_files import save_parquet, scan_parquet
@@ -107,6 +108,7 @@ def count_piece(settings: CountSettings, piece: Piece) -> dict[str, Any]:
             writer.write_table(table)
         assert writer is not None  # no piece is empty
         writer.close()
+    note_growth(piece.counts)
     facts = {"rows": rows, "sources": sources.to_dict(as_series=False)}
     write_note(piece.counts.with_suffix(".json"), file_checksum(piece.counts), facts)
     return facts

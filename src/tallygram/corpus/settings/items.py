@@ -27,6 +27,7 @@ class ItemSearch(Limits, Resources, TextReading, Wording):
         "too_short",
     )
     streamed = ("inputs",)
+    reads_system_prompts = True
 
     inputs: tuple[Input, ...] = inputs_option("the training corpus")
     items: tuple[Input, ...] = reads(

@@ -15,6 +15,9 @@ from tallygram.text.settings import TOKENIZERS
 class WholeRecords(TextReading):
     """The reading of a command that accounts for every record, and not only for the words."""
 
+    # One that many chats share would make them all look alike.
+    reads_system_prompts = False
+
     textless: str | None = choice(
         "what becomes of a record without text (default: stop, if it may lie in another column)",
         ("keep", "drop"),
