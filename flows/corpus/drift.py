@@ -26,7 +26,7 @@ def drift(settings: DriftSettings, runner: Runner) -> Outcome:
     with scratch_folder() as scratch:
         tables, corpora = RunTables(scratch / "tables"), comparing.find_corpora(settings, scratch)
         corpus_of_file = [number for number, files in enumerate(corpora.values()) for _ in files]
-        reader = DocumentReader(settings, whole_files=settings.documents == "files")
+        reader = DocumentReader(settings, whole_files=settings.documents == "files", in_parts=True)
         reducer = partial(comparing.measure_block, settings, scorer)
         documents = read_documents([*chain(*corpora.values())], reader, reducer, scratch, runner)
         scores = (

@@ -47,6 +47,7 @@ def saved(name, records):
     return name
 
 
+OUTPUTS = ("-o", "kept.jsonl", "--dropped", "gone.csv")
 BOTH = ("--text-column", "prompt", "--text-column", "reply")
 FORMS = [
     ("a.jsonl", chat, ()),
@@ -101,11 +102,14 @@ def test_a_shared_system_prompt_makes_no_chats_alike(cli):
         chat(long, "yes", system="Another passage to judge."),
     ]
     write("a.jsonl", records)
-    cli.ok("dedup", "a.jsonl", "--near", "0.8", "--dropped", "gone.csv")
+    cli.ok("dedup", "a.jsonl", "--near", "0.8", *OUTPUTS)
     assert cli.sql("gone.csv", "select source_line from rows") == [(4,)]
     cli.ok("vectors", "a.jsonl", "--ngrams", "2", "-o", "v")
     terms = cli.sql("v", "select term from bags where id = '1' order by all")
     assert terms == [("a tree",), ("an oak",), ("name a",)]
+    write("b.jsonl", [chat("name a tree", "an oak", system=SYSTEM)])
+    cli.ok("drift", "b.jsonl", "a.jsonl", "-o", "d")
+    assert cli.sql("d", "select documents, words from corpora limit 1") == [(1, 5)]
     cli.ok("count", "a.jsonl", "-o", "c")
     assert cli.sql("c", "select count from counts where ngram = 'rule7'") == [(4,)]
 
@@ -119,10 +123,22 @@ def test_an_item_is_found_in_any_turn_and_never_across_two(cli, flags):
         chat("go on", "nine", system=item),
     ]
     write("a.jsonl", records), write("items.txt", [item])
-    cli.ok("decontaminate", "a.jsonl", "--items", "items.txt", *flags, "--dropped", "gone.csv")
+    cli.ok("decontaminate", "a.jsonl", "--items", "items.txt", *flags, *OUTPUTS)
     assert cli.sql("gone.csv", "select source_line from rows") == [(1,), (3,)]
     cli.ok("overlap", "a.jsonl", "--items", "items.txt", *flags, "-o", "found.csv")
     assert cli.sql("found.csv", "select status from rows") == [("contaminated",)]
+
+
+def test_repeated_lines_are_cut_from_one_field_only(cli):
+    footer = "Subscribe to our newsletter for more stories like this."
+    write(
+        "a.jsonl", [chat(footer, f"Story {number} is of the mill.\n{footer}") for number in (1, 2)]
+    )
+    for flags in ((), ("--text-column", "messages.*.content")):
+        assert "joined from several" in cli.refused("dedup", "a.jsonl", "--lines", *flags)
+    cli.ok("dedup", "a.jsonl", "--lines", "--text-column", "messages.-1.content", *OUTPUTS)
+    last = json.loads(Path("kept.jsonl").read_text().splitlines()[-1])
+    assert last["messages"] == chat(footer, "Story 2 is of the mill.")["messages"]
 
 
 def test_a_turn_that_is_none_is_a_bad_record(cli):
@@ -133,8 +149,10 @@ def test_a_turn_that_is_none_is_a_bad_record(cli):
 
 def test_one_column_is_stored_as_a_string_and_several_stay_comparable(cli):
     write("a.jsonl", [pair(*talk) for talk in TALKS])
-    tallygram.train("a.jsonl", "m", text_column=["prompt"], smoothing="witten-bell")
-    assert json.loads(Path("m/manifest.json").read_text())["settings"]["text_column"] == "prompt"
+    tallygram.train("a.jsonl", "m", text_column=["prompt", "reply"], smoothing="witten-bell")
+    cli.ok("score", "m", "a.jsonl", *BOTH[:2], "--report", "one")
+    [stored] = json.loads(Path("one/manifest.json").read_text())["runs"]
+    assert stored["settings"]["text_column"] == "prompt"
     cli.ok("score", "m", "a.jsonl", *BOTH, "--report", "r")
     [(signature,)] = cli.sql("r", "select signature from runs")
     assert signature.count("text_column") == 1

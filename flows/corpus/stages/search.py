@@ -55,7 +55,7 @@ def search_corpus(
     warnings += _judge_lengths(settings, lengths)
     runner.warn(warnings)
 
-    reader = replace(reader, all_columns=settings.text_column is None)
+    reader = replace(reader, all_columns=settings.text_column is None, in_parts=True)
 
     def annotator_for(size: int) -> ItemAnnotator:
         own = replace(tokenizer, compiled=repays_compiling(size // 2))

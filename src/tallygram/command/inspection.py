@@ -30,9 +30,7 @@ class InfoSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SqlSettings(Settings):
-    folder: Path = _folder(
-        "a model, counts, vectors or reports, a table's file, or a folder or glob of shards"
-    )
+    folder: Path = _folder("a folder that tallygram wrote, reports, a table's file, or shards")
     query: str | None = option(
         "DuckDB SQL (default: read it at a prompt, or from standard input)",
         values.text,

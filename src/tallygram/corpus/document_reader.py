@@ -17,6 +17,7 @@ from tallygram.inputs.formats.json_lines import JsonLines, lines_among, parse_js
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
 from tallygram.inputs.joined_texts import Joined
+from tallygram.inputs.list_paths import EVERY_ITEM, list_path
 from tallygram.inputs.records import Wanted
 from tallygram.inputs.settings import CorpusReading, TextReading
 from tallygram.inputs.shards import Shard, checked_texts
@@ -53,7 +54,7 @@ class DocumentReader:
         """Read frames of `line`, `text`, those `extras` that the file has, and perhaps `record`.
 
         For a cleaning command, they also say whether each document is `blank`, and whether it is a
-        `separator`: a blank line of plain text. For `dedup`, a joined text comes with its `framing`.
+        `separator`: a blank line of plain text. For `dedup`, a joined text has its `framing`.
         """
         rows = self._rows(shard, skips)
         if not self.whole_files:
@@ -90,12 +91,9 @@ class DocumentReader:
         if shard.column is None:
             return
         table = table or shard.open(self.reading)
-        is_joined, compares = (
-            isinstance(shard.column, Joined),
-            isinstance(self.reading, DedupSettings),
-        )
-        if compares and not is_joined and self.reading.text_column is None:
-            _refuse_part_of_a_pair(table, shard.column)
+        compares = isinstance(self.reading, DedupSettings)
+        if isinstance(self.reading, DedupSettings):
+            _refuse_unfit_for_dedup(self.reading, table, shard.column)
         extras = {} if self.whole_files else self.extras
         columns = {name: wanted.find(table) for name, wanted in extras.items()}
         found = {name: column for name, column in columns.items() if column}
@@ -165,6 +163,21 @@ def _with_textless(
         table.skipped.update(dict.fromkeys(batch["line"].filter(blank), "no text"))
         return batch.filter(~blank)
     return batch
+
+
+def _refuse_unfit_for_dedup(settings: DedupSettings, table: Table, column: str) -> None:
+    if not isinstance(column, Joined):
+        if settings.text_column is None:
+            _refuse_part_of_a_pair(table, column)
+    elif settings.lines:
+        path = list_path(column, table.columns)
+        if column.columns != (column,) or path is None or EVERY_ITEM in path.steps:
+            raise InputError(
+                f"{table.source.name}: --lines rewrites one field of plain text in each record, "
+                f"and the text is joined from several ({' + '.join(column.columns)}); name one "
+                "with --text-column, such as messages.-1.content for a chat's last turn, or leave "
+                "out --lines"
+            )
 
 
 def _refuse_part_of_a_pair(table: Table, column: str) -> None:

@@ -16,8 +16,10 @@ from tallygram.store.arrays import Array, load_array, save_arrays
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.find_copies import hash_texts
 from tallygram.tasks.corpus.clean.pieces import Block
+from tallygram.text.parts import PART_BREAK, split_parts
 from tallygram.text.tokenizers import Tokenizer
 
+_PART_MARK = xxhash.xxh3_64_intdigest(PART_BREAK.encode())
 _KEYS_AT_ONCE = 5_000_000
 # All pairs of a bucket may be compared, so a larger one is *crowded*, and is searched another way.
 _MOST_IN_A_BUCKET = 32
@@ -54,8 +56,24 @@ class NearSearch:
 def sign_documents(
     tokenizer: Tokenizer, order: int, threshold: float, batch: pl.DataFrame
 ) -> pl.DataFrame:
-    keys = band_keys(*_hashed_words(tokenizer, batch["text"]), order, threshold)
+    keys = band_keys(*_compared_words(tokenizer, batch), order, threshold)
     return hash_texts(batch).with_columns(**{f"band_{n}": own for n, own in enumerate(keys)})
+
+
+def _compared_words(tokenizer: Tokenizer, batch: pl.DataFrame) -> tuple[Array, Array]:
+    """As `_hashed_words`, with a mark between the parts of a joined text.
+
+    Its words depend on its framing, so chats with different system prompts or images share none.
+    """
+    if "framing" not in batch:
+        return _hashed_words(tokenizer, batch["text"])
+    parts, owners = split_parts(batch["text"])
+    words, lengths = _hashed_words(tokenizer, parts)
+    owners, lengths = owners[lengths > 0], lengths[lengths > 0]
+    continues = np.diff(owners, prepend=-1) == 0
+    words = np.insert(words, (lengths.cumsum() - lengths)[continues], _PART_MARK)
+    lengths = np.bincount(owners, lengths + continues, batch.height).astype(np.int64)
+    return words ^ np.repeat(batch["framing"].to_numpy(), lengths), lengths
 
 
 def _hashed_words(tokenizer: Tokenizer, texts: pl.Series) -> tuple[Array, Array]:
@@ -122,4 +140,4 @@ def list_candidates(search: NearSearch) -> dict[Block, pl.Series]:
 
 
 def save_shingles(tokenizer: Tokenizer, order: int, batch: pl.DataFrame, file: Path) -> None:
-    save_arrays(file, shingle_sets(*_hashed_words(tokenizer, batch["text"]), order))
+    save_arrays(file, shingle_sets(*_compared_words(tokenizer, batch), order))

@@ -15,6 +15,7 @@ from tallygram.inputs.records import Wanted
 from tallygram.inputs.shards import checked_texts, open_corpus, text_column
 from tallygram.inputs.skips import Skip
 from tallygram.inputs.sources import Source
+from tallygram.text.parts import PART_BREAK
 from tallygram.text.scripts import UNSPACED_CHARACTER
 from tallygram.text.tokenizers import Tokenizer
 
@@ -85,13 +86,15 @@ def _read_file(
     read = table.whole_batches if takes_others else table.batches
     items, texts = [], []
     for batch in read(wanted | {"id": id_column} if id_column else wanted):
-        batch = checked_texts(table, column, batch)
+        batch = checked_texts(table, column, batch, PART_BREAK)
         if id_column:
             batch = with_ids(table, batch, {"id": id_column})
         items.append(batch.select(["id", "line"] if id_column else "line"))
         for key, own in wanted.items():
             cells = batch.select("line", column=pl.lit(own), text=as_text(table, own, batch[key]))
-            texts.append(cells if cells["text"].dtype == pl.String else cells.explode("text"))
+            if cells["text"].dtype == pl.String:
+                cells = cells.with_columns(pl.col("text").str.split(PART_BREAK))
+            texts.append(cells.explode("text"))
         if takes_others:
             texts.append(_passages(batch, tokenizer))
     if not items:

@@ -28,6 +28,7 @@ from tallygram.store.arrays import Array, load_array, load_arrays, save_arrays
 from tallygram.store.exchange import Parcel
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.clean.pieces import Block, InputShard
+from tallygram.text.parts import split_parts
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.tokens import Tokens
 
@@ -180,10 +181,17 @@ def search_block(
 
     The last is its share of the block's first and last words, where a match may run on.
     """
-    tokens = tokenizer.encode_documents(batch["text"])
-    ids, places = items.ids_of(tokens), np.repeat(np.arange(batch.height), tokens.lengths)
-    hits = _hits(items.index.find(ids, tokens.lengths), places)
-    copies = items.copies_in(ids, places)
+    parts, owners = split_parts(batch["text"])
+    tokens = tokenizer.encode_documents(parts)
+    ids, in_part = items.ids_of(tokens), np.repeat(np.arange(len(parts)), tokens.lengths)
+    found_in_parts = (
+        _hits(items.index.find(ids, tokens.lengths), in_part),
+        items.copies_in(ids, in_part),
+    )
+    hits, copies = (
+        rows.with_columns(place=owners[rows["place"].to_numpy()]) for rows in found_in_parts
+    )
+    places = owners[in_part]
     # The record of a paragraph of prose is only its text, as it was wrapped.
     if all_columns and "record" in batch and not batch["is_prose"].any():
         texts = other_texts(batch)

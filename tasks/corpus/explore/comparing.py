@@ -20,6 +20,7 @@ from tallygram.sql.working import frame_of, working_database
 from tallygram.store.arrays import load_array, save_arrays
 from tallygram.store.table_files import load_frame, save_frame, save_parquet
 from tallygram.tasks.corpus.read.document_blocks import DocumentBlock, Prepared, block_to_score
+from tallygram.text.parts import parted_by, split_parts
 from tallygram.text.tokenizers import tokenizer_of
 
 # Every two are compared, so the work grows with the square of this.
@@ -40,14 +41,17 @@ def measure_block(
     settings: DriftSettings, scorer: Scorer | None, batch: pl.DataFrame, folder: Path
 ) -> dict[str, Prepared]:
     """Save its n-grams' counts and its documents' lengths, and prepare it for any model."""
-    tokens, _ = tokenizer_of(vars(settings)).encode(batch["text"])
-    documents = pl.select(document=pl.int_range(batch.height), source=pl.lit(""))
+    parts, owners = split_parts(batch["text"])
+    tokens, _ = tokenizer_of(vars(settings)).encode(parts)
+    documents = pl.DataFrame({"document": owners}).with_columns(source=pl.lit(""))
     tables = count_ngrams(CountedText.of([tokens], documents), {1, *settings.ngrams})
     counts = [pl.DataFrame(table.select([*_COUNTS])) for table in tables]
     save_frame(folder / "ngrams.bin", pl.concat([pl.DataFrame(schema=_COUNTS), *counts]))
-    save_arrays(folder / "lengths.bin", [tokens.lengths])
+    lengths = np.bincount(owners, tokens.lengths).astype(tokens.lengths.dtype)
+    save_arrays(folder / "lengths.bin", [lengths])
+    texts = parted_by(batch["text"], "\n\n")
     prose = batch["is_prose"].any()
-    block = scorer and block_to_score(batch["text"], scorer, folder / "text.bin", prose=prose)
+    block = scorer and block_to_score(texts, scorer, folder / "text.bin", prose=prose)
     return {MODEL: block} if block else {}
 
 
