@@ -3,6 +3,8 @@
 from collections import Counter
 from functools import partial
 
+import polars as pl
+
 from tallygram.command.errors import InputError
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
@@ -12,6 +14,7 @@ from tallygram.corpus.settings.rules import RULES, CleanSettings
 from tallygram.flows.corpus.stages.account import Step
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
+from tallygram.runs.new_run import RunTables
 from tallygram.tasks.corpus.clean.annotate import EachBatch
 from tallygram.tasks.corpus.clean.apply_rules import (
     count_failures,
@@ -21,6 +24,11 @@ from tallygram.tasks.corpus.clean.apply_rules import (
     measure_documents,
 )
 from tallygram.tasks.corpus.clean.decisions import Decisions
+from tallygram.tasks.corpus.clean.rule_histograms import (
+    rule_histograms,
+    tally_languages,
+    tally_values,
+)
 
 _MOST_LOST_BY_LENGTH = 0.75
 
@@ -31,9 +39,20 @@ def clean(settings: CleanSettings, runner: Runner) -> Outcome:
         _refuse_other_lengths(settings, corpus)
         decisions = Decisions(work.scratch / "decisions", decision_columns(settings))
         reasons = corpus.map_blocks("divide", partial(decide_by_rules, settings, decisions))
-        step = Step("clean", _signature(settings), describe_failures)
+        add_tables = partial(_add_histograms, settings, corpus)
+        step = Step("clean", _signature(settings), describe_failures, add_tables=add_tables)
         division = write_if_gates_hold(settings, corpus, decisions, reasons, step)
     return division.outcome(settings.output)
+
+
+def _add_histograms(settings: CleanSettings, corpus: AnnotatedCorpus, tables: RunTables) -> None:
+    if rules := settings.rules_in_force:
+        tallies = pl.concat(corpus.map_blocks("histograms", partial(tally_values, rules)))
+        tables.write("rule_histograms", rule_histograms(rules, tallies))
+    if settings.language:
+        found = pl.concat(corpus.map_blocks("languages", tally_languages))
+        counts = found.group_by("language").sum().sort(-pl.col("documents"), "language")
+        tables.write("languages", counts)
 
 
 def _signature(settings: CleanSettings) -> str:

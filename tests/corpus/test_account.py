@@ -75,3 +75,18 @@ def test_steps_of_one_night_side_by_side_have_no_total_and_a_failed_gate_is_show
     assert not page.find_elements("css selector", ".card")
     assert "wrote no documents" in page.find_element("css selector", "body").text
     assert tallygram.Report("r").table("steps")["output"].to_list() == [None]
+
+
+def test_each_rule_has_a_histogram_of_all_that_it_judged(cli, browse):
+    write("d.txt", ["one two three", "a # b # c #", "", "a", "# # #"])
+    cli.ok("clean", "d.txt", "--rule", "min_words=2", "--report", "r")
+    filled = "select rule, low, passed, failed from rule_histograms where passed + failed > 0"
+    assert cli.sql("r", f"{filled} and rule in ('min_words', 'hashes') order by all") == [
+        ("hashes", 0, 2, 0),
+        ("hashes", 0.19, 0, 2),
+        ("min_words", 0, 0, 1),
+        ("min_words", 1, 0, 1),
+        ("min_words", 2, 2, 0),
+    ]
+    plots = browse("r/report.html").find_elements("css selector", ".rules > div")
+    assert len(plots) == 20 and plots[0].text.startswith("min_words 2 fail")

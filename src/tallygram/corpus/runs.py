@@ -25,6 +25,8 @@ TABLES = {
     "steps": text("run_id command input output")
     | whole("read kept dropped words_read words_kept words_dropped words_removed"),
     "reasons": text("run_id dropped") | whole("documents words"),
+    "rule_histograms": text("run_id rule") | real("limit low high") | whole("passed failed"),
+    "languages": text("run_id language") | whole("documents"),
     "corpora": text("run_id corpus")
     | whole("cluster documents empty words vocabulary")
     | real("mean_length perplexity"),

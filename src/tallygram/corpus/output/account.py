@@ -3,12 +3,13 @@
 from typing import Any
 
 from tallygram.corpus.account import is_one_chain
+from tallygram.corpus.output.clean import clean_section
 from tallygram.corpus.output.filter import filter_section
 from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run
 
 # What a command shows beside its reasons and examples, in the template of its name.
-_OWN_SECTIONS = {"filter": filter_section}
+_OWN_SECTIONS = {"clean": clean_section, "filter": filter_section}
 
 
 def step_section(run: Run, scan: Scan) -> dict[str, Any]:
