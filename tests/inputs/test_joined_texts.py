@@ -141,6 +141,12 @@ def test_repeated_lines_are_cut_from_one_field_only(cli):
     assert last["messages"] == chat(footer, "Story 2 is of the mill.")["messages"]
 
 
+def test_a_phrase_is_quoted_within_its_turn(cli):
+    write("a.jsonl", [chat(*talk) for talk in TALKS[:2]])
+    cli.ok("find", "a.jsonl", "--phrase", "hen", "--phrase", "fox runs", "-o", "found.parquet")
+    assert cli.sql("found.parquet", 'select line, "left", "right" from rows') == [(2, "red ", "")]
+
+
 def test_a_turn_that_is_none_is_a_bad_record(cli):
     write("a.jsonl", [chat("a", "b"), {"messages": [*chat("a")["messages"], {"says": "b"}]}])
     assert "line 2" in cli.refused("dedup", "a.jsonl")

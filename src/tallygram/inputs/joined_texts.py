@@ -81,7 +81,8 @@ class WholeCells(str):
 
 
 def is_chat(cell: Any) -> bool:
-    return isinstance(cell, list) and bool(cell) and _keys_of_turn(cell[0]) is not None
+    """By any turn, so that a chat with a broken one is a bad record and no other kind of list."""
+    return isinstance(cell, list) and any(map(_keys_of_turn, cell))
 
 
 def _keys_of_turn(turn: Any) -> tuple[str, str] | None:

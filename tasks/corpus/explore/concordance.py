@@ -108,7 +108,7 @@ def _sentences_on(
 
     Unwrapping changes only white space, so places are counted in the other, visible characters.
     """
-    table, column, prose = shard.open(settings), str(shard.column), shard.prose
+    table, column, prose = shard.open(settings), shard.column or "text", shard.prose
     wrapped = prose and isinstance(table, PlainText)
     wanted, last = pl.col("line").is_in(lines.implode()), lines.max()
     kept, line_sizes, before = [], [], 0
