@@ -15,7 +15,7 @@ from tallygram.flows.corpus.stages.annotation import annotate, cleaning
 from tallygram.flows.corpus.stages.document_scores import DocumentScores
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
-from tallygram.lm.scoring.neural_scorer import NeuralScorer
+from tallygram.lm.scoring.scorer import TextScorer
 from tallygram.lm.settings.neural import short_name
 from tallygram.runs.new_run import RunTables
 from tallygram.runs.run import RunInput
@@ -71,7 +71,5 @@ def filter(settings: FilterSettings, runner: Runner) -> Outcome:
 
 
 def _signature(settings: FilterSettings, models: filtering.Models) -> str:
-    neural = "".join(
-        f"|{each.signature}" for each in models.scorers if isinstance(each, NeuralScorer)
-    )
-    return f"filter|score:{score_name(settings)}|by:{settings.by}{neural}"
+    named = "".join(f"|{each.signature}" for each in models.scorers if isinstance(each, TextScorer))
+    return f"filter|score:{score_name(settings)}|by:{settings.by}{named}"

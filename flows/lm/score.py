@@ -15,6 +15,7 @@ from tallygram.flows.lm.stages.neural_scoring import score_whole_texts
 from tallygram.flows.lm.stages.scoring import ScoredCorpus, score_corpus
 from tallygram.inputs.sources import Source, distinct_files, find_sources, fresh_sources
 from tallygram.lm.output.score import comparison_outcome, score_outcome, score_warnings
+from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer, open_scorer, share_memory
 from tallygram.lm.settings.neural import ModelName, short_name
 from tallygram.lm.settings.using import ScoreSettings
@@ -75,7 +76,7 @@ def _summarized(
     sources: Sequence[Source],
 ) -> tuple[dict[str, dict[str, Any]], Outcome]:
     """Summarize each model. All bits are divided by the same bytes: a neural model's, if any."""
-    neural = [each for name, each in scored.items() if not isinstance(scorers[name], NgramScorer)]
+    neural = [each for name, each in scored.items() if isinstance(scorers[name], NeuralScorer)]
     text_bytes = max(each.read["bytes"] for each in neural or scored.values())
     summaries = {name: each.summary(text_bytes) for name, each in scored.items()}
     doubts = [

@@ -13,8 +13,8 @@ from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.runner import Runner
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.flows.lm.stages.scoring import score_documents
+from tallygram.lm.scoring.kenlm_scorer import KenlmScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
-from tallygram.lm.settings.neural import ModelName
 from tallygram.store.exchange import Exchange, Parcel
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean.filtering import Models, open_models, owners_of
@@ -35,10 +35,7 @@ class _SentModels:
     key: object
 
     def opened(self, settings: FilterSettings) -> Models:
-        def own(name: ModelName) -> ModelName:
-            return self.parcels[name].unpacked() if isinstance(name, Path) else name
-
-        models = open_models(settings, own)
+        models = open_models(settings, lambda path: type(path)(self.parcels[path].unpacked()))
         if models.key != self.key:
             raise TallygramError(f"{settings.model} was replaced while in use; run again")
         return models
@@ -56,7 +53,7 @@ class DocumentScores:
     ) -> "DocumentScores":
         if not exchange.files:
             return cls(settings, models, corpus_bytes)
-        parcels = {n: exchange.parcel(n) for n in settings.model_names if isinstance(n, Path)}
+        parcels = {path: exchange.parcel(path) for path in dict.fromkeys(settings.model_files)}
         return cls(settings, _SentModels(parcels, models.key), corpus_bytes)
 
     def __call__(self, batches: Iterator[pl.DataFrame], scratch: Path) -> Iterator[pl.DataFrame]:
@@ -108,10 +105,15 @@ def _scores(
     runner: Runner,
 ) -> pl.DataFrame:
     def scored(name: str, scorers: Mapping[str, Scorer]) -> pl.DataFrame:
-        frames = [pl.DataFrame(schema=_SCORES)]
+        frames = [pl.DataFrame(schema=_SCORES | {"words": pl.Int64})]
         for number, (group, scorer) in enumerate(scorers.items()):
             files = score_documents(scorer, prepared[group], scratch / f"{name}-{number}", runner)
-            frames += [scan_parquet(file).select(*_SCORES).collect() for file in {*files.values()}]
+            counted = {"words": pl.col("words") if isinstance(scorer, KenlmScorer) else 0}
+            scans = map(scan_parquet, {*files.values()})
+            frames += [
+                scan.select(*_SCORES, **counted).cast({"words": pl.Int64}).collect()
+                for scan in scans
+            ]
         rows = pl.select(line=pl.int_range(1, documents + 1))
         return rows.join(pl.concat(frames), "line", "left", maintain_order="left").drop("line")
 
@@ -133,4 +135,6 @@ def _scores(
         if isinstance(block, TokenBlock):
             sentences = block.load()
             np.add.at(words, sentences.lines, sentences.tokens.lengths)
-    return scores.with_columns(scored_words=words[1:])
+    return scores.with_columns(
+        scored_words=scores["words"].fill_null(0) + pl.Series(words[1:])
+    ).drop("words")

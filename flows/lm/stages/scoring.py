@@ -15,8 +15,7 @@ from tallygram.flows.corpus.stages.corpus import block_batches, fingerprint_corp
 from tallygram.inputs.skips import Skip, by_reason
 from tallygram.inputs.sources import Source
 from tallygram.lm.scoring.ensemble import Ensemble
-from tallygram.lm.scoring.neural_scorer import NeuralScorer
-from tallygram.lm.scoring.scorer import NgramScorer, Scorer
+from tallygram.lm.scoring.scorer import NgramScorer, Scorer, TextScorer
 from tallygram.lm.scoring.scores import Totals, add_up, spelling_bits, summarize
 from tallygram.lm.settings.using import ScoreSettings
 from tallygram.runs.run import RunInput
@@ -111,7 +110,7 @@ def score_documents(
     scorer: Scorer, prepared: Sequence[Prepared], scratch: Path, runner: Runner
 ) -> dict[Path, Path]:
     """Score prepared blocks. Returns, by a block's path, the file that includes its rows."""
-    if isinstance(scorer, NeuralScorer):
+    if isinstance(scorer, TextScorer):
         texts = [block for block in prepared if isinstance(block, TextBlock)]
         return _score_texts(scorer, texts, scratch, runner)
     blocks = [block for block in prepared if isinstance(block, TokenBlock)]
@@ -125,7 +124,7 @@ def score_documents(
 
 
 def _score_texts(
-    scorer: NeuralScorer, blocks: Sequence[TextBlock], scratch: Path, runner: Runner
+    scorer: TextScorer, blocks: Sequence[TextBlock], scratch: Path, runner: Runner
 ) -> dict[Path, Path]:
     parts = [part for block in blocks for part in block.parts()]
     scored = iter(runner.map("score", partial(score_texts, scorer), parts))

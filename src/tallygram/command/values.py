@@ -21,6 +21,7 @@ Parser = Callable[[Any], Any]
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".xlsx")
 NEURAL_PREFIX = "hf:"
+KENLM_PREFIX = "kenlm:"
 COMPRESSIONS = ("gz", "zst", "bz2", "xz")
 # Of documents that are written out again. The first four can be compressed.
 DOCUMENT_FORMATS = ("jsonl", "csv", "tsv", "txt", "parquet", "xlsx")
@@ -87,7 +88,16 @@ def names_neural_model(value: Any) -> bool:
     return named and not is_url(value) and not os.path.lexists(value)
 
 
+def names_kenlm_model(value: Any) -> bool:
+    """Whether it begins with kenlm:, and is no path that exists."""
+    return isinstance(value, str) and value.startswith(KENLM_PREFIX) and not os.path.lexists(value)
+
+
 def path(value: Any) -> Path:
+    if names_kenlm_model(value):
+        raise ValueError(
+            "cannot be a kenlm: file, which serves only as the model of score or filter"
+        )
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise ValueError(f"must be a path, not {value!r}")
     if url := url_as_path(os.fspath(value)):

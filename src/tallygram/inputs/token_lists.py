@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.command.values import names_neural_model
+from tallygram.command.values import names_kenlm_model, names_neural_model
 from tallygram.text.tokenizers import BOS, EOS, Tokenizer, WhitespaceTokenizer
 
 _SPACE = re.compile(r"\s", re.ASCII)
@@ -82,7 +82,7 @@ def scoring_inputs(
     inputs, sentences = _find_token_lists(inputs)
     if sentences is None:
         return inputs
-    if settings.get("beside") or names_neural_model(model):
+    if settings.get("beside") or names_neural_model(model) or names_kenlm_model(model):
         raise InputError("lists of tokens suit one n-gram model alone; give texts")
     cure = "give texts, or use Model.score, which takes any tokens as they are"
     return _as_texts(sentences, its_tokenizer(), settings, cure)

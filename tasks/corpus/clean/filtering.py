@@ -1,8 +1,7 @@
 """Filtering documents: their scores, each group's cuts, and which documents go."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from tallygram.command.errors import InputError, some_of
 from tallygram.corpus.cuts import decide, percentiles, score_name
 from tallygram.corpus.settings.filtering import FilterSettings
+from tallygram.lm.scoring.kenlm_scorer import PREPARING_FLAGS
 from tallygram.lm.scoring.scorer import (
     NgramScorer,
     Scorer,
@@ -155,7 +155,7 @@ def _group(rows: pl.DataFrame) -> pl.Expr:
 
 
 def open_models(
-    settings: FilterSettings, place_of: Callable[[ModelName], ModelName] = lambda name: name
+    settings: FilterSettings, place_of: Callable[[Path], Path] = lambda path: path
 ) -> Models:
     """Open the scorer of each group, and that of any general model."""
     names = {OTHER_GROUPS: settings.model, **dict(settings.group_model)}
@@ -165,9 +165,15 @@ def open_models(
             f"--group-model names {some_of(alike[0])}, which are one group; give it one model, "
             "or pass --fold none"
         )
-    opened = partial(open_scorer, how=settings, needs_perplexity=True)
-    scorers: dict[str, Scorer] = {group: opened(place_of(name)) for group, name in names.items()}
-    general = opened(place_of(settings.general_model)) if settings.general_model else None
+
+    def opened(name: ModelName, group: str) -> Scorer:
+        file = dict(settings.group_tokenizer).get(group, settings.tokenizer_file)
+        how = replace(settings, tokenizer_file=file and place_of(file))
+        model = place_of(name) if isinstance(name, Path) else name
+        return open_scorer(model, how=how, needs_perplexity=True)
+
+    scorers = {group: opened(name, group) for group, name in names.items()}
+    general = opened(settings.general_model, OTHER_GROUPS) if settings.general_model else None
     share_memory([*scorers.values(), general])
     if not (general and settings.general_model):
         return Models(scorers, None)
@@ -203,16 +209,17 @@ def refuse_unfit_models(settings: FilterSettings, tallies: pl.DataFrame) -> None
     # Text that the model cannot read is what a filter is there to drop, so only the rest counts.
     kept = tallies.filter(pl.col("dropped").is_null(), pl.col("words") > 0)
     shares = kept.group_by("grp").agg(share=pl.sum("unknown") / pl.sum("words"))
-    unread = shares.filter(pl.col("share") > settings.max_unknown).sort("grp")
-    if settings.has_rule and unread.height:
+    unread = shares.filter(pl.col("share") > settings.unknown_limit).sort("grp")
+    if (settings.has_rule or settings.has_kenlm_model) and unread.height:
         group, share = unread.row(0)
         model = str(dict(settings.group_model).get(group, settings.model))
         model += f" or {settings.general_model}" if settings.general_model else ""
         where = f" where {settings.by} is {group!r}" if settings.by else ""
+        cure = "use a model of the text's language, case and tokenization"
+        cure += f", {PREPARING_FLAGS}" if settings.has_kenlm_model else ""
         raise InputError(
             f"{model} does not know {share:.0%} of the words that would be kept{where}, so the "
-            "scores say little; use a model of the text's language, case and tokenization, or "
-            "pass --max-unknown 1 to filter by them all the same"
+            f"scores say little; {cure}, or pass --max-unknown 1 to filter by them all the same"
         )
 
 

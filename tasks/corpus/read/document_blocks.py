@@ -9,6 +9,7 @@ import polars as pl
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.inputs.shards import Shard
 from tallygram.inputs.skips import Skip
+from tallygram.lm.scoring.kenlm_scorer import KenlmScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
 from tallygram.store.table_files import load_frame, save_frame, scan_parquet
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
@@ -84,10 +85,11 @@ def block_to_score(
     prose: bool = False,
 ) -> Prepared | None:
     """Save the `chosen` texts, prepared for scoring. None if all of them are blank."""
+    by_lines = isinstance(scorer, KenlmScorer) and scorer.preprocess != "ccnet"
+    if prose and (by_lines or isinstance(scorer, NgramScorer)):
+        texts = sentences_of_documents(texts.str.replace_all("\r\n?", "\n"))
     if not isinstance(scorer, NgramScorer):
         return TextBlock.save(path, texts, chosen)
-    if prose:
-        texts = sentences_of_documents(texts.str.replace_all("\r\n?", "\n"))
     sentences = scorer.prepare(texts, chosen)
     if not len(sentences.lines):
         return None

@@ -1,11 +1,12 @@
-"""Scoring with a neural model, which takes texts as they are."""
+"""Scoring with a neural model or a KenLM file, which take texts as they are."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from tallygram.lm.scoring.neural_scorer import NeuralScorer
+from tallygram.lm.scoring.kenlm_scorer import KenlmScorer
+from tallygram.lm.scoring.scorer import TextScorer
 from tallygram.lm.scoring.scores import perplexity
 from tallygram.store.table_files import load_frame, save_frame
 from tallygram.tasks.lm.score.excerpts import WORST_LINES
@@ -38,16 +39,18 @@ class TextBlock:
         return [(self, start) for start in range(0, self.size, _TEXTS_A_TASK)]
 
 
-def score_texts(scorer: NeuralScorer, part: tuple[TextBlock, int]) -> pl.DataFrame:
+def score_texts(scorer: TextScorer, part: tuple[TextBlock, int]) -> pl.DataFrame:
     """A row for each text that has tokens. Only the worst keep their `text`, for a report."""
     block, start = part
     rows, text = load_frame(block.path).slice(start, _TEXTS_A_TASK), pl.col("text")
     rows = rows.hstack(scorer.rows(rows["text"])).filter(pl.col("tokens") > 0)
     among_worst = WITH_PERPLEXITY.rank("ordinal", descending=True) <= WORST_LINES
+    # An n-gram model also predicts the newline that ends a text.
+    newline = int(isinstance(scorer, KenlmScorer))
     return rows.with_columns(
         WITH_PERPLEXITY,
         pl.col("line") + block.lines_before,
         file=pl.lit(""),
-        bytes=text.str.len_bytes().cast(pl.Int64),
+        bytes=text.str.len_bytes().cast(pl.Int64) + newline,
         text=pl.when(among_worst).then(text.str.head(_SHOWN_CHARACTERS)),
     )

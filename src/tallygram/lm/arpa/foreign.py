@@ -16,7 +16,8 @@ _FORMS = {
         f"a quantized IRSTLM model; convert the model from before quantize-lm with {_COMPILE}"
     ),
     r"mmap lm http://kheafield\.com/code": (
-        "a KenLM binary model, which only KenLM reads; find the ARPA file that build_binary read"
+        "a KenLM binary model, which `score` and `filter` take as kenlm:FILE; for anything else, "
+        "find the ARPA file that build_binary read"
     ),
     "SRILM_BINARY_NGRAM": (
         "an SRILM binary model; convert it with `ngram -order N -lm MODEL -write-lm out.arpa`"
@@ -42,7 +43,8 @@ def refuse_model_file(source: Source) -> None:
     if re.search(r"(?m)^\s?\\data\\\s+ngram\s+1\s*=", checked_head(source)):
         raise InputError(
             f"{source.name} is an ARPA file; make a model folder of it with "
-            f"`tallygram import {source.name} -o MODEL`, and give that"
+            f"`tallygram import {source.name} -o MODEL`, and give that; `score` and `filter` also "
+            f"take kenlm:{source.name}"
         )
 
 

@@ -16,9 +16,11 @@ from tallygram.lm.counting.levels import Floats
 from tallygram.lm.counting.windows import windows_of
 from tallygram.lm.predicting.blanks import option_scores
 from tallygram.lm.scoring.ensemble import Component, Ensemble, components_of
+from tallygram.lm.scoring.kenlm_scorer import KenlmScorer
 from tallygram.lm.scoring.neural_scorer import NeuralScorer
 from tallygram.lm.scoring.scores import Blank, TextScores
 from tallygram.lm.scoring.speller import speller_of
+from tallygram.lm.settings.kenlm import KenlmFile, KenlmUse
 from tallygram.lm.settings.neural import ModelName, NeuralUse
 from tallygram.store.files import key_of
 from tallygram.text.tokenizers import CUTTING_VERSION
@@ -99,6 +101,10 @@ class NgramScorer:
         return self.speller.tokenize(texts, chosen)
 
 
+# These take each text as it is, and give a row for it.
+TextScorer = NeuralScorer | KenlmScorer
+
+
 @overload
 def open_scorer(*models: Path, needs_perplexity: bool = False, memory: int = 0) -> NgramScorer: ...
 @overload
@@ -111,13 +117,15 @@ def open_scorer(
     needs_perplexity: bool = False,
     memory: int = 0,
 ) -> Scorer:
-    """One neural model, or n-gram models. Refuses several whose probabilities do not compare.
+    """One neural model or KenLM file, or n-gram models, if their probabilities compare.
 
     `memory` is what lookup tables and the models' vocabularies may take together.
     """
     folders = [model for model in models if isinstance(model, Path)]
     if isinstance(models[0], NeuralName):
         return NeuralScorer.open(models[0], how or NeuralUse())
+    if isinstance(models[0], KenlmFile) and isinstance(how, KenlmUse):
+        return KenlmScorer.open(models[0], how.tokenizer_file, how.preprocess)
     scorer = NgramScorer([components_of(folder) for folder in folders])
     scorer.ensemble.lookups.memory = memory
     if needs_perplexity and not scorer.normalized:

@@ -22,10 +22,6 @@ def any_model(value: Any) -> ModelName:
     return NeuralName(os.path.expanduser(given))  # noqa: PTH111 (as in values.path)
 
 
-def named_model(value: Any) -> tuple[str, ModelName]:
-    return values.named_path(value, any_model)
-
-
 def any_model_option() -> Any:
     help = "a model folder, or a neural model as hf:NAME or hf:FOLDER"
     return reads(help, any_model, positional=True, metavar="MODEL")

@@ -10,8 +10,9 @@ from tallygram.command.options import Settings, choice, column_option, flag, opt
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.inputs.settings import CorpusReading, TextReading
+from tallygram.lm.settings.kenlm import KenlmUse, scoring_model, scoring_model_option
 from tallygram.lm.settings.making import inputs_option, model_option
-from tallygram.lm.settings.neural import ModelName, NeuralUse, any_model, any_model_option
+from tallygram.lm.settings.neural import ModelName, NeuralUse, any_model_option
 from tallygram.runs.settings.gates import Monitoring
 
 
@@ -24,12 +25,12 @@ def _one_text(help: str, metavar: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreSettings(NeuralUse, Resources, CorpusReading, Monitoring):
-    model: ModelName = any_model_option()
+class ScoreSettings(KenlmUse, Resources, CorpusReading, Monitoring):
+    model: ModelName = scoring_model_option()
     inputs: tuple[Input, ...] = inputs_option("the text to score")
     beside: tuple[ModelName, ...] = reads(
         "compare with this model by bits per byte; may be repeated",
-        any_model,
+        scoring_model,
         (),
         repeated=True,
         metavar="MODEL",
@@ -52,6 +53,10 @@ class ScoreSettings(NeuralUse, Resources, CorpusReading, Monitoring):
         for name in ("per_token", "top_k"):
             if self.is_set(name) and self.has_neural_model:
                 yield f"{spell(name)} is for n-gram models only"
+            if self.is_set(name) and self.has_kenlm_model:
+                yield f"{spell(name)} needs a model folder; `tallygram import` makes one of ARPA"
+        if self.is_set("max_unknown") and not self.has_kenlm_model:
+            yield f"{spell('max_unknown')} is for a model given as kenlm:FILE"
         if len({self.model, *self.beside}) <= len(self.beside):
             yield f"{spell('beside')} names a model a second time"
         if self.force and not self.beside:
