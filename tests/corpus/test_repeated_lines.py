@@ -139,11 +139,24 @@ def test_a_shard_is_written_again_when_its_cuts_change():
     assert texts_in("out/b.jsonl") == TEXTS[1:2]
 
 
-def test_a_text_that_is_no_one_field_is_not_rewritten(cli):
-    file = write("d.jsonl", [{"turns": [{"said": text}]} for text in TEXTS])
-    flags = ["--lines", "--text-column", "turns.*.said", "-o", "k.jsonl"]
-    assert "one field of plain text" in cli.refused("dedup", file, *flags)
+@pytest.mark.parametrize("columns", [[], ["messages.*.content"], ["a", "b"], ["parts.0.content"]])
+def test_a_text_that_is_no_one_field_is_not_rewritten(cli, columns):
+    def record(text):
+        chat = [{"role": "user", "content": text}]
+        return {"messages": chat, "a": text, "b": "x", "parts": [{"content": [text, "x"]}]}
+
+    file = write("d.jsonl", [*map(record, TEXTS)])
+    flags = [word for column in columns for word in ("--text-column", column)]
+    assert "one field of plain" in cli.refused("dedup", file, "--lines", *flags, "-o", "k.jsonl")
     assert not Path("k.jsonl").exists()
+
+
+def test_one_turn_of_a_chat_is_rewritten():
+    chats = [{"messages": [{"role": "user", "content": text}]} for text in TEXTS]
+    tallygram.dedup(
+        write("d.jsonl", chats), "k.jsonl", lines=True, text_column="messages.0.content"
+    )
+    assert [turns[0]["content"] for turns in pl.read_ndjson("k.jsonl")["messages"]] == LEFT
 
 
 def test_the_commonest_lines():

@@ -94,6 +94,8 @@ class DocumentReader:
         compares = isinstance(self.reading, DedupSettings)
         if isinstance(self.reading, DedupSettings):
             _refuse_unfit_for_dedup(self.reading, table, shard.column)
+            if self.reading.lines:
+                _refuse_several_fields(table, shard.column)
         extras = {} if self.whole_files else self.extras
         columns = {name: wanted.find(table) for name, wanted in extras.items()}
         found = {name: column for name, column in columns.items() if column}
@@ -188,6 +190,18 @@ def _refuse_part_of_a_pair(table: Table, column: str) -> None:
             f"{table.source.name} has text in {column!r} and in {prompts[0]!r}; say with "
             "--text-column by which of them records are copies, or repeat it for both"
         )
+
+
+def _refuse_several_fields(table: Table, column: str) -> None:
+    """Lines can be cut only from one field. A turn of a chat, named by its place, is one."""
+    if isinstance(column, Joined):
+        first, *others = column.columns
+        path = list_path(first, table.columns)
+        if others or not path or EVERY_ITEM in path.steps:
+            raise InputError(
+                f"{table.source.name}: --lines rewrites one field of plain text in each record, "
+                f"which {column!r} is not; name one with --text-column, or leave out --lines"
+            )
 
 
 def _has_rival(reading: TextReading, table: Table, column: str) -> bool:

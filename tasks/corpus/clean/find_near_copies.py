@@ -103,10 +103,8 @@ def sort_band(search: NearSearch, work: tuple[int, int]) -> None:
     bits = np.uint64(search.documents.bit_length())
     is_first, some = load_array(search.folder / "firsts.bin", 0), []
     for block in search.blocks:
-        keys, start = (
-            load_array(block.file_in(search.folder / "keys"), band),
-            block.documents_before,
-        )
+        keys = load_array(block.file_in(search.folder / "keys"), band)
+        start = block.documents_before
         wanted = is_first[start : start + block.size] & (keys != NO_KEY)
         if search.parts > 1:
             wanted &= keys.astype(np.uint32) % np.uint32(search.parts) == part
