@@ -147,6 +147,10 @@ def test_a_phrase_is_quoted_within_its_turn(cli):
     assert cli.sql("found.parquet", 'select line, "left", "right" from rows') == [(2, "red ", "")]
 
 
+def test_chats_from_python():
+    assert tallygram.dedup([chat(*talk) for talk in TALKS])["kept"] == 2
+
+
 def test_a_turn_that_is_none_is_a_bad_record(cli):
     write("a.jsonl", [chat("a", "b"), {"messages": [*chat("a")["messages"], {"says": "b"}]}])
     assert "line 2" in cli.refused("dedup", "a.jsonl")

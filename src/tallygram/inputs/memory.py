@@ -9,10 +9,12 @@ from uuid import UUID
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from tallygram.command.errors import InputError
 from tallygram.command.options import Option
 from tallygram.command.values import Input, named_source
+from tallygram.inputs.joined_texts import is_chat
 from tallygram.inputs.names import INDEX
 from tallygram.inputs.sources import names_a_file
 
@@ -159,6 +161,8 @@ def _series(cells: list[Any]) -> pl.Series:
         return _strings(cells)
     if kinds in ({int}, {float}, {bool}):
         return pl.Series(cells)
+    if list in kinds and any(map(is_chat, cells)):
+        return pl.Series(pa.array(cells))  # Arrow finds the keys of every turn
     if any(issubclass(kind, list | tuple | Set | np.ndarray) for kind in kinds):
         return pl.Series([_texts(cell) for cell in cells], dtype=pl.List(pl.String))
     return pl.Series([_text(cell) for cell in cells], dtype=pl.String)

@@ -14,7 +14,7 @@ from tallygram.store.cache_limit import CacheUsage, bytes_under, entries_in, siz
 from tallygram.store.faults import as_full_disk
 from tallygram.store.files import key_of
 from tallygram.store.folders import DRAFT_FOLDER
-from tallygram.store.locks import LOCK_FILE, create_locked, remove_unless_in_use
+from tallygram.store.locks import create_locked, remove_unless_in_use
 from tallygram.store.outputs import close_to_others
 
 AREAS = {
@@ -88,8 +88,7 @@ def scratch_folder() -> Iterator[Path]:
     _make_private(area)
     limit = size_limit(cache_folder())
     for other in entries_in(area):
-        # A folder without a lock file may be one that a command is making just now.
-        if (other / LOCK_FILE).exists() and remove_unless_in_use(other):
+        if remove_unless_in_use(other):
             usage.forget_survey()  # a killed run left it, and perhaps unfinished work too
     folder = area / secrets.token_hex(8)
     # A write to any other place names its file, so a full disk that has no name is the cache's.
