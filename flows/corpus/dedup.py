@@ -12,16 +12,19 @@ from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
 from tallygram.corpus.settings.cleaning import DedupSettings
-from tallygram.flows.corpus.stages.account import Step
+from tallygram.flows.corpus.stages.account import Step, opening_of
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
 from tallygram.flows.corpus.stages.writing import write_if_gates_hold
 from tallygram.inputs.records import Wanted
+from tallygram.runs.new_run import RunTables
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean import find_copies as exact
 from tallygram.tasks.corpus.clean import find_repeated_lines as lines
 from tallygram.tasks.corpus.clean.annotate import EachBatch
 from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
+
+_SHOWN_LINES = 20
 
 
 def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
@@ -46,6 +49,8 @@ def dedup(settings: DedupSettings, runner: Runner) -> Outcome:
             members = scan_parquet(scratch / "clusters.parquet")
             table = settings.clusters, repeated.in_clusters(members) if repeated else members
         step = Step("dedup", _signature(settings), exact.describe_copies)
+        if repeated:
+            step = replace(step, add_tables=partial(_add_lines, settings, corpus, repeated))
         division = write_if_gates_hold(settings, corpus, decisions, reasons, step, table=table)
         removed = repeated.count() if repeated else None
     return division.outcome(settings.output, removed_lines=removed, clusters=clusters)
@@ -55,7 +60,8 @@ def _signature(settings: DedupSettings) -> str:
     name = "dedup|lines" if settings.lines else "dedup"
     if not settings.near:
         return name
-    return f"{name}|near:{settings.near:g}|order:{settings.order}|tok:{_tokenizer(settings).spec}"
+    tokenizer = (settings.tokenizer or "symbols") + ("|case:kept" if settings.keep_case else "")
+    return f"{name}|near:{settings.near:g}|order:{settings.order}|tok:{tokenizer}"
 
 
 def _signed(settings: DedupSettings, work: Cleaning) -> AnnotatedCorpus:
@@ -83,6 +89,16 @@ def _repeated_lines(settings: DedupSettings, corpus: AnnotatedCorpus) -> lines.R
     listed = corpus.map_blocks("lines", partial(lines.list_lines, scratch / "lines"))
     duplicates = scratch / "duplicates.parquet"
     return driver.call("repeats", lines.find_repeated_lines, settings, listed, duplicates)
+
+
+def _add_lines(
+    settings: DedupSettings, corpus: AnnotatedCorpus, found: lines.RepeatedLines, tables: RunTables
+) -> None:
+    commonest = found.commonest(settings, _SHOWN_LINES)
+    texts = corpus.texts("boilerplate", commonest["document"])
+    line = pl.col("text").str.split("\n").list.get(pl.col("place")).str.strip_chars()
+    rows = commonest.join(texts, "document", maintain_order="left")
+    tables.write("removed_lines", rows.with_columns(text=opening_of(line)))
 
 
 def _tokenizer(settings: DedupSettings) -> Tokenizer:

@@ -90,3 +90,11 @@ def test_each_rule_has_a_histogram_of_all_that_it_judged(cli, browse):
     ]
     plots = browse("r/report.html").find_elements("css selector", ".rules > div")
     assert len(plots) == 20 and plots[0].text.startswith("min_words 2 fail")
+
+
+def test_the_lines_removed_most_often_are_listed(cli):
+    footer, menu = "Subscribe to our newsletter today", "Home, about us, and how to reach us"
+    texts = [f"1\n{footer}\n{menu}", f"2\n{menu}\n {footer}", f"3\r\n{footer}\r\n"]
+    cli.ok("dedup", write("d.jsonl", [{"text": t} for t in texts]), "--lines", "--report", "r")
+    assert cli.sql("r", "select text, count from removed_lines") == [(footer, 2), (menu, 1)]
+    assert cli.sql("r", "select words_removed, words_kept from steps") == [(18, 16)]

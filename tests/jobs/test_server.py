@@ -172,9 +172,16 @@ def test_the_shipped_deployment_runs_on_a_work_pool(environment):
 
 CLEANING = """
 [[step]]
+run = "clean"
+inputs = "ROOT/raw"
+rule = { min_words = 3 }
+report = "ROOT/account"
+output = "ROOT/prose/"
+[[step]]
 run = "filter"
 model = "small"
-inputs = "ROOT/raw"
+inputs = "ROOT/prose"
+report = "ROOT/account"
 percentile = 80
 output = "ROOT/fluent/"
 [[step]]
@@ -182,12 +189,15 @@ run = "dedup"
 inputs = "ROOT/fluent"
 near = 0.7
 order = 2
+lines = true
+report = "ROOT/account"
 output = "ROOT/distinct/"
 [[step]]
 run = "decontaminate"
 inputs = "ROOT/distinct/*.jsonl.gz"
 items = "items.txt"
 order = 4
+report = "ROOT/account"
 output = "ROOT/clean/"
 """
 
@@ -195,12 +205,15 @@ output = "ROOT/clean/"
 def cleaned_locally():
     """Write the cleaning job's inputs under here/, and return the shards that it should give."""
     for number in range(3):
-        lines = (json.dumps({"text": text}) for text in random_corpus(number, 300, longest=12))
+        texts = random_corpus(number, 300, longest=12)
+        texts[::9] = [f"{text}\nSubscribe to our newsletter" for text in texts[::9]]
+        lines = (json.dumps({"text": text}) for text in texts)
         write(f"here/raw/{number}.jsonl.gz", gzip.compress("\n".join(lines).encode()))
     tallygram.train(write("items.txt", random_corpus(9, 40)), "small")
     dropped = [
-        tallygram.filter("small", "here/raw", "1/", percentile=80)["dropped"],
-        tallygram.dedup("1", "2/", near=0.7, order=2)["dropped"],
+        tallygram.clean("here/raw", "0/", rule={"min_words": 3})["dropped"],
+        tallygram.filter("small", "0", "1/", percentile=80)["dropped"],
+        tallygram.dedup("1", "2/", near=0.7, order=2, lines=True)["removed_lines"],
         tallygram.decontaminate("2", "3/", items="items.txt", order=4)["dropped"],
     ]
     assert min(dropped) > 10
@@ -237,6 +250,8 @@ def test_workers_that_share_no_folder_clean_from_s3_to_s3(s3, proxy, environment
     found = {key[6:]: client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in clean}
     assert found == expected | {"_SUCCESS": b""}
     assert Path("leaked.csv").read_text().count("contaminated") > 10
+    page = client.get_object(Bucket=bucket, Key="account/report.html")["Body"].read().decode()
+    assert "4. decontaminate" in page and "documents read <b>900</b>" in page
     assert not [key for key in keys if "passing" in key or "_temporary" in key]
 
 

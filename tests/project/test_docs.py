@@ -130,7 +130,7 @@ def test_every_flag_that_the_manual_names_exists():
     # These pages also give the flags of other programs.
     others = {"moving.md", "benchmarks.md", "logs.md", "scale.md"}
     for page in PAGES:
-        named = re.findall(r"`(--[a-z-]+)[ `=]", page.read_text(encoding="utf-8"))
+        named = re.findall(r"`(--[a-z][a-z-]*)[ `=]", page.read_text(encoding="utf-8"))
         assert page.name in others or not set(named) - known, page.name
 
 

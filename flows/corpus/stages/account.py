@@ -19,6 +19,8 @@ from tallygram.runs.run import RunInput
 from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.tasks.corpus.clean.tally_drops import Describe, chosen_examples, tally_block
 
+_OPENING_CHARACTERS = 300
+
 
 @dataclass(frozen=True)
 class Step:
@@ -45,7 +47,7 @@ def add_to_account(
     reasons = tallies.drop_nulls("dropped").sort(-pl.col("documents"), "dropped")
     tables.write("reasons", reasons)
     examples = chosen_examples(corpus.blocks, scratch / "examples")
-    texts = corpus.openings(examples["document"])
+    texts = corpus.texts("excerpts", examples["document"]).with_columns(opening_of(pl.col("text")))
     tables.write("dropped_texts", examples.join(texts, "document", maintain_order="left"))
     step.add_tables(tables)
 
@@ -85,6 +87,11 @@ def add_to_account(
         skips=corpus.skips,
     )
     conclude(run, settings.report, corpus.work.driver)
+
+
+def opening_of(text: pl.Expr) -> pl.Expr:
+    is_long = text.str.len_chars() > _OPENING_CHARACTERS
+    return pl.when(is_long).then(text.str.head(_OPENING_CHARACTERS) + "…").otherwise(text)
 
 
 def _whole_name(path: Path) -> str:

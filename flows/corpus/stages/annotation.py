@@ -46,7 +46,6 @@ Result = TypeVar("Result")
 _FILE_BYTES = 32 << 10
 _LEAST_TASK_BYTES, _MOST_TASK_BYTES = 4 << 20, 64 << 20
 _BLOCKS_A_TASK = 4
-_OPENING_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -130,23 +129,21 @@ class AnnotatedCorpus:
             work.driver.map("collect", work.exchange.collect, files)
         return files
 
-    def openings(self, documents: pl.Series) -> pl.DataFrame:
-        """The `document`, and the start of the `text`, of the few documents with these numbers."""
+    def texts(self, stage: str, documents: pl.Series) -> pl.DataFrame:
+        """The `document` and `text` of the few documents with these numbers."""
         numbers, lines = documents.cast(pl.Int64).unique().sort(), {}
         for block in self.blocks:
             places = numbers - block.documents_before - 1
             places = places.filter(places.is_between(0, block.size - 1))
             if len(places):
                 lines[block] = block.annotated("line")["line"].gather(places)
-        texts = map(load_frame, self.reread("excerpts", lines, _save_openings))
+        texts = map(load_frame, self.reread(stage, lines, _save_texts))
         found = pl.concat([pl.DataFrame(schema={"text": pl.String}), *texts])
         return found.with_columns(document=numbers)
 
 
-def _save_openings(batch: pl.DataFrame, file: Path) -> None:
-    text, most = pl.col("text"), _OPENING_CHARACTERS
-    cut = pl.when(text.str.len_chars() > most).then(text.str.head(most) + "…")
-    save_frame(file, batch.select(text=cut.otherwise(text)))
+def _save_texts(batch: pl.DataFrame, file: Path) -> None:
+    save_frame(file, batch.select("text"))
 
 
 def annotate(

@@ -27,6 +27,7 @@ TABLES = {
     "reasons": text("run_id dropped") | whole("documents words"),
     "rule_histograms": text("run_id rule") | real("limit low high") | whole("passed failed"),
     "languages": text("run_id language") | whole("documents"),
+    "removed_lines": text("run_id text") | whole("count"),
     "corpora": text("run_id corpus")
     | whole("cluster documents empty words vocabulary")
     | real("mean_length perplexity"),

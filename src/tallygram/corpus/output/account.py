@@ -22,6 +22,7 @@ def step_section(run: Run, scan: Scan) -> dict[str, Any]:
     return {
         "totals": scan("steps").collect().row(0, named=True),
         "reasons": reasons,
+        "lines": scan("removed_lines").collect().to_dicts(),
         "own": own(scan) if own else None,
         "is_one_chain": is_one_chain,
     }
