@@ -3,7 +3,7 @@
 import glob
 import warnings
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
@@ -13,8 +13,9 @@ from tallygram.runs.folders import holds_reports, reports_under
 from tallygram.runs.run import Warn
 from tallygram.sql.browse import connect_with
 from tallygram.sql.corpus.views import count_views, vector_views
-from tallygram.sql.engine import Connection, identifier, literal, read_json_lines, read_parquet
+from tallygram.sql.engine import Connection
 from tallygram.sql.lm.views import model_views
+from tallygram.sql.row_views import RowFiles, rows_view
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import Views
 from tallygram.store.folders import COUNTS, DRAFT_FOLDER, MANIFEST, VECTOR_SET, kind_of
@@ -72,10 +73,10 @@ def names_shards(path: Path) -> bool:
 
 def _rows_of_file(path: Path) -> str | None:
     """The query of a file that DuckDB reads alone, and so without waiting for Polars."""
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
-        return f"from {read_json_lines(path.absolute())}"
-    is_parquet = path.suffix.lower() == ".parquet"
-    return f"from {read_parquet(Path(), path.absolute())}" if is_parquet else None
+    suffix = path.suffix.lower()
+    if suffix not in (".jsonl", ".ndjson", ".parquet"):
+        return None
+    return rows_view([RowFiles([path.absolute()], is_json=suffix != ".parquet")])
 
 
 def _rows_of_shards(path: Path, held: list[object], warn: Warn) -> str:
@@ -85,25 +86,10 @@ def _rows_of_shards(path: Path, held: list[object], warn: Warn) -> str:
     held.append(shards)
     for warning in shards.warnings:
         warn(warning)
-    queries = []
     alike = groupby(shards.files, lambda file: (file.format, file.folder_columns))
-    for (format, folder_columns), files in alike:
-        paths = [file.path for file in files]
-        if format == "jsonl":
-            rows = read_json_lines(*paths)
-        else:
-            rows = read_parquet(Path(), *paths, by_name=True)
-        columns = ["*"]
-        for name, value in folder_columns.items():
-            spelled = "null" if value is None else literal(value)
-            columns.append(f"{spelled}::varchar as {identifier(name)}")
-        queries.append(f"select {', '.join(columns)} from {rows}")
-    return _union(queries)
-
-
-def _union(queries: Sequence[str]) -> str:
-    """By halves, since DuckDB limits the depth of a query."""
-    if len(queries) == 1:
-        return queries[0]
-    half = len(queries) // 2
-    return f"({_union(queries[:half])})\nunion all by name\n({_union(queries[half:])})"
+    return rows_view(
+        [
+            RowFiles([file.path for file in files], format == "jsonl", folder_columns)
+            for (format, folder_columns), files in alike
+        ]
+    )

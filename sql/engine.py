@@ -4,6 +4,7 @@ import glob
 import shutil
 import tempfile
 import weakref
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import TypeAlias
@@ -52,11 +53,16 @@ def read_parquet(folder: Path, *files: str | Path, by_name: bool = False) -> str
     return f"read_parquet({listed}, {options})"
 
 
-def read_json_lines(*files: Path) -> str:
+def read_json_lines(*files: Path, types: Mapping[str, str] | None = None) -> str:
     """Columns and types come from all the rows, so that a late one is neither misread nor lost."""
     paths = ", ".join(literal(glob.escape(str(file))) for file in files)
     options = (
         "format = 'newline_delimited', sample_size = -1, union_by_name = true, "
         "field_appearance_threshold = 0, hive_partitioning = false"
     )
+    if types:
+        columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items())
+        options = (
+            f"format = 'newline_delimited', columns = {{{columns}}}, hive_partitioning = false"
+        )
     return f"read_json([{paths}], {options})"

@@ -96,7 +96,7 @@ def _add_lines(
 ) -> None:
     commonest = found.commonest(settings, _SHOWN_LINES)
     texts = corpus.texts("boilerplate", commonest["document"])
-    line = pl.col("text").str.split("\n").list.get(pl.col("place")).str.strip_chars()
+    line = lines.lines_of(pl.col("text")).list.get(pl.col("place")).str.strip_chars()
     rows = commonest.join(texts, "document", maintain_order="left")
     tables.write("removed_lines", rows.with_columns(text=opening_of(line)))
 

@@ -98,3 +98,11 @@ def test_the_lines_removed_most_often_are_listed(cli):
     cli.ok("dedup", write("d.jsonl", [{"text": t} for t in texts]), "--lines", "--report", "r")
     assert cli.sql("r", "select text, count from removed_lines") == [(footer, 2), (menu, 1)]
     assert cli.sql("r", "select words_removed, words_kept from steps") == [(18, 16)]
+
+
+def test_a_lone_carriage_return_ends_a_line(cli):
+    footer = "Subscribe to our newsletter today"
+    write("d.jsonl", [{"text": f"{n}\r{footer}\rYes.\n{footer}"} for n in range(2)])
+    for output in ("o.jsonl", "o.parquet"):
+        cli.ok("dedup", "d.jsonl", "--lines", "-o", output)
+        assert cli.sql(output, "select text from rows where source_line = 2") == [("1\rYes.",)]

@@ -60,7 +60,30 @@ def slow_kind(document, item, own):
         starts = [at for at, run in enumerate(runs(item, 5)) if run in known]
         if len(own & {at + step for at in starts for step in range(5)}) >= needed:
             return "edited"
-    return None
+    shared = [at for at, run in enumerate(runs(item, 5)) if run in runs(document, 5)]
+    shared = [at for at in shared if own & {*range(at, at + 5)}]
+    if 2 * len(own & {at + step for at in shared for step in range(5)}) < needed:
+        return None
+    first = runs(document, 5).index(runs(item, 5)[shared[0]]) - shared[0]
+    slack = len(item) // 10
+    stretch = document[max(first - slack, 0) : first + len(item) + slack]
+    common = [0] * (len(stretch) + 1)
+    for at in sorted(own):
+        before = [*common]
+        for end, word in enumerate(stretch, 1):
+            common[end] = max(common[end - 1], before[end], before[end - 1] + (word == item[at]))
+    return "edited" if common[-1] >= max(needed, 0.8 * len(own) - 1e-9) else None
+
+
+@pytest.mark.parametrize("first", [0, 2, 4])
+def test_edits_near_the_ends_hide_no_question(data, first):
+    questions = gsm8k_questions(data)
+    documents = [
+        " ".join("thing" if n % 10 == first else word for n, word in enumerate(question.split()))
+        for question in questions
+    ]
+    items = [f"{words('do', 20)} {question}\nAnswer:" for question in questions]
+    assert tallygram.decontaminate(documents, items=items)["kept"] <= 0.01 * len(questions)
 
 
 @pytest.mark.parametrize("seed", range(2))

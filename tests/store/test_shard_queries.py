@@ -57,3 +57,11 @@ def test_shards_in_an_object_store(cli, s3):
     cli.ok("dedup", "in", "-o", f"{s3}/out/")
     assert cli.sql(f"{s3}/out/", "select text, lang from rows") == [("a", "de"), ("b", "en")]
     assert cli.sql(f"{s3}/out/*/b.*", "select text from rows") == [("b",)]
+
+
+def test_no_whole_number_is_rounded(cli):
+    write("in/a.jsonl", [{"n": 1.5, "hash": 2**70 + place, "mass": 6e23} for place in range(2)])
+    pl.DataFrame({"n": [2**62 + 1, 2**62 + 2]}).write_parquet("in/b.parquet")
+    query = "select count(distinct n), count(distinct hash), max(mass) from rows"
+    assert cli.sql("in", query) == [(3, 2, 6e23)]
+    assert cli.sql("in/a.jsonl", query) == [(1, 2, 6e23)]

@@ -13,7 +13,9 @@ Cuts = Mapping[int, Sequence[int]]
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _BETWEEN_VALUES = re.compile(r"[ \t\r\n:,]*")
-_ESCAPED_LINE_END = re.compile(r"\\n|\\u000[aA]")
+_LINE_END = re.compile(r"(\r\n?|\n)")
+_CR, _LF = r"(?:\\r|\\u000[dD])", r"(?:\\n|\\u000[aA])"
+_ESCAPED_LINE_END = re.compile(f"({_CR}{_LF}?|{_LF})")
 _PLACE = re.compile(r"-?[0-9]+")
 
 
@@ -42,7 +44,7 @@ def _cut_record(record: str, path: Sequence[str], places: Sequence[int]) -> str:
     end = _DECODER.raw_decode(record, start)[1]
     # JSON holds no bare NUL, so one can stand for a backslash that begins no escape.
     lines = _ESCAPED_LINE_END.split(record[start + 1 : end - 1].replace("\\\\", "\0"))
-    text = _joined_without(lines, places, r"\r", r"\n").replace("\0", "\\\\")
+    text = _joined_without(lines, places).replace("\0", "\\\\")
     return record[: start + 1] + text + record[end - 1 :]
 
 
@@ -93,10 +95,8 @@ def _cut_cells(cells: Any, steps: Sequence[str], cuts: Cuts) -> Any:
     if steps or kind.num_fields or (pa.types.is_dictionary(kind) and kind.ordered):
         raise NotOneText
     texts = pl.Series(cells).cast(pl.String)
-    lines = (text.split("\n") for text in texts.gather([*cuts]))
-    shorter = [
-        _joined_without(*each, "\r", "\n") for each in zip(lines, cuts.values(), strict=True)
-    ]
+    lines = map(_LINE_END.split, texts.gather([*cuts]))
+    shorter = [_joined_without(*each) for each in zip(lines, cuts.values(), strict=True)]
     try:
         return texts.scatter([*cuts], shorter).to_arrow().cast(kind)
     except pa.ArrowException:  # such as a dictionary with no room for more values
@@ -119,8 +119,10 @@ def _place_in_list(steps: Sequence[str], length: int) -> int:
     raise NotOneText
 
 
-def _joined_without(lines: Sequence[str], places: Sequence[int], cr: str, lf: str) -> str:
-    unwanted = set(places)
-    text = lf.join(line for place, line in enumerate(lines) if place not in unwanted)
-    # A last line takes the line end before it along, which may be CRLF.
-    return text.removesuffix(cr) if len(lines) - 1 in unwanted else text
+def _joined_without(lines_and_ends: Sequence[str], places: Sequence[int]) -> str:
+    """Each line takes its end along, and a last line the end before it."""
+    lines, ends = lines_and_ends[::2], [*lines_and_ends[1::2], ""]
+    kept = sorted({*range(len(lines))} - {*places})
+    return "".join(part for place in kept for part in (lines[place], ends[place])).removesuffix(
+        ends[kept[-1]] if kept else ""
+    )

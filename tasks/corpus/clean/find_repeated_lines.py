@@ -30,12 +30,16 @@ UNWRITTEN_COLUMNS = {CUT_LINES: pl.List(pl.Int64), "removed_words": pl.Int64()}
 _IS_EMPTIED = pl.len() == pl.first("lines_with_text")
 
 
+def lines_of(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all("\r\n?", "\n").str.split("\n")
+
+
 def with_line_hashes(
     annotate: Callable[[pl.DataFrame], pl.DataFrame], batch: pl.DataFrame
 ) -> pl.DataFrame:
     """Add each document's `long_lines`, and its number of `lines_with_text`."""
     text = pl.col("text")
-    lines = batch.select(text.str.split("\n")).with_row_index("row").explode("text")
+    lines = batch.select(lines_of(text)).with_row_index("row").explode("text")
     lines = lines.with_columns(text.str.strip_chars(), place=pl.int_range(pl.len()).over("row"))
     lines = lines.filter(text != "")
     long = lines.filter(_is_long(lines["text"]))
