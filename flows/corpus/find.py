@@ -16,7 +16,7 @@ from tallygram.flows.corpus.stages.corpus import map_batches, read_corpus
 from tallygram.inputs.skips import by_reason
 from tallygram.store.cache import scratch_folder
 from tallygram.store.table_files import write_table
-from tallygram.tasks.corpus.explore.concordance import concordance, quote_shard
+from tallygram.tasks.corpus.explore.concordance import check_id_column, concordance, quote_shard
 from tallygram.tasks.corpus.explore.search_phrases import (
     SHOWN_MATCHES,
     read_phrases,
@@ -41,6 +41,7 @@ def find(settings: FindSettings, runner: Runner) -> Outcome:
         corpus = read_corpus(settings.inputs, settings, tokenizer, scratch, runner, grouped)
         warnings = corpus.warnings()
         runner.warn(warnings)
+        check_id_column(settings, chain(*(file.shards[:1] for file in corpus.corpus_files)))
 
         shards = [*shards_to_search(corpus.corpus_files, corpus.blocks_by_file, scratch / "found")]
         batches = in_batches(shards, lambda shard: shard.windows, _TASK_WORDS)

@@ -4,6 +4,7 @@ import re
 import textwrap
 import unicodedata
 from collections import Counter
+from fnmatch import fnmatchcase
 
 import pytest
 from helpers import write
@@ -15,6 +16,7 @@ from tallygram.text import token_spans as long_spans
 
 WORDS = ["as", "As", "far", "ΟΔΟΣ", "İz", "cafe\u0301", "Café", "so\u00adft", "كِتَاب", "猫", ","]
 PHRASES = ["as", "as * as", "* café", "οδος *", "as as", "İz * * soft", "猫 ,", "* كِتَاب *", "no"]
+PHRASES += ["a*", "*s *a*", "c*é * as", "οδος*", "*s* f*r"]
 
 
 def random_lines(seed, count):
@@ -34,7 +36,7 @@ def slow_matches(text, fold=folded):
             wanted = fold(phrase).split()
             own = words[start : start + len(wanted)]
             pairs = zip(wanted, own, strict=False)
-            if len(own) == len(wanted) and all(a in ("*", fold(b[0])) for a, b in pairs):
+            if len(own) == len(wanted) and all(fnmatchcase(fold(b[0]), a) for a, b in pairs):
                 yield phrase, own[0].start(), own[-1].end()
 
 
@@ -56,7 +58,7 @@ def test_lines_are_those_of_a_slow_search(tokenizer, fold, small_parts):
     lines = random_lines(1, 80)
     corpus = write("c.txt", "\ufeff" + "\r\n".join(lines))
     rows = tallygram.find(corpus, phrase=PHRASES, context=9, tokenizer=tokenizer)
-    assert rows.drop("source", "file").rows() == slow_rows(enumerate(lines, 1), fold)
+    assert rows.drop("source", "file", "id").rows() == slow_rows(enumerate(lines, 1), fold)
 
 
 def test_records_of_several_lines_are_counted_by_a_column(small_parts, capsys):
@@ -66,7 +68,7 @@ def test_records_of_several_lines_are_counted_by_a_column(small_parts, capsys):
     corpus = write("c.jsonl", [*records, {"text": "nothing here", "kind": "z"}])
     expected = slow_rows((line, text) for line, own in enumerate(texts, 1) for text in own)
     rows = tallygram.find(corpus, phrase=PHRASES, context=9, by="kind")
-    assert rows.drop("source", "file").rows() == expected
+    assert rows.drop("source", "file", "id").rows() == expected
 
     write("p.txt", PHRASES)
     found = summary(capsys, "c.jsonl", "--phrases", "p.txt", "--by", "kind")
@@ -103,6 +105,10 @@ def test_a_match_in_wrapped_prose_has_its_own_line(small_parts):
         ("unicode", "well *", ["Well-", "well,"]),
         ("words", "well * well", ["Well-known, well"]),
         ("scikit-learn", "known well", ["known, well"]),
+        ("unicode", "WEL*-*n", ["Well-known"]),
+        ("scikit-learn", "k* *", ["known, well"]),
+        ("whitespace", "*-*", ["Well-known,"]),
+        ("whitespace", r"\**", ["*"]),
         ("char", ", *e", [", we"]),
     ],
 )
@@ -119,12 +125,12 @@ def test_files_without_a_match_are_listed(capsys):
         (0, 0),
         (0, None),
     ]
-    assert tallygram.find("c", phrase="z").shape == (0, 7)
+    assert tallygram.find("c", phrase="z").shape == (0, 8)
 
 
 @pytest.mark.parametrize(
     ("phrase", "problem"),
-    [("", "no word"), ("* *", "no word"), ("walk*", "whole token"), ("<s> a", "marker")],
+    [("", "no word"), ("* *", "no word"), ("**", "no word"), ("<s> a", "marker")],
 )
 def test_a_phrase_that_would_mislead_is_refused(phrase, problem):
     with pytest.raises(tallygram.InputError, match=problem):
@@ -160,3 +166,22 @@ def test_a_long_line_is_quoted_a_piece_at_a_time(tokenizer, monkeypatch):
     monkeypatch.setattr(long_spans, "token_spans", measured)
     assert tallygram.find(corpus, phrase=PHRASES, tokenizer=tokenizer).equals(whole)
     assert whole.height > 10 and max(held) < 100
+
+
+def test_a_sigma_before_a_wildcard_need_not_end_the_word():
+    assert tallygram.find(["ΚΟΣΜΟΣ κος"], phrase="ΚΟΣ*")["match"].to_list() == ["ΚΟΣΜΟΣ", "κος"]
+
+
+def test_a_match_has_its_records_id(cli, small_parts):
+    records = [{"doc_id": f"d{n}", "url": f"u{n}", "text": f"x\nw{n % 7} y"} for n in range(40)]
+    records[3]["doc_id"], records[10]["doc_id"] = None, [["nested"]]
+    corpus = write("c.jsonl", records)
+    assert tallygram.find(corpus, phrase="w3")["id"].to_list() == [
+        *(None, None, "d17", "d24", "d31", "d38")
+    ]
+    assert tallygram.find(corpus, phrase="w6", id="url")["id"][0] == "u6"
+    assert "d17" in cli.ok("find", corpus, "--phrase", "w3").out
+    assert "no column 'uri'" in cli.refused("find", corpus, "--phrase", "absent", "--id", "uri")
+    table = write("c.csv", ["id,text", "007,a b", "008,b"])
+    assert tallygram.find(table, phrase="b")["id"].to_list() == ["007", "008"]
+    assert " id " not in cli.ok("find", write("c.txt", ["a b"]), "--phrase", "b").out

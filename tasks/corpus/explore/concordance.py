@@ -1,6 +1,7 @@
 """Concordance lines: matches with their context, as the corpus spells them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +10,11 @@ import polars as pl
 from tallygram.command.errors import TallygramError
 from tallygram.command.runner import in_batches
 from tallygram.corpus.settings.counting import FindSettings
+from tallygram.inputs import names
+from tallygram.inputs.columns import named_column, scalars
+from tallygram.inputs.formats.json_lines import JsonLines
 from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.formats.table import Table
 from tallygram.inputs.shards import Shard, record_lines
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.explore.search_phrases import Found
@@ -21,7 +26,7 @@ _QUOTE = {"left": pl.String, "match": pl.String, "right": pl.String, "before": p
 _COLUMNS = {
     **dict.fromkeys(("phrase", "source", "file"), pl.String),
     "line": pl.Int64,
-    **dict.fromkeys(("left", "match", "right"), pl.String),
+    **dict.fromkeys(("left", "match", "right", "id"), pl.String),
 }
 # Python holds so many quotations at a time, and the tokens of so many characters.
 _QUOTES_AT_ONCE = 50_000
@@ -35,12 +40,53 @@ def quote_shard(
     rows, path = _quoted(settings, tokenizer, found), found.matches.with_suffix(".quoted")
     file = pl.lit(found.shard.source.name)
     rows = rows.with_columns(phrase=phrases.gather(rows["phrase"]), file=file)
+    ids = _ids_on(rows["line"], found.shard, settings)
+    rows = rows.join(ids, on="line", how="left", maintain_order="left")
     save_parquet(rows.select(*_COLUMNS), path, fast=True)
     return path
 
 
 def concordance(paths: Sequence[Path]) -> pl.LazyFrame:
     return scan_parquet(*paths) if paths else pl.LazyFrame(schema=_COLUMNS)
+
+
+def id_column(settings: FindSettings, table: Table) -> str | None:
+    """Ids are only shown, so several usual names are no reason to stop: the likeliest is taken."""
+    if settings.id is not None:
+        return named_column(table, settings.id, "--id")
+    columns = {names.folded(column): column for column in reversed(table.columns)}
+    return next((columns[name] for name in ("id", *names.ID) if name in columns), None)
+
+
+def check_id_column(settings: FindSettings, shards: Iterable[Shard]) -> None:
+    """Refuse an --id that a file lacks, whether or not the file has a match."""
+    if settings.id is not None:
+        for shard in shards:
+            if shard.column is not None:
+                id_column(settings, shard.open(settings))
+
+
+def _ids_on(lines: pl.Series, shard: Shard, settings: FindSettings) -> pl.DataFrame:
+    """Read the `line` and `id` of these records, apart from the text: a bad id loses no match."""
+    table = shard.open(replace(settings, on_error="skip"))
+    column = id_column(settings, table)
+    found = [pl.DataFrame(schema={"line": pl.Int64, "id": pl.String})]
+    if column is None:
+        return found[0]
+    if type(table) is JsonLines:
+        table.only_lines = lines.unique().sort()
+    for batch in table.batches({"optional id": column}):
+        own = batch.filter(pl.col("line").is_in(lines.implode()))
+        cells = own["optional id"]
+        if settings.id is None and cells.dtype.is_nested():
+            continue
+        ids = scalars(table, column, cells)
+        if cells.dtype.is_float():  # pandas turns whole numbers into floats
+            ids = ids.str.strip_suffix(".0")
+        found.append(own.select(pl.col("line").cast(pl.Int64), id=ids))
+        if batch.height and batch["line"][-1] >= lines.max():
+            break
+    return pl.concat(found)
 
 
 def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.DataFrame:

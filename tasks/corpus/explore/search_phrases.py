@@ -10,7 +10,7 @@ import polars as pl
 
 from tallygram.command.errors import InputError
 from tallygram.corpus.document_reader import record_sources
-from tallygram.corpus.phrase_trie import Pattern, PhraseTrie
+from tallygram.corpus.phrase_trie import PartialWord, Pattern, PhraseTrie
 from tallygram.corpus.settings.counting import FindSettings
 from tallygram.inputs.lines import read_blocks
 from tallygram.inputs.shards import Shard
@@ -19,16 +19,11 @@ from tallygram.inputs.sources import find_sources
 from tallygram.store.table_files import save_parquet
 from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
-from tallygram.text.scripts import WORD_PART
-from tallygram.text.tokenizers import (
-    SENTENCE_MARK,
-    CharacterTokenizer,
-    Tokenizer,
-    WhitespaceTokenizer,
-)
+from tallygram.text.tokenizers import SENTENCE_MARK, CharacterTokenizer, Tokenizer
 
 # Stands for an asterisk that is meant as one. No text file can hold it.
 _ESCAPED = "\0"
+_CASELESS_LETTERS = range(0x13000, 0x1342F)  # Egyptian hieroglyphs
 SHOWN_MATCHES = 20
 
 
@@ -53,28 +48,35 @@ def read_phrases(settings: FindSettings, tokenizer: Tokenizer, scratch: Path) ->
             raise InputError(f"{origins[phrase]} {phrase!r} {problem}")
 
     refuse(phrases.str.contains(SENTENCE_MARK), "has a sentence marker; leave it out")
+    patterns: list[Pattern]
     if isinstance(tokenizer, CharacterTokenizer):
         meanings = {"*": None, _ESCAPED: "*"}
         patterns = [[meanings.get(c, c) for c in cut] for cut in tokenizer.cut_each(marked)]
     else:
-        part = r"[^\s*]" if isinstance(tokenizer, WhitespaceTokenizer) else WORD_PART
-        refuse(
-            marked.str.contains(rf"{part}\*|\*{part}"),
-            r"has * in a word, but * is a whole token; put spaces around it, or write \* for an "
-            "asterisk",
-        )
-        patterns = _cut_between_wildcards(marked, tokenizer)
+        patterns = _cut_with_wildcards(marked, tokenizer)
     refuse(pl.Series([not any(each) for each in patterns]), "has no word; give one at least")
     return dict(zip(origins, patterns, strict=True))
 
 
-def _cut_between_wildcards(marked: pl.Series, tokenizer: Tokenizer) -> list[list[str | None]]:
-    pieces = marked.str.split("*")
-    cut = iter(tokenizer.cut_each(pieces.explode().str.replace_all(_ESCAPED, "*", literal=True)))
-    return [
-        [token for _ in range(count) for token in (None, *next(cut))][1:]
-        for count in pieces.list.len()
-    ]
+def _cut_with_wildcards(marked: pl.Series, tokenizer: Tokenizer) -> list[Pattern]:
+    """Cut with letters in each wildcard's place, so the tokenizer says which word it belongs to."""
+    used = set(marked.str.join("").item())
+    letter = next(each for each in map(chr, _CASELESS_LETTERS) if each not in used)
+    wildcard = letter * 2  # since scikit-learn's tokenizer drops a word of one letter
+    spelled = marked.str.replace_all("*", wildcard, literal=True)
+    patterns: list[Pattern] = []
+    for tokens in tokenizer.cut_each(spelled.str.replace_all(_ESCAPED, "*", literal=True)):
+        pattern: list[str | PartialWord | None] = []
+        for token in tokens:
+            parts = token.split(wildcard)
+            if len(parts) == 1:
+                pattern.append(token)
+            elif any(parts):
+                pattern.append(PartialWord(tuple(parts)))
+            else:
+                pattern += [None] * (len(parts) - 1)
+        patterns.append(pattern)
+    return patterns
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ def _with_rates(counts: pl.DataFrame, phrases: pl.Series) -> pl.DataFrame:
 
 def _concordance(shown: pl.DataFrame, total: int, several_phrases: bool) -> PrintedTable:
     names = ["phrase", "source", "file", "line"]
+    if shown["id"].is_not_null().any():
+        names.append("id")
     if not several_phrases:
         names.remove("phrase")
     if (shown["source"] == shown["file"]).all():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallygram.command import values
-from tallygram.command.options import choice, option, reads, writes
+from tallygram.command.options import choice, column_option, option, reads, writes
 from tallygram.command.resources import Resources
 from tallygram.command.values import Input
 from tallygram.corpus.settings.shared import DocumentReading, Wording, fold_option
@@ -56,7 +56,8 @@ class CountSettings(Resources, BySource):
 class FindSettings(Resources, BySource, Wording):
     inputs: tuple[Input, ...] = inputs_option("the corpus")
     phrase: tuple[str, ...] = option(
-        r"what to find, with * for any one token and \* for an asterisk; may be repeated",
+        "what to find, with * for any one token, libert* for any rest of a word, and "
+        r"\* for an asterisk; may be repeated",
         values.text,
         (),
         repeated=True,
@@ -75,6 +76,7 @@ class FindSettings(Resources, BySource, Wording):
     fold: str | None = fold_option(
         "straight and curly quotes, and values of --by that differ in case or in a number's form"
     )
+    id: str | None = column_option("the column that names each record (default: a usual name)")
     context: int = option(
         "characters to give on each side of a match", values.whole_number(0), 40, metavar="N"
     )
