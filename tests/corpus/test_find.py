@@ -80,7 +80,7 @@ def test_records_of_several_lines_are_counted_by_a_column(small_parts, capsys):
     assert [tuple(row.values()) for row in found["sources"]] == [
         (phrase, name, counts[phrase, name], size, pytest.approx(counts[phrase, name] * 1e6 / size))
         for phrase in PHRASES
-        for name, size in sorted(words.items())
+        for name, size in sorted(words.items(), key=lambda row: (row[0] != "7", row))
     ]
 
 

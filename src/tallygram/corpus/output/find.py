@@ -3,6 +3,7 @@
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
+from tallygram.corpus.source_order import in_order
 
 # Many phrases in many sources give more pairs than can be listed.
 _MOST_PAIRS = 1_000_000
@@ -24,7 +25,8 @@ def find_outcome(
     else:
         pairs = counts.join(words, on="source")
         notes.append("There are too many phrases and sources to list those with no match.")
-    pairs = pairs.select("phrase", "source", pl.col("count").fill_null(0), "words").sort("source")
+    pairs = pairs.select("phrase", "source", pl.col("count").fill_null(0), "words")
+    pairs = pairs.sort(pl.col("source").cast(pl.Enum(in_order(words["source"]))))
     by_source = _with_rates(pairs, phrases)
 
     printed = [PrintedTable.of_frame("In all", totals)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tallygram.command import values
 from tallygram.command.options import choice, column_option, option, reads, writes
@@ -52,6 +53,12 @@ class CountSettings(Resources, BySource):
     keep_case: bool = Wording.declared("keep_case")
 
 
+def _svg_file(value: Any) -> Path:
+    if values.path(value).suffix.lower() != ".svg":
+        raise ValueError(f"must end in .svg, not {str(value)!r}")
+    return values.path(value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class FindSettings(Resources, BySource, Wording):
     inputs: tuple[Input, ...] = inputs_option("the corpus")
@@ -67,6 +74,9 @@ class FindSettings(Resources, BySource, Wording):
         "a text file with a phrase on each line", values.source, None, metavar="FILE"
     )
     output: Path | None = writes("file", "write every match to this file", None, short="-o")
+    plot: Path | None = writes(
+        "file", "draw each phrase's rate by source", None, parse=_svg_file, metavar="FILE.svg"
+    )
     by: str = option(
         "count for each file, or for each value of a column",
         values.text,
