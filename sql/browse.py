@@ -11,7 +11,7 @@ import duckdb
 
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.sql.engine import SPILL_FOLDER, Connection, identifier, open_database
-from tallygram.sql.views import Views, create_view
+from tallygram.sql.views import Macro, Views, create_view
 from tallygram.store.faults import as_full_disk
 
 Relation: TypeAlias = duckdb.DuckDBPyRelation
@@ -25,6 +25,9 @@ def connect_with(views: Views, attached: Mapping[str, Views]) -> Connection:
             connection.execute(f"create schema if not exists {identifier(schema)}")
             connection.execute(f"use memory.{identifier(schema)}")
             for name, query in its_views.items():
+                if isinstance(name, Macro) and (function := name.function):
+                    returns = connection.type(function.returns)
+                    connection.create_function(function.name, function.call, ["varchar"], returns)
                 connection.execute(create_view(name, query, schema))
     return connection
 
@@ -69,7 +72,9 @@ def explained(action: str, connection: Connection | None = None) -> Iterator[Non
         full = as_full_disk(error)
         if full:
             raise _on_its_disk(full, str(error)) from None
-        message = f"{action} failed: {error}"
+        # DuckDB wraps what one of our functions raised in a traceback.
+        ours = re.search(r"InputError: (.*)", str(error))
+        message = f"{action} failed: {ours[1] if ours else error}"
         if connection and isinstance(error, duckdb.CatalogException):
             message += f"\nThe views are: {', '.join(view_names(connection))}"
         raise InputError(message) from None

@@ -12,13 +12,13 @@ from tallygram.inputs.sources import has_files_to_read
 from tallygram.runs.folders import holds_reports, reports_under
 from tallygram.runs.run import Warn
 from tallygram.sql.browse import connect_with
-from tallygram.sql.corpus.views import count_views, vector_views
+from tallygram.sql.corpus.views import count_views, index_views, vector_views
 from tallygram.sql.engine import Connection
 from tallygram.sql.lm.views import model_views
 from tallygram.sql.row_views import RowFiles, rows_view
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import Views
-from tallygram.store.folders import COUNTS, DRAFT_FOLDER, MANIFEST, VECTOR_SET, kind_of
+from tallygram.store.folders import COUNTS, DRAFT_FOLDER, INDEX, MANIFEST, VECTOR_SET, kind_of
 from tallygram.store.table_sets import hold_tables
 from tallygram.store.url_names import with_urls
 
@@ -51,6 +51,13 @@ def _views_of(path: Path, held: list[object], warn: Warn) -> Views:
     if not path.exists() and glob.escape(str(path)) == str(path):
         raise InputError(f"{path} does not exist; give a model, a report, a table's file or shards")
     found = kind_of(path)
+    if found == INDEX:
+        # Imported here, so that other queries do not wait for Polars.
+        from tallygram.corpus.index.stored_index import Index
+        from tallygram.sql.index_macros import index_macros
+
+        index = Index(path)
+        return index_views(index.manifest, path.absolute()) | index_macros(index)
     if (path / MANIFEST).exists() and found != "report":
         kind = str(found) if found in _VIEWS else "model"
         manifest, listing, lock = hold_tables(path, kind)

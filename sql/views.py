@@ -1,5 +1,9 @@
 """Views as statements."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
 from tallygram.sql.engine import identifier
 
 # Each view's SELECT by its name, in an order in which they can be created. A macro is named
@@ -7,8 +11,24 @@ from tallygram.sql.engine import identifier
 Views = dict[str, str]
 
 
+@dataclass(frozen=True)
+class Function:
+    """A Python function of one text, for SQL to call."""
+
+    name: str
+    call: Callable[[str], Any]
+    returns: str  # a type in SQL
+
+
 class Macro(str):
     """A macro's name. It is a type, since a view of a user's file may have parentheses too."""
+
+    function: Function | None  # one that it needs
+
+    def __new__(cls, name: str, function: Function | None = None) -> Self:
+        macro = super().__new__(cls, name)
+        macro.function = function
+        return macro
 
 
 def create_view(name: str, query: str, schema: str = "main") -> str:

@@ -9,12 +9,18 @@ from tallygram.lm.scoring.ensemble import components_of
 from tallygram.lm.settings.making import CheckSettings
 from tallygram.lm.stored_model import StoredModel
 from tallygram.lm.sums import check_sums
+from tallygram.store.folders import COUNTS, INDEX, VECTOR_SET, kind_of
+from tallygram.store.table_sets import StoredFolder
 from tallygram.tasks.lm.train.publish_model import stale_pages
 
 _WRITTEN_BY = {".sql": "--views", ".html": "--page"}
 
 
 def check(settings: CheckSettings, runner: Runner) -> Outcome:
+    if kind_of(settings.model) in (INDEX, COUNTS, VECTOR_SET):
+        listing = StoredFolder(settings.model, str(kind_of(settings.model))).listing
+        runner.call("checksums", listing.verify, True)
+        return Outcome({"files": len(listing.entries)}, [], ["Every file is whole."])
     components = components_of(settings.model)
     stored = StoredModel.open(settings.model)
     listing = stored.listing

@@ -37,3 +37,14 @@ def vector_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
     more = ("document_vectors", "word_vectors", "singular_values", "skipped")
     present = {name.partition("/")[0] for name in manifest["files"]}
     return views | {name: f"from {stored(name)}" for name in more if name in present}
+
+
+def index_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
+    """Its macros need the index itself, and are in index_macros.py."""
+    tables = folder / manifest["tables"]
+    return {
+        "sources": f"from {read_parquet(tables, 'sources.parquet')}",
+        "words": select("corpus/index/words").format(
+            stored=read_parquet(tables, "*/*/words.parquet")
+        ),
+    }

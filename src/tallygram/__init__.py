@@ -9,6 +9,7 @@ from tallygram.command.version import VERSION
 if TYPE_CHECKING:
     from tallygram.api import (
         Counts,
+        Index,
         Model,
         Report,
         VectorSet,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         find,
         generate,
         import_arpa,
+        index,
         leaderboard,
         load,
         mix,
@@ -50,6 +52,7 @@ __version__ = VERSION
 __all__ = [
     "Counts",
     "GateError",
+    "Index",
     "InputError",
     "Model",
     "Report",
@@ -76,6 +79,7 @@ __all__ = [
     "find",
     "generate",
     "import_arpa",
+    "index",
     "leaderboard",
     "load",
     "mix",

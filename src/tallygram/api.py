@@ -25,6 +25,7 @@ from tallygram.command.runner import Runner
 from tallygram.command.signatures import shows_options
 from tallygram.command.table import COMMANDS
 from tallygram.corpus.folders import Counts, VectorSet
+from tallygram.corpus.index.stored_index import Index
 from tallygram.evaluation.settings.shared import AnswerSettings
 from tallygram.evaluation.sides.metric_functions import take_functions
 from tallygram.inputs.memory import as_inputs, example_inputs
@@ -38,15 +39,15 @@ from tallygram.runs.settings.gates import Monitoring
 from tallygram.sql.connecting import connect as connect_to
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
-from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of
+from tallygram.store.folders import COUNTS, INDEX, VECTOR_SET, kind_of
 from tallygram.store.table_files import scan_parquet, write_table
 
-__all__ = ["Counts", "Model", "Report", "VectorSet"]
+__all__ = ["Counts", "Index", "Model", "Report", "VectorSet"]
 
 PathLike = str | os.PathLike[str]
 Output = PathLike | None
 Opened = TypeVar("Opened")
-Stored = TypeVar("Stored", Counts, Model, Report, VectorSet)
+Stored = TypeVar("Stored", Counts, Index, Model, Report, VectorSet)
 
 
 def train(inputs: Any, output: Output = None, **settings: Any) -> Model:
@@ -120,15 +121,17 @@ def classify(
     return _rows("classify", output, settings, model=models, inputs=inputs)
 
 
-def load(folder: PathLike) -> Model | Report | VectorSet | Counts:
-    """Open a model, a vector set, a count table, or the latest run of a report."""
+def load(folder: PathLike) -> Model | Report | VectorSet | Counts | Index:
+    """Open a model, a vector set, a count table, an index, or the latest run of a report."""
     return _opened(_of_its_kind, folder)
 
 
-def _of_its_kind(folder: Path) -> Model | Report | VectorSet | Counts:
+def _of_its_kind(folder: Path) -> Model | Report | VectorSet | Counts | Index:
     kind = kind_of(folder)
     if kind == COUNTS:
         return Counts(folder)
+    if kind == INDEX:
+        return Index(folder)
     if kind == VECTOR_SET:
         return VectorSet(folder)
     return Report(folder) if kind == "report" else Model(folder)
@@ -236,6 +239,11 @@ def decontaminate(
 def overlap(inputs: Any, output: Output = None, *, items: Any, **settings: Any) -> pl.DataFrame:
     """A row for each of the test `items`: whether it occurs in the corpus, and where."""
     return _rows("overlap", output, settings, inputs=inputs, items=items)
+
+
+def index(inputs: Any, output: Output = None, **settings: Any) -> Index:
+    """Index a corpus, for a phrase's count, its followers and its documents."""
+    return _folder(Index, "index", output, settings, inputs=inputs)
 
 
 def find(inputs: Any, output: Output = None, **settings: Any) -> pl.DataFrame:

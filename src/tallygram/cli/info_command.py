@@ -6,7 +6,8 @@ from tallygram.command.inspection import InfoSettings
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
 from tallygram.corpus.folders import Counts, VectorSet
-from tallygram.corpus.output.folders import count_outcome, vector_set_outcome
+from tallygram.corpus.index.stored_index import Index
+from tallygram.corpus.output.folders import count_outcome, index_outcome, vector_set_outcome
 from tallygram.lm.arpa.foreign import refuse_file_as_model
 from tallygram.lm.output.folder import model_outcome
 from tallygram.lm.output.model_page import model_page
@@ -16,7 +17,7 @@ from tallygram.sql.lm.views import model_views
 from tallygram.sql.runs.views import report_views
 from tallygram.sql.views import views_script
 from tallygram.store.files import prepare_output_file, write_text
-from tallygram.store.folders import COUNTS, VECTOR_SET, kind_of, read_manifest
+from tallygram.store.folders import COUNTS, INDEX, VECTOR_SET, kind_of, read_manifest
 
 
 def info(settings: InfoSettings, runner: Runner) -> Outcome:
@@ -40,6 +41,8 @@ def _described(settings: InfoSettings) -> Outcome:
     kind = kind_of(settings.folder)
     if kind == COUNTS:
         return count_outcome(settings.folder, Counts(settings.folder))
+    if kind == INDEX:
+        return index_outcome(settings.folder, Index(settings.folder))
     if kind == VECTOR_SET:
         return vector_set_outcome(settings.folder, VectorSet(settings.folder).info())
     if kind != "report":

@@ -113,7 +113,8 @@ def _add_option(parser: argparse.ArgumentParser, name: str, declared: Option) ->
         return
     details["metavar"] = declared.metavar
     if declared.positional:
-        count = ("+" if declared.repeated else None) if declared.required else "?"
+        one, several = (None, "+") if declared.required else ("?", "*")
+        count = several if declared.repeated else one
         parser.add_argument(name, nargs=count, **details)
     else:
         flags = [declared.short, as_flag(name)] if declared.short else [as_flag(name)]

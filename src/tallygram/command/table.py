@@ -8,6 +8,7 @@ from tallygram.corpus.settings.cleaning import DedupSettings
 from tallygram.corpus.settings.counting import CountSettings, FindSettings
 from tallygram.corpus.settings.drift import DriftSettings
 from tallygram.corpus.settings.filtering import FilterSettings
+from tallygram.corpus.settings.index import IndexSettings
 from tallygram.corpus.settings.items import DecontaminateSettings, OverlapSettings
 from tallygram.corpus.settings.rules import CleanSettings
 from tallygram.corpus.settings.vectors import NearestSettings, VectorsSettings
@@ -72,7 +73,6 @@ GROUPS = {
         "check": _flow(
             "lm.check", "verify a model's files and distributions", making.CheckSettings
         ),
-        "index": _flow("lm.index", "build a lookup table, for quick scoring", making.IndexSettings),
     },
     "Use a model": {
         "score": _flow("lm.score", "measure a model's perplexity on text", using.ScoreSettings),
@@ -135,6 +135,11 @@ GROUPS = {
         ),
         "find": _flow(
             "corpus.find", "count phrases, and show them in context", FindSettings, "output"
+        ),
+        "index": _flow(
+            "corpus.index",
+            "index a corpus for phrases of any length, or a model for quick scoring",
+            IndexSettings,
         ),
         "vectors": _flow("corpus.vectors", "bags of words, TF-IDF and SVD", VectorsSettings),
         "nearest": _flow(

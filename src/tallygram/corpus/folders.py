@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from tallygram.command.errors import InputError
 from tallygram.command.imports import require_package
 from tallygram.command.options import suggestion
 from tallygram.command.resources import Resources
-from tallygram.command.urls import as_named
 from tallygram.corpus.bags import Bagger
 from tallygram.corpus.settings.vectors import Likeness
 from tallygram.sql.browse import connect_with, explained
@@ -22,55 +20,43 @@ from tallygram.sql.engine import Connection, select
 from tallygram.sql.views import create_view, names_of
 from tallygram.sql.working import frame_of, working_database
 from tallygram.store.folders import COUNTS, VECTOR_SET
-from tallygram.store.table_sets import hold_tables, stored_facts
+from tallygram.store.table_sets import StoredFolder, stored_facts
 from tallygram.text.tokenizers import tokenizer_of
 
 
-class _StoredFolder:
-    def __init__(self, folder: str | os.PathLike[str], kind: str) -> None:
-        self._folder = Path(folder).absolute()
-        self._manifest, self._listing, self._lock = hold_tables(Path(folder), kind)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({as_named(self)!r})"
-
-    def __fspath__(self) -> str:
-        return str(self._folder)
-
-
-class Counts(_StoredFolder):
+class Counts(StoredFolder):
     """N-grams as text, with their counts in each source."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         super().__init__(folder, COUNTS)
-        self._views = count_views(self._manifest, self._folder)
+        self._views = count_views(self.manifest, self._folder)
 
     def info(self) -> dict[str, Any]:
         """Settings, sizes and views, as `tallygram info --json` prints them."""
-        parquet = str(self._listing.folder / "counts")
-        facts = stored_facts(self._manifest)
+        parquet = str(self.listing.folder / "counts")
+        facts = stored_facts(self.manifest)
         return {"kind": COUNTS, **facts, "parquet": parquet, "views": names_of(self._views)}
 
     def table(self, view: str) -> pl.DataFrame:
         names = names_of(self._views)
         if view not in names:
             raise InputError(f"{self._folder} has no {view!r}; {suggestion(view, names)}")
-        self._listing.verify()
+        self.listing.verify()
         with connect_with(self._views, {}) as database, explained(f"reading {view}"):
             return frame_of(database, select("corpus/sorted_view"), view=view)
 
 
-class VectorSet(_StoredFolder):
+class VectorSet(StoredFolder):
     """Bags of terms, and with a rank also document and word vectors."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         super().__init__(folder, VECTOR_SET)
-        self._listing.verify()
-        self._views = vector_views(self._manifest, self._folder)
+        self.listing.verify()
+        self._views = vector_views(self.manifest, self._folder)
 
     def info(self) -> dict[str, Any]:
         """Settings, sizes and views, as `tallygram info --json` prints them."""
-        return {"kind": VECTOR_SET, **stored_facts(self._manifest), "views": list(self._views)}
+        return {"kind": VECTOR_SET, **stored_facts(self.manifest), "views": list(self._views)}
 
     def table(self, view: str) -> pl.DataFrame:
         if view not in self._views:
@@ -86,14 +72,14 @@ class VectorSet(_StoredFolder):
         with self._database(Resources()) as database:
             cells = frame_of(database, select("corpus/matrix_cells"))
         rows, columns, weights = (column.to_numpy() for column in cells)
-        width = self._manifest["settings"]["hash_size"] or self._manifest["terms"]
-        return csr_array((weights, (rows, columns)), (self._manifest["documents"], width))
+        width = self.manifest["settings"]["hash_size"] or self.manifest["terms"]
+        return csr_array((weights, (rows, columns)), (self.manifest["documents"], width))
 
     def nearest(self, **settings: Any) -> pl.DataFrame:
         """The `k` documents most like a `document` or `text`, or the words most like a `word`."""
         resources = Resources.parse({key: settings.pop(key, None) for key in ("memory", "workers")})
         how = Likeness.parse(settings)
-        made = self._manifest["settings"]
+        made = self.manifest["settings"]
         space = "dense" if made["rank"] else "sparse"
         with self._database(resources) as database:
             if how.word is not None:
@@ -103,9 +89,9 @@ class VectorSet(_StoredFolder):
             return frame_of(database, select(f"corpus/nearest_{space}_{what}"), own=own, k=how.k)
 
     def _term_id(self, database: Connection, word: str) -> int:
-        if self._manifest["settings"]["hash_size"]:
+        if self.manifest["settings"]["hash_size"]:
             raise InputError(f"{self._folder} is hashed, and has no words; use a vocabulary")
-        [words] = tokenizer_of(self._manifest["settings"]).cut_each(pl.Series([word]))
+        [words] = tokenizer_of(self.manifest["settings"]).cut_each(pl.Series([word]))
         found = frame_of(database, select("corpus/term_by_spelling"), term=" ".join(words))
         if found.is_empty():
             raise InputError(
@@ -135,14 +121,14 @@ class VectorSet(_StoredFolder):
         return own
 
     def _bag_of(self, database: Connection, text: str) -> pl.DataFrame:
-        made = self._manifest["settings"]
+        made = self.manifest["settings"]
         bag = Bagger(tokenizer_of(made), made["ngrams"], made["hash_size"])(pl.Series([text]))
         key = "term_id" if made["hash_size"] else "term"
         counts = pl.DataFrame({key: bag.terms.gather(bag.columns), "own": np.array(bag.counts)})
         database.register("counts", counts.to_arrow())
         query = "corpus/text_hashes" if made["hash_size"] else "corpus/text_terms"
         known = frame_of(database, select(query))
-        idf = pl.col("idf").fill_null(np.log(self._manifest["documents"] + 1) + 1)
+        idf = pl.col("idf").fill_null(np.log(self.manifest["documents"] + 1) + 1)
         factor = idf if made["weighting"] == "tfidf" else 1.0
         return known.with_columns(weight=pl.col("own") * factor)
 
@@ -151,6 +137,6 @@ class VectorSet(_StoredFolder):
         with working_database(resources, f"reading {self._folder}") as database:
             for view in self._views.items():
                 database.execute(create_view(*view))
-            if self._manifest["settings"].get("method") == "cbow":
+            if self.manifest["settings"].get("method") == "cbow":
                 database.execute(create_view("singular_values", select("corpus/unit_scales")))
             yield database

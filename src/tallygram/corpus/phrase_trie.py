@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from tallygram.store.arrays import Array
+from tallygram.text.spellings import STRAIGHT_QUOTES
 from tallygram.text.tokens import Tokens
 
 _ROOT = 0
 # A word that no phrase has, and a wildcard. The phrases' words are numbered after them.
 _OTHER, _ANY = 0, 1
-# Keyboards type one kind, and books are set with the other.
-_STRAIGHT = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class PhraseTrie:
 
     @classmethod
     def of(cls, patterns: Sequence[Pattern], folds_quotes: bool) -> "PhraseTrie":
-        folds = _STRAIGHT if folds_quotes else {}
+        folds = STRAIGHT_QUOTES if folds_quotes else {}
         translation = str.maketrans(folds)
         ids: dict[str | PartialWord, int] = {}
         children: dict[int, int] = {}

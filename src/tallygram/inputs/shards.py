@@ -175,6 +175,15 @@ def split_lines(texts: pl.DataFrame) -> pl.DataFrame:
 
 
 def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[str]) -> Sentences:
+    tokens, rows = sentences_with_words(rows, tokenizer, tally)
+    weights = rows["weight"].to_numpy() if "weight" in rows.columns else None
+    return Sentences(tokens, rows["line"].to_numpy(), weights)
+
+
+def sentences_with_words(
+    rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[str]
+) -> tuple[Tokens, pl.DataFrame]:
+    """Cut each row's `text`. Returns the tokens and the rows of the sentences that have any."""
     tokens, stray_markers = tokenizer.encode(rows["text"])
     filled = tokens.lengths > 0
     tally.update(
@@ -192,8 +201,7 @@ def tokenize_sentences(rows: pl.DataFrame, tokenizer: Tokenizer, tally: Counter[
         hidden_bytes=tokenizer.hidden_bytes(rows["text"], tokens),
     )
     kept = Tokens(tokens.words, tokens.ids, tokens.lengths[filled])
-    weights = rows["weight"].to_numpy()[filled] if "weight" in rows.columns else None
-    return Sentences(kept, rows["line"].to_numpy()[filled], weights)
+    return kept, rows if filled.all() else rows.filter(filled)
 
 
 def open_corpus(source: Source, reading: TextReading) -> Table:

@@ -21,11 +21,10 @@ from tallygram.lm.vocabulary import Ids
 from tallygram.store.folders import Manifest
 from tallygram.store.listing import FileEntries, Listing
 from tallygram.store.locks import FolderLock
+from tallygram.store.stored_tokenizer import TOKENIZER_FILE, stored_tokenizer
 from tallygram.store.table_sets import hold_tables
 from tallygram.text.subwords import SubwordTokenizer
-from tallygram.text.tokenizers import Tokenizer, tokenizer_of
-
-_TOKENIZER = "tokenizer.parquet"  # a subword tokenizer's file, as a table of one cell
+from tallygram.text.tokenizers import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,10 @@ class StoredModel:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        tokenizer = tokenizer_of(self.settings)
-        if not isinstance(tokenizer, SubwordTokenizer):
-            return tokenizer
-        # A mixture's parts have the file.
-        name = _TOKENIZER if _TOKENIZER in self.listing.entries else f"0/{_TOKENIZER}"
-        content = pl.read_parquet(self.listing.read(name)).item()
-        return replace(tokenizer, content=content, spells_unknown=True)
+        tokenizer = stored_tokenizer(self.settings, self.listing)
+        if isinstance(tokenizer, SubwordTokenizer):
+            return replace(tokenizer, spells_unknown=True)
+        return tokenizer
 
     @cached_property
     def method(self) -> Method:
@@ -128,4 +124,6 @@ class StoredModel:
 def write_tokenizer(tokenizer: Tokenizer, tables: Path) -> FileEntries:
     if not isinstance(tokenizer, SubwordTokenizer):
         return {}
-    return write_file(tables, _TOKENIZER, pl.DataFrame({"content": [tokenizer.content]}).to_arrow())
+    return write_file(
+        tables, TOKENIZER_FILE, pl.DataFrame({"content": [tokenizer.content]}).to_arrow()
+    )

@@ -34,6 +34,7 @@ MANIFEST = "manifest.json"
 VIEWS = "views.sql"
 VECTOR_SET = "vector-set"
 COUNTS = "count-table"
+INDEX = "corpus-index"
 # Holds a writer's lock and unfinished tables, and marks a folder as ours before its first manifest.
 DRAFT_FOLDER = ".tallygram"
 

@@ -16,10 +16,11 @@ _QUICK_BYTES = 1 << 30
 
 
 def list_files(folder: Path) -> FileEntries:
-    return {
-        name: {"bytes": (folder / name).stat().st_size, "checksum": file_checksum(folder / name)}
-        for name in _names(folder)
-    }
+    return {name: file_entry(folder / name) for name in _names(folder)}
+
+
+def file_entry(path: Path) -> dict[str, Any]:
+    return {"bytes": path.stat().st_size, "checksum": file_checksum(path)}
 
 
 @dataclass(frozen=True)

@@ -139,3 +139,17 @@ def save_frame(path: Path, frame: pl.DataFrame) -> None:
 
 def load_frame(path: Path) -> pl.DataFrame:
     return pl.read_ipc(load_array(path, 0).tobytes())
+
+
+def save_rising(frame: pl.DataFrame, target: Path) -> None:
+    """Save columns of whole numbers as their differences, which is small if they mostly rise."""
+    import pyarrow.parquet as pq
+
+    with target.open("wb") as file:
+        pq.write_table(
+            frame.to_arrow(),
+            file,
+            use_dictionary=False,
+            column_encoding="DELTA_BINARY_PACKED",
+            compression="zstd",
+        )

@@ -1,10 +1,12 @@
 """The tables of a model, counts or vectors: published, held by readers, removed once replaced."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from tallygram.command.errors import InputError
+from tallygram.command.urls import as_named
 from tallygram.store.files import key_of
 from tallygram.store.folders import Draft, Manifest, read_manifest
 from tallygram.store.listing import FileEntries, Listing
@@ -55,3 +57,17 @@ def stored_facts(manifest: Manifest) -> Manifest:
     """What a manifest says that is of use to a reader, and the tables' size."""
     facts = {key: value for key, value in manifest.items() if key not in _INTERNAL}
     return facts | {"bytes": sum(entry["bytes"] for entry in manifest["files"].values())}
+
+
+class StoredFolder:
+    """A folder whose present tables stay for as long as this does."""
+
+    def __init__(self, folder: str | os.PathLike[str], kind: str) -> None:
+        self._folder, self.called = Path(folder).absolute(), as_named(folder)
+        self.manifest, self.listing, self._lock = hold_tables(Path(folder), kind)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({as_named(self)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self._folder)

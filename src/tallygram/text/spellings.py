@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 
+# Keyboards type one kind, and books are set with the other.
+STRAIGHT_QUOTES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
+
 # A leading zero, as in 007, marks a code. An exponent has its sign, since 1e5 may be a hash.
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)(e[-+][0-9]{1,3})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")

@@ -6,6 +6,7 @@ from typing import Any
 from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.corpus.folders import Counts
+from tallygram.corpus.index.stored_index import Index
 from tallygram.lm.output.folder import folder_notes
 
 
@@ -23,6 +24,24 @@ def count_outcome(folder: Path, counts: Counts) -> Outcome:
         output=folder,
         query="select * from totals where n = 1 order by count desc limit 10",
         headline=f"{summary['words']:,} words, {sum(summary['rows']):,} rows",
+    )
+
+
+def index_outcome(folder: Path, index: Index, files_read: int | None = None) -> Outcome:
+    summary, notes = index.info(), []
+    if files_read is not None:
+        summary["files_read"] = files_read
+        notes.append(f"New to the index: {files_read:,} file(s)")
+    figures = {name: summary[name] for name in ("words", "sentences", "segments", "bytes")}
+    notes.append(f"Views: {', '.join(summary['views'])}, and the macros ngram and following")
+    return Outcome(
+        summary,
+        [PrintedTable.of_figures("Index", figures)],
+        notes=notes,
+        warnings=summary["warnings"],
+        output=folder,
+        query="select * from following('of the') limit 10",
+        headline=f"{summary['words']:,} words",
     )
 
 

@@ -177,6 +177,16 @@ def _find_paths(record: dict[str, Any], above: tuple[str, ...], paths: Fields) -
             paths.setdefault(".".join((*above, key)), (*above, key))
 
 
+def flat_fields(record: str) -> Iterator[tuple[str, Any]]:
+    """Each field of a record under its dotted name, as text, a list or None."""
+    parsed = parse_json(record.encode())
+    paths: Fields = {}
+    _find_paths(parsed, (), paths)
+    for name, path in paths.items():
+        [cell] = _values([parsed], path)
+        yield name, [cell] if isinstance(cell, dict | list) else _text(cell)
+
+
 def _values(records: list[Any], path: tuple[str, ...]) -> list[Any]:
     for key in path:
         records = [record.get(key) if isinstance(record, dict) else None for record in records]

@@ -246,11 +246,6 @@ class MixSettings(Resources, CorpusReading):
             yield f"{spell('weights')} must have one number for each of {len(self.models)} models"
 
 
-@dataclass(frozen=True, kw_only=True)
-class IndexSettings(Resources):
-    model: Path = model_option()
-
-
 def _named_source(value: Any) -> tuple[str, Input]:
     name, path = values.named_path(value)
     return name, values.source(path)

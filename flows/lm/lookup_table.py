@@ -1,17 +1,18 @@
 """Building a model's lookup table ahead of its use."""
 
+from pathlib import Path
+
 from tallygram.command.errors import InputError
 from tallygram.command.numbers import figure
 from tallygram.command.outcome import Outcome, PrintedTable
 from tallygram.command.runner import Runner
 from tallygram.lm.scoring.ensemble import components_of
 from tallygram.lm.scoring.lookup_table import build_table, keep_table, table_bytes
-from tallygram.lm.settings.making import IndexSettings
 from tallygram.store.cache import cache_folder
 
 
-def index(settings: IndexSettings, runner: Runner) -> Outcome:
-    models = [component.model for component in components_of(settings.model)]
+def build_lookup_table(folder: Path, runner: Runner) -> Outcome:
+    models = [component.model for component in components_of(folder)]
     size = sum(map(table_bytes, models))
     if size > runner.shared_memory:
         raise InputError(
