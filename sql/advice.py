@@ -1,4 +1,4 @@
-"""Warnings of a query that would be slow, or would find nothing for no clear reason."""
+"""Warnings of a query that would be slow, would miss zeros, or would find nothing."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,10 @@ from typing import Any
 
 from tallygram.store.folders import COUNTS, kind_of, read_manifest
 from tallygram.text.settings import SUBWORDS
+
+_NEEDS_ZEROS = re.compile(
+    r"(?i)\b(f?avg|mean|median|min|corr|lag|lead|(quantile|percentile|stddev|var|regr)\w*)\s*\("
+)
 
 
 def advice(folder: Path, query: str) -> Iterator[str]:
@@ -32,6 +36,14 @@ def advice(folder: Path, query: str) -> Iterator[str]:
             )
         elif words != phrase.split():
             yield f"no row has {phrase!r}, since {folder} spells it {' '.join(words)!r}"
+    on_counts = kind == COUNTS and re.search(r"(?i)\bcounts\b", query)
+    if tests and on_counts and _NEEDS_ZEROS.search(query):
+        test, written = tests[0]
+        example = "a phrase" if "like" in test.lower() else written
+        yield (
+            "`counts` has no row for a source that lacks the n-gram, so an average over its rows "
+            f"is too high; `from trend('{example}')` has the zeros"
+        )
     if tests and kind == "model" and re.search(r"(?i)\bngrams\b", query):
         test, written = tests[0]
         macro = f"ngram('{written}')" if test == "=" else "matching('as * as')"

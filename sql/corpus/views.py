@@ -3,17 +3,24 @@
 from pathlib import Path
 from typing import Any
 
+from tallygram.sql.corpus.phrase_tokens import phrase_tokens
 from tallygram.sql.engine import read_parquet, select
 from tallygram.sql.views import Macro, Views
 
 
 def count_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
-    tables, order = folder / manifest["tables"], manifest["settings"]["order"]
+    tables, settings = folder / manifest["tables"], manifest["settings"]
+    order, least, words = settings["order"], settings["min_count"], phrase_tokens(settings)
     stored = read_parquet(tables, "counts/[0-9]*.parquet")
     views = {
         "sources": f"from {read_parquet(tables, 'sources.parquet')}",
         "counts": select("corpus/count/counts").format(stored=stored),
         "totals": select("corpus/count/totals"),
+        Macro("counted_ngram(phrase)"): select("corpus/count/counted_ngram").format(
+            words=words, order=order
+        ),
+        Macro("ngram(phrase)"): select("corpus/count/ngram").format(min_count=least),
+        Macro("trend(phrase)"): select("corpus/count/trend"),
         Macro("keywords(target, size := 1)"): select("corpus/count/keywords").format(order=order),
     }
     if order > 1:

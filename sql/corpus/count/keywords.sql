@@ -1,21 +1,41 @@
 table
--- One row is an n-gram, with its count in one source and in the rest, and Dunning's log-likelihood
--- ratio (G squared) of that 2 by 2 table. The source's own come first. Key: ngram.
-with named as (
-    -- A whole name outranks the end of a path.
-    select
-        source,
-        words,
-        if(bool_or(source = target) over (), source = target, suffix(source, '/' || target)) as is_own
-    from main.sources
+-- One row is an n-gram, with its count in a group of sources and in the rest, and Dunning's
+-- log-likelihood ratio (G squared) of that 2 by 2 table. The group's own come first. Key: ngram.
+with given as (select target as names),
+
+asked as (
+    select distinct
+        unnest(if(suffix(typeof(names), ']'), try_cast(names as varchar[]), [names::varchar])) as name
+    from given
 ),
+
+meant as (
+    -- A whole name outranks the end of a path.
+    select name, source from asked join main.sources on source = name
+    union all
+    select name, source
+    from (from asked anti join main.sources on source = name)
+    join main.sources on suffix(source, '/' || name)
+),
+
+unclear as (
+    select coalesce(name, 'null') as name
+    from asked
+    left join meant using (name)
+    group by all
+    having count(source) != 1
+),
+
+named as (select source, words, source in (select source from meant) as is_own from main.sources),
 
 sizes as (
     select
         case
             when count(*) < 2 then error('keywords need two sources or more; count with --by')
-            when count(*) filter (is_own) != 1
-                then error(target || ' must name one row of the view sources')
+            when exists (from unclear)
+                then error((select min(name) from unclear) || ' must name one row of the view sources')
+            when not bool_or(is_own) then error('the group is empty; name a source at least')
+            when bool_and(is_own) then error('the group has every source; leave some to compare with')
             else sum(words) filter (is_own)
         end as own_words,
         sum(words) filter (not is_own) as other_words
@@ -52,4 +72,5 @@ select
         + if(d > 0, d * ln(d / other_words / (1 - share)), 0)
     ) as log_likelihood
 from tables
+where own_words > 0  -- so that the group is checked whichever columns are asked for
 order by overused desc, log_likelihood desc, ngram

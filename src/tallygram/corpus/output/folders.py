@@ -18,7 +18,8 @@ def count_outcome(folder: Path, counts: Counts) -> Outcome:
         notes=[
             f"Words: {summary['words']:,}",
             f"Parquet files: {summary['parquet']}",
-            f"Views: {', '.join(summary['views'])}, and the macro keywords(SOURCE)",
+            f"Views: {', '.join(summary['views'])}",
+            "Macros: ngram(PHRASE), trend(PHRASE), keywords(SOURCES)",
         ],
         warnings=summary["warnings"],
         output=folder,
