@@ -54,6 +54,7 @@ EXAMPLES = {
     "filter": "filter stored/model demo/languages.csv --general-model german --by label"
     " --max-unknown 1 --keep head -o out/kept.parquet --report stored/filter",
     "count": "count demo/corpus --by file -o stored/counts",
+    "index": "index demo/corpus demo/languages.csv -o stored/index",
     "vectors": "vectors demo/held-out.txt --weighting tfidf --rank 2 -o stored/vectors",
     "vectors cbow": "vectors demo/corpus --method cbow --rank 4 -o stored/cbow",
     "nearest": "nearest stored/vectors --document 1",

@@ -97,8 +97,9 @@ def _kept_parts(draft: Draft, planned: list[PlannedShard], runner: Runner) -> li
             parts, listings, runner.map("check", is_whole, listings), strict=True
         ):
             if whole:
-                own.link_into(draft.tables / part["name"])
-                kept.append(part | {"files": own.entries})
+                name = _name_of(planned, part["shards"])
+                own.link_into(draft.tables / name)
+                kept.append(part | {"name": name, "files": own.entries})
         return kept
     return []
 
@@ -112,11 +113,7 @@ def _built_parts(
     runner: Runner,
 ) -> list[Part]:
     groups = new_parts(planned, new)
-    keys = [[planned[place].key for place in group] for group in groups]
-    work = [
-        (key_of([own, group]), [shards[place] for place in group])
-        for own, group in zip(keys, groups, strict=True)
-    ]
+    work = [(_name_of(planned, group), [shards[place] for place in group]) for group in groups]
     parts = runner.map("sort", partial(build_part, building), work)
     for part in parts:
         listing = Listing(building.folder / part["name"], part["files"])
@@ -125,9 +122,14 @@ def _built_parts(
             raise DamagedCache(f"{listing.folder} is damaged; run again")
         listing.link_into(draft.tables / part["name"])
     return [
-        part | {"keys": own, "shards": group}
-        for part, own, group in zip(parts, keys, groups, strict=True)
+        part | {"keys": [planned[place].key for place in group], "shards": group}
+        for part, group in zip(parts, groups, strict=True)
     ]
+
+
+def _name_of(planned: list[PlannedShard], places: list[int]) -> str:
+    """A part's folder. Its places count too, since two files may have the same content."""
+    return key_of([(place, planned[place].key) for place in places])
 
 
 def _publish(

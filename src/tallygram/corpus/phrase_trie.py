@@ -45,17 +45,16 @@ class PhraseTrie:
     @classmethod
     def of(cls, patterns: Sequence[Pattern], folds_quotes: bool) -> "PhraseTrie":
         folds = STRAIGHT_QUOTES if folds_quotes else {}
-        translation = str.maketrans(folds)
         ids: dict[str | PartialWord, int] = {}
         children: dict[int, int] = {}
         ends = []
         for phrase, pattern in enumerate(patterns):
             fixed = [place for place, word in enumerate(pattern) if word is not None]
             node = _ROOT
-            for word in pattern[fixed[0] : fixed[-1] + 1]:
+            for word in folded(pattern[fixed[0] : fixed[-1] + 1], folds):
                 label = _ANY
                 if word is not None:
-                    label = ids.setdefault(_folded(word, translation), len(ids) + _ANY + 1)
+                    label = ids.setdefault(word, len(ids) + _ANY + 1)
                 node = children.setdefault(node << 32 | label, len(children) + 1)
             ends.append((phrase, node, len(pattern), fixed[0]))
         edges, targets = np.array(sorted(children.items()), np.int64).T.copy()
@@ -91,12 +90,12 @@ class PhraseTrie:
 
     def _labels(self, words: pl.Series) -> list[Array]:
         """Layers of a label for each word: "liberty" may be itself, libert* and *ty at once."""
-        folded = words.str.replace_many(self.folds) if self.folds else words
-        own = folded.to_frame("word").join(self.words, on="word", how="left", maintain_order="left")
+        words = words.str.replace_many(self.folds) if self.folds else words
+        own = words.to_frame("word").join(self.words, on="word", how="left", maintain_order="left")
         layers = [own["id"].fill_null(_OTHER).to_numpy().copy()]
         taken = (layers[0] != _OTHER).astype(np.int64)
         for partial_word, label in self.partial_words.items():
-            matching = partial_word.matches(folded).arg_true().to_numpy()
+            matching = partial_word.matches(words).arg_true().to_numpy()
             if taken[matching].max(initial=0) == len(layers):
                 layers.append(np.full(len(words), _OTHER, np.int64))
             for number, layer in enumerate(layers):
@@ -111,10 +110,14 @@ class PhraseTrie:
         return np.where(self.edges[places] == wanted, self.children[places], _ROOT)
 
 
-def _folded(word: str | PartialWord, translation: dict[int, str]) -> str | PartialWord:
-    if isinstance(word, str):
-        return word.translate(translation)
-    return PartialWord(tuple(part.translate(translation) for part in word.parts))
+def folded(pattern: Pattern, folds: dict[str, str]) -> Pattern:
+    translation, words = str.maketrans(folds), [*pattern]
+    for place, word in enumerate(words):
+        if isinstance(word, str):
+            words[place] = word.translate(translation)
+        elif word:
+            words[place] = PartialWord(tuple(part.translate(translation) for part in word.parts))
+    return words
 
 
 def _within_sentences(found: pl.DataFrame, lengths: Array) -> pl.DataFrame:

@@ -12,6 +12,8 @@ from tallygram.inputs.formats.table import Table
 from tallygram.inputs.names import folded
 from tallygram.inputs.number_cells import could_be_two_numbers, parsed_numbers
 
+MISSING_GROUP = "(missing)"
+
 
 def named_column(table: Table, name: str, flag: str) -> str:
     """The column that the user named with `flag`."""
@@ -80,7 +82,7 @@ def scalars(table: Table, column: str, cells: pl.Series) -> pl.Series:
 
 
 def group_names(table: Table, column: str, cells: pl.Series) -> pl.Series:
-    return tidied(scalars(table, column, cells)).fill_null("(missing)")
+    return tidied(scalars(table, column, cells)).fill_null(MISSING_GROUP)
 
 
 def with_ids(table: Table, batch: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:

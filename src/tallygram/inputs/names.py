@@ -1,5 +1,7 @@
 """The usual names of columns, in the form that `folded` gives."""
 
+from collections.abc import Sequence
+
 ID = (
     *("uid", "guid", "idx", "index", "key", "qid", "example_id", "sample_id", "item_id", "row_id"),
     *("doc_id", "utt_id", "utterance_id", "segment_id", "sentence_id", "question_id", "image_id"),
@@ -32,3 +34,9 @@ HEADER |= {*ID, *GOLD, *PRED, *LABEL, *TEXT} - {"true", "y", "generated", "expec
 
 def folded(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
+
+
+def likeliest_id(columns: Sequence[str]) -> str | None:
+    """Where ids are only shown, several usual names are no reason to stop."""
+    by_name = {folded(column): column for column in reversed(columns)}
+    return next((by_name[name] for name in ("id", *ID) if name in by_name), None)

@@ -23,7 +23,7 @@ from tallygram.text.token_spans import LongSpans, Span, token_spans
 from tallygram.text.tokenizers import Tokenizer
 
 _QUOTE = {"left": pl.String, "match": pl.String, "right": pl.String, "before": pl.Int64}
-_COLUMNS = {
+COLUMNS = {
     **dict.fromkeys(("phrase", "source", "file"), pl.String),
     "line": pl.Int64,
     **dict.fromkeys(("left", "match", "right", "id"), pl.String),
@@ -42,20 +42,18 @@ def quote_shard(
     rows = rows.with_columns(phrase=phrases.gather(rows["phrase"]), file=file)
     ids = _ids_on(rows["line"], found.shard, settings)
     rows = rows.join(ids, on="line", how="left", maintain_order="left")
-    save_parquet(rows.select(*_COLUMNS), path, fast=True)
+    save_parquet(rows.select(*COLUMNS), path, fast=True)
     return path
 
 
 def concordance(paths: Sequence[Path]) -> pl.LazyFrame:
-    return scan_parquet(*paths) if paths else pl.LazyFrame(schema=_COLUMNS)
+    return scan_parquet(*paths) if paths else pl.LazyFrame(schema=COLUMNS)
 
 
 def id_column(settings: FindSettings, table: Table) -> str | None:
-    """Ids are only shown, so several usual names are no reason to stop: the likeliest is taken."""
     if settings.id is not None:
         return named_column(table, settings.id, "--id")
-    columns = {names.folded(column): column for column in reversed(table.columns)}
-    return next((columns[name] for name in ("id", *names.ID) if name in columns), None)
+    return names.likeliest_id(table.columns)
 
 
 def check_id_column(settings: FindSettings, shards: Iterable[Shard]) -> None:
@@ -100,19 +98,26 @@ def _quoted(settings: FindSettings, tokenizer: Tokenizer, found: Found) -> pl.Da
     sentences = sentences.with_columns(nth=pl.int_range(pl.len()).over("line"))
     places = matches.group_by("line", "nth").agg("start", "length")
     sentences = sentences.join(places, on=["line", "nth"], maintain_order="left")
-    quoting = _quotes(sentences, tokenizer, settings.context, line_ends is not None)
-    quotes = []
-    while some := [*islice(quoting, _QUOTES_AT_ONCE)]:
-        quotes.append(pl.DataFrame(some, _QUOTE, orient="row"))
-    if sum(map(len, quotes)) != matches.height:
+    quotes = quotes_of(sentences, tokenizer, settings.context, line_ends is not None)
+    if quotes.height != matches.height:
         raise TallygramError(
             f"{found.shard.source.name} differs from its cached tokens; clear the cache"
         )
-    rows = matches.hstack(pl.concat(quotes))
+    rows = matches.hstack(quotes)
     if line_ends is None:
         return rows
     true_lines = line_ends["end"].search_sorted(rows["before"], side="right")
     return rows.with_columns(line_ends["line"].gather(true_lines))
+
+
+def quotes_of(
+    sentences: pl.DataFrame, tokenizer: Tokenizer, context: int, wrapped: bool
+) -> pl.DataFrame:
+    """Quote the matches at each sentence's lists of `start` and `length`."""
+    quoting, quotes = _quotes(sentences, tokenizer, context, wrapped), [pl.DataFrame(schema=_QUOTE)]
+    while some := [*islice(quoting, _QUOTES_AT_ONCE)]:
+        quotes.append(pl.DataFrame(some, _QUOTE, orient="row"))
+    return pl.concat(quotes)
 
 
 def _quotes(

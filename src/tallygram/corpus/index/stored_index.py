@@ -118,14 +118,24 @@ class Index(StoredFolder):
     def _hashed(self, phrase: Phrase) -> list[list[int]]:
         return [[*map(hash_of, words)] for words in self.cut(phrase)]
 
+    @cached_property
+    def files(self) -> pl.Series:
+        """The name of each shard's file."""
+        return pl.Series("file", [each["file"] for each in self.manifest["shards"]])
+
     def with_sources(self, rows: pl.DataFrame, id_column: str | None = None) -> pl.DataFrame:
         """Add `file` and `id` to rows of `shard` and `line`."""
-        files = pl.Series([each["file"] for each in self.manifest["shards"]])
         id_column = id_column or self.settings["id"]
-        columns = self.columns_called(id_column, "--id") if id_column else self._alike("id")
-        ids = self.values_of(columns, rows["shard"].unique()).rename({"value": "id"})
+        if id_column:
+            columns = self.columns_called(id_column, "--id")
+        else:
+            usual = (names.likeliest_id(part["columns"]) for part in self.manifest["parts"])
+            columns = [column for column in dict.fromkeys(usual) if column]
+        ids = self.values_of(columns, rows["shard"].unique())
+        # pandas turns whole numbers into floats.
+        ids = ids.select("shard", "line", id=pl.col("value").str.replace(r"^([0-9]+)\.0$", "$1"))
         named = rows.lazy().join(ids, ["shard", "line"], "left", maintain_order="left").collect()
-        return named.with_columns(file=files.gather(rows["shard"]))
+        return named.with_columns(file=self.files.gather(rows["shard"]))
 
     def with_texts(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add `text` to rows of `segment` and `sentence`."""

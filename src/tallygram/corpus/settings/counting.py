@@ -61,7 +61,7 @@ def _svg_file(value: Any) -> Path:
 
 @dataclass(frozen=True, kw_only=True)
 class FindSettings(Resources, BySource, Wording):
-    inputs: tuple[Input, ...] = inputs_option("the corpus")
+    inputs: tuple[Input, ...] = inputs_option("the corpus's index, or the corpus")
     phrase: tuple[str, ...] = option(
         "what to find, with * for any one token, libert* for any rest of a word, and "
         r"\* for an asterisk; may be repeated",

@@ -34,7 +34,7 @@ class IndexSettings(Subwords, Resources, CorpusReading):
     tokenizer: str = choice(Wording.declarations()["tokenizer"].help, TOKENIZERS, "unicode")
     keep_case: bool = Wording.declared("keep_case")
     fold: str | None = fold_option("straight and curly quotes")
-    id: str | None = column_option("the column that names each record (default: id)")
+    id: str | None = column_option("the column that names each record (default: a usual name)")
 
     def named_columns(self) -> list[str]:
         return super().named_columns() + ([self.id] if self.id else [])
