@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import curation, evaluation, models, queries, rules, scale
+from benchmarks import curation, evaluation, models, phrases, queries, rules, scale
 from benchmarks.harness import Unavailable, run_race
 from tallygram.command.resources import available_cores
 
@@ -38,6 +38,10 @@ RACES = {
     "lookups": queries.lookups,
     "count": queries.counting,
     "find": queries.finding,
+    "corpus-index": phrases.building,
+    "phrase-counts": phrases.asking,
+    "trace": phrases.tracing,
+    "index-growth": phrases.growth,
     "scores": evaluation.scores,
     "large-evaluations": evaluation.large,
     "clean": rules.cleaning,

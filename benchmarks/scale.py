@@ -24,14 +24,14 @@ from tallygram.text.tokens import encode_lists
 
 
 def ten_times(work: Path) -> Race:
-    text = _tenfold(work)
+    text = tenfold(work)
     contenders = [
         ours_training(work, None, "2GB"),
         ours_training(work, text, "2GB"),
         lmplz(work, text),
     ]
     return Race(
-        "Ten times the novels, in one file", contenders, _removing(work, "*tenfold*", "*.arpa")
+        "Ten times the novels, in one file", contenders, removing(work, "*tenfold*", "*.arpa")
     )
 
 
@@ -39,7 +39,7 @@ def vectors_growth(work: Path) -> Race:
     repeated = work / "tenfold-repeated.txt"
     with repeated.open("wb") as file:
         file.writelines([novels(work).read_bytes()] * 10)
-    texts = {"the novels": novels(work), "ten copies": repeated, "ten, permuted": _tenfold(work)}
+    texts = {"the novels": novels(work), "ten copies": repeated, "ten, permuted": tenfold(work)}
     contenders = [
         Contender(
             f"{name}, {text.stat().st_size / 1e6:,.0f} MB",
@@ -48,10 +48,10 @@ def vectors_growth(work: Path) -> Race:
         )
         for name, text in texts.items()
     ]
-    return Race("Vectors of ten times the words", contenders, _removing(work, "tenfold*", "bags"))
+    return Race("Vectors of ten times the words", contenders, removing(work, "tenfold*", "bags"))
 
 
-def _tenfold(work: Path) -> Path:
+def tenfold(work: Path) -> Path:
     """Each copy permutes the words, so that the distinct n-grams grow tenfold too."""
     lines, text = _novel_words(work), work / "tenfold.txt"
     words = lines.explode().unique().sort()
@@ -72,7 +72,7 @@ def billion(work: Path, copies: int | None = None) -> Race:
 
 @contextmanager
 def _copies(work: Path, folder: Path, copies: int) -> Iterator[None]:
-    with _removing(work, "billion", "cache"):
+    with removing(work, "billion", "cache"):
         words = _write_copies(work, folder / "text", copies)
         yield
         manifest = json.loads((folder / "model/manifest.json").read_text())
@@ -130,7 +130,7 @@ def small_files(work: Path) -> Race:
                 timed = calling(f"{name}, {files:,} {suffix}", print_processor_seconds, *command)
                 contenders.append(replace(timed, cold=cold))
     title = "The same 50,000 lines in 1 file and in 10,000, by processor time"
-    return Race(title, contenders, _removing(work, "small-*"))
+    return Race(title, contenders, removing(work, "small-*"))
 
 
 def print_processor_seconds(*arguments: str) -> None:
@@ -169,7 +169,7 @@ def hard_corpora(work: Path) -> Race:
             ),
         ]
     title = "A third of the words are one word; or 10M words are distinct"
-    return Race(title, contenders, _removing(work, "*hard*"))
+    return Race(title, contenders, removing(work, "*hard*"))
 
 
 def orchestration(work: Path) -> Race:
@@ -190,7 +190,7 @@ def _write(lines: pl.Series, file) -> None:
 
 
 @contextmanager
-def _removing(work: Path, *patterns: str) -> Iterator[None]:
+def removing(work: Path, *patterns: str) -> Iterator[None]:
     try:
         yield
     finally:

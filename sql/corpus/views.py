@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from tallygram.sql.corpus.phrase_tokens import phrase_tokens
 from tallygram.sql.engine import read_parquet, select
+from tallygram.sql.phrase_tokens import phrase_tokens
 from tallygram.sql.views import Macro, Views
 
 
@@ -19,6 +19,7 @@ def count_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
         Macro("counted_ngram(phrase)"): select("corpus/count/counted_ngram").format(
             words=words, order=order
         ),
+        Macro("sources_with(phrase)"): select("corpus/count/sources_with"),
         Macro("ngram(phrase)"): select("corpus/count/ngram").format(min_count=least),
         Macro("trend(phrase)"): select("corpus/count/trend"),
         Macro("keywords(target, size := 1)"): select("corpus/count/keywords").format(order=order),

@@ -5,33 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.sql.engine import literal, read_parquet, select
+from tallygram.sql.phrase_tokens import LOWER_CASE, TOKENS
 from tallygram.sql.views import Macro, Views
-from tallygram.text.scripts import INVISIBLE, UNSPACED_SCRIPTS
-from tallygram.text.tokenizers import SPECIAL_TOKEN
-
-# The `unicode` tokenizer's token, in DuckDB's syntax.
-_UNICODE_TOKEN = (
-    rf"{SPECIAL_TOKEN}|(?:[^\P{{L}}{UNSPACED_SCRIPTS}]|[\p{{M}}\p{{N}}]|[\x{{200C}}\x{{200D}}])+"
-    r"|[^\s\p{Z}\x{200B}](?:[\p{M}\x{1F3FB}-\x{1F3FF}]|\x{200D}\S)*"
-)
-# DuckDB's lower() knows nothing of a final sigma, or of the dot that Turkish İ keeps.
-_GREEK = r"\x{0386}-\x{03FF}\x{1F00}-\x{1FFF}"
-_LOWER_CASE = (
-    "lower(regexp_replace(replace(phrase, '\u0130', 'i\u0307'), "
-    f"'([{_GREEK}])\u03a3($|[^{_GREEK}])', '\\1\u03c2\\2', 'g'))"
-)
-# DuckDB compiles the pattern for every word of every order, and this one takes far less time.
-_ASCII_TOKEN = f"{SPECIAL_TOKEN}|[A-Za-z0-9]+|[!-~]"
-_LETTER = rf"[^\P{{L}}{UNSPACED_SCRIPTS}]|\p{{N}}"
-_SPEECH_WORD = rf"(?:{_LETTER})(?:{_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])*"
-# For each tokenizer that normalizes: its token in ASCII, and in any text. A star is a wildcard.
-_TOKENS = {
-    "unicode": (_ASCII_TOKEN, _UNICODE_TOKEN),
-    "speech": (
-        rf"{SPECIAL_TOKEN}|[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*|\*",
-        rf"{SPECIAL_TOKEN}|{_SPEECH_WORD}(?:'{_SPEECH_WORD})*|\p{{L}}\p{{M}}*|\*",
-    ),
-}
+from tallygram.text.scripts import INVISIBLE
 
 
 def model_views(manifest: dict[str, Any], folder: Path = Path()) -> Views:
@@ -77,12 +53,12 @@ def _files_of(manifest: dict[str, Any], table: str) -> list[Path]:
 
 def _phrase_macros(settings: dict[str, Any]) -> Views:
     text, token, order = "phrase", literal(r"[^ \t\n\r\x0B\x0C]+"), settings["order"]
-    if settings["tokenizer"] in _TOKENS:
-        cased = "phrase" if settings["keep_case"] else _LOWER_CASE
+    if settings["tokenizer"] in TOKENS:
+        cased = "phrase" if settings["keep_case"] else LOWER_CASE
         text = f"nfc_normalize(regexp_replace({cased}, {literal(INVISIBLE)}, '', 'g'))"
         if settings["tokenizer"] == "speech":
             text = f"replace({text}, '’', '''')"
-        in_ascii, in_any = map(literal, _TOKENS[settings["tokenizer"]])
+        in_ascii, in_any = map(literal, TOKENS[settings["tokenizer"]])
         is_ascii = "strlen(phrase) = length(phrase)"
         token = f"if({is_ascii}, {in_ascii}, {in_any})"
     words = f"regexp_extract_all({text}, {token})"

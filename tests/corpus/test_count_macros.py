@@ -53,7 +53,6 @@ def test_no_zero_is_untrue(cli, macro):
         ("all", "a b rare d", "1 to 3 tokens"),
         ("all", "", "1 to 3 tokens"),
         ("all", "rar*", "wildcards"),
-        ("all", "don''t", "other quotes"),
     ]:
         assert problem in cli.refused("sql", folder, f"select per_million from {macro}('{phrase}')")
 
@@ -73,3 +72,12 @@ def test_keywords_of_a_group_are_those_of_its_texts_as_one_source(cli):
         ("[9, 10, 11, 100]", "every source"),
     ]:
         assert problem in cli.refused("sql", "counts", f"select ngram from keywords({group})")
+
+
+def test_straight_and_curly_quotes_add_up(cli):
+    folder = by_year(years=[(1, "don’t don't"), (2, "don’t"), (3, "do")])
+    assert cli.sql(folder, "select count, documents, sources from ngram('don''t')") == [
+        (3, None, 2)
+    ]
+    trend = "select count, documents from trend('don’t')"
+    assert cli.sql(folder, trend) == [(2, None), (1, 1), (0, 0)]

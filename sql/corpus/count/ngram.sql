@@ -3,17 +3,9 @@ table
 with found as (
     select
         coalesce(sum(count), 0)::bigint as total,
-        coalesce(sum(documents), 0)::bigint as documents,
+        if(count(documents) = count(*), coalesce(sum(documents), 0), null)::bigint as documents,
         count(*) as sources
-    from main.counts
-    where ngram = main.counted_ngram(phrase)
-),
-
-other_quotes as (
-    select min(ngram) as spelling
-    from main.counts
-    where regexp_matches(phrase, '[''"‘’“”]')
-        and translate(ngram, '‘’“”', '''''""') = translate(main.counted_ngram(phrase), '‘’“”', '''''""')
+    from main.sources_with(phrase)
 ),
 
 checked as (
@@ -23,14 +15,11 @@ checked as (
             when total > 0 then null
             when regexp_matches(phrase, '\*|</?s>')
                 then 'a count table has no wildcards or sentence marks; `tallygram find` takes *'
-            when spelling is not null
-                then 'the corpus has other quotes, as in ' || spelling
-                    || '; ask for that, or use `tallygram find`, which matches both kinds'
             when {min_count} > 1
                 then phrase || ' occurs fewer than {min_count} times, so --min-count left it out; '
                     || '`tallygram find` counts it in the corpus'
         end as doubt
-    from found, other_quotes
+    from found
 )
 
 select
