@@ -111,12 +111,16 @@ def _rule_change(given: Any) -> tuple[str, float | None]:
         raise ValueError(f"{name} {error}") from None
 
 
+def _language_codes(given: Any) -> Any:
+    return given if given == () else values.comma_list(language_code)(given)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CleanSettings(DocumentOutputs):
     inputs: tuple[Input, ...] = inputs_option("the documents")
     language: tuple[str, ...] = option(
         "keep only these languages, such as en,de",
-        values.comma_list(language_code),
+        _language_codes,
         (),
         metavar="CODE,CODE,...",
     )
