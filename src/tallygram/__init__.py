@@ -44,6 +44,7 @@ if TYPE_CHECKING:
         rescore,
         score,
         smooth,
+        trace,
         train,
         vectors,
     )
@@ -90,6 +91,7 @@ __all__ = [
     "rescore",
     "score",
     "smooth",
+    "trace",
     "train",
     "vectors",
 ]

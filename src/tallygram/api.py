@@ -198,6 +198,21 @@ def evaluate_scores(
     return _report("eval scores", output, settings, **example_inputs(gold, pred, systems))
 
 
+def trace(
+    index: PathLike,
+    texts: Any = None,
+    output: Output = None,
+    *,
+    systems: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Report:
+    """Find what texts copy from an index's corpus. They are given as `pred` is to an evaluation."""
+    if systems is not None and texts is not None:
+        raise InputError("give either texts, or systems as a dict from name to texts")
+    given = example_inputs(None, texts, systems)["pred"]
+    return _report("trace", output, settings, index=index, texts=given)
+
+
 def compare(baseline: PathLike, report: PathLike, output: Output = None, **settings: Any) -> Report:
     """Test how `report` differs from `baseline`. The result is in `comparisons`."""
     for name, given in (("baseline_run", baseline), ("report_run", report)):

@@ -24,7 +24,7 @@ def gone_from_long_table(new: NewRun, folder: Path) -> dict[str, str]:
     ]
     expected = [*earlier[-1].rows, *earlier[-1].absent] if earlier else []
     reason = "the table has no rows for it; if it is gone for good, run once with --accept"
-    files = {each.name.partition(": ")[0] for each in run.inputs if each.role == "pred"}
+    files = {each.name.partition(": ")[0] for each in run.inputs if each.role in ("pred", "text")}
     return {name: reason for name in expected if name not in {*run.rows, *files}}
 
 

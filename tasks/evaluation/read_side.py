@@ -34,6 +34,7 @@ from tallygram.inputs.columns import (
     with_ids,
 )
 from tallygram.inputs.formats.table import Table
+from tallygram.inputs.joined_texts import Joined
 from tallygram.inputs.list_cells import as_list
 from tallygram.runs.cells import SHOWN
 from tallygram.runs.statistics.units import CLUSTER, slice_column
@@ -90,7 +91,7 @@ def _read(plan: Plan, number: int) -> ReadSide:
 
 def _frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
     id_columns = {f"id{place}": column for place, column in enumerate(side.ids)}
-    wanted = {"value": side.value, **id_columns, **side.extras}
+    wanted = {plan.reader.value_name: side.value, **id_columns, **side.extras}
     schema, evaluator = None, evaluator_for(plan.settings)
     is_listed = lists_samples(plan.settings, plan.sides[0], side)
     for table in side.tables:
@@ -137,6 +138,8 @@ def _counted_frames(plan: Plan, side: Side) -> Iterator[pl.DataFrame]:
 
 def _column_of_part(side: Side, table: Table, column: str) -> str:
     """Find, in one of a side's files, a column that was chosen in its first."""
+    if isinstance(column, Joined):
+        return column
     try:
         return named_column(table, column, f"--{side.role}-column")
     except InputError:
@@ -151,6 +154,7 @@ def _column_of_part(side: Side, table: Table, column: str) -> str:
 def _checked(
     plan: Plan, evaluator: Evaluator, side: Side, table: Table, batch: pl.DataFrame
 ) -> pl.DataFrame:
+    batch = plan.reader.usable(side, table, batch)
     if isinstance(plan.settings, AnswerSettings):
         batch = with_answers(plan.settings, side, table, batch)
     try:

@@ -27,9 +27,7 @@ def settle_sides(plan: Plan, sides: Sequence[ReadSide]) -> tuple[EvalSettings, l
     # For SQuAD's metric, an empty answer to a question without one is a right answer.
     if not (isinstance(plan.settings, TextSettings) and plan.settings.uses(["squad"])):
         sides = _without_blank_lines(sides, plan.scratch)
-    if not plan.settings.keeps_spellings_apart:
-        for by in dict.fromkeys(plan.settings.by):
-            sides = _with_one_spelling(sides, slice_column(by), plan.scratch)
+    sides = with_one_spelling_of_slices(plan.settings, sides, plan.scratch)
     return plan.reader.settings, gather_samples(plan.reader.settings, sides, plan.scratch)
 
 
@@ -53,6 +51,15 @@ def _blank_ids(read: ReadSide) -> pl.Series:
         rows["id"].filter(~as_texts(rows[role]).str.contains(r"\S"))
         for rows in read.rows.frames(["id", role])
     )
+
+
+def with_one_spelling_of_slices(
+    settings: EvalSettings, sides: Sequence[ReadSide], scratch: Path
+) -> list[ReadSide]:
+    if not settings.keeps_spellings_apart:
+        for by in dict.fromkeys(settings.by):
+            sides = _with_one_spelling(sides, slice_column(by), scratch)
+    return list(sides)
 
 
 def _with_one_spelling(sides: Sequence[ReadSide], column: str, scratch: Path) -> list[ReadSide]:

@@ -20,6 +20,9 @@ from tallygram.runs.run import (
 )
 from tallygram.tasks.evaluation.compare_systems import Comparison, Contestant
 from tallygram.tasks.evaluation.store_words import of_bleu
+from tallygram.tracing.runs import TRACE
+
+_KINDS = {**EVALUATIONS, TRACE.name: TRACE}
 
 
 def plan_comparison(
@@ -58,7 +61,7 @@ def plan_comparison(
 def _chosen_runs(settings: CompareSettings, warn: Warn) -> tuple[Report, Report]:
     def evaluations(folder: Path) -> list[str]:
         runs = surviving_runs(folder, read_runs(folder), warn)
-        ids = [run.run_id for run in runs if run.kind in EVALUATIONS]
+        ids = [run.run_id for run in runs if run.kind in _KINDS]
         if not ids:
             raise InputError(f"{folder} holds no run of `tallygram eval` to compare")
         return ids
@@ -108,7 +111,7 @@ def _unlike(first: Report, second: Report, baseline: Contestant, system: Contest
     one_sided = pl.concat([found.only_first, found.only_second])
     ids = sorted([*found.changed, *one_sided.filter(~one_sided.is_in(dropped.implode()))])
     if ids:
-        what = "documents" if kinds[0] == "scores" else "gold data"
+        what = {"scores": "documents", "trace": "texts"}.get(kinds[0], "gold data")
         objections.append(f"the {what} differ in {len(ids):,} rows: id {some_of(ids)}")
     return objections
 
@@ -126,4 +129,4 @@ def _shared_settings(first: Report, second: Report) -> EvalSettings:
         raise InputError("the two runs have no metric in common; evaluate both alike")
     if "scheme" in settings and "gold_spans" not in first.scan("examples").collect_schema():
         settings["scheme"] = "none"
-    return EVALUATIONS[second.run.kind].settings.restored(settings)
+    return _KINDS[second.run.kind].settings.restored(settings)

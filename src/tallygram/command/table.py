@@ -22,6 +22,7 @@ from tallygram.lm.settings import making, using
 from tallygram.lm.settings import making as ablation
 from tallygram.lm.settings.using import ExplainSettings, RescoreSettings
 from tallygram.runs.settings.folders import ForgetSettings, HistorySettings, LeaderboardSettings
+from tallygram.tracing.settings import TraceSettings
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ GROUPS = {
         "eval scores": _flow(
             "evaluation.evaluate", "intervals and tests for ready-made scores", ReadyScoreSettings
         ),
+        "trace": _flow("tracing.trace", "find what texts copy from a corpus", TraceSettings),
         "compare": _flow(
             "evaluation.compare", "test the difference of two reports", CompareSettings
         ),

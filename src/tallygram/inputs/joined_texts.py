@@ -85,6 +85,17 @@ def is_chat(cell: Any) -> bool:
     return isinstance(cell, list) and any(map(_keys_of_turn, cell))
 
 
+def speaker_of(turn: Any) -> str | None:
+    """`user` or `assistant` by any of their names, or else the role. None if it is no turn."""
+    keys = _keys_of_turn(turn)
+    if keys is None:
+        return None
+    role = str(turn[keys[0]]).lower()
+    if role in ("model", "bot"):
+        return "assistant"
+    return next((alike[0] for alike in _ALTERNATING_ROLES if role in alike), role)
+
+
 def _keys_of_turn(turn: Any) -> tuple[str, str] | None:
     if isinstance(turn, dict):
         for speaker, said in _TURN_KEYS:

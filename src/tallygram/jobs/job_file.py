@@ -19,6 +19,9 @@ from tallygram.jobs.settings import JobSettings, Schedule
 from tallygram.jobs.steps import Values, combinations, filled, placeholders, with_overrides
 from tallygram.runs.settings.gates import Night
 
+# The commands whose runs a leaderboard ranks, and their settings that name the systems.
+_RANKED, _SYSTEMS = ("eval", "trace"), ("pred", "texts")
+
 
 @dataclass(frozen=True)
 class Step:
@@ -72,7 +75,7 @@ def read_job(
     for number, name, command, written in chosen:
         kind = COMMANDS[command].settings
         given = with_night(command, written, night, params)
-        if command == "leaderboard" and any(s.command.startswith("eval") for s in steps):
+        if command == "leaderboard" and any(s.command.startswith(_RANKED) for s in steps):
             given = {"since": datetime.now(UTC).isoformat()} | given
         parsed, found = kind.parse_each(given, path.parent, str)
         for key in COMMANDS[command].step_needs:
@@ -82,10 +85,10 @@ def read_job(
         for key, value in parsed.items():
             faults = [*check_files(command, {key: value}, promised)]
             is_nightly = kind.declarations()[key].reads and (
-                key == "pred" or day_of(night) in str(value)
+                key in _SYSTEMS or day_of(night) in str(value)
             )
             # A night's missing file must cost neither the other systems' results nor the page.
-            has_others = key == "pred" and len(value) > 1
+            has_others = key in _SYSTEMS and len(value) > 1
             if continues or has_others or (is_nightly and number < last_page):
                 missing += faults
             else:

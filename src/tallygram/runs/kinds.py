@@ -11,11 +11,12 @@ from tallygram.runs.statistics.metric import Metric
 if TYPE_CHECKING:
     import polars as pl
 
+    from tallygram.runs.report import Report
     from tallygram.runs.run import Run
     from tallygram.runs.statistics.measure import Measured
 
 # Each has KINDS, a list of RunKind, and TABLES, as runs/tables.py has.
-SUBJECTS = ("evaluation.runs", "lm.runs", "corpus.runs")
+SUBJECTS = ("evaluation.runs", "lm.runs", "corpus.runs", "tracing.runs")
 
 # A run's tables, by name.
 Scan = Callable[[str], "pl.LazyFrame"]
@@ -34,6 +35,8 @@ class RunKind:
     shown_before: str | None = None
     # Whether a leaderboard ranks its systems.
     competes = False
+    # Whether its report may be given as --slices.
+    gives_slices = False
     # The tables that a notebook's cell shows beside the metrics, with a pattern for their columns.
     notebook_views: tuple[tuple[str, str], ...] = ()
 
@@ -68,6 +71,10 @@ class RunKind:
     def ranks_apart(self, run: "Run", metric: str, figures: Mapping[str, float]) -> object:
         """A value that systems must share, beside their signature and examples, to be ranked."""
         return None
+
+    def slice_rows(self, report: "Report") -> "pl.LazyFrame":
+        """A row for each example, with its `id` unless that only numbers them."""
+        raise NotImplementedError("these runs give no slices")
 
     def measured(self, run: "Run", examples: "pl.LazyFrame") -> "Measured | None":
         """What computes a stored run's figures from its examples, for a paired test."""

@@ -67,8 +67,8 @@ def _asked(segment: Segment, hashes: Array, tokens: Tokens) -> list[Array]:
     return [codes, starts, word_at, lows.astype(np.int64), highs.astype(np.int64), tokens.lengths]
 
 
-def copies_in(index: Index, traced: Traced, min_words: int) -> pl.DataFrame:
-    """List the copies of at least so many words, in order.
+def copies_in(index: Index, traced: Traced, min_words: int | Array) -> pl.DataFrame:
+    """List the copies of at least so many words, in order. Each word may have its own minimum.
 
     Each has the `place` of its text, its `start` there, its `words` and its `count`. Its first
     occurrence in the corpus is at a `file`, `line` and `id`, and starts at the `word` of a

@@ -31,7 +31,9 @@ def evaluation_section(run: Run, scan: Scan) -> dict[str, Any]:
     return {
         "systems": {name: _system(run, scan, name) for name in run.rows},
         "shown": shown_columns(c for c in scan("examples").collect_schema() if c != RESPONSE),
-        "comparisons": _comparisons(run, scan("comparisons").collect(), scan("changes").collect()),
+        "comparisons": comparison_sections(
+            run, scan("comparisons").collect(), scan("changes").collect()
+        ),
         "translation": translation_section(run, scan),
         "agreement": agreement,
         "agreement_note": agreement_note(run, (row["metric"] for row in agreement)),
@@ -70,7 +72,9 @@ def _response(run: Run, text: str | None) -> list[tuple[str, bool]]:
     return [(text or "", False)]
 
 
-def _comparisons(run: Run, figures: pl.DataFrame, changes: pl.DataFrame) -> list[dict[str, Any]]:
+def comparison_sections(
+    run: Run, figures: pl.DataFrame, changes: pl.DataFrame
+) -> list[dict[str, Any]]:
     sections, declared = [], run.metrics
     for (baseline, system), rows in figures.group_by("baseline", "system", maintain_order=True):
         names = headlines(declared.values(), rows["metric"], most=12)

@@ -19,6 +19,7 @@ class EvalSettings(Resources, Reading, Monitoring):
     # Each kind names its classes, as the registry does.
     reader = evaluator = ""
     has_references = has_majority = has_samples = False
+    naming_systems = "--pred NAME=FILE"
 
     gold: tuple[Input, ...] = reads(
         "the gold data; for text, repeat it for more references",
@@ -92,8 +93,8 @@ class EvalSettings(Resources, Reading, Monitoring):
         metavar="COLUMN",
     )
     slices: Input | None = reads(
-        "a table with further columns for --by or --show, such as `overlap` writes, or Kaldi's "
-        "utt2spk",
+        "a table with further columns for --by or --show, such as `overlap` writes; a report of "
+        "`trace`; or Kaldi's utt2spk",
         values.source,
         None,
         in_memory="corpus",

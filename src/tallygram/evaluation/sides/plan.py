@@ -16,16 +16,20 @@ from tallygram.evaluation.sides.logs import cluster_epochs
 from tallygram.evaluation.sides.pairing import id_columns
 from tallygram.evaluation.sides.reader import SideReader
 from tallygram.evaluation.sides.side import SYSTEM, Side
+from tallygram.evaluation.sides.stored_slices import stored_slices
 from tallygram.evaluation.sides.system_names import file_name, system_names
 from tallygram.inputs import names
 from tallygram.inputs.columns import named_column, no_usual_column, usual_column
+from tallygram.inputs.formats.columnar import ParquetTable
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.grid import Grid
 from tallygram.inputs.formats.plain import PlainText
+from tallygram.inputs.formats.table import Table
 from tallygram.inputs.formats.transcripts import Transcripts
-from tallygram.inputs.sources import find_sources, fresh_sources
+from tallygram.inputs.sources import Source, find_sources, fresh_sources
 from tallygram.runs.cells import SHOWN
 from tallygram.runs.statistics.units import CLUSTER, slice_column
+from tallygram.store.folders import kind_of
 
 _VALUE_COLUMNS = {"gold": names.GOLD, "pred": names.PRED}
 
@@ -42,7 +46,9 @@ class Plan:
 def expected_systems(settings: EvalSettings) -> list[str]:
     names = system_names([(name, item) for name, item, _ in _systems(settings)])
     if len({*names}) < len(names):
-        raise InputError("two prediction files have the same name; give each as --pred NAME=FILE")
+        raise InputError(
+            f"two prediction files have the same name; give each as {settings.naming_systems}"
+        )
     return names
 
 
@@ -56,17 +62,9 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
         sources = find_sources([item], scratch)
         if role == "pred" or (role == "gold" and not settings.pred):
             sources = fresh_sources(sources, settings.newest, settings.max_age)
-        # A file of inputs, one on each line, has the single column `text`.
-        needs_columns = {*settings.by} - {*reader.made_slices}
-        of_slices = PlainText if not needs_columns and settings.show == ("text",) else CsvTable
-        otherwise = of_slices if role == "slices" else reader.unmarked_format(role)
-        tables = [reader.open(source, role, otherwise) for source in sources]
-        tables = [table for table in tables if table.columns]
-        if not tables:
-            raise InputError(f"{sources[0].name} is empty; give a file with a row for each example")
+        tables = _filled_tables(reader, sources, role, reader.unmarked_format(role))
         opened = Side(role, name or file_name(item), tables, column)
-        if role != "slices":
-            reader.settle_own_format(opened)
+        reader.settle_own_format(opened)
         return opened
 
     def choose_columns(each: Side) -> None:
@@ -106,9 +104,8 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
         if column:
             system.extras[SYSTEM] = named_column(system.table, column, "--system-column")
 
-    slices = []
-    if settings.slices:
-        slices.append(_slices(side("slices", None, settings.slices), golds[0], settings))
+    table = plan_slices(reader, golds[0])
+    slices = [table] if table else []
     extras = {slice_column(by): ("gold", by, "--by") for by in settings.by if not _has(slices, by)}
     for by in reader.made_slices:
         if not any(each.table.has_column(by) for each in sides):
@@ -132,6 +129,34 @@ def plan_sides(settings: EvalSettings, scratch: Path, absences: Absences) -> Pla
         for holder in _holders_of_shown(column, slices, first, second):
             holder.extras[SHOWN + column] = named_column(holder.table, column, "--show")
     return Plan(reader, reader.settings, sides + slices, scratch, known_absent)
+
+
+def _filled_tables(
+    reader: SideReader[Any], sources: Sequence[Source], role: str, otherwise: type[Table]
+) -> list[Table]:
+    tables = [reader.open(source, role, otherwise) for source in sources]
+    tables = [table for table in tables if table.columns]
+    if not tables:
+        raise InputError(f"{sources[0].name} is empty; give a file with a row for each example")
+    return tables
+
+
+def plan_slices(reader: SideReader[Any], gold: Side) -> Side | None:
+    """Open the table of --slices, if one is given."""
+    settings: EvalSettings = reader.settings
+    item = settings.slices
+    if item is None:
+        return None
+    if item.frame is None and kind_of(item.path) == "report":
+        tables: list[Table] = [
+            ParquetTable(stored_slices(item.path, gold, reader.scratch), settings)
+        ]
+    else:
+        # A file of inputs, one on each line, has the single column `text`.
+        needs_columns = {*settings.by} - {*reader.made_slices}
+        otherwise = PlainText if not needs_columns and settings.show == ("text",) else CsvTable
+        tables = _filled_tables(reader, find_sources([item], reader.scratch), "slices", otherwise)
+    return _slices(Side("slices", file_name(item), tables), gold, settings)
 
 
 def _holders_of_shown(

@@ -39,6 +39,8 @@ class SideReader(Generic[OwnSettings]):
     signs: ClassVar[tuple[Sign, ...]]
     # What --by may name without such a column, since `settle_rows` then makes it.
     made_slices: ClassVar[tuple[str, ...]] = ()
+    # What a batch calls the side's column. Only as `text` may that be joined from several.
+    value_name: ClassVar[str] = "value"
 
     def unmarked_format(self, role: str) -> type[Table]:
         """Choose the format of a file whose name and content imply none."""
@@ -76,6 +78,10 @@ class SideReader(Generic[OwnSettings]):
     def ids(self, ids: pl.Series) -> pl.Series:
         """A batch's ids, as they pair."""
         return ids
+
+    def usable(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.DataFrame:
+        """The batch without the records that it rejects."""
+        return batch
 
     def values(self, side: Side, table: Table, batch: pl.DataFrame) -> pl.Series:
         """The batch's `value` as text, or as lists of text."""

@@ -156,7 +156,9 @@ class _Judge:
             raise NoComparison(f"{other} has no predictions to compare with")
         measured = part.measured(self.measured)
         pair = [_result(self.scan, self.run, part, n, f"system {n}") for n in (other, system)]
-        before, after = on_shared_examples(pair, measured, self.settings)
+        if self.run.settings.get("missing") == "drop":
+            pair = on_shared_examples(pair, measured, self.settings)
+        before, after = pair
         return compare(gate, self._declared(gate, part), before, after, measured, self.settings)
 
     def _against_baselines(self, gate: Gate, part: Part, system: str) -> _Finding | Compared:
@@ -229,7 +231,8 @@ class _Judge:
         # Mostly other examples are another test set, and no part of this one.
         is_part = len(found.same) > len(found.changed) + len(found.only_second)
         if is_part and len(found.only_first):
-            allowed = "; --missing drop allows that" if self.run.examples_key else ""
+            can_drop = self.run.examples_key and "missing" in self.new.settings.declarations()
+            allowed = "; --missing drop allows that" if can_drop else ""
             raise NoComparison(
                 f"this run lacks {len(found.only_first):,} examples of the run of "
                 f"{earlier.run.called}{allowed}"

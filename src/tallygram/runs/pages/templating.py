@@ -10,7 +10,7 @@ import jinja2
 from tallygram.command.numbers import column_decimals, figure, interval_decimals, p_value
 
 # Each has a folder of templates.
-_PACKAGES = ("runs.pages", "lm.output", "evaluation.output", "corpus.output")
+_PACKAGES = ("runs.pages", "lm.output", "evaluation.output", "corpus.output", "tracing")
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,0 +1,1 @@
+"""Tracing texts to an index: what they copy from its corpus, as an evaluation."""
