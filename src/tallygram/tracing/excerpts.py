@@ -1,5 +1,6 @@
 """The most copied texts in marked pieces, with their sources. A page must not need the index."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -17,7 +18,7 @@ MOST_TEXTS, MOST_SOURCES = 30, 5
 # Of a text with more copies, the page has the part with so many around its longest.
 _MOST_MARKS = 100
 # Characters of a piece, and of a source's copy and of what stands on either side of that.
-_LONGEST_PIECE, _LONGEST_SOURCE, _CONTEXT = 500, 200, 50
+_LONGEST_PIECE, _LONGEST_SOURCE, _CONTEXT = 300, 200, 50
 
 Row = dict[str, Any]
 
@@ -56,9 +57,9 @@ def _with_sources(index: Index, copies: pl.DataFrame) -> list[Row]:
         first, last = min(row["word"], len(source) - 1), row["word"] + row["words"]
         start, end = source.span(first, min(last, len(source)))
         before, after = source.text[:start], "…" if last > len(source) else source.text[end:]
-        row["source_before"] = "…" * (len(before) > _CONTEXT) + before[-_CONTEXT:]
+        row["source_before"] = before if len(before) <= _CONTEXT else f"…{_tail(before, _CONTEXT)}"
         row["source_text"] = _shortened(source.text[start:end], _LONGEST_SOURCE)
-        row["source_after"] = after[:_CONTEXT] + "…" * (len(after) > _CONTEXT)
+        row["source_after"] = after if len(after) <= _CONTEXT else f"{_head(after, _CONTEXT)}…"
     return rows
 
 
@@ -84,4 +85,15 @@ def _pieces(text: PlacedText, copies: list[Row], sources: list[Row]) -> Iterator
 
 
 def _shortened(text: str, most: int) -> str:
-    return text if len(text) <= most + 5 else f"{text[: most // 2]} […] {text[-most // 2 :]}"
+    if len(text) <= most + _CONTEXT:
+        return text
+    return f"{_head(text, most // 2)} […] {_tail(text, most // 2)}"
+
+
+def _head(text: str, size: int) -> str:
+    """So many characters, less a word that they cut."""
+    return re.sub(r"\s\S{0,20}$", "", text[:size])
+
+
+def _tail(text: str, size: int) -> str:
+    return re.sub(r"^\S{0,20}\s", "", text[-size:])

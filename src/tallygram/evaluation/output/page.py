@@ -20,7 +20,7 @@ from tallygram.evaluation.sides.answers import RESPONSE
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run
-from tallygram.runs.statistics.metric import headlines
+from tallygram.runs.statistics.metric import headlines, with_whole_counts
 
 _WIDEST_MATRIX = 20
 _MOST_ROWS = 2000
@@ -79,7 +79,8 @@ def comparison_sections(
     for (baseline, system), rows in figures.group_by("baseline", "system", maintain_order=True):
         names = headlines(declared.values(), rows["metric"], most=12)
         shown = [
-            row | {"better": not declared[row["metric"]].is_loss(row["difference"] or 0)}
+            with_whole_counts(row, declared)
+            | {"better": not declared[row["metric"]].is_loss(row["difference"] or 0)}
             for row in rows.filter(pl.col("metric").is_in(names)).head(_MOST_ROWS).to_dicts()
         ]
         moved = changes.filter(system=system).head(10)
