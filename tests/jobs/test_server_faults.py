@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -120,7 +121,7 @@ def test_a_killed_server_ends_its_runs_and_the_schedule_goes_on_after_a_restart(
     ):
         assert process.wait(120) == 1
         assert last_line(log).startswith(f"error: the Prefect server at {url} stopped answering")
-        assert "ok       1 train" in Path(log).read_text()
+        assert re.search("ok +1 train", Path(log).read_text())
     wait_until(lambda: f"{server.url} stopped answering" in Path("serve.log").read_text(), 60)
     assert serving.poll() is None  # its run has ended, while it waits for the server
     kill(serving)

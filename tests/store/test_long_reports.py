@@ -20,7 +20,7 @@ from tallygram.remote.buckets import Bucket, in_parallel
 from tallygram.runs.run import read_runs
 from tallygram.store.folders import read_manifest, seal
 
-store, proxy = test_object_stores.store, test_object_stores.proxy
+store = test_object_stores.store
 
 GATE = ("--gate", "accuracy not worse")
 
