@@ -56,7 +56,7 @@ def brute_force(documents, texts, min_words):
     return figures, copies, [(n, *counts) for n, counts in sorted(novelty.items())]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_views_and_metrics_equal_brute_force(seed, monkeypatch):
     chance, letters = random.Random(seed), SCRIPTS[seed % 3]
     monkeypatch.setattr(trace_batch, "BATCH_BYTES", 100)

@@ -14,11 +14,14 @@ from tallygram.corpus.index.stored_index import Index
 from tallygram.corpus.index.tracing import Traced
 from tallygram.store.arrays import Array
 
-_HABITS = {
-    "have a capital letter": r"\p{Lu}",
+_CAPITALS = {"have a capital letter": r"\p{Lu}"}
+# What breaks copies if only the texts have it.
+_OF_TEXTS = _CAPITALS | {
     "end in punctuation": r"\p{L}[,;!?]$|\p{Ll}{4}\.$",
     "are a punctuation mark": r"^[.,;!?。，、؟،।]$",
 }
+# And if only the corpus has it. A text that lacks its last stop loses no copy by that.
+_OF_CORPUS = _CAPITALS | {"are or end in a comma": r"[,，、،]$"}
 _UNKNOWN, _ALL = "unknown", "all"
 # A habit is one side's alone if this share of its words have it, and so many times the other's.
 _COMMON, _RATIO = 0.03, 10
@@ -28,7 +31,7 @@ _EXPECTED = 20
 
 def _habits(words: pl.Series, counts: Array) -> Counter[str]:
     found = Counter({_ALL: int(counts.sum())})
-    for habit, pattern in _HABITS.items():
+    for habit, pattern in (_OF_TEXTS | _OF_CORPUS).items():
         found[habit] = int(counts[words.str.contains(pattern).fill_null(False).to_numpy()].sum())
     return found
 
@@ -74,10 +77,10 @@ def check_match(
 
 
 def _other_habit(called: str, texts: Counter[str], corpus: Counter[str], index: str) -> str | None:
-    for habit in _HABITS:
+    for habit in _OF_TEXTS | _OF_CORPUS:
         ours, theirs = texts[habit] / texts[_ALL], corpus[habit] / max(corpus[_ALL], 1)
-        only_ours = ours >= _COMMON and ours > _RATIO * theirs
-        only_theirs = theirs >= _COMMON and theirs > _RATIO * ours
+        only_ours = habit in _OF_TEXTS and ours >= _COMMON and ours > _RATIO * theirs
+        only_theirs = habit in _OF_CORPUS and theirs >= _COMMON and theirs > _RATIO * ours
         if only_ours or (only_theirs and theirs * texts[_ALL] >= _EXPECTED):
             return f"{ours:.1%} of the words of {called} {habit}, and {theirs:.1%} in {index}"
     return None

@@ -14,7 +14,7 @@ from tallygram.evaluation.sides.pairing import id_columns, unique_usual_id
 from tallygram.evaluation.sides.reader import SideReader
 from tallygram.evaluation.sides.side import SYSTEM, Side
 from tallygram.inputs import names
-from tallygram.inputs.columns import named_column, no_usual_column, usual_column
+from tallygram.inputs.columns import named_column, usual_column
 from tallygram.inputs.formats.delimited import CsvTable
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
@@ -122,14 +122,8 @@ class TextsReader(SideReader[TraceSettings]):
                 self._note_readings(f"--text-column {asked}", generated)
                 break
             return generated
-        found = text or usual(names.CHAT) or usual(names.GENERATED) or usual(_ASKED[:1])
-        found = found or usual(_ASKED)
-        others = [c for c in table.own_columns if c not in (*side.ids, *names.INDEXES)]
-        if not found and side.ids and len(others) == 1:
-            return others[0]
-        if not found and others[1:]:
-            raise no_usual_column(table, "the text", "--text-column")
-        return found
+        found = text or usual(names.CHAT) or usual(names.GENERATED)
+        return found or usual(["question"]) or usual(_ASKED)
 
     def _note_readings(self, of_items: str, column: str) -> None:
         readings = of_items, f"--text-column {column}"

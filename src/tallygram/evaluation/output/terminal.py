@@ -93,7 +93,8 @@ def _printed_tables(
         names = headlines(report.run.metrics.values(), sliced["metric"])
         details = run_kind(report.run.kind).slice_details(report.run)
         wide = sliced.pivot("metric", [*names, *details], index=["slice", "n"], values="value")
-        wide = wide.with_columns(pl.col(details).cast(pl.Int64))
+        counts = [name for name in names if report.run.metrics[name].scale == "count"]
+        wide = wide.with_columns(pl.col([*counts, *details]).cast(pl.Int64))
         yield PrintedTable.of_frame(f"Slices{named}", wide)
     if not of_answers:
         yield figures

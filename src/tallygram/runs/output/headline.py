@@ -8,7 +8,7 @@ from tallygram.command.numbers import figure
 from tallygram.runs.report import Report
 from tallygram.runs.run import Run, read_runs
 from tallygram.runs.series import runs_before, same_source
-from tallygram.runs.statistics.metric import headlines
+from tallygram.runs.statistics.metric import headlines, with_whole_counts
 
 _MOST_SYSTEMS = 4
 
@@ -37,7 +37,8 @@ def headline_of(report: Report) -> str | None:
 
 def _whole_figures(report: Report) -> dict[tuple[str, str], float | None]:
     rows = report.metrics.filter(pl.col("slice").is_null()).select("system", "metric", "value")
-    return {(system, metric): value for system, metric, value in rows.iter_rows()}
+    figures = (with_whole_counts(row, report.run.metrics) for row in rows.to_dicts())
+    return {(row["system"], row["metric"]): row["value"] for row in figures}
 
 
 def _before(report: Report, earlier: list[Run], system: str, metric: str) -> float | None:
