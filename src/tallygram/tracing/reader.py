@@ -112,7 +112,8 @@ class TextsReader(SideReader[TraceSettings]):
 
         generated = usual(_GENERATED)
         text = "text" if "text" in table.columns else usual(names.TEXT)
-        if generated and text:
+        # Beside a prompt, `text` is the two together, as `generate` writes it.
+        if generated and text and not table.has_column("prompt"):
             raise InputError(
                 f"{side.shown} has {text!r} and {generated!r}; say which to trace, with "
                 f"--text-column {text} or --text-column {generated}"
