@@ -223,3 +223,20 @@ def test_an_index_in_a_store(s3, cli):
     assert cli.json("index", "a.txt", "b.txt", "-o", f"{s3}/index")["files_read"] == 1
     assert cli.json("find", f"{s3}/index", "--phrase", "a b")["count"] == 2
     assert tallygram.load(f"{s3}/index").count("a b") == 2
+
+
+def test_wrapped_prose_names_the_line_on_which_a_phrase_begins(data):
+    index = tallygram.index(next((data / "novels/raw").glob("Conrad*")))
+    phrase = "but the little Flash could outsail every craft in those"
+    assert index.documents(phrase)["line"].to_list() == [147]
+    assert tallygram.trace(index, [phrase]).table("copies")["source_line"].to_list() == [147]
+    assert index.count(["Flash", "could"]) == index.count("flash could") == 1
+    with pytest.raises(tallygram.InputError, match="wildcard"):
+        index.count("libert*")
+
+
+def test_chinese_that_was_wrapped_by_its_characters_is_prose(data):
+    sentences = (data / "wmt23/en-zh/refA.txt").read_text(encoding="utf-8").splitlines()
+    paragraphs = ["".join(sentences[first : first + 6]) for first in range(0, len(sentences), 6)]
+    lines = [each[n : n + 70] for each in paragraphs for n in range(0, len(each) + 70, 70)]
+    assert tallygram.index(write("zh.txt", lines)).count("我们") == "".join(sentences).count("我们")

@@ -1,7 +1,7 @@
 """Telling prose whose lines were wrapped at a margin from text with a sentence on each line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
@@ -48,9 +48,9 @@ def _is_unwrapped(stretch: Sequence[str], margin: int) -> bool:
     return all(lines) and not _cuts(lines, margin)
 
 
-def _margin(lines: Sequence[str]) -> int:
+def _margin(lines: Sequence[str], width: Callable[[str], int] | None = None) -> int:
     """The width that nine in ten of the lines that are not blank keep within."""
-    widths = sorted(_width(line.rstrip()) for line in lines if line.strip())
+    widths = sorted((width or _width)(line.rstrip()) for line in lines if line.strip())
     return widths[len(widths) * 9 // 10]
 
 
@@ -61,7 +61,8 @@ def _cuts_at_margin(stretch: Sequence[str]) -> int:
     if not any(_SENTENCE_END.search(line[-8:]) for line in filled):
         return 0
     margin = _margin(filled)
-    if margin not in _MARGINS:
+    # A program may have wrapped Chinese by its characters, each of which is two columns wide.
+    if margin not in _MARGINS and _margin(filled, len) not in _MARGINS:
         return 0
     cuts = _cuts(lines, margin)
     # Only beside capitals does a small letter show that a sentence goes on.

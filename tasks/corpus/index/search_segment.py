@@ -114,15 +114,8 @@ def _quoted(search: IndexSearch, segment: Segment, matches: pl.DataFrame) -> pl.
         "start", "length", pl.first("before")
     )
     sentences = sentences.with_columns(segment.texts_of(sentences["sentence"].to_numpy()))
-    line_ends = index.table_of_parts(LINE_ENDS, matches["shard"].unique())
-    quotes = quotes_of(sentences, index.tokenizer, settings.context, wrapped=bool(line_ends))
-    rows = index.with_sources(matches.drop("before").hstack(quotes), settings.id)
-    if line_ends:
-        # In wrapped prose, a match begins on the first line that ends after it.
-        ends = pl.concat(line_ends).collect().select("shard", "end", true_line="line")
-        ends = ends.unique(["shard", "end"], keep="first", maintain_order=True)
-        rows = rows.with_columns(end=pl.col("before") + 1).join_asof(
-            ends, on="end", by="shard", strategy="forward", check_sortedness=False
-        )
-        rows = rows.with_columns(line=pl.coalesce("true_line", "line"))
+    wrapped = bool(index.table_of_parts(LINE_ENDS, matches["shard"].unique()))
+    quotes = quotes_of(sentences, index.tokenizer, settings.context, wrapped)
+    rows = index.with_true_lines(matches.drop("before").hstack(quotes))
+    rows = index.with_sources(rows, settings.id)
     return rows.with_columns(phrase=search.phrases.gather(rows["phrase"])).select("shard", *COLUMNS)

@@ -12,13 +12,16 @@ import polars as pl
 from tallygram.command.errors import InputError
 from tallygram.corpus.index.segment import Segment, hash_of
 from tallygram.inputs import names
+from tallygram.store.arrays import Array
 from tallygram.store.folders import INDEX
 from tallygram.store.stored_tokenizer import stored_tokenizer
 from tallygram.store.table_files import scan_parquet
 from tallygram.store.table_sets import StoredFolder, stored_facts
+from tallygram.text.prose import visible_sizes
 from tallygram.text.spellings import STRAIGHT_QUOTES
 from tallygram.text.subwords import SubwordTokenizer
-from tallygram.text.tokenizers import SENTENCE_MARK, Tokenizer
+from tallygram.text.token_spans import token_spans
+from tallygram.text.tokenizers import SENTENCE_MARK, Tokenizer, UnicodeTokenizer
 
 # Of each part: its records' short values, and where each line of its wrapped prose ends.
 FIELDS, LINE_ENDS = "fields.parquet", "line_ends.parquet"
@@ -61,12 +64,16 @@ class Index(StoredFolder):
         for hashes in self._hashed(phrase):
             for segment in self.segments:
                 total += segment.count(hashes)
+        if not total:
+            _refuse_wildcard(phrase)
         return total
 
     def following(self, phrase: Phrase) -> pl.DataFrame:
         """Each `word` that follows the phrase, or `</s>`, with its `count` and `probability`."""
         found = [each.followers(own) for own in self._hashed(phrase) for each in self.segments]
         counts = pl.concat(found).group_by("word").sum()
+        if counts.is_empty():
+            _refuse_wildcard(phrase)
         shares = counts.with_columns(probability=pl.col("count") / pl.sum("count"))
         return shares.sort("count", "word", descending=[True, False])
 
@@ -81,11 +88,14 @@ class Index(StoredFolder):
             if len(positions):
                 sentences = segment.sentences_at(positions)
                 rows = segment.sentences[sentences].with_columns(sentence=sentences)
+                rows = rows.with_columns(line=self.lines_at(segment, positions))
                 counts = rows.group_by("shard", "line", maintain_order=True).agg(
                     pl.first("sentence"), count=pl.len().cast(pl.Int64)
                 )
                 found.append(counts.with_columns(segment=number))
                 segment.release()
+        if not found:
+            _refuse_wildcard(phrase)
         schema = dict.fromkeys(("shard", "line", "sentence", "count", "segment"), pl.Int64)
         every = pl.concat([pl.DataFrame(schema=schema), *found], how="vertical_relaxed")
         own = every.sort("shard", "line", "segment").group_by("shard", "line", maintain_order=True)
@@ -100,6 +110,8 @@ class Index(StoredFolder):
         """The phrase's tokens. Some subwords differ at a line's start and after a space."""
         if not isinstance(phrase, str):
             cuts = [[*phrase]]
+            if isinstance(self.tokenizer, UnicodeTokenizer):  # which may change a word's case
+                return self.cut(" ".join(phrase))
         elif "s>" in phrase and _MARK.search(phrase):
             raise InputError(f"{phrase!r} has a sentence marker; leave it out")
         elif isinstance(self.tokenizer, SubwordTokenizer):
@@ -136,6 +148,39 @@ class Index(StoredFolder):
         ids = ids.select("shard", "line", id=pl.col("value").str.replace(r"^([0-9]+)\.0$", "$1"))
         named = rows.lazy().join(ids, ["shard", "line"], "left", maintain_order="left").collect()
         return named.with_columns(file=self.files.gather(rows["shard"]))
+
+    def lines_at(self, segment: Segment, positions: Array) -> pl.Series:
+        """The line of each position, which in wrapped prose may follow its sentence's first."""
+        rows = segment.sentences[segment.sentences_at(positions)]
+        if not self.table_of_parts(LINE_ENDS, rows["shard"].unique()):
+            return rows["line"]
+        numbers, words = segment.places_of(positions)
+        distinct, places = np.unique(numbers, return_inverse=True)
+        texts = segment.texts_of(distinct)
+        if isinstance(self.tokenizer, SubwordTokenizer):
+            pieces = self.tokenizer.cut_each(texts)
+            before = [
+                self.tokenizer.decode(pieces[n][:word])
+                for n, word in zip(places, words, strict=True)
+            ]
+        else:
+            spans, whole = [*token_spans(texts, self.tokenizer)], texts.to_list()
+            before = [whole[n][: spans[n][word][0]] for n, word in zip(places, words, strict=True)]
+        within = visible_sizes(pl.Series(before, dtype=pl.String))
+        return self.with_true_lines(rows.with_columns(pl.col("before") + within))["line"]
+
+    def with_true_lines(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Correct `line` in wrapped prose, by each row's `shard` and the characters `before` it."""
+        line_ends = self.table_of_parts(LINE_ENDS, rows["shard"].unique())
+        if not line_ends:
+            return rows
+        ends = pl.concat(line_ends).collect().select("shard", "end", true_line="line")
+        ends = ends.unique(["shard", "end"], keep="first", maintain_order=True)
+        placed = rows.with_row_index("row").with_columns(end=pl.col("before") + 1).sort("end")
+        placed = placed.join_asof(
+            ends, on="end", by="shard", strategy="forward", check_sortedness=False
+        )
+        return placed.sort("row").with_columns(line=pl.coalesce("true_line", "line"))[rows.columns]
 
     def with_texts(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add `text` to rows of `segment` and `sentence`."""
@@ -182,6 +227,15 @@ class Index(StoredFolder):
 
     def _alike(self, name: str) -> list[str]:
         return [column for column in self._columns if names.folded(column) == names.folded(name)]
+
+
+def _refuse_wildcard(phrase: Phrase) -> None:
+    """For a phrase that was not found. A list of tokens is taken at its word."""
+    if isinstance(phrase, str) and "*" in phrase:
+        raise InputError(
+            f"the corpus lacks {phrase!r} with an asterisk; for * as a wildcard, use "
+            "`tallygram find`"
+        )
 
 
 def _reopened(folder: os.PathLike[str], tables: str) -> Index:

@@ -80,7 +80,7 @@ def copies_in(index: Index, traced: Traced, min_words: int | Array) -> pl.DataFr
     starts = np.flatnonzero((longest >= min_words) & ~is_inside)
     hashes = traced.hashes[traced.tokens.ids]
     phrases = [hashes[start : start + longest[start]].tolist() for start in starts]
-    found = [_occurrences(each, number, phrases) for number, each in enumerate(index.segments)]
+    found = [_occurrences(index, number, phrases) for number in range(len(index.segments))]
     in_order = pl.concat(found).sort("copy", "shard", "line", "segment")
     sources = in_order.group_by("copy", maintain_order=True).agg(
         pl.sum("count"), pl.first("shard", "line", "segment", "sentence", "word")
@@ -94,8 +94,9 @@ def copies_in(index: Index, traced: Traced, min_words: int | Array) -> pl.DataFr
     )
 
 
-def _occurrences(segment: Segment, number: int, phrases: list[list[int]]) -> pl.DataFrame:
+def _occurrences(index: Index, number: int, phrases: list[list[int]]) -> pl.DataFrame:
     """Count each phrase that the segment has, and say where it first does."""
+    segment = index.segments[number]
     ranges = ((copy, *segment.find(phrase)) for copy, phrase in enumerate(phrases))
     rows = [(copy, b - a, segment.suffixes[a:b].min()) for copy, a, b, _ in ranges if a < b]
     if not rows:
@@ -105,5 +106,6 @@ def _occurrences(segment: Segment, number: int, phrases: list[list[int]]) -> pl.
     found = segment.sentences[sentences].with_columns(
         copy=copies, count=counts, segment=number, sentence=sentences, word=words
     )
+    found = found.with_columns(line=index.lines_at(segment, positions))
     segment.release()
     return found.select(*_FOUND).cast(pl.Int64)
