@@ -86,7 +86,7 @@ def _indexing(work: Path, corpus: Path, name: str) -> Contender:
 
 def _ready_ids(work: Path) -> Path:
     if not (find_spec("tokengrams") and find_spec("infini_gram")):
-        raise Unavailable("pip install --no-deps tokengrams infini-gram tqdm")
+        raise Unavailable("pip install tokengrams infini-gram datasets")
     folder = work / "ids"
     folder.mkdir(exist_ok=True)
     lines = pl.Series(novels(work).read_text(encoding="utf-8").splitlines())

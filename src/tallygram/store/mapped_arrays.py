@@ -35,7 +35,8 @@ def map_arrays(path: Path) -> dict[str, Array]:
     """They keep no file open, so there may be thousands."""
     with pa.memory_map(bytes(path)) as file:
         metadata = pq.read_metadata(file)
-        content = file.get_stream(0, file.size()).read_buffer()
+        file.seek(0)
+        content = file.read_buffer()
     arrays = {}
     for place, (name, (kind, length)) in enumerate(json.loads(metadata.metadata[_SHAPES]).items()):
         column = metadata.row_group(0).column(place)

@@ -31,9 +31,11 @@ def encode_lists(lists: pl.Series) -> Tokens:
 
 def encode(flat: pl.Series, lengths: NDArray[np.int64]) -> Tokens:
     """From every text's tokens in a row."""
-    categories = pl.Categories.random()
-    coded = flat.cast(pl.Categorical(categories))
-    return Tokens(categories.to_series().alias("word"), coded.to_physical().to_numpy(), lengths)
+    coded = flat.cast(pl.Categorical(pl.Categories.random()))
+    ids = coded.to_physical().to_numpy()
+    # The categories can list their words too, but do so in a Python loop.
+    numbers = pl.Series("word", np.arange(ids.max() + 1 if len(ids) else 0, dtype=np.uint32))
+    return Tokens(numbers.cat.to(coded.dtype).cast(pl.String), ids, lengths)
 
 
 def tokenize_by_chunk(

@@ -39,7 +39,7 @@ def save_segment(batches: Sequence[Sentences], folder: Path) -> None:
     counts, order = words["count"].to_numpy(), in_code_order(words.height)
     ends = np.empty(words.height, np.int32)
     ends[order] = np.cumsum(counts[order])
-    hashes = hashes_of(words["word"][1:])
+    hashes = hashes_of(words["word"][1:].to_list())
     by_hash = np.argsort(hashes)
     ids = (by_hash + 1).astype(np.int32)
     arrays = {
