@@ -1,6 +1,7 @@
 import argparse
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import curation, evaluation, models, phrases, queries, rules, scale
-from benchmarks.harness import Unavailable, run_race
+from benchmarks.harness import TALLYGRAM, Unavailable, run_race
 from tallygram.command.resources import available_cores
 
 RACES = {
@@ -73,6 +74,9 @@ def main() -> int:
         work = (arguments.work or Path(temporary)).absolute()
         work.mkdir(parents=True, exist_ok=True)
         os.environ["TALLYGRAM_CACHE"] = str(work / "cache")
+        # Apart from the cache, which many contenders begin without.
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(work / "kernels"))
+        subprocess.run([*TALLYGRAM, "cache", "warm"], check=True, capture_output=True)
         for name in arguments.names or RACES:
             try:
                 run_race(RACES[name](work), arguments.runs)

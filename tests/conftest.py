@@ -22,6 +22,8 @@ os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
 os.environ["SE_AVOID_STATS"] = os.environ["SE_OFFLINE"] = "true"
 os.environ.pop("PREFECT_API_URL", None)
+# Many tests have a cache of their own, and each would compile the loops again.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / "kernels"))
 
 
 # A test is slow if it needs a server, a browser or the public data, or has one of these names.
@@ -32,6 +34,7 @@ SLOW_NAMES = (
     *("test_neural", "test_compiled_loops", "test_lookup_table", "test_mix_and_prune"),
     *("test_arpa", "test_counts.py", "test_explain", "test_model_work", "test_writing"),
     *("test_kills", "brute_force", "gives_a_result_or_our_own_error", "test_resources"),
+    "test_kernels",
 )
 
 

@@ -9,7 +9,6 @@ from tallygram.command.errors import InputError
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
-from tallygram.corpus.rule_values import FEWEST_TO_COMPILE
 from tallygram.corpus.settings.rules import RULES, CleanSettings
 from tallygram.flows.corpus.stages.account import Step
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
@@ -67,12 +66,9 @@ def _signature(settings: CleanSettings) -> str:
 def _measured(settings: CleanSettings, work: Cleaning) -> AnnotatedCorpus:
     reader = DocumentReader(settings, with_records=settings.output is not None)
     with_language = bool(settings.language)
-
-    def annotator_for(size: int) -> EachBatch:
-        return EachBatch(partial(measure_documents, with_language, size >= FEWEST_TO_COMPILE))
-
+    annotator = EachBatch(partial(measure_documents, with_language))
     key = ["rule values", [(rule.column, rule.matches) for rule in RULES], with_language]
-    return annotate(work, settings.inputs, reader, annotator_for, key)
+    return annotate(work, settings.inputs, reader, lambda _: annotator, key)
 
 
 def _refuse_other_lengths(settings: CleanSettings, corpus: AnnotatedCorpus) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from tallygram.command.outcome import Outcome
 from tallygram.command.runner import Runner
 from tallygram.corpus.document_reader import DocumentReader
+from tallygram.corpus.minhash import SymbolTokenizer, banding
 from tallygram.corpus.settings.cleaning import DedupSettings
 from tallygram.flows.corpus.stages.account import Step, opening_of
 from tallygram.flows.corpus.stages.annotation import AnnotatedCorpus, Cleaning, annotate, cleaning
@@ -19,9 +20,12 @@ from tallygram.inputs.records import Wanted
 from tallygram.runs.new_run import RunTables
 from tallygram.store.table_files import scan_parquet
 from tallygram.tasks.corpus.clean import find_copies as exact
+from tallygram.tasks.corpus.clean import find_near_copies as near
 from tallygram.tasks.corpus.clean import find_repeated_lines as lines
 from tallygram.tasks.corpus.clean.annotate import EachBatch
 from tallygram.tasks.corpus.clean.decisions import Decisions
+from tallygram.tasks.corpus.clean.find_near_copies import sign_documents
+from tallygram.tasks.corpus.clean.verify_near_copies import index_prefixes, verify_candidates
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
 _SHOWN_LINES = 20
@@ -72,9 +76,6 @@ def _signed(settings: DedupSettings, work: Cleaning) -> AnnotatedCorpus:
     describe: Callable[[pl.DataFrame], pl.DataFrame] = exact.hash_texts
     key = ["hashes"]
     if settings.near:
-        from tallygram.corpus.minhash import banding
-        from tallygram.tasks.corpus.clean.find_near_copies import sign_documents
-
         tokenizer = _tokenizer(settings)
         describe = partial(sign_documents, tokenizer, settings.order, settings.near)
         key = ["signatures", f"{tokenizer.spec} {settings.order} {banding(settings.near)}"]
@@ -102,18 +103,12 @@ def _add_lines(
 
 
 def _tokenizer(settings: DedupSettings) -> Tokenizer:
-    from tallygram.corpus.minhash import SymbolTokenizer
-
     usual = SymbolTokenizer(keep_case=settings.keep_case)
     tokenizer = tokenizer_of(vars(settings)) if settings.tokenizer else usual
-    # Numba is loaded anyway, so even the least text repays the compiled tokenizer.
     return replace(tokenizer, compiled=True)
 
 
 def _near(settings: DedupSettings, corpus: AnnotatedCorpus, copies: Path) -> Path:
-    from tallygram.tasks.corpus.clean import find_near_copies as near
-    from tallygram.tasks.corpus.clean.verify_near_copies import index_prefixes, verify_candidates
-
     driver, folder = corpus.work.driver, copies.with_name("near")
     search = near.NearSearch(settings.near or 1, settings.order, corpus.blocks, folder)
     driver.call("mark", near.mark_copies, search, copies)

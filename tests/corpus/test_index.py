@@ -92,10 +92,8 @@ def test_answers_are_those_of_brute_force(tokenizer, monkeypatch):
                 counts = [len(starts(words[start:end], each)) for each in flat]
                 first = next(number for number, count in enumerate(counts) if count)
                 copies.append((place, start, end - start, sum(counts), *places[first]))
-    for fewest in (0, 10**9):
-        monkeypatch.setattr(tracing, "_FEWEST_TO_COMPILE", fewest)
-        traced = tracing.trace_texts(index, pl.Series(map(" ".join, texts)))
-        assert traced.longest.tolist() == expected
+    traced = tracing.trace_texts(index, pl.Series(map(" ".join, texts)))
+    assert traced.longest.tolist() == expected
     found = tracing.copies_in(index, traced, 4)
     assert found["place", "start", "words", "count", "file", "line"].rows() == copies
 

@@ -9,14 +9,9 @@ import pytest
 from helpers import random_corpus, tables_of
 
 import tallygram
-from tallygram.command import compiling
+from tallygram.command.compiling import compiling_everything
 from tallygram.text import chunk_table
 from tallygram.text.tokenizers import tokenizer_of
-
-
-def always_compile(monkeypatch):
-    monkeypatch.setattr(compiling, "_FEWEST_AT_ONCE", 1)
-    monkeypatch.setattr(compiling, "_FEWEST_IN_ALL", 1)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -33,11 +28,11 @@ def test_chunks_are_those_of_str_split(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["unicode", "whitespace", "words"])
-def test_tokens(name, monkeypatch):
-    always_compile(monkeypatch)
+def test_tokens(name):
     texts = pl.Series(["", "It's  here,\tnow… 中文", " ", "— ?", "last "])
     tokenizer = tokenizer_of({"tokenizer": name, "keep_case": False})
-    tokens, _ = replace(tokenizer, compiled=True).encode(texts)
+    with compiling_everything():
+        tokens, _ = replace(tokenizer, compiled=True).encode(texts)
     expected = tokenizer.cut_each(texts)
     assert tokens.lengths.tolist() == [*map(len, expected)]
     assert tokens.words.gather(tokens.ids).to_list() == [w for text in expected for w in text]
@@ -53,5 +48,5 @@ def test_models_scores_and_exports(smoothing, tiny_partitions, monkeypatch):
         return tables_of(name), Path(f"{name}.csv").read_text(), Path(f"{name}.arpa").read_text()
 
     plain = results("plain")
-    always_compile(monkeypatch)
-    assert results("compiled") == plain
+    with compiling_everything():
+        assert results("compiled") == plain

@@ -8,6 +8,10 @@ from tallygram.store.cache_limit import SIZE_VARIABLE, size_limit
 
 
 def cache(settings: CacheSettings, runner: Runner) -> Outcome:
+    if settings.action == "warm":
+        from tallygram.cli.warm_kernels import warm_kernels
+
+        warm_kernels()
     in_use = settings.action == "clear" and not clear_cache()
     sizes = {name: area_size(name) for name in AREAS}
     rows = [(AREAS[name], entries, size) for name, (entries, size) in sizes.items()]

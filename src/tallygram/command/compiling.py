@@ -1,44 +1,152 @@
-"""Compiling a loop with Numba, which takes most of a second to load."""
+"""Loops that Numba compiles, which are called *kernels*.
 
-from collections.abc import Callable
-from functools import partial
+Loading Numba takes half a second, and compiling a kernel several seconds the first time. So nothing
+is loaded until a kernel is called, and a small input does without: its caller has another way, or
+the kernel runs as the Python function that it is.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial, update_wrapper
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+from tallygram.command.errors import InputError
+from tallygram.command.imports import load
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
 Octets = NDArray[np.uint64]
 
-_FEWEST_AT_ONCE = 30_000
+_FEWEST_AT_ONCE, _FEWEST_TO_BEGIN = 30_000, 200_000
 # A compiled loop saves some 30 ns an item, so this many repay loading it.
 _FEWEST_IN_ALL = 40_000_000
+_SECONDS_TO_LOAD, _SECONDS_TO_COMPILE = 0.6, 3.0
+
+_compiles_everything = False
+_making_dispatchers = threading.Lock()
+
+
+@contextmanager
+def compiling_everything() -> Iterator[None]:
+    """Take the compiled loops for inputs of any size."""
+    global _compiles_everything
+    before, _compiles_everything = _compiles_everything, True
+    try:
+        yield
+    finally:
+        _compiles_everything = before
+
+
+def is_enough(amount: float, least: float) -> bool:
+    """Whether there is enough work for a compiled loop."""
+    return amount >= least or _compiles_everything
 
 
 def repays_compiling(items: int) -> bool:
     """Whether a flow whose loops see this many items in all should pass down `compiled=True`."""
-    return items >= _FEWEST_IN_ALL
+    return is_enough(items, _FEWEST_IN_ALL)
 
 
 def is_large_batch(items: int) -> bool:
     """Whether this many repay the tables that a compiled loop builds on each call."""
-    return items >= _FEWEST_AT_ONCE
+    return is_enough(items, _FEWEST_AT_ONCE if "numba" in sys.modules else _FEWEST_TO_BEGIN)
 
 
-def compiled(function: Kernel) -> Kernel:
-    import numba
+class Kernel:
+    def __init__(self, function: Any, python_seconds: Callable[..., float] | None) -> None:
+        update_wrapper(self, function)
+        self.function, self._python_seconds = function, python_seconds
+        self._seconds_spent = 0.0
+        self._machine_code: Any = None
 
-    try:
-        return cast(Kernel, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:  # nowhere to keep the machine code, so each process compiles it
-        return cast(Kernel, numba.njit(nogil=True)(function))
+    def __call__(self, *arguments: Any) -> Any:
+        if self._machine_code is None and self._python_seconds:
+            # Many small calls add up, and are compiled once they have cost as much as that does.
+            self._seconds_spent += self._python_seconds(*arguments)
+            if not is_enough(self._seconds_spent, self._seconds_to_start()):
+                with np.errstate(over="ignore"):
+                    return _in_python(self.function.__module__)[self.function.__name__](*arguments)
+        return self.machine_code(*arguments)
+
+    @property
+    def machine_code(self) -> Any:
+        """Numba's dispatcher, which compiles for each set of types, or loads what it has kept."""
+        if self._machine_code is None:
+            with _making_dispatchers:
+                self._machine_code = _in_numba(self.function.__module__)[self.function.__name__]
+        return self._machine_code
+
+    def _seconds_to_start(self) -> float:
+        module = self.function.__module__.rpartition(".")[2]
+        kept = (folder := _folder()) and any(folder.glob(f"*/{module}.{self.function.__name__}-*"))
+        return _SECONDS_TO_LOAD if kept else _SECONDS_TO_COMPILE
+
+
+def compiled(function: Loop) -> Loop:
+    """Declare a kernel that is called only by others of its file, or only for large inputs."""
+    return cast(Loop, Kernel(function, None))
+
+
+def compiled_if_slow(python_seconds: Callable[..., float]) -> Callable[[Loop], Loop]:
+    """Declare a kernel, with an estimate from its arguments of the time that Python would take."""
+
+    def declare(function: Loop) -> Loop:
+        return cast(Loop, Kernel(function, python_seconds))
+
+    return declare
 
 
 def bound(kernel: Any, *first: Any, like: Any) -> Callable[[Any], Any]:
     """As `partial`, for a last argument of the type of `like`. No call looks at the types again."""
     import numba
 
-    return partial(kernel.compile(tuple(map(numba.typeof, (*first, like)))), *first)
+    return partial(kernel.machine_code.compile(tuple(map(numba.typeof, (*first, like)))), *first)
+
+
+def _with_kernels(module: str, made: Callable[[FunctionType], Any]) -> dict[str, Any]:
+    """A copy of the module's names, in which its kernels are all `made` one way."""
+    names = dict(vars(sys.modules[module]))
+    for name, kernel in names.items():
+        if isinstance(kernel, Kernel):
+            own = FunctionType(kernel.function.__code__, names, name, kernel.function.__defaults__)
+            names[name] = made(own)
+    return names
+
+
+@cache
+def _in_python(module: str) -> dict[str, Any]:
+    return _with_kernels(module, lambda function: function)
+
+
+@cache
+def _in_numba(module: str) -> dict[str, Any]:
+    import numba
+
+    # Numba takes no argument for the place, and reads this setting as it wraps a function.
+    config: Any = numba.config
+    others, folder = config.CACHE_DIR, _folder()
+    config.CACHE_DIR = str(folder or "")
+    try:
+        return _with_kernels(module, numba.njit(cache=folder is not None, nogil=True))
+    finally:
+        config.CACHE_DIR = others
+
+
+def _folder() -> Path | None:
+    """Where machine code is kept. A model in Python needs no cache, so there may be none."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen)
+    with suppress(InputError):
+        # By name, since the tokenizers lie below the cache.
+        return cast(Path, load("store.cache:cache_area")("kernels"))
+    return None
 
 
 def octets_of(data: NDArray[np.uint8]) -> Octets:

@@ -58,9 +58,9 @@ class SqlSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class CacheSettings(Settings):
     action: str = option(
-        "show what the cache holds, or clear it",
-        values.one_of("show", "clear"),
+        "show what the cache holds, clear it, or warm it by compiling all loops",
+        values.one_of("show", "clear", "warm"),
         "show",
         positional=True,
-        metavar="show|clear",
+        metavar="show|clear|warm",
     )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.command.compiling import compiled
+from tallygram.command.compiling import compiled, compiled_if_slow
 from tallygram.corpus.minhash import Hashes, Places
 
 Numbers = NDArray[np.int32]
@@ -89,7 +89,7 @@ def _similarity(first: Hashes, second: Hashes, threshold: float) -> float:
     return shared / (len(first) + len(second) - shared)
 
 
-@compiled
+@compiled_if_slow(lambda first, end, candidates, *_: 2e-5 * len(candidates[0]))
 def find_originals(
     first: int,
     end: int,

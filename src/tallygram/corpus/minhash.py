@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tallygram.command.compiling import compiled
+from tallygram.command.compiling import compiled_if_slow
 from tallygram.text.tokenizers import UnicodeTokenizer
 
 # What an editor may change in prose without changing what it says, and what is left of each.
@@ -73,7 +73,7 @@ def shingle_sets(words: Hashes, lengths: Places, order: int) -> tuple[Hashes, Pl
     return _distinct(shingles, sizes)
 
 
-@compiled
+@compiled_if_slow(lambda words, lengths, order: 5e-7 * len(words) * order)
 def _shingles(words: Hashes, lengths: Places, order: int) -> tuple[Hashes, Places]:
     sizes = np.maximum(lengths - order + 1, np.minimum(lengths, 1))
     shingles, read, written = np.empty(sizes.sum(), np.uint64), 0, 0
@@ -89,7 +89,7 @@ def _shingles(words: Hashes, lengths: Places, order: int) -> tuple[Hashes, Place
     return shingles, sizes
 
 
-@compiled
+@compiled_if_slow(lambda shingles, sizes, *_: 1e-4 * (len(shingles) + 2 * len(sizes)))
 def _band_keys(
     shingles: Hashes,
     sizes: Places,
@@ -123,7 +123,7 @@ def _band_keys(
     return keys
 
 
-@compiled
+@compiled_if_slow(lambda shingles, sizes: 5e-7 * len(shingles))
 def _distinct(shingles: Hashes, sizes: Places) -> tuple[Hashes, Places]:
     distinct, read, written = np.zeros(len(sizes), np.int64), 0, 0
     for document in range(len(sizes)):

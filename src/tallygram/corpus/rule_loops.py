@@ -1,4 +1,4 @@
-"""The loops behind the values of `clean`'s rules. Each runs compiled or as it stands.
+"""The loops behind the values of `clean`'s rules.
 
 They take the code points of a batch's texts in a row, and the place where each text ends.
 Words, lines and n-grams are compared by 64-bit hashes.
@@ -6,6 +6,8 @@ Words, lines and n-grams are compared by 64-bit hashes.
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tallygram.command.compiling import compiled_if_slow
 
 Codes = NDArray[np.uint32]
 Kinds = NDArray[np.uint8]
@@ -24,6 +26,7 @@ _BASE = np.uint64(0x9E3779B97F4A7C15)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
+@compiled_if_slow(lambda codes, *_: 1e-6 * len(codes))
 def cut_words(codes: Codes, ends: Places, kinds: Kinds) -> tuple[Places, Places, Places]:
     """Where each word starts and stops, and the number of words up to each text's end."""
     starts, stops = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
@@ -60,6 +63,7 @@ def cut_words(codes: Codes, ends: Places, kinds: Kinds) -> tuple[Places, Places,
     return starts[:words], stops[:words], word_ends
 
 
+@compiled_if_slow(lambda codes, *_: 1e-6 * len(codes))
 def hash_words(
     codes: Codes, starts: Places, stops: Places, kinds: Kinds
 ) -> tuple[Hashes, Hashes, Kinds]:
@@ -76,6 +80,7 @@ def hash_words(
     return hashes, shifts, word_kinds
 
 
+@compiled_if_slow(lambda hashes, *_: 5e-6 * len(hashes))
 def count_words(
     hashes: Hashes, lengths: Places, word_kinds: Kinds, word_ends: Places, stop_words: Hashes
 ) -> Places:
@@ -99,6 +104,7 @@ def count_words(
     return counts
 
 
+@compiled_if_slow(lambda codes, *_: 1e-6 * len(codes))
 def repeated_parts(codes: Codes, ends: Places, least_breaks: int) -> Places:
     """Split each text at so many line breaks or more. A row for each: its parts, those that repeat
     an earlier one, and their characters."""
@@ -126,6 +132,7 @@ def repeated_parts(codes: Codes, ends: Places, least_breaks: int) -> Places:
     return counts
 
 
+@compiled_if_slow(lambda hashes, *_: 2e-5 * len(hashes))
 def ngram_characters(hashes: Hashes, shifts: Hashes, lengths: Places, word_ends: Places) -> Places:
     """A row for each text, whose column n has the characters in n-grams that Gopher counts.
 

@@ -7,20 +7,15 @@ and Thai would repeat their 5-grams as only junk does in English.
 
 import functools
 import sys
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tallygram.command import compiling
 from tallygram.corpus import rule_loops as loops
 from tallygram.corpus.settings.rules import RULES
 from tallygram.text.scripts import INVISIBLE, PYTHON_SPACE, UNSPACED_SCRIPTS
 
 STOP_WORDS = ("the", "be", "to", "of", "and", "that", "have", "with")
-# As they stand, the loops take as long over this many characters as Numba takes to load.
-FEWEST_TO_COMPILE = 100_000
 
 _PUNCTUATION = rf"[[\p{{P}}--[#%\&*@/\\_•]]{INVISIBLE}]"
 # A word of only these is not counted in a text's length. Those beyond ASCII are datatrove's choice.
@@ -40,13 +35,11 @@ _SCRIPTS = {
     loops.OTHER_UNSPACED: UNSPACED_SCRIPTS,
 }
 
-_compiled = functools.cache(compiling.compiled)
 
-
-def rule_values(texts: pl.Series, compiled: bool = False) -> pl.DataFrame:
+def rule_values(texts: pl.Series) -> pl.DataFrame:
     """A row for each text, with the `column` of every rule."""
     texts = plain_lines(texts)
-    counts = _counts(texts, compiled).with_columns(
+    counts = _counts(texts).with_columns(
         text=texts, line=texts.str.count_matches("\n", literal=True) + 1
     )
 
@@ -85,28 +78,22 @@ def words_of(text: str) -> list[str]:
     return [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
 
 
-def _counts(texts: pl.Series, compiled: bool) -> pl.DataFrame:
+def _counts(texts: pl.Series) -> pl.DataFrame:
     codes, chars = _code_points(texts.str.join("").item()), texts.str.len_chars()
     ends, kinds = chars.cast(pl.Int64).cum_sum().to_numpy(writable=True), _kinds(codes)
 
-    def run(loop: Callable[..., Any], *arguments: Any) -> Any:
-        if compiled or len(codes) >= FEWEST_TO_COMPILE:
-            return _compiled(loop)(*arguments)
-        with np.errstate(over="ignore"):
-            return loop(*arguments)
-
-    starts, stops, word_ends = run(loops.cut_words, codes, ends, kinds)
-    hashes, shifts, word_kinds = run(loops.hash_words, codes, starts, stops, kinds)
+    starts, stops, word_ends = loops.cut_words(codes, ends, kinds)
+    hashes, shifts, word_kinds = loops.hash_words(codes, starts, stops, kinds)
     lengths = stops - starts
-    words = run(loops.count_words, hashes, lengths, word_kinds, word_ends, _stop_hashes())
-    ngrams = run(loops.ngram_characters, hashes, shifts, lengths, word_ends)
+    words = loops.count_words(hashes, lengths, word_kinds, word_ends, _stop_hashes())
+    ngrams = loops.ngram_characters(hashes, shifts, lengths, word_ends)
 
     counts = {"chars": chars, "word": np.diff(word_ends, prepend=0)}
     counts |= zip(("words", "word_chars", "letter_words", "stop_words"), words.T, strict=True)
     counts |= {f"{n}grams": column for n, column in enumerate(ngrams.T)}
     for part, breaks in (("line", 1), ("paragraph", 2)):
         names = (f"{part}s", f"repeated_{part}s", f"repeated_{part}_chars")
-        counts |= zip(names, run(loops.repeated_parts, codes, ends, breaks).T, strict=True)
+        counts |= zip(names, loops.repeated_parts(codes, ends, breaks).T, strict=True)
     return pl.DataFrame(counts)
 
 
@@ -135,5 +122,4 @@ def _stop_hashes() -> loops.Hashes:
     codes = _code_points(" ".join(STOP_WORDS))
     kinds = _kinds(codes)
     starts, stops, _ = loops.cut_words(codes, np.array([len(codes)]), kinds)
-    with np.errstate(over="ignore"):
-        return loops.hash_words(codes, starts, stops, kinds)[0]
+    return loops.hash_words(codes, starts, stops, kinds)[0]

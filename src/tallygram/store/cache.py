@@ -20,6 +20,7 @@ from tallygram.store.outputs import close_to_others
 AREAS = {
     "tokens": "tokens, scores, signatures and lookup tables",
     "work": "unfinished training",
+    "kernels": "compiled loops",
     "running": "running commands",
 }
 
@@ -152,6 +153,6 @@ def area_size(name: str) -> tuple[int, int]:
 
 
 def clear_cache() -> bool:
-    """Whether all of it could go. What running commands use stays."""
+    """Whether all of it could go. What running commands use stays, and so do the kernels."""
     entries = [cache_area("tokens"), *entries_in(_area("work")), *entries_in(_area("running"))]
     return all([remove_unless_in_use(entry) for entry in entries])  # noqa: C419 (tries every one)

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tallygram.command.compiling import is_large_batch
+from tallygram.text.chunk_table import number_chunks, spread
 from tallygram.text.scripts import PYTHON_SPACE
 
 
@@ -50,9 +51,7 @@ def tokenize_by_chunk(
     inner = encode_lists(cut(chunks.words))
     if (inner.lengths == 1).all():
         return Tokens(inner.words, inner.ids.take(chunks.ids), chunks.lengths)
-    if compiled and len(inner.ids):
-        from tallygram.text.chunk_table import spread
-
+    if compiled and len(inner.ids) and is_large_batch(len(chunks.ids)):
         return Tokens(inner.words, *spread(chunks.ids, chunks.lengths, inner.ids, inner.lengths))
     starts, sizes = np.cumsum(inner.lengths) - inner.lengths, inner.lengths[chunks.ids]
     ends = np.cumsum(sizes)
@@ -67,8 +66,6 @@ def _chunks(texts: pl.Series, compiled: bool) -> Tokens:
     size = int(texts.str.len_bytes().cast(pl.Int64).sum())
     # The compiled loop's places have 32 bits.
     if compiled and size < 1 << 31 and is_large_batch(size // 5):
-        from tallygram.text.chunk_table import number_chunks
-
         return Tokens(*number_chunks(texts))
     return encode_lists(texts.str.split(" "))
 

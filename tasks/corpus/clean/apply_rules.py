@@ -12,8 +12,8 @@ from tallygram.tasks.corpus.clean.decisions import Decisions
 from tallygram.tasks.corpus.clean.pieces import Block
 
 
-def measure_documents(with_language: bool, compiled: bool, batch: pl.DataFrame) -> pl.DataFrame:
-    values = rule_values(batch["text"], compiled)
+def measure_documents(with_language: bool, batch: pl.DataFrame) -> pl.DataFrame:
+    values = rule_values(batch["text"])
     if not with_language:
         return values
     return values.with_columns(language=pl.Series(map(language_of, batch["text"]), dtype=pl.String))

@@ -1,11 +1,13 @@
 """The loop that finds, for each word of some texts, the longest match that starts there."""
 
+from tallygram.command.compiling import compiled_if_slow
 from tallygram.store.arrays import Array
 
 # From a match this long, those that start within it are not each sought, which would be quadratic.
 _LONG = 32
 
 
+@compiled_if_slow(lambda *arrays: 2e-5 * len(arrays[-1]))
 def extend_matches(
     codes: Array,
     suffixes: Array,

@@ -4,14 +4,11 @@ A *copy* is a span of a text that the corpus has, and that lies inside no longer
 count, it may run on through the lines of one document. An n-gram is *novel* if the corpus lacks it.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import polars as pl
 
-from tallygram.command.compiling import compiled
 from tallygram.corpus.index.longest_matches import extend_matches
 from tallygram.corpus.index.segment import Segment, hashes_of
 from tallygram.corpus.index.stored_index import Index
@@ -20,8 +17,6 @@ from tallygram.store.arrays import Array
 from tallygram.text.spellings import STRAIGHT_QUOTES
 from tallygram.text.tokens import Tokens
 
-# Python searches so many words in the time that it takes to load the compiled loop.
-_FEWEST_TO_COMPILE = 30_000
 _FOUND = dict.fromkeys(("copy", "count", "shard", "line", "segment", "sentence", "word"), pl.Int64)
 
 
@@ -41,20 +36,13 @@ def trace_texts(index: Index, texts: pl.Series) -> Traced:
     tokens = index.tokenizer.encode_documents(texts)
     words = tokens.words.str.replace_many(STRAIGHT_QUOTES) if index.folds_quotes else tokens.words
     hashes, places = hashes_of(words), np.arange(len(tokens.ids))
-    is_much = len(places) * len(index.segments) >= _FEWEST_TO_COMPILE
-    extend: Callable[..., None] = _compiled_loop() if is_much else extend_matches
     ends = places.copy()
     for segment in index.segments:
-        extend(segment.codes, segment.suffixes, *_asked(segment, hashes, tokens), ends)
+        _extend(segment, hashes, tokens, ends)
     return Traced(tokens, hashes, ends - places)
 
 
-@cache
-def _compiled_loop() -> Callable[..., None]:
-    return compiled(extend_matches)
-
-
-def _asked(segment: Segment, hashes: Array, tokens: Tokens) -> list[Array]:
+def _extend(segment: Segment, hashes: Array, tokens: Tokens, ends: Array) -> None:
     known = segment.arrays["hashes"]
     places = known.searchsorted(hashes).clip(max=len(known) - 1)
     is_known = known[places] == hashes
@@ -62,9 +50,12 @@ def _asked(segment: Segment, hashes: Array, tokens: Tokens) -> list[Array]:
     codes, starts = encode(ids[tokens.ids])
     word_at = np.repeat(np.arange(len(starts)), np.diff(starts, append=starts[-1] + 1))
     lows, highs = (
-        (segment.arrays[end][places] * is_known)[tokens.ids] for end in ("lows", "highs")
+        (segment.arrays[end][places] * is_known).astype(np.int64)[tokens.ids]
+        for end in ("lows", "highs")
     )
-    return [codes, starts, word_at, lows.astype(np.int64), highs.astype(np.int64), tokens.lengths]
+    extend_matches(
+        segment.codes, segment.suffixes, codes, starts, word_at, lows, highs, tokens.lengths, ends
+    )
 
 
 def copies_in(index: Index, traced: Traced, min_words: int | Array) -> pl.DataFrame:

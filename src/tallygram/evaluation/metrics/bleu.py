@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from tallygram.evaluation.metrics import match_kernels as kernels
 from tallygram.evaluation.metrics.bleu_tokenizers import bleu_tokens, sentencepiece_tokens
 from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, bounds_of
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
@@ -41,8 +42,6 @@ class Bleu(AsGiven):
         return super().signature() | {"bleu": f"{self.tokenizer},{case},exp"}
 
     def statistics(self, pairs: Pairs) -> pl.DataFrame:
-        from tallygram.evaluation.metrics import match_kernels as kernels
-
         tokens = self._tokens(self.texts(pairs))
         lengths, firsts = tokens.lengths, pairs.first_refs
         preds = pairs.preds[firsts[:-1]]

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tallygram.evaluation.metrics import match_kernels as kernels
 from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, Places, bounds_of
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
@@ -64,8 +65,6 @@ class ChrfPlusPlus(Chrf):
 
 def _ngram_counts(pairs: Pairs, ids: NDArray[np.int32], bounds: Places, orders: int) -> Places:
     """By pair and order: n-grams in the prediction, in the reference, and in both."""
-    from tallygram.evaluation.metrics import match_kernels as kernels
-
     matches = kernels.clipped_matches(ids, bounds, pairs.preds, pairs.refs, pairs.refs + 1, orders)
     sizes = np.maximum(np.diff(bounds)[:, None] - np.arange(orders), 0)
     # An order that the reference is too short for does not count against the prediction.

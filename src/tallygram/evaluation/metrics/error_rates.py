@@ -9,9 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from tallygram.command.compiling import is_enough
 from tallygram.evaluation.metrics.evaluator import Scored
 from tallygram.evaluation.metrics.folding import edits_signature, spaced_out, unspaced_signature
 from tallygram.evaluation.metrics.pairs import Pairs, Places, TextMetric, bounds_of
+from tallygram.evaluation.metrics.word_alignment import align
 from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, ratio
 from tallygram.runs.statistics.metric import Metric
 from tallygram.text.tokens import Tokens, tokenize_by_chunk, words_in
@@ -86,11 +88,9 @@ class WordErrorRate(ErrorRate):
 
     def scored(self, pairs: Pairs) -> Scored:
         texts = spaced_out(pairs.texts, self.settings)
-        compiled = texts.str.len_bytes().cast(pl.Int64).sum() >= _COMPILED_BYTES
+        compiled = is_enough(int(texts.str.len_bytes().cast(pl.Int64).sum()), _COMPILED_BYTES)
         words = _words(texts, compiled)
         pairs.refuse_huge(words.lengths, "wer", "words")
-        from tallygram.evaluation.metrics.word_alignment import align
-
         aligned = align(words.ids.view(np.int32), words.lengths, pairs.preds, compiled)
         best, rates = self._best(
             pairs, np.column_stack([aligned.counts, words.lengths[pairs.refs]])

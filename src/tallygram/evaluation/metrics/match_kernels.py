@@ -6,7 +6,7 @@ Texts are stretches of one array: text i is `ids[bounds[i]:bounds[i + 1]]`.
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.command.compiling import compiled
+from tallygram.command.compiling import compiled, compiled_if_slow
 
 Ids = NDArray[np.int32]
 Places = NDArray[np.int64]
@@ -35,7 +35,7 @@ def _table_size(tokens: int) -> int:
     return size
 
 
-@compiled
+@compiled_if_slow(lambda ids, *rest: 2e-6 * len(ids) * rest[-1])
 def clipped_matches(
     ids: Ids, bounds: Places, preds: Places, first_refs: Places, end_refs: Places, orders: int
 ) -> Places:
@@ -84,6 +84,11 @@ def clipped_matches(
     return matches
 
 
+def _lcs_steps(bounds: Places, refs: Places, preds: Places) -> int:
+    lengths = np.diff(bounds)
+    return int(((lengths[refs] // 64 + 1) * lengths[preds] + 2 * lengths[refs]).sum())
+
+
 @compiled
 def _lcs(ref: Ids, pred: Ids, positions: Bits, carries: Bits, trace: Bits) -> int:
     """The LCS length, 64 reference tokens at a time (Hyyrö, 2004).
@@ -112,7 +117,7 @@ def _lcs(ref: Ids, pred: Ids, positions: Bits, carries: Bits, trace: Bits) -> in
     return length
 
 
-@compiled
+@compiled_if_slow(lambda ids, bounds, refs, preds, _: 1e-6 * _lcs_steps(bounds, refs, preds))
 def lcs_lengths(ids: Ids, bounds: Places, refs: Places, preds: Places, words: int) -> Places:
     lengths = np.empty(len(refs), np.int64)
     positions, carries = np.zeros(words, np.uint64), np.empty(len(ids), np.uint64)
@@ -123,7 +128,16 @@ def lcs_lengths(ids: Ids, bounds: Places, refs: Places, preds: Places, words: in
     return lengths
 
 
-@compiled
+def _seconds_for_union(
+    ids: Ids, bounds: Places, sentences: Places, refs: Places, preds: Places, words: int
+) -> float:
+    """Each sentence meets each word of the other text."""
+    counts, lengths = np.diff(sentences), np.diff(bounds[sentences])
+    blocks = counts + lengths // 64
+    return 1.5e-6 * int((blocks[refs] * lengths[preds] + counts[preds] * lengths[refs]).sum())
+
+
+@compiled_if_slow(_seconds_for_union)
 def union_lcs_hits(
     ids: Ids, bounds: Places, sentences: Places, refs: Places, preds: Places, words: int
 ) -> Places:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from tallygram.evaluation.metrics import match_kernels as kernels
 from tallygram.evaluation.metrics.pairs import Pairs, Places, TextMetric, bounds_of
 from tallygram.evaluation.metrics.words import words_hints, words_of, words_signature
 from tallygram.runs.statistics.measure import Floats, Measure, means, ratio
@@ -45,8 +46,6 @@ class Rouge(TextMetric):
 
     def _hits(self, pairs: Pairs) -> Iterator[tuple[str, Places, Places]]:
         """For each type: each pair's overlap, and each text's size."""
-        from tallygram.evaluation.metrics import match_kernels as kernels
-
         texts = break_sentences(pairs.texts) if self.settings.split == "sentences" else pairs.texts
         lines = texts.str.split("\n")
         tokens = words_of(lines.explode(), self.settings)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError
+from tallygram.evaluation.metrics import ter_kernels
 from tallygram.evaluation.metrics.folding import spaced_out, unspaced_signature
 from tallygram.evaluation.metrics.pairs import AsGiven, Pairs, Places, bounds_of
 from tallygram.runs.statistics.measure import Floats, Measure, Summed, ratio
@@ -33,8 +34,6 @@ class Ter(AsGiven):
                 f"{longer[pair]:,} words, where the limit is {_MOST_WORDS:,}; "
                 "cut it into shorter examples"
             )
-        from tallygram.evaluation.metrics import ter_kernels
-
         counts = ter_kernels.edit_counts(
             words.ids.astype(np.int32), bounds_of(lengths), pairs.refs, pairs.preds
         )

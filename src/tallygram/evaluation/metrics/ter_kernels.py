@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.command.compiling import compiled
+from tallygram.command.compiling import compiled, compiled_if_slow
 from tallygram.evaluation.metrics.match_kernels import Ids, Places
 
 Marks = NDArray[np.bool_]
@@ -132,7 +132,7 @@ def _edits(pred: Ids, ref: Ids) -> int:
         pred, shifted, shifts = shifted, pred, shifts + 1
 
 
-@compiled
+@compiled_if_slow(lambda ids, bounds, refs, preds: 3e-6 * (np.diff(bounds)[preds] ** 3.0).sum())
 def edit_counts(ids: Ids, bounds: Places, refs: Places, preds: Places) -> Places:
     """For each pair: its shifts and word edits. Text i is `ids[bounds[i]:bounds[i + 1]]`."""
     counts = np.empty(len(refs), np.int64)

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 from rapidfuzz.distance import Levenshtein
 
+from tallygram.evaluation.metrics.edit_kernels import trace_edits
 from tallygram.evaluation.metrics.match_kernels import Ids
 from tallygram.evaluation.metrics.pairs import Places, bounds_of
 
@@ -59,8 +60,6 @@ def align(ids: Ids, lengths: Places, preds: Places, compiled: bool) -> Alignment
 
 
 def _by_kernel(ids: Ids, bounds: Places, refs: Places, preds: Places) -> Alignments:
-    from tallygram.evaluation.metrics.edit_kernels import trace_edits
-
     counts, letters, ends, errors = trace_edits(ids, bounds, refs, preds)
     steps = pa.LargeStringArray.from_buffers(len(refs), pa.py_buffer(ends), pa.py_buffer(letters))
     return Alignments(counts, pl.Series(steps), errors)

@@ -6,7 +6,7 @@ Bytes are copied eight at a time, and what is copied too far is overwritten by w
 import numpy as np
 from numpy.typing import NDArray
 
-from tallygram.command.compiling import Octets, compiled, octets_of
+from tallygram.command.compiling import Octets, compiled_if_slow, octets_of
 
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 _DECIMALS = 7
@@ -29,7 +29,7 @@ def arpa_lines(
     return text[: _fill(text, octets_of(text), ids, numbers, octets_of(spellings), bounds, _DIGITS)]
 
 
-@compiled
+@compiled_if_slow(lambda ids, bounds: 1e-6 * ids.size)
 def _word_bytes(ids: NDArray[np.int32], bounds: NDArray[np.int64]) -> int:
     size = ids.size
     for word in ids.ravel():
@@ -37,7 +37,7 @@ def _word_bytes(ids: NDArray[np.int32], bounds: NDArray[np.int64]) -> int:
     return int(size)
 
 
-@compiled
+@compiled_if_slow(lambda text, octets, ids, numbers, *_: 3e-6 * ids.size + 1e-5 * numbers.size)
 def _fill(
     text: NDArray[np.uint8],
     octets: Octets,

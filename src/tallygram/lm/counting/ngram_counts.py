@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tallygram.lm.counting.levels import Level, Mask
 from tallygram.lm.counting.sorting import Integers, pair, run_numbers, sorting_order, unpair
+from tallygram.lm.counting.window_kernels import arrange_by_context, merge_runs
 from tallygram.lm.counting.windows import columns_in_order, context_column, weights_of
 from tallygram.lm.vocabulary import BOS_ID, Ids
 
@@ -90,8 +91,6 @@ def _common_prefix_lengths(columns: list[Ids]) -> NDArray[np.int8]:
 def _merge(context: Ids, word: Ids, count: NDArray[np.int64], compiled: bool) -> _Merged:
     """Make one n-gram of each run of equal ones."""
     if compiled:
-        from tallygram.lm.counting.window_kernels import merge_runs
-
         return _Merged(*merge_runs(context, word, count))
     opens = np.ones(len(word), bool)
     opens[1:] = (context[1:] != context[:-1]) | (word[1:] != word[:-1])
@@ -107,8 +106,6 @@ def _arrange(context: Ids, real: Mask, compiled: bool) -> tuple[Ids, NDArray[np.
     Returns their contexts, counting only real ones, where each came from, and where each went.
     """
     if compiled:
-        from tallygram.lm.counting.window_kernels import arrange_by_context
-
         return arrange_by_context(context, real)
     origins = np.flatnonzero(real.take(context))
     origins = origins[sorting_order([context[origins]])]

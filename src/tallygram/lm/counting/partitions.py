@@ -17,6 +17,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tallygram.command.compiling import is_large_batch
+from tallygram.lm.counting.window_kernels import sort_by_segment
 from tallygram.lm.counting.windows import context_column
 from tallygram.lm.vocabulary import BOS_ID, Ids
 
@@ -68,9 +70,7 @@ def split_by_segment(
     windows: Ids, numbers: NDArray[np.int32], segments: int, compiled: bool = False
 ) -> tuple[list[Ids], NDArray[np.intp]]:
     """The windows of each segment, and where each came from."""
-    if compiled:
-        from tallygram.lm.counting.window_kernels import sort_by_segment
-
+    if compiled and is_large_batch(len(windows)):
         shuffled, origins, ends = sort_by_segment(np.ascontiguousarray(windows), numbers, segments)
     else:
         # NumPy's stable sort is a radix sort for 16 bits and fewer.

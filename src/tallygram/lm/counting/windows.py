@@ -10,14 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tallygram.lm.counting.window_kernels import gather_columns, slide_windows
 from tallygram.lm.vocabulary import BOS_ID, EOS_ID, Ids
 
 
 def windows_of(ids: Ids, lengths: NDArray[np.int64], order: int, compiled: bool = False) -> Ids:
     """A window for each word and each `</s>` of sentences with these `lengths`."""
     if compiled:
-        from tallygram.lm.counting.window_kernels import slide_windows
-
         return slide_windows(ids, lengths, (BOS_ID,) * order)
     if len(lengths) == 0:
         return np.empty((0, order), np.int32)
@@ -40,8 +39,6 @@ def context_column(windows: Ids, distance: int) -> Ids:
 def columns_in_order(windows: Ids, order: NDArray[np.intp], compiled: bool) -> Ids:
     """The columns of the windows, once those are put in this order."""
     if compiled:
-        from tallygram.lm.counting.window_kernels import gather_columns
-
         return gather_columns(np.ascontiguousarray(windows), order)
     return np.ascontiguousarray(windows.take(order, axis=0).T)
 

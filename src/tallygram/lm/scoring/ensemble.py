@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tallygram.command.compiling import is_enough
 from tallygram.command.errors import InputError
 from tallygram.command.resources import VOCABULARY_BYTES_A_WORD, available_cores
 from tallygram.command.urls import as_named
@@ -200,10 +201,11 @@ class Lookups:
         ngrams = [sum(model.manifest["ngrams"]) for model in self._models]
         # All but a few windows reach every partition, which is then read.
         saved = windows + min(sum(ngrams) * _WALKING_AN_NGRAM, 20 * windows) - _LOADING_NUMBA
-        return saved > 0 and saved > sum(
+        cost = sum(
             size * (_LOADING_AN_NGRAM if is_cached(model) else _BUILDING_AN_NGRAM)
             for size, model in zip(ngrams, self._models, strict=True)
         )
+        return is_enough(saved, cost)
 
     def use_tables(self, workers: int | None = None) -> bool:
         """Open the lookup tables if they fit, and say whether they do."""

@@ -12,6 +12,7 @@ from tallygram.command.compiling import is_large_batch
 from tallygram.lm.counting.levels import Floats
 from tallygram.lm.counting.partitions import is_terminal, split_by_segment
 from tallygram.lm.counting.sorting import Keys, pair, sorting_order
+from tallygram.lm.counting.window_kernels import find_rows
 from tallygram.lm.counting.windows import columns_in_order, context_column
 from tallygram.lm.model_tables import contexts_file, ngrams_file
 from tallygram.lm.stored_model import StoredModel
@@ -156,8 +157,6 @@ class Lookup:
         if not len(keys):
             return np.full(len(words), -1, np.int32)
         if self._compiled and is_large_batch(len(words)):
-            from tallygram.lm.counting.window_kernels import find_rows
-
             return find_rows(keys, parents, words)
         wanted = pair(parents, words)
         rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
