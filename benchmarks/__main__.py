@@ -32,6 +32,7 @@ RACES = {
     "wer": evaluation.wer,
     "bleu": evaluation.bleu,
     "labels": evaluation.labels,
+    "auc": evaluation.auc,
     "slices": evaluation.slices,
     "bleu-chrf": evaluation.bleu_chrf,
     "ter": evaluation.ter,

@@ -1,7 +1,7 @@
-"""Evaluation, beside rouge-score-rs, rouge-rust, werx, bleuscore, scikit-learn and sacreBLEU.
+"""Evaluation, beside rouge-score-rs, rouge-rust, werx, bleuscore, polars-ds and others.
 
 Each side is timed on the Python call alone, from data in memory, after a warm-up on other data.
-Ours includes the join and writing the whole report.
+Ours includes the join and writing the report's tables.
 """
 
 import json
@@ -69,6 +69,17 @@ def labels(work: Path) -> Race:
     contenders = _ours(_labels, gold, pred, {})
     contenders.insert(1, calling("scikit-learn, already paired", _scikit_learn, gold, pred))
     return Race("5M text labels of 20 classes, with text ids in different orders", contenders)
+
+
+def auc(work: Path) -> Race:
+    chance, path = np.random.default_rng(0), work / "probabilities.parquet"
+    gold = chance.integers(2, size=1_000_000)
+    prob = 1 / (1 + np.exp(1 - 2 * gold - chance.normal(size=len(gold))))
+    rows = pl.DataFrame({"gold": gold, "pred": (prob >= 0.5).astype(int), "prob": prob})
+    rows.write_parquet(path)
+    contenders = _ours(_binary, path, {"prob_column": "prob", "positive": "1"})
+    contenders.insert(1, calling("polars-ds", _polars_ds, path))
+    return Race("1M binary labels with AUC", contenders)
 
 
 def slices(work: Path) -> Race:
@@ -212,6 +223,26 @@ def _labels(gold_path: str, pred_path: str, settings: str) -> None:
     gold, pred = pl.read_parquet(gold_path), pl.read_parquet(pred_path)
     tallygram.evaluate_labels(gold=WARM_UP_LABELS, pred=WARM_UP_LABELS)
     print_seconds(lambda: tallygram.evaluate_labels(gold=gold, pred=pred, **json.loads(settings)))
+
+
+def _binary(path: str, settings: str) -> None:
+    import tallygram
+
+    def evaluate(rows: pl.DataFrame) -> float | None:
+        sides = {"gold": rows.select("gold"), "pred": rows.select("pred", "prob")}
+        return tallygram.evaluate_labels(**sides, **json.loads(settings))["roc_auc"]
+
+    rows = pl.read_parquet(path)
+    evaluate(rows.head(1000))
+    print_seconds(lambda: evaluate(rows))
+
+
+def _polars_ds(path: str) -> None:
+    from polars_ds import query_binary_metrics
+
+    rows, figures = pl.read_parquet(path), query_binary_metrics("gold", "prob", threshold=0.5)
+    rows.head(1000).select(figures)
+    print_seconds(lambda: rows.select(figures))
 
 
 def _rouge_score_rs(path: str) -> None:

@@ -5,16 +5,17 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
-
-import duckdb
+from typing import TYPE_CHECKING, TypeAlias
 
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.sql.engine import SPILL_FOLDER, Connection, identifier, open_database
 from tallygram.sql.views import Macro, Views, create_view
 from tallygram.store.faults import as_full_disk
 
-Relation: TypeAlias = duckdb.DuckDBPyRelation
+if TYPE_CHECKING:
+    import duckdb
+
+Relation: TypeAlias = "duckdb.DuckDBPyRelation"
 
 
 def connect_with(views: Views, attached: Mapping[str, Views]) -> Connection:
@@ -32,7 +33,7 @@ def connect_with(views: Views, attached: Mapping[str, Views]) -> Connection:
     return connection
 
 
-def last_result(connection: Connection, script: str) -> Relation | None:
+def last_result(connection: Connection, script: str) -> "Relation | None":
     """Run each statement, and return the last one's rows if it has any."""
     return connection.sql(script) if script.strip() else None
 
@@ -57,8 +58,10 @@ def save_result(result: Relation, target: Path) -> None:
 
 
 @contextmanager
-def explained(action: str, connection: Connection | None = None) -> Iterator[None]:
+def explained(action: str, connection: "Connection | None" = None) -> Iterator[None]:
     """Turn DuckDB's errors into ours, which name the action."""
+    import duckdb
+
     try:
         yield
     except duckdb.InterruptException:

@@ -7,16 +7,20 @@ import weakref
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-import duckdb
+# Most small commands run no query, so DuckDB is imported only where a database is in use.
+if TYPE_CHECKING:
+    import duckdb
 
-Connection: TypeAlias = duckdb.DuckDBPyConnection
+Connection: TypeAlias = "duckdb.DuckDBPyConnection"
 SPILL_FOLDER = "tallygram-spill"
 
 
 def open_database(memory: int | None = None, threads: int | None = None) -> Connection:
     """An in-memory database that downloads nothing and spills to a temporary folder."""
+    import duckdb
+
     # By default DuckDB would spill to the working folder, where other users could read the rows.
     private = tempfile.mkdtemp(prefix="tallygram-")
     spill = str(Path(private, SPILL_FOLDER))

@@ -9,7 +9,7 @@ from tallygram.runs.new_run import NewRun
 from tallygram.runs.report import Report
 from tallygram.runs.settings.gates import Gating
 from tallygram.runs.statistics.measure import Measured
-from tallygram.tasks.runs.publish_run import publish_run
+from tallygram.tasks.runs.publish_run import keep_run, publish_run
 
 
 def conclude(
@@ -19,6 +19,7 @@ def conclude(
     if isinstance(run.settings, Gating) and run.settings.gate:
         verdicts, warnings = runner.call("gates", judge, run, measured, folder)
         run = replace(run, gates=verdicts, warnings=[*run.warnings, *warnings])
+    store = publish_run if folder and folder != runner.temporary_report else keep_run
     folder = folder or run.tables.folder.with_name("report")
-    runner.call("publish", publish_run, folder, run)
+    runner.call("publish", store, folder, run)
     return Report(folder, run.tables.run_id)

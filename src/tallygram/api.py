@@ -36,6 +36,7 @@ from tallygram.lm.settings.using import RowSettings
 from tallygram.remote.staging import Chosen, with_local_copies
 from tallygram.runs.report import Report
 from tallygram.runs.settings.gates import Monitoring
+from tallygram.runs.temporary import TemporaryReport
 from tallygram.sql.connecting import connect as connect_to
 from tallygram.sql.engine import Connection
 from tallygram.store.cache import scratch_folder
@@ -347,19 +348,24 @@ def _report(command: str, output: Output, settings: dict[str, Any], **given: Any
             raise SettingsError(problems)
 
     def make(folder: PathLike) -> Report:
-        outcome = _run(command, settings, **given, output=folder)
+        temporary = Path(folder) if output is None else None
+        outcome = _run(command, settings, None, temporary, **given, output=folder)
         if output is None and len(outcome.summary.get("tasks", ())) > 1:
             raise InputError(
                 "these logs are several tasks, with a run for each; give `output` to store them "
                 "all, or give one task's log and score"
             )
-        return _opened(Report, folder, outcome.summary["run_id"])
+        return _opened(TemporaryReport if temporary else Report, folder, outcome.summary["run_id"])
 
     return _stored(make, output)
 
 
 def _run(
-    command: str, settings: dict[str, Any], target: Path | None = None, **given: Any
+    command: str,
+    settings: dict[str, Any],
+    target: Path | None = None,
+    temporary_report: Path | None = None,
+    **given: Any,
 ) -> Outcome:
     """Run a command. `target` is a file that the caller will write, and so must be no input."""
     values, kind = settings | given, COMMANDS[command].settings
@@ -371,7 +377,9 @@ def _run(
         parsed = replace(kind.parse(values), **functions)
         if target:
             check_outputs(kind.parse(values | {"output": target}))
-        outcome = run_command(command, parsed, Runner(parsed))
+        runner = Runner(parsed)
+        runner.temporary_report = temporary_report
+        outcome = run_command(command, parsed, runner)
     for warning in outcome.warnings:
         warnings.warn(warning, TallygramWarning, stacklevel=_depth_of_caller())
     outcome.raise_if_failed()

@@ -5,8 +5,7 @@ import shutil
 from datetime import UTC, datetime
 
 from tallygram.command.errors import InputError, some_of
-from tallygram.runs.pages.page import PAGE
-from tallygram.runs.run import Run, surviving_runs
+from tallygram.runs.run import PAGE, Run, surviving_runs
 from tallygram.runs.series import backfilled, baselines_among, in_order, passing_runs, same_source
 from tallygram.runs.settings.folders import ForgetSettings
 from tallygram.runs.settings.gates import parse_gate

@@ -5,8 +5,7 @@ from pathlib import Path
 from tallygram.command.errors import InputError
 from tallygram.runs.folders import reports_under
 from tallygram.runs.history import Figure, TaskRun, task_names
-from tallygram.runs.pages.page import PAGE
-from tallygram.runs.run import Warn
+from tallygram.runs.run import PAGE, Warn
 from tallygram.runs.series import in_order
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.engine import select

@@ -134,3 +134,12 @@ def test_counts_are_shown_without_decimals(cli):
     assert re.search(r"\nwer +0.2500\nwer_substitutions +1\nwer_deletions +0\n", printed)
     assert re.search(r"\nwer_substitutions +1 +0 +-1 ", printed)
     assert '<td data-value="4">4</td>' in Path("r/report.html").read_text(encoding="utf-8")
+
+
+def test_a_temporary_report_has_its_page_and_views_once_its_path_is_used():
+    report = tallygram.evaluate_labels(gold=["a", "b", "b"], pred=["a", "b", "a"], task="pets")
+    folder = Path(report)
+    assert "pets" in (folder / "report.html").read_text(encoding="utf-8")
+    assert "examples" in (folder / "views.sql").read_text(encoding="utf-8")
+    assert tallygram.connect(report).sql("select count(*) from examples").fetchone() == (3,)
+    assert tallygram.load(folder).summary() == report.summary()

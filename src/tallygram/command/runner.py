@@ -53,6 +53,8 @@ class Runner:
     # Whether tasks run on other machines, and the job's folder or URL that those share.
     is_cluster = False
     scratch: Path | None = None
+    # The output folder, if Python made it up for a call that named none.
+    temporary_report: Path | None = None
 
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         memory = settings.memory if isinstance(settings, Resources) else None

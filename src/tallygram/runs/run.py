@@ -17,6 +17,8 @@ from tallygram.store.listing import FileEntries
 
 Warn = Callable[[str], None]
 
+PAGE = "report.html"
+
 # The fields of a run that describe its files.
 _STORAGE = ("aligned", "gold_lists", "tables", "files")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,8 @@ class RowFiles:
 
     def take(self, rows: NDArray[np.integer], columns: Sequence[str]) -> pl.DataFrame:
         """These rows in this order, with nulls for -1."""
+        if len(rows) and rows[0] >= 0 and (np.diff(rows) == 1).all():
+            return self._consecutive(int(rows[0]), int(rows[-1]) + 1, columns)
         if isinstance(self.files[0], pl.DataFrame):
             wanted = pl.Series(rows).cast(pl.UInt32, strict=False)
             return pl.DataFrame([self._in_one_piece(name).gather(wanted) for name in columns])
@@ -78,6 +81,11 @@ class RowFiles:
         places = np.empty(len(rows), np.uint32)
         places[order] = np.arange(len(rows), dtype=np.uint32)
         return pl.concat(frames, rechunk=True)[places]
+
+    def _consecutive(self, start: int, stop: int, columns: Sequence[str]) -> pl.DataFrame:
+        """Rows that pair by position need no gathering."""
+        bounds = [start, *(end for end in self.ends if start < end < stop), stop]
+        return pl.concat(self.row_range(range(*ends), columns) for ends in pairwise(bounds))
 
     def _in_one_piece(self, name: str) -> pl.Series:
         if name not in self._columns:

@@ -1,12 +1,20 @@
 """How well a probability ranks one class above the rest, and whether it means what it says."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from tallygram.runs.statistics.measure import Figures, Floats, Measure, Summed, Units, means, ratio
+from tallygram.runs.statistics.measure import (
+    Figures,
+    Floats,
+    Measure,
+    Units,
+    means,
+    ratio,
+    sum_of_each,
+)
 from tallygram.runs.statistics.metric import Metric
 
 PROBABILITY_METRICS = (
@@ -28,8 +36,8 @@ def probability_measures(
 ) -> list[Measure]:
     hit = (pl.col("gold") == positive).cast(pl.Float64)
     given = pl.when(hit == 1).then(_PROB).otherwise(1 - _PROB)
-    probs = pl.concat([system.select(_PROB) for system in systems]).collect().to_series().sort()
-    edges = probs.gather_every(probs.len() // _RANK_BINS + 1).unique().sort().to_numpy()
+    probs = pl.concat([system.select(_PROB) for system in systems]).collect().to_series()
+    edges = np.unique(np.sort(probs.to_numpy())[:: len(probs) // _RANK_BINS + 1])
     return [
         RankMeasure(edges, hit * weight, (1 - hit) * weight),
         means({"log_loss": log_loss(given), "brier": (_PROB - hit) ** 2}, weight),
@@ -44,14 +52,12 @@ def log_loss(gold_prob: pl.Expr) -> pl.Expr:
 
 
 def calibration_measure(prob: pl.Expr, hit: pl.Expr, weight: pl.Expr) -> Measure:
-    gap = weight * (prob - hit.cast(pl.Float64))
-    gaps = {f"gap{n}": (n == _calibration_bin(prob)) * gap for n in range(10)}
-    return Summed({"all": weight, **gaps}, _calibration_error)
+    return CalibrationMeasure(prob, weight * (prob - hit.cast(pl.Float64)), weight)
 
 
 def _calibration_bin(prob: pl.Expr) -> pl.Expr:
     """Number each probability's bin. Bins are closed on the right, as in scikit-learn."""
-    return pl.sum_horizontal(prob > edge for edge in _CALIBRATION_EDGES[1:-1])
+    return pl.sum_horizontal((prob > edge).cast(pl.UInt8) for edge in _CALIBRATION_EDGES[1:-1])
 
 
 def calibration_table(
@@ -70,12 +76,41 @@ def calibration_table(
 
 
 @dataclass(frozen=True)
+class CalibrationMeasure(Measure):
+    """All the weight, and then for each bin how far its probabilities exceed its hits."""
+
+    prob: pl.Expr
+    gap: pl.Expr
+    weight: pl.Expr
+
+    @property
+    def columns(self) -> list[str]:
+        return self.gap.meta.root_names()
+
+    @property
+    def width(self) -> int:
+        return len(_CALIBRATION_EDGES)
+
+    def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
+        values = {"place": _calibration_bin(self.prob) + 1, "gap": self.gap, "all": self.weight}
+        places, gaps, weights = examples.with_columns(**values).select(*values)
+        cells = units * self.width + places.to_numpy()
+        sums += np.bincount(cells, gaps.to_numpy(), sums.size).reshape(sums.shape)
+        sums[:, 0] += sum_of_each(units, weights, len(sums))
+
+    def figures(self, sums: Floats) -> Figures:
+        return {"calibration_error": ratio(np.abs(sums[:, 1:]).sum(axis=1), sums[:, 0])}
+
+
+@dataclass(frozen=True)
 class RankMeasure(Measure):
     """The weight of positives and of negatives in each bin of probabilities."""
 
     edges: Floats  # each bin's least probability
     positive: pl.Expr
     negative: pl.Expr
+
+    only_for_resamples = True
 
     @property
     def columns(self) -> list[str]:
@@ -94,13 +129,28 @@ class RankMeasure(Measure):
         return _ranking_figures(*np.split(sums, 2, axis=1))
 
     def exact(self, examples: pl.LazyFrame) -> dict[str, dict[str, float]]:
-        groups = examples.group_by("slice", "prob")
-        levels = groups.agg(a=self.positive.sum(), b=self.negative.sum())
+        rows = examples.select("slice", "prob", a=self.positive, b=self.negative).collect()
+        is_whole = (rows["slice"] == rows["slice"].first()).all()
         exact = {}
-        for (name,), rows in levels.sort("prob").collect().group_by("slice"):
-            figures = _ranking_figures(rows["a"].to_numpy()[None], rows["b"].to_numpy()[None])
-            exact[str(name)] = {metric: float(values[0]) for metric, values in figures.items()}
+        for own in [rows] if is_whole else rows.partition_by("slice"):
+            columns = (own[name].to_numpy() for name in ("prob", "a", "b"))
+            positives, negatives = _weights_by_level(*columns)
+            figures = _ranking_figures(positives[None], negatives[None])
+            exact[own["slice"][0]] = {name: float(values[0]) for name, values in figures.items()}
         return exact
+
+
+def _weights_by_level(probs: Floats, positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
+    """The weight of the positives and of the negatives at each distinct probability, rising."""
+    is_positive = positives == 1
+    if not (is_positive | (negatives == 1)).all():
+        _, levels = np.unique(probs, return_inverse=True)
+        return np.bincount(levels, positives), np.bincount(levels, negatives)
+    # Without weights the values alone are sorted, which is several times as fast.
+    distinct, counts = np.unique(probs, return_counts=True)
+    levels = distinct.searchsorted(np.sort(probs.compress(is_positive)))
+    hits = np.bincount(levels, minlength=len(distinct)).astype(np.float64)
+    return hits, counts - hits
 
 
 def _ranking_figures(positives: Floats, negatives: Floats) -> Figures:
@@ -113,8 +163,3 @@ def _ranking_figures(positives: Floats, negatives: Floats) -> Figures:
         "roc_auc": ratio((positives * outranked).sum(axis=1), all_positives * all_negatives),
         "average_precision": ratio((positives * precision).sum(axis=1), all_positives),
     }
-
-
-def _calibration_error(sums: Mapping[str, Floats]) -> Figures:
-    gaps = np.abs([values for name, values in sums.items() if name != "all"])
-    return {"calibration_error": ratio(gaps.sum(axis=0), sums["all"])}

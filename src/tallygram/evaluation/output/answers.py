@@ -7,7 +7,7 @@ import polars as pl
 
 from tallygram.evaluation.metrics.additions import NO_MATCH
 from tallygram.evaluation.metrics.samples import ANSWERS, RESPONSES, SAMPLES
-from tallygram.evaluation.sides.answers import RESPONSE, Extractor
+from tallygram.evaluation.sides.answers import RESPONSE, extractor_of
 from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run
 
@@ -66,7 +66,7 @@ def tally(examples: pl.LazyFrame) -> str:
 
 def marked_response(run: Run, response: str) -> list[tuple[str, bool]]:
     """The whole response in pieces, of which the answer is marked."""
-    span = Extractor(run.settings["extract"], "--extract").span(response)
+    span = extractor_of(run.settings["extract"], "--extract").span(response)
     if span is None:
         return [(response, False)]
     start, end = span

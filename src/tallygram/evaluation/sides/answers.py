@@ -1,9 +1,10 @@
 """Putting the answers in place of a side's texts."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from tallygram.command.errors import InputError
-from tallygram.evaluation.extraction.extractor import READY, Extractor
 from tallygram.evaluation.extraction.math_answers import NO_ANSWER
 from tallygram.evaluation.metrics.additions import NO_MATCH
 from tallygram.evaluation.metrics.spelling import plain_number
@@ -13,7 +14,11 @@ from tallygram.inputs.columns import as_text
 from tallygram.inputs.formats.table import Table
 from tallygram.runs.cells import SHOWN, spelled_out
 
-__all__ = ["NO_ANSWER", "RESPONSE", "Extractor", "with_answers"]
+# The extractor's patterns take long to compile, so it is imported only to extract.
+if TYPE_CHECKING:
+    from tallygram.evaluation.extraction.extractor import Extractor
+
+__all__ = ["NO_ANSWER", "RESPONSE", "extractor_of", "with_answers"]
 
 RESPONSE = f"{SHOWN}full_prediction"
 _NO_GOLD = {
@@ -24,9 +29,19 @@ _NO_GOLD = {
 }
 
 
+def extractor_of(pattern: str, flag: str) -> "Extractor":
+    from tallygram.evaluation.extraction.extractor import Extractor
+
+    return Extractor(pattern, flag)
+
+
 def with_answers(
     settings: AnswerSettings, side: Side, table: Table, batch: pl.DataFrame
 ) -> pl.DataFrame:
+    if not (settings.extract or settings.gold_extract):
+        return batch
+    from tallygram.evaluation.extraction.extractor import READY, Extractor
+
     pattern, flag = settings.extract, "--extract"
     if side.role == "gold":
         pattern, flag = settings.gold_extract, "--gold-extract"

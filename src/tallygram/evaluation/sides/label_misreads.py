@@ -11,7 +11,7 @@ from tallygram.evaluation.metrics.classes import natural_order
 from tallygram.evaluation.metrics.samples import SAMPLES
 from tallygram.evaluation.metrics.spelling import plain_spelling
 from tallygram.evaluation.settings.labels import LabelSettings
-from tallygram.evaluation.sides.answers import NO_ANSWER, Extractor
+from tallygram.evaluation.sides.answers import NO_ANSWER, extractor_of
 from tallygram.evaluation.sides.misreads import (
     Pairs,
     Sign,
@@ -187,7 +187,7 @@ def _refuse_near_misses(pairs: Pairs) -> None:
 def _refuse_gold_in_full(pairs: Pairs, pattern: str) -> None:
     """Refuse gold values such as (A), which hold their answer as the responses do."""
     labels = pl.Series(sorted(pairs.gold.label_counts))
-    answers = Extractor(pattern, "--extract").answers(labels)
+    answers = extractor_of(pattern, "--extract").answers(labels)
     in_full = labels.filter(answers.is_not_null() & (answers != labels))
     if len(in_full):
         raise InputError(

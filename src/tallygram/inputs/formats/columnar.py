@@ -10,7 +10,6 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tallygram.command.errors import InputError
 from tallygram.inputs import lines, names
@@ -65,7 +64,7 @@ class ParquetTable(_TypedTable):
     def codec(self) -> str:
         """Its compression, as Arrow's writer calls it."""
         with self._file() as file:
-            metadata = pq.ParquetFile(file).metadata
+            metadata = _parquet_file(file).metadata
         name = metadata.row_group(0).column(0).compression if metadata.num_row_groups else "ZSTD"
         return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(name, name.lower())
 
@@ -130,10 +129,10 @@ class ParquetTable(_TypedTable):
             raise self.fault(line, f"{column!r} is longer than {limit}; cut it into several rows")
 
     def _schema(self, file: Any) -> pa.Schema:
-        return pq.ParquetFile(file).schema_arrow
+        return _parquet_file(file).schema_arrow
 
     def _arrow_batches(self, file: Any, columns: list[str] | None) -> Iterator[Any]:
-        parquet = pq.ParquetFile(file, page_checksum_verification=True)
+        parquet = _parquet_file(file, page_checksum_verification=True)
         metadata, line, size = parquet.metadata, 1, 0
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
             for chunk in map(group.column, range(group.num_columns)):
@@ -240,3 +239,10 @@ def _field_names(schema: pa.Schema) -> list[str]:
 
 def _batch_rows(rows: int, size: int) -> int:
     return min(max(_BATCH_BYTES * rows // max(size, 1), 1), 1 << 18)
+
+
+def _parquet_file(file: Any, **options: Any) -> Any:
+    # Imported here, so that text and JSON do not wait for Arrow's file systems.
+    import pyarrow.parquet as pq
+
+    return pq.ParquetFile(file, **options)

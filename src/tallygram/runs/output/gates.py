@@ -7,9 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from tallygram.command.outcome import Outcome, PrintedTable
-from tallygram.runs.pages.page import PAGE
 from tallygram.runs.report import Report
-from tallygram.runs.run import Verdict, read_runs
+from tallygram.runs.run import PAGE, Verdict, read_runs
 from tallygram.runs.series import in_order
 
 _MOST_BROKEN = 5

@@ -1,6 +1,6 @@
 """A run as one self-contained HTML page."""
 
-import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,6 @@ import polars as pl
 
 from tallygram.command.imports import load
 from tallygram.runs.kinds import run_kind
-from tallygram.runs.new_run import RunTables
 from tallygram.runs.pages.gates import gate_section
 from tallygram.runs.pages.overview import overview
 from tallygram.runs.pages.templating import render
@@ -17,25 +16,25 @@ from tallygram.runs.run import Run, read_runs
 from tallygram.runs.statistics.metric import headlines, with_whole_counts
 from tallygram.store.folders import MANIFEST
 
-PAGE = "report.html"
-
 _WHOLE = pl.col("slice").is_null()
 _MOST_ROWS = 2000
 
 
-def render_page(run: Run, tables: RunTables, folder: Path) -> str:
-    """The page of a run. The report's `folder` titles one that names no task."""
-    kind, metrics = run_kind(run.kind), tables.scan("metrics").collect()
+def render_page(
+    run: Run, scan: Callable[[str], pl.LazyFrame], folder: Path, task: str | None
+) -> str:
+    """The page of a run of the report in `folder`, with `task` in its title."""
+    kind, metrics = run_kind(run.kind), scan("metrics").collect()
     systems = [_system(run, name, metrics.filter(system=name)) for name in run.rows]
     return render(
         kind.template,
         run=run,
         title=kind.title,
-        task=run.task or _lasting_name(folder, tables.folder),
-        overview=overview(run, systems, tables.scan),
-        gates=gate_section(run, tables.scan),
+        task=task,
+        overview=overview(run, systems, scan),
+        gates=gate_section(run, scan),
         systems=systems,
-        section=load(kind.section)(run, tables.scan),
+        section=load(kind.section)(run, scan),
         earlier=[(each, _stored_section(folder, each)) for each in _shown_before(run, folder)],
     )
 
@@ -51,15 +50,6 @@ def _shown_before(run: Run, folder: Path) -> list[Run]:
 
 def _stored_section(folder: Path, run: Run) -> Any:
     return load(run_kind(run.kind).section)(run, Report.of(folder, run).scan)
-
-
-def _lasting_name(folder: Path, tables: Path) -> str | None:
-    """A run without an output lies in scratch space, or in Python in a temporary folder."""
-    if folder.parent == tables.parent:
-        return None
-    folder = folder.resolve()
-    in_temp = folder.parent == Path(tempfile.gettempdir()).resolve()
-    return None if in_temp and folder.name.startswith("tallygram-") else folder.name
 
 
 def _system(run: Run, name: str, metrics: pl.DataFrame) -> dict[str, Any]:

@@ -26,6 +26,8 @@ class Measure(ABC):
     tallies: frozenset[str] = frozenset()
     # Figures that lie between 0 and 1, and yet are no share of anything.
     factors: frozenset[str] = frozenset()
+    # Whether `exact` gives all its figures, so that only resampling needs its sums.
+    only_for_resamples = False
 
     @property
     @abstractmethod
@@ -74,7 +76,7 @@ class Summed(Measure):
     def add(self, examples: pl.DataFrame, units: Units, sums: Floats) -> None:
         values = examples.with_columns(**self.statistics).select(*self.statistics)
         for place, column in enumerate(values.cast(pl.Float64)):
-            sums[:, place] += np.bincount(units, column.to_numpy(), len(sums))
+            sums[:, place] += sum_of_each(units, column, len(sums))
 
     def figures(self, sums: Floats) -> Figures:
         return self.formula(dict(zip(self.statistics, sums.T, strict=True)))
@@ -127,6 +129,13 @@ def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summe
         statistics,
         lambda sums: {name: ratio(sums[f"{name} sum"], sums[f"{name} weight"]) for name in values},
     )
+
+
+def sum_of_each(units: Units, values: pl.Series, count: int) -> Floats:
+    """The sum of the values in each of `count` units."""
+    if count == 1:  # as without resamples, where a plain sum is ten times as fast
+        return values.to_numpy().sum(dtype=np.float64, keepdims=True)
+    return np.bincount(units, values.to_numpy(), count)
 
 
 def ratio(above: NDArray[Any], below: NDArray[Any], undefined: float = np.nan) -> Floats:

@@ -91,7 +91,12 @@ def sum_by_unit(
         units = distinct.sort(on).with_row_index("unit").collect()
         sums = [np.zeros((len(systems), units.height, measure.width)) for measure in measures]
         for system, rows in enumerate(keyed):
-            _add_up(rows, units, measures, [part[system] for part in sums])
+            needed = [
+                (measure, part[system])
+                for measure, part in zip(measures, sums, strict=True)
+                if how.resamples or not measure.only_for_resamples
+            ]
+            _add_up(rows, units, needed)
 
         counts = [units.height] if by is None else units["slice"].rle().struct["len"].to_list()
         ends = np.cumsum(counts)
@@ -138,14 +143,14 @@ def _sizes(rows: pl.LazyFrame, by: str | None, clustered: bool) -> pl.LazyFrame:
 
 
 def _add_up(
-    rows: pl.LazyFrame, units: pl.DataFrame, measures: Sequence[Measure], sums: list[Floats]
+    rows: pl.LazyFrame, units: pl.DataFrame, sums: Sequence[tuple[Measure, Floats]]
 ) -> None:
-    columns = dict.fromkeys(column for measure in measures for column in measure.columns)
+    columns = dict.fromkeys(column for measure, _ in sums for column in measure.columns)
     if units.height == 1 and "slice" not in units.columns:
         rows = rows.with_columns(unit=pl.lit(0))
     else:
         rows = rows.join(units.lazy(), on=units.drop("unit").columns, maintain_order="left")
     for batch in rows.select("unit", *columns).collect_batches(chunk_size=_BATCH_ROWS):
         unit = batch["unit"].cast(pl.Int64).to_numpy()
-        for measure, part in zip(measures, sums, strict=True):
+        for measure, part in sums:
             measure.add(batch, unit, part)
