@@ -141,5 +141,5 @@ def test_a_temporary_report_has_its_page_and_views_once_its_path_is_used():
     folder = Path(report)
     assert "pets" in (folder / "report.html").read_text(encoding="utf-8")
     assert "examples" in (folder / "views.sql").read_text(encoding="utf-8")
-    assert tallygram.connect(report).sql("select count(*) from examples").fetchone() == (3,)
+    assert tallygram.connect(report).sql("select count(*) from examples").fetchall() == [(3,)]
     assert tallygram.load(folder).summary() == report.summary()
