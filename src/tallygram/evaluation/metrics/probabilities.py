@@ -145,7 +145,8 @@ def _weights_by_level(probs: Floats, positives: Floats, negatives: Floats) -> tu
     is_positive = positives == 1
     if not (is_positive | (negatives == 1)).all():
         _, levels = np.unique(probs, return_inverse=True)
-        return np.bincount(levels, positives), np.bincount(levels, negatives)
+        sums = np.array([np.bincount(levels, side) for side in (positives, negatives)])
+        return sums[0], sums[1]
     # Without weights the values alone are sorted, which is several times as fast.
     distinct, counts = np.unique(probs, return_counts=True)
     levels = distinct.searchsorted(np.sort(probs.compress(is_positive)))

@@ -134,8 +134,8 @@ def means(values: Mapping[str, pl.Expr], weight: pl.Expr | None = None) -> Summe
 def sum_of_each(units: Units, values: pl.Series, count: int) -> Floats:
     """The sum of the values in each of `count` units."""
     if count == 1:  # as without resamples, where a plain sum is ten times as fast
-        return values.to_numpy().sum(dtype=np.float64, keepdims=True)
-    return np.bincount(units, values.to_numpy(), count)
+        return np.array([values.to_numpy().sum()], np.float64)
+    return np.asarray(np.bincount(units, values.to_numpy(), count), np.float64)
 
 
 def ratio(above: NDArray[Any], below: NDArray[Any], undefined: float = np.nan) -> Floats:
