@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import curation, evaluation, models, phrases, queries, rules, scale
+from benchmarks import curation, evaluation, jobs, models, phrases, queries, rules, scale
 from benchmarks.harness import TALLYGRAM, Unavailable, run_race
 from tallygram.command.resources import available_cores
 
@@ -27,6 +27,8 @@ RACES = {
     "small-files": scale.small_files,
     "hard-corpora": scale.hard_corpora,
     "orchestration": scale.orchestration,
+    "first-job": jobs.first_job,
+    "later-job": jobs.later_job,
     "rouge": evaluation.rouge,
     "rouge-plain": evaluation.rouge_plain,
     "wer": evaluation.wer,

@@ -3,9 +3,13 @@
 import logging
 import os
 import re
+import socket
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,7 +24,7 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import TaskRunFilter
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import get_current_settings, temporary_settings
+from prefect.settings import Settings, get_current_settings, temporary_settings
 
 from tallygram.command.errors import InputError, TallygramError
 from tallygram.store.locks import create_locked
@@ -33,11 +37,12 @@ _DEFAULTS: dict[Any, Any] = {
     "server.ephemeral.startup_timeout_seconds": 180,
     # One event at a time, the embedded server falls far behind and loses records as it stops.
     "server.services.task_run_recorder.batch_size": 100,
-    "server.services.task_run_recorder.flush_interval": 1,
+    "server.services.task_run_recorder.flush_interval": 0.2,
 }
 _FINAL_STATES = ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]
 _RECORDING_SECONDS = 60
 _HEALTH_SECONDS = 12
+_STOPPING_SECONDS = 5
 _SERVER_LOG = "tallygram-server.log"
 
 
@@ -54,38 +59,70 @@ _bypass_proxy_for_loopback()
 
 
 @contextmanager
-def prefect_server() -> Iterator[Callable[[], None]]:
-    """Yields a function that stops the server if it is ours, for an exit that skips clean-ups."""
-    with temporary_settings(set_defaults=_DEFAULTS) as settings:
+def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Callable[[], None]]:
+    """Yields a function that stops the server if it is ours, for an exit that skips clean-ups.
+
+    `meanwhile` is called before the server is needed, and so while an embedded one starts.
+    """
+    with temporary_settings(set_defaults=_DEFAULTS) as settings, ExitStack() as stack:
         if settings.api.url:
             with _password_apart(settings.api.url) as url:
+                meanwhile()
                 _require_server(url)
                 yield lambda: None
             return
-        from prefect.server.api.server import SubprocessASGIServer
-
-        server = SubprocessASGIServer()
         settings.home.mkdir(0o700, parents=True, exist_ok=True)  # its records quote users' data
         # Servers that start together on a new database race to migrate it, and all fail.
         lock = create_locked(settings.home)
         try:
-            try:
-                with _errors_to(settings.home / _SERVER_LOG):
-                    server.start()
-            except (RuntimeError, httpx.HTTPError) as error:
-                raise TallygramError(
-                    f"the embedded Prefect server did not start ({error}); check its database "
-                    f"and {_SERVER_LOG} in {settings.home}, or set PREFECT_HOME to another folder"
-                ) from None
-            lock.release()
-            ours: dict[Any, Any] = {"api.url": server.api_url}
-            if password := settings.server.api.auth_string:
-                ours["api.auth_string"] = password
-            with temporary_settings(ours):
-                yield server.stop
+            server, url = _start_server(settings)
+            stack.callback(_stop_server, server)
+            meanwhile()
+            _wait_for_server(url, settings)
         finally:
             lock.release()
-            server.stop()
+        ours: dict[Any, Any] = {"api.url": url}
+        if password := settings.server.api.auth_string:
+            ours["api.auth_string"] = password
+        with temporary_settings(ours):
+            yield partial(_stop_server, server)
+
+
+def _start_server(settings: Settings) -> tuple[subprocess.Popen[bytes], str]:
+    """Returns at once, with the API's URL. The port is open, so a request waits for the server."""
+    script = Path(__file__).with_name("embedded_server.py")
+    ours = {"PREFECT_UI_ENABLED": "0"}
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        (settings.home / _SERVER_LOG).open("wb") as log,  # one stopped mid-query prints errors
+    ):
+        server = subprocess.Popen(
+            [sys.executable, "-P", script, str(listener.fileno())],
+            env=os.environ | ours | settings.to_environment_variables(exclude_unset=True),
+            stderr=log,
+            pass_fds=[listener.fileno()],
+        )
+        return server, f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+
+
+def _wait_for_server(url: str, settings: Settings) -> None:
+    seconds = settings.server.ephemeral.startup_timeout_seconds
+    try:
+        httpx.get(f"{url}/health", timeout=seconds).raise_for_status()
+    except httpx.HTTPError as error:
+        raise TallygramError(
+            f"the embedded Prefect server did not start ({error}); check its database "
+            f"and {_SERVER_LOG} in {settings.home}, or set PREFECT_HOME to another folder"
+        ) from None
+
+
+def _stop_server(server: subprocess.Popen[bytes]) -> None:
+    server.terminate()
+    try:
+        server.wait(_STOPPING_SECONDS)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
 
 
 @contextmanager
@@ -105,19 +142,6 @@ def _password_apart(url: str) -> Iterator[str]:
     apart: dict[Any, Any] = {"api.url": bare, "api.auth_string": secret}
     with temporary_settings(apart):
         yield bare
-
-
-@contextmanager
-def _errors_to(log: Path) -> Iterator[None]:
-    """Log the errors of a process started meanwhile. A server stopped mid-query prints some."""
-    terminal = os.dup(2)
-    try:
-        with log.open("wb") as file:
-            os.dup2(file.fileno(), 2)
-        yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
 
 
 @contextmanager
@@ -202,4 +226,4 @@ def _wait_until_recorded(task_runs: Sequence[UUID]) -> None:
             if ended:
                 deadline = time.monotonic() + _RECORDING_SECONDS
             else:
-                time.sleep(0.2)
+                time.sleep(0.05)

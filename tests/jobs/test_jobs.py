@@ -26,7 +26,7 @@ def servers_left():
     def is_ours(process):
         try:
             same_home = process.environ().get("PREFECT_HOME") == os.environ["PREFECT_HOME"]
-            return same_home and "uvicorn" in process.cmdline()
+            return same_home and "embedded_server.py" in " ".join(process.cmdline())
         except psutil.Error:
             return False
 
@@ -148,3 +148,17 @@ def test_init_keeps_a_users_changes(cli):
     write("demo.toml", "# mine")
     assert "left as it is" in cli.refused("init")
     assert Path("demo.toml").read_text() == "# mine"
+
+
+def test_an_embedded_server_that_cannot_start_is_one_message(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    (tmp_path / "prefect").mkdir()
+    write("prefect/prefect.db", ["not a database"] * 100)
+    write("a.txt", ["red fox"])
+    write("job.toml", ["[[step]]", 'run = "train"', 'inputs = "a.txt"', 'output = "model"'])
+    command = [Path(sys.executable).with_name("tallygram"), "run", "job.toml"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert "did not start" in result.stderr and "tallygram-server.log" in result.stderr
+    assert "not a database" in Path("prefect/tallygram-server.log").read_text()
+    assert not servers_left()

@@ -112,7 +112,8 @@ def test_a_killed_server_ends_its_runs_and_the_schedule_goes_on_after_a_restart(
     kill(second)
 
     kill(server.process)
-    [own] = [p for p in psutil.Process(embedded.pid).children() if "uvicorn" in p.cmdline()]
+    children = psutil.Process(embedded.pid).children()
+    [own] = [child for child in children if "embedded_server.py" in " ".join(child.cmdline())]
     address = f"http://127.0.0.1:{own.cmdline()[own.cmdline().index('--port') + 1]}/api"
     own.kill()
     for process, log, url in (

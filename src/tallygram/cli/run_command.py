@@ -8,6 +8,8 @@ from tallygram.cli.printing import print_json, print_line, print_table, say, sho
 from tallygram.cli.progress import show_progress
 from tallygram.command.dispatch import check_outputs
 from tallygram.command.errors import InputError, TallygramError
+from tallygram.command.imports import load
+from tallygram.command.table import COMMANDS
 from tallygram.flows.jobs.job_files import checked_job
 from tallygram.jobs.job_file import Job
 from tallygram.jobs.junit import as_junit
@@ -69,27 +71,33 @@ def _through_prefect(
 ) -> None:
     say(f"{job.name}: starting Prefect")
     from tallygram.flows.jobs import prefect_setup
-    from tallygram.flows.jobs.cluster import dask_runner
     from tallygram.flows.jobs.server_watch import ending_without_server
-    from tallygram.flows.prefect_flows import Observer, job_flow, observer
 
-    prefect_setup.silence_console()
     if job.dask_scheduler:
+        from tallygram.flows.jobs.cluster import dask_runner
+
         dask_runner(job.dask_scheduler)  # refuses the embedded server before it starts
-    watching = Observer(show_progress, step_ended)
-    observer.set(watching)
+
+    def import_flows() -> None:
+        load("flows.prefect_flows")
+        for first in job.steps[:1]:
+            load(str(COMMANDS[first.command].runs))
+        prefect_setup.silence_console()
 
     def abandon() -> None:
         stop_server()
         conclude()
 
     embedded = not prefect_setup.has_own_server()
-    with (
-        prefect_setup.prefect_server() as stop_server,
-        ending_without_server(abandon),
-        prefect_setup.recording(watching.task_runs, embedded),
-    ):
-        job_flow(str(job.path), dict(settings.param), [*settings.only], **_night_keys(job.night))
+    with prefect_setup.prefect_server(meanwhile=import_flows) as stop_server:
+        from tallygram.flows.prefect_flows import Observer, job_flow, observer
+
+        watching = Observer(show_progress, step_ended)
+        observer.set(watching)
+        with ending_without_server(abandon), prefect_setup.recording(watching.task_runs, embedded):
+            job_flow(
+                str(job.path), dict(settings.param), [*settings.only], **_night_keys(job.night)
+            )
 
 
 def _broken_off(error: BaseException) -> StepResult:
