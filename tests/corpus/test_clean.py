@@ -81,7 +81,9 @@ def test_a_changed_limit_reads_nothing_anew(cli):
         ("--rule hashes=1 --rule hashes=off", "two limits"),
         ("--rule max_words=10", "min_words above max_words"),
         ("--rule stop_words=3", "needs --language en"),
-        ("--language eng", "the nearest are en,"),
+        ("--language German", "did you mean de?"),
+        ("--language pt-BR", "did you mean pt?"),
+        ("--language bengali", "choose from af, als,"),
     ],
 )
 def test_mistaken_settings(cli, flags, message):

@@ -2,16 +2,19 @@
 
 import argparse
 import sys
+from itertools import takewhile
 from typing import Any, NoReturn
 
+from tallygram.cli.suggestions import command_mistake, flag_mistake
 from tallygram.command import values
 from tallygram.command.errors import InputError
 from tallygram.command.options import Option, Settings, as_flag
 from tallygram.command.table import COMMANDS, GROUPS
+from tallygram.command.urls import without_credentials
 from tallygram.command.version import VERSION
 
 # The help of a first word that several commands share.
-_FAMILIES = {"eval": "evaluate labels, text, tags or scores against gold data"}
+_FAMILIES = {"eval": "evaluate labels, text, tags or scores: F1, BLEU, ROUGE, WER"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -90,10 +93,15 @@ def parse_arguments(arguments: list[str]) -> tuple[str, Settings, bool]:
     if not arguments:
         parsers[""].print_help(sys.stderr)
     if not length:
+        words = [*takewhile(lambda word: not word.startswith("-"), arguments[:2])]
+        if words and " ".join(words) not in _FAMILIES:
+            raise InputError(without_credentials(command_mistake(words)))
         parsers[""].parse_args(arguments)  # prints the help or the version, or raises
         parsers[""].error("no command")
-    # Intermixed, so that a query or more inputs may follow a flag.
     rest = arguments[length:]
+    if mistake := flag_mistake(name, rest):
+        raise InputError(without_credentials(mistake))
+    # Intermixed, so that a query or more inputs may follow a flag.
     parse = parsers[name].parse_args if "--" in rest else parsers[name].parse_intermixed_args
     given = vars(parse(rest))
     as_json = given.pop("json")

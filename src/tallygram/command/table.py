@@ -60,7 +60,7 @@ GROUPS = {
     "Make a model": {
         "train": _flow(
             "lm.train",
-            "count a corpus and smooth it into a model",
+            "train an n-gram language model on a corpus",
             "lm.settings.making:TrainSettings",
         ),
         "smooth": _flow(
@@ -152,11 +152,13 @@ GROUPS = {
             "evaluation.settings.scores:ReadyScoreSettings",
         ),
         "trace": _flow(
-            "tracing.trace", "find what texts copy from a corpus", "tracing.settings:TraceSettings"
+            "tracing.trace",
+            "measure memorization: what texts copy from a corpus",
+            "tracing.settings:TraceSettings",
         ),
         "compare": _flow(
             "evaluation.compare",
-            "test the difference of two reports",
+            "test the significance of two reports' difference",
             "evaluation.settings.shared:CompareSettings",
         ),
         "leaderboard": _flow(
@@ -176,18 +178,18 @@ GROUPS = {
     "Explore a corpus": {
         "count": _flow(
             "corpus.count",
-            "count n-grams by file or column, as plain tables",
+            "count words and n-grams, for keywords and collocations",
             "corpus.settings.counting:CountSettings",
         ),
         "find": _flow(
             "corpus.find",
-            "count phrases, and show them in context",
+            "count phrases, and show them in context: a concordance",
             "corpus.settings.counting:FindSettings",
             "output",
         ),
         "index": _flow(
             "corpus.index",
-            "index a corpus for phrases of any length, or a model for quick scoring",
+            "index a corpus for any phrase, or a model for quick scoring",
             "corpus.settings.index:IndexSettings",
         ),
         "vectors": _flow(
@@ -197,7 +199,7 @@ GROUPS = {
         ),
         "nearest": _flow(
             "corpus.nearest",
-            "list documents or words by cosine",
+            "list similar documents or words, by cosine",
             "corpus.settings.vectors:NearestSettings",
             "output",
         ),
@@ -208,7 +210,7 @@ GROUPS = {
     "Clean a corpus": {
         "clean": _flow(
             "corpus.clean",
-            "drop junk and unwanted languages",
+            "drop junk by quality rules, and keep only some languages",
             "corpus.settings.rules:CleanSettings",
         ),
         "filter": _flow(
@@ -218,7 +220,7 @@ GROUPS = {
         ),
         "dedup": _flow(
             "corpus.dedup",
-            "drop copies of earlier documents",
+            "drop duplicates and near duplicates",
             "corpus.settings.cleaning:DedupSettings",
         ),
         "decontaminate": _flow(
@@ -228,7 +230,7 @@ GROUPS = {
         ),
         "overlap": _flow(
             "corpus.overlap",
-            "find test items in a training corpus",
+            "measure contamination: test items in a training corpus",
             "corpus.settings.items:OverlapSettings",
             "output",
         ),
@@ -240,3 +242,35 @@ GROUPS = {
     },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+# What users may type in place of a command's name. The error then names the command.
+TASK_WORDS = {
+    "init": "demo example",
+    "peek": "head preview",
+    "sql": "query",
+    "train": "fit lm lmplz",
+    "mix": "interpolate",
+    "import": "arpa",
+    "export": "arpa",
+    "score": "perplexity ppl entropy surprisal",
+    "predict": "autocomplete",
+    "generate": "sample",
+    "rescore": "rerank",
+    "eval labels": "accuracy auc classification confusion f1 precision recall",
+    "eval text": "bleu cer chrf rouge ter translation wer",
+    "eval tags": "entities ner spans",
+    "trace": "memorization novelty plagiarism",
+    "compare": "significance",
+    "leaderboard": "rank",
+    "history": "trend",
+    "count": "collocations frequencies frequency keywords ngrams",
+    "find": "concordance grep kwic search",
+    "vectors": "embeddings svd tfidf",
+    "nearest": "cosine neighbours similar",
+    "clean": "gopher langid language quality",
+    "dedup": "deduplicate duplicates minhash",
+    "decontaminate": "contamination",
+    "overlap": "contamination leakage",
+    "run": "job",
+    "serve": "cron schedule",
+}

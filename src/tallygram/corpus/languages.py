@@ -1,7 +1,7 @@
 """A text's language, by fastText's compressed model of 176 (Joulin et al. 2016)."""
 
-import difflib
 import functools
+import locale
 import math
 import re
 from collections import defaultdict
@@ -39,15 +39,13 @@ def language_code(given: Any) -> str:
     code, known = values.text(given).lower(), known_codes()
     if code in known:
         return code
-
-    def likeness(other: str) -> tuple[bool, bool, float]:
-        ratio = difflib.SequenceMatcher(None, code, other).ratio()
-        return code.startswith(other), code[:1] == other[0], ratio
-
-    nearest = ", ".join(sorted(known, key=likeness, reverse=True)[:3])
+    # Python's table of locales knows the usual names, such as German. No code is guessed from
+    # spelling, since that leads from Bengali to be, which is Belarusian.
+    meant = re.split("[-_.]", locale.normalize(code))[0] if len(code) > 2 else None
+    advice = f"did you mean {meant}?" if meant in known else f"choose from {', '.join(known)}."
     raise ValueError(
-        f"has no code {given!r}; the nearest are {nearest}. Codes are Wikipedia's, such as de for "
-        "German and zh for Chinese"
+        f"has no code {given!r}; {advice} Codes are Wikipedia's, such as en for English and zh "
+        "for Chinese"
     )
 
 
