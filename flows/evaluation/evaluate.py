@@ -23,9 +23,8 @@ from tallygram.evaluation.sides.log_tasks import SeveralTasks
 from tallygram.evaluation.sides.misreads import check_pairs
 from tallygram.evaluation.sides.plan import Plan, expected_systems, plan_sides
 from tallygram.evaluation.sides.side import ReadSide
-from tallygram.flows.runs.conclude import conclude
+from tallygram.flows.evaluation.finish import finish
 from tallygram.store.cache import scratch_folder
-from tallygram.tasks.evaluation.absent_systems import absence_message, gone_from_long_table
 from tallygram.tasks.evaluation.aggregate import aggregate
 from tallygram.tasks.evaluation.agreement import measure_agreement
 from tallygram.tasks.evaluation.compare_systems import compare_with_first
@@ -98,13 +97,7 @@ def _one_run(settings: EvalSettings, runner: Runner) -> Outcome:
 
         systems = [system for system in systems if system.side.name in coverage]
         run = describe_run(evaluation, golds + systems + slices, coverage, warnings)
-        absent = absences.reasons
-        if settings.system_column and settings.output:
-            absent = gone_from_long_table(run, settings.output) | absent
-        run = replace(run, absent=absent)
-        runner.warn(run.warnings)
-        report = conclude(run, settings.output, runner, evaluation.evaluator)
-        return replace(report_outcome(report, settings.output), error=absence_message(absent))
+        return finish(run, evaluation, absences, runner, report_outcome)
 
 
 def _read_sides(

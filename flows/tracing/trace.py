@@ -4,7 +4,6 @@ It is an evaluation without gold data, so each system is measured on the texts t
 """
 
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,10 +16,9 @@ from tallygram.evaluation.sides.absences import Absences
 from tallygram.evaluation.sides.join import Evaluation, SystemJoin
 from tallygram.evaluation.sides.plan import Plan, expected_systems, plan_slices
 from tallygram.evaluation.sides.side import ReadSide
-from tallygram.flows.runs.conclude import conclude
+from tallygram.flows.evaluation.finish import finish
 from tallygram.runs.new_run import RunTables
 from tallygram.store.cache import scratch_folder
-from tallygram.tasks.evaluation.absent_systems import absence_message, gone_from_long_table
 from tallygram.tasks.evaluation.aggregate import aggregate
 from tallygram.tasks.evaluation.read_side import read_side
 from tallygram.tasks.evaluation.settle_sides import with_one_spelling_of_slices, with_slices
@@ -52,13 +50,7 @@ def trace(settings: TraceSettings, runner: Runner) -> Outcome:
 
         systems = [system for system in systems if system.side.name in traced]
         run = describe_trace(index, evaluation, systems + slices, warnings)
-        absent = absences.reasons
-        if settings.system_column and settings.output:
-            absent = gone_from_long_table(run, settings.output) | absent
-        run = replace(run, absent=absent)
-        runner.warn(run.warnings)
-        report = conclude(run, settings.output, runner, evaluation.evaluator)
-        return replace(trace_outcome(report, settings.output), error=absence_message(absent))
+        return finish(run, evaluation, absences, runner, trace_outcome)
 
 
 def _read_systems(

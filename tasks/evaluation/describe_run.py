@@ -9,8 +9,7 @@ import polars as pl
 from tallygram.command.errors import some_of
 from tallygram.evaluation.settings.shared import ClassSettings
 from tallygram.evaluation.sides.join import Evaluation
-from tallygram.evaluation.sides.side import ReadSide, flattened
-from tallygram.inputs.skips import skip_warnings
+from tallygram.evaluation.sides.side import ReadSide, flattened, reading_faults
 from tallygram.runs.examples import digest
 from tallygram.runs.new_run import NewRun
 from tallygram.runs.run import RunInput
@@ -27,8 +26,7 @@ def describe_run(
 ) -> NewRun:
     """Describe the run for its manifest. `found` are the warnings of the checks and metrics."""
     settings, evaluator = evaluation.settings, evaluation.evaluator
-    skips = list({skip: None for each in sides for skip in each.skips})
-    warnings = [*skip_warnings(skips), *(text for each in sides for text in each.side.warnings)]
+    skips, warnings = reading_faults(sides)
     warnings += [*_coverage_warnings(evaluation, sides, coverage), *found]
     parts = {"eval": evaluator.kind, **evaluator.signature(), "missing": settings.missing}
     used = {*evaluation.tables.scan("metrics").collect()["metric"], evaluator.example_score}

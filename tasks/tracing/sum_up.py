@@ -10,8 +10,7 @@ import polars as pl
 
 from tallygram.corpus.index.stored_index import Index
 from tallygram.evaluation.sides.join import Evaluation
-from tallygram.evaluation.sides.side import ReadSide
-from tallygram.inputs.skips import skip_warnings
+from tallygram.evaluation.sides.side import ReadSide, reading_faults
 from tallygram.runs.examples import are_the_same, digest
 from tallygram.runs.new_run import NewRun, RunTables, schema_of
 from tallygram.runs.run import RunInput
@@ -59,8 +58,7 @@ def describe_trace(
     """`sides` are the systems, and any table of slices. `found` are warnings."""
     evaluator, settings = evaluation.evaluator, evaluation.settings
     systems = [each for each in sides if each.side.role == "pred"]
-    skips = list({skip: None for each in sides for skip in each.skips})
-    warnings = [*skip_warnings(skips), *(text for each in sides for text in each.side.warnings)]
+    skips, warnings = reading_faults(sides)
     inputs = [RunInput("index", index.called, f"{index.called}, {index.manifest['words']:,} words")]
     for each in sides:
         role = "text" if each.side.role == "pred" else each.side.role

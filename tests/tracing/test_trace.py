@@ -106,6 +106,20 @@ def test_gates_on_the_rate_and_on_the_longest_copy(cli, index):
     assert result.code == 3 and "unpaired" in result.out
 
 
+def test_a_failed_gates_tables_have_whole_counts_short_texts_and_no_gold(cli, index):
+    write("old.txt", [FRESH] * 30)
+    write("new.txt", [FRESH] * 29 + [" ".join([SEEN, *[FRESH] * 30])])
+    gate = ("--gate", "longest_copy not worse than old")
+    assert cli("trace", index, "old.txt", "new.txt", "-o", "report", *gate).code == 3
+    page = Path("report/report.html").read_text()
+    figures, broken = (
+        page.partition(f'<table class="{name}">')[2].partition("</table>")[0]
+        for name in ("gate", "broken")
+    )
+    assert ">+9<" in figures
+    assert "…</td>" in broken and "gold" not in broken
+
+
 def test_runs_have_a_history_a_ranking_and_a_comparison(cli, index):
     night = (
         "trace",

@@ -23,7 +23,7 @@ def figure(value: float | None, signed: bool = False, decimals: int | None = Non
     if value is None:
         return "–"
     if isinstance(value, int):
-        return f"{value:,}"
+        decimals = 0
     if decimals is None:
         size = abs(value)
         whole = size >= 1000 or (size >= 10 and value.is_integer())

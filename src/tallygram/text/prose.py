@@ -47,6 +47,18 @@ def sentences_of_prose(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame
     yield carried
 
 
+def placed_sentences(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The sentences of prose, each with the number of visible characters `before` it.
+
+    Unwrapping changes only white space, so that number leads back to a place in the file.
+    """
+    before = 0
+    for sentences in sentences_of_prose(batches):
+        sizes = visible_sizes(sentences["text"])
+        yield sentences.with_columns(before=before + sizes.cumsum() - sizes)
+        before += int(sizes.sum())
+
+
 def sentences_of_documents(texts: pl.Series) -> pl.Series:
     """Each whole text with a newline after every sentence, and no other."""
     unwrapped = texts.str.replace_all(r"\n\s*\n", "\r").str.replace_all("\n", " ", literal=True)

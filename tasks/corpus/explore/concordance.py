@@ -18,7 +18,7 @@ from tallygram.inputs.formats.table import Table
 from tallygram.inputs.shards import Shard, record_lines
 from tallygram.store.table_files import save_parquet, scan_parquet
 from tallygram.tasks.corpus.explore.search_phrases import Found
-from tallygram.text.prose import sentences_of_prose, visible_sizes
+from tallygram.text.prose import placed_sentences, visible_sizes
 from tallygram.text.token_spans import LongSpans, Span, token_spans
 from tallygram.text.tokenizers import Tokenizer
 
@@ -155,27 +155,19 @@ def _visible_size(text: str) -> int:
 def _sentences_on(
     lines: pl.Series, shard: Shard, settings: FindSettings
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """Read the sentences that begin on these lines, and for wrapped prose where each line ends.
-
-    Unwrapping changes only white space, so places are counted in the other, visible characters.
-    """
+    """Read the sentences that begin on these lines, and for wrapped prose where each line ends."""
     table, column, prose = shard.open(settings), shard.column or "text", shard.prose
     wrapped = prose and isinstance(table, PlainText)
     wanted, last = pl.col("line").is_in(lines.implode()), lines.max()
-    kept, line_sizes, before = [], [], 0
+    kept, line_sizes = [], []
 
     def measured() -> Iterator[pl.DataFrame]:
         for batch in table.batches({"text": column}):
             line_sizes.append(batch.select("line", size=visible_sizes(batch["text"])))
             yield batch
 
-    for batch in sentences_of_prose(measured()) if wrapped else table.batches({"text": column}):
-        if wrapped:
-            sizes = visible_sizes(batch["text"])
-            own = batch.with_columns(before=before + sizes.cumsum() - sizes).filter(wanted)
-            before += int(sizes.sum())
-        else:
-            own = batch.filter(wanted).with_columns(before=0)
+    for batch in placed_sentences(measured()) if wrapped else table.batches({"text": column}):
+        own = batch.filter(wanted) if wrapped else batch.filter(wanted).with_columns(before=0)
         if own.height:
             plain = isinstance(table, PlainText)
             kept.append(own if plain else record_lines(table, column, own, prose))

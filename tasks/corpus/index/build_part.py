@@ -22,7 +22,7 @@ from tallygram.store.cache import scratch_folder
 from tallygram.store.cache_entries import finished_note, install
 from tallygram.store.listing import list_files
 from tallygram.tasks.corpus.index.record_fields import FieldReader
-from tallygram.text.prose import sentences_of_prose, visible_sizes
+from tallygram.text.prose import placed_sentences, visible_sizes
 from tallygram.text.spellings import STRAIGHT_QUOTES
 from tallygram.text.tokenizers import Tokenizer
 
@@ -106,15 +106,10 @@ class _PartWriter:
                 yield rows.with_columns(before=0, document="line")
             return
         lines = self._noted_lines(number, table, shard)
-        before = 0
-        for rows in sentences_of_prose(lines) if shard.prose else lines:
-            if not shard.prose:
-                yield rows.with_columns(before=0, document="line")
-                continue
-            # Unwrapping changes only white space, so places are counted in the other characters.
-            sizes = visible_sizes(rows["text"])
-            yield rows.with_columns(before=before + sizes.cumsum() - sizes, document=0)
-            before += int(sizes.sum())
+        if shard.prose:
+            yield from (rows.with_columns(document=0) for rows in placed_sentences(lines))
+        else:
+            yield from (rows.with_columns(before=0, document="line") for rows in lines)
 
     def _noted_lines(self, number: int, table: Table, shard: Shard) -> Iterator[pl.DataFrame]:
         """Read plain text, and store what its folders' names say and where prose was wrapped."""

@@ -12,7 +12,7 @@ import polars as pl
 
 from tallygram.inputs.formats.plain import PlainText
 from tallygram.inputs.formats.table import Table
-from tallygram.inputs.skips import Skip
+from tallygram.inputs.skips import Skip, skip_warnings
 from tallygram.runs.statistics.units import CLUSTER
 from tallygram.store.row_files import RowFiles
 
@@ -124,3 +124,9 @@ class ReadSide:
         folder = Path(tempfile.mkdtemp(prefix="rewritten-", dir=scratch))
         frames = map(change, self.rows.frames(self.columns))
         return replace(self, rows=RowFiles.write(folder, frames))
+
+
+def reading_faults(sides: Sequence[ReadSide]) -> tuple[list[Skip], list[str]]:
+    """What was skipped, once even where sides share a file, and the warnings of reading them."""
+    skips = list(dict.fromkeys(skip for each in sides for skip in each.skips))
+    return skips, [*skip_warnings(skips), *(text for each in sides for text in each.side.warnings)]

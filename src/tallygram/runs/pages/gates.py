@@ -8,6 +8,7 @@ import polars as pl
 from tallygram.runs.cells import shown_columns
 from tallygram.runs.kinds import Scan
 from tallygram.runs.run import Run
+from tallygram.runs.statistics.metric import with_whole_counts
 
 _MOST_EXPLAINED = 10
 _MOST_BROKEN = 10
@@ -26,7 +27,9 @@ def gate_section(run: Run, scan: Scan) -> dict[str, Any]:
             scan(view).filter(own).head(_MOST_BROKEN).collect()
             for view in ("gate_comparisons", "broken")
         )
-        verdict["comparison"] = next(compared.iter_rows(named=True), None)
+        if compared.height:
+            verdict["comparison"] = with_whole_counts(compared.row(0, named=True), run.metrics)
         verdict["broken"] = broken.select(pl.all().cast(pl.String).str.head(600)).to_dicts()
+        verdict["has_gold"] = any(row["gold"] for row in verdict["broken"])
         verdict["shown"] = shown_columns(broken.columns)
     return {"failed": failed, "others": [each for each in run.gates if each.passed is not False]}
