@@ -9,6 +9,7 @@ from pathlib import Path
 from tallygram.runs.folders import Reports
 from tallygram.runs.kinds import run_kind
 from tallygram.runs.run import Run
+from tallygram.runs.series import with_tasks
 from tallygram.runs.tables import all_tables
 from tallygram.sql.engine import identifier, literal, read_parquet, select
 from tallygram.sql.runs.alignments import alignments_view
@@ -32,7 +33,7 @@ def report_views(reports: Reports, trials: bool = False) -> Views:
     listed, unjudged, entrants = [], [], []
     with_lists, aligned = set(), set()
     for folder, runs in reports.items():
-        for run in runs:
+        for run in with_tasks(runs):
             task = run.task_in(folder)
             for name in run.files:
                 files[Path(name).parts[0]].append(folder / run.tables / name)
@@ -105,7 +106,7 @@ def report_script(folder: Path, runs: list[Run], home: Path | None = None) -> st
     """
     *earlier, last = runs
     runs = [*(run for run in earlier if (folder / run.tables).is_dir()), last]
-    runs = [replace(run, task=run.task_in(home or folder)) for run in runs]
+    runs = [replace(run, task=run.task_in(home or folder)) for run in with_tasks(runs)]
     return views_script(report_views({Path(): runs}))
 
 

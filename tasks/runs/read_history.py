@@ -6,7 +6,7 @@ from tallygram.command.errors import InputError
 from tallygram.runs.folders import reports_under
 from tallygram.runs.history import Figure, TaskRun, task_names
 from tallygram.runs.run import PAGE, Warn
-from tallygram.runs.series import in_order
+from tallygram.runs.series import in_order, with_tasks
 from tallygram.sql.browse import connect_with, explained
 from tallygram.sql.engine import select
 from tallygram.sql.runs.views import report_views
@@ -26,7 +26,7 @@ def read_task_runs(top: Path, warn: Warn) -> list[TaskRun]:
             figures.setdefault(run_id, {}).setdefault(system, {})[metric] = Figure(*values)
         inside = folder.relative_to(top.absolute())
         name = inside.as_posix() if inside.parts else top.resolve().name
-        runs = [run for run in in_order(stored) if run.run_id in figures]
+        runs = [run for run in in_order(with_tasks(stored)) if run.run_id in figures]
         unnamed = task_names(name, [run for run in runs if not run.task], labels)
         for run in runs:
             task, page = run.task or unnamed[run.run_id], (inside / run.tables / PAGE).as_posix()

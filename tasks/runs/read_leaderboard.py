@@ -15,7 +15,7 @@ from tallygram.runs.leaderboard import Cell, Leaderboard, Ranking, best_first
 from tallygram.runs.paired_tests import usual_shuffles, with_tests
 from tallygram.runs.report import Report
 from tallygram.runs.run import Run, Warn
-from tallygram.runs.series import gold_hashes, same_source
+from tallygram.runs.series import gold_hashes, same_source, with_tasks
 from tallygram.runs.settings.folders import LeaderboardSettings
 from tallygram.runs.settings.gates import Resampling
 from tallygram.runs.statistics.units import slice_column
@@ -69,7 +69,7 @@ def read_leaderboard(settings: LeaderboardSettings) -> Leaderboard:
     warnings: list[str] = []
     since = settings.since or ""
     reports = {
-        folder: [run for run in stored if run.time >= since or not run.trial]
+        folder: [run for run in with_tasks(stored) if run.time >= since or not run.trial]
         for folder, stored in reports_under(
             settings.folder, warnings.append, ("gates", "runs", "metrics")
         ).items()

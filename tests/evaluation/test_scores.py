@@ -16,6 +16,12 @@ def figures(cli, *words):
     return json.loads(result.out)
 
 
+def test_a_score_that_never_varies_is_warned_of_and_still_has_an_interval(cli):
+    result = cli("eval", "scores", "--pred", write("right.txt", ["1"] * 10), "--json")
+    assert "is 1 in every row; is it the right column?" in result.err
+    assert json.loads(result.out)["intervals"]["score"] == pytest.approx([0.7225, 1], abs=1e-4)
+
+
 def test_realsumm_by_row_and_by_document(cli, data):
     command = ["--pred", data / "realsumm/pairs.jsonl", "--score-column", "litepyramid_recall"]
     for flags, error in (([], 0.006838), (["--cluster", "doc_id"], 0.016687)):

@@ -39,6 +39,26 @@ def test_each_report_folder_has_its_own_series(cli):
     assert "irony" in Path("all/history.html").read_text()
 
 
+def test_a_run_without_a_task_joins_the_one_that_it_repeats(cli):
+    add_run(cli, pred="abba")
+    add_run(cli, "--task", "tickets")
+    add_run(cli, pred="abbb")
+    assert series(cli, "r") == [("tickets", [0.5, 1, 0.75])]
+    assert [each["task"] for each in cli.json("leaderboard", "r")["tasks"]] == ["tickets"]
+    assert cli.ok("sql", "r", "select task from runs").out.count("tickets") == 3
+
+
+def test_a_run_without_a_task_joins_none_that_is_unlike_or_in_doubt(cli):
+    add_run(cli, pred="abba")
+    add_run(cli, "--task", "other signature", "--positive", "a")
+    add_run(cli, "--task", "other systems", "--pred", "second=p.txt")
+    add_run(cli, "--task", "other gold", labels="aabb")
+    assert ("r", [0.5]) in series(cli, "r")
+    add_run(cli, "--task", "alike")
+    add_run(cli, "--task", "alike too")
+    assert ("r", [0.5]) in series(cli, "r")
+
+
 def test_gold_data_of_another_task_begin_another_series(cli):
     add_run(cli, gold="hate/day-9.txt", pred="abba")
     add_run(cli, gold="irony/day-9.txt", labels="aabb")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -18,6 +19,31 @@ def in_order(runs: Iterable[Run]) -> list[Run]:
 def tasks_differ(first: Run, second: Run) -> bool:
     """Whether both name a task, and not the same. A run that names none may be of any."""
     return len({first.task, second.task} - {None}) > 1
+
+
+def with_tasks(runs: Sequence[Run]) -> list[Run]:
+    """One folder's runs, where one that names no task has that of the runs which it repeats.
+
+    A job's step names its task, and the same evaluation as a command does not.
+    """
+    tasks: dict[tuple[object, ...], set[str]] = {}
+    for run in runs:
+        if run.task and (repeated := _what_is_evaluated(run)):
+            tasks.setdefault(repeated, set()).add(run.task)
+    named = []
+    for run in runs:
+        own = set() if run.task else tasks.get(_what_is_evaluated(run), set())
+        named.append(replace(run, task=min(own)) if len(own) == 1 else run)
+    return named
+
+
+def _what_is_evaluated(run: Run) -> tuple[object, ...]:
+    """Its systems, signature and gold data, or nothing if those data have no hash."""
+    gold = [run.examples_key] if run.examples_key else gold_hashes(run)
+    if not gold or None in gold:
+        return ()
+    systems = frozenset([*run.rows, *run.absent])
+    return run.kind, run.signature, systems, str(run.settings.get("gold_column")), *gold
 
 
 def runs_before(run: Run, stored: Sequence[Run]) -> list[Run]:

@@ -195,4 +195,4 @@ class ScoreEvaluator(Evaluator):
             if missing:
                 self._refuse_zero_as_worst(name, low < 0)
             if low is not None and low == high:
-                yield f"{system}: {name} is {low:g} in every row, so its interval shows no doubt"
+                yield f"{system}: {name} is {low:g} in every row; is it the right column?"

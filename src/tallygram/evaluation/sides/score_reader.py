@@ -118,7 +118,7 @@ class ScoreReader(SideReader[ReadyScoreSettings]):
             return {name: named_column(table, name, "--score-column") for name in named}
         if layout := _layout(side):
             if not layout.scores:
-                raise InputError(f"{side.shown} has no score for every row; give a scored log")
+                raise InputError(f"{side.shown} has no scores for its rows; give a scored log")
             return {name: name for name in layout.scores}
         keys = {"id", *names.ID, *names.INDEXES, *side.ids, *self.settings.named_columns()}
         keys -= {*self.settings.lower_is_better, *self.settings.higher_is_better}
