@@ -18,13 +18,12 @@ from tallygram.command.values import Input
 from tallygram.inputs.tokenizer_files import read_tokenizer
 from tallygram.lm.counting.levels import Floats
 from tallygram.lm.scoring.kenlm_files import load_kenlm
-from tallygram.lm.scoring.scores import Blank, TextScores, spelling_bits
+from tallygram.lm.scoring.scores import Blank, TextScores, spelling_bits, text_scores
 from tallygram.store.cache import scratch_folder
 from tallygram.store.files import key_of
 from tallygram.text.ccnet import ccnet_normalized
 from tallygram.text.subwords import SubwordTokenizer
 from tallygram.text.tokenizers import BOS, CUTTING_VERSION, EOS, UNK, Tokenizer
-from tallygram.text.tokens import words_in
 
 PREPARING_FLAGS = (
     "give the --tokenizer-file and the --preprocess that its text had (for a model of CCNet's, "
@@ -103,11 +102,7 @@ class KenlmScorer:
         return key_of([CUTTING_VERSION, self.signature, self.preprocess])
 
     def score(self, texts: pl.Series) -> TextScores:
-        rows = self.rows(texts)
-        counts = words_in(texts).list.len(), rows["tokens"], texts.str.len_bytes()
-        return TextScores(
-            rows["log10_prob"].to_numpy()[None], *(each.cast(int).to_numpy() for each in counts)
-        )
+        return text_scores(texts, self.rows(texts))
 
     def score_options(self, blanks: Sequence[Blank], no_bos: bool) -> Floats:
         raise NotImplementedError("no command fills blanks with a KenLM file")

@@ -14,10 +14,9 @@ from tallygram.command.errors import InputError
 from tallygram.command.imports import require_extra
 from tallygram.command.values import NeuralName
 from tallygram.lm.counting.levels import Floats
-from tallygram.lm.scoring.scores import Blank, TextScores, spelling_bits
+from tallygram.lm.scoring.scores import Blank, TextScores, spelling_bits, text_scores
 from tallygram.lm.settings.neural import NeuralUse
 from tallygram.store.files import key_of
-from tallygram.text.tokens import words_in
 
 if TYPE_CHECKING:
     from tallygram.lm.scoring.transformer import Transformer
@@ -66,11 +65,7 @@ class NeuralScorer:
 
     def score(self, texts: pl.Series) -> TextScores:
         """`words` are those between white space. An empty text has probability 1."""
-        rows = self.rows(texts)
-        counts = words_in(texts).list.len(), rows["tokens"], texts.str.len_bytes()
-        return TextScores(
-            rows["log10_prob"].to_numpy()[None], *(each.cast(int).to_numpy() for each in counts)
-        )
+        return text_scores(texts, self.rows(texts))
 
     def score_options(self, blanks: Sequence[Blank], no_bos: bool) -> Floats:
         texts = [before + each + after for before, options, after in blanks for each in options]

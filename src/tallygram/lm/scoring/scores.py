@@ -14,6 +14,7 @@ from tallygram.inputs.shards import Sentences
 from tallygram.lm.counting.levels import Floats, Mask
 from tallygram.lm.scoring.lookup import Orders
 from tallygram.text.tokenizers import EOS
+from tallygram.text.tokens import words_in
 
 # Sums by name, of one batch or of all. Names that are numbers count the matches of that order.
 Totals = dict[str, float]
@@ -31,6 +32,14 @@ class TextScores:
     words: NDArray[np.int64]
     tokens: NDArray[np.int64]  # all that are scored, with any ends of sentences
     bytes: NDArray[np.int64]
+
+
+def text_scores(texts: pl.Series, rows: pl.DataFrame) -> TextScores:
+    """From one model's row of `tokens` and `log10_prob` for each text."""
+    counts = words_in(texts).list.len(), rows["tokens"], texts.str.len_bytes()
+    return TextScores(
+        rows["log10_prob"].to_numpy()[None], *(each.cast(int).to_numpy() for each in counts)
+    )
 
 
 def spelling_bits(word_bytes: int, words: int) -> int:
