@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -204,10 +203,11 @@ class ClassMeasure(Measure):
 def confusion_cells(cases: pl.LazyFrame) -> pl.DataFrame:
     """Count the rows of each `slice`, `gold` label and `pred` label, sorted by slice."""
     weighted = "weight" in cases.collect_schema()
-    rows = cases.select("slice", "gold", "pred", weight=pl.col("weight") if weighted else None)
+    weight = pl.col("weight").fill_null(1).sum() if weighted else pl.len()
+    # Alike rows are merged first, since handing them to DuckDB costs more than counting them.
+    alike = cases.group_by("slice", "gold", "pred").agg(weight=weight).collect()
     with working_database(Resources(), "counting the confusions") as database:
-        batches = rows.collect_batches(chunk_size=1 << 18)
-        register_frames(database, "cases", chain([rows.clear().collect()], batches))
+        register_frames(database, "cases", iter([alike]))
         cells = frame_of(database, select("evaluation/confusion"))
     return cells if weighted else cells.cast({"count": pl.Int64})
 

@@ -209,7 +209,8 @@ class LabelEvaluator(Evaluator):
         if self.places:
             yield "calibration", calibration_table(examples, *per_class.TOP_LABEL, self._weight)
         elif self.settings.prob_column:
-            hit = pl.col("gold") == self._scored_class(labels_in(examples, "gold", "pred"))
+            scored = self.positive or self._scored_class(labels_in(examples, "gold", "pred"))
+            hit = pl.col("gold") == scored
             yield "calibration", calibration_table(examples, pl.col("prob"), hit, self._weight)
 
     @property

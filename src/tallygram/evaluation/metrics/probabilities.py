@@ -57,7 +57,12 @@ def calibration_measure(prob: pl.Expr, hit: pl.Expr, weight: pl.Expr) -> Measure
 
 def _calibration_bin(prob: pl.Expr) -> pl.Expr:
     """Number each probability's bin. Bins are closed on the right, as in scikit-learn."""
-    return pl.sum_horizontal((prob > edge).cast(pl.UInt8) for edge in _CALIBRATION_EDGES[1:-1])
+
+    def in_numpy(probs: pl.Series) -> pl.Series:  # which is ten times as fast at this
+        passed = probs.to_numpy() > _CALIBRATION_EDGES[1:-1, None]
+        return pl.Series(passed.sum(axis=0, dtype=np.uint8))
+
+    return prob.map_batches(in_numpy, pl.UInt8, is_elementwise=True)
 
 
 def calibration_table(
