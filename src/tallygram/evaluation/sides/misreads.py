@@ -71,6 +71,8 @@ def check_pairs(join: SystemJoin, signs: Sequence[Sign]) -> list[str]:
 
 
 def as_texts(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.List(pl.String) and (values.list.len() == 1).all(ignore_nulls=False):
+        return values.explode().fill_null("")  # joining would copy every text
     return spelled_out(values.to_frame()).to_series()
 
 
