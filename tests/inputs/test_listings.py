@@ -36,3 +36,9 @@ def test_our_own_folders_among_the_inputs_are_passed_over(cli, named):
 def test_a_glob_may_still_ask_for_a_stored_table(cli):
     tallygram.train(["red fox"], "m")
     assert "word" in cli.json("peek", "m/*/vocab.parquet")["columns"]
+
+
+@pytest.mark.parametrize("command", ["count", "index", "dedup"])
+def test_our_own_folder_in_place_of_a_corpus_is_named_as_such(cli, command):
+    cli.ok("count", write("a.txt", ["red fox"]), "-o", "counts")
+    assert "counts is a model, report or other result" in cli.refused(command, "counts", "-o", "o/")

@@ -121,6 +121,11 @@ def find_sources(inputs: Iterable[Input], spool: Path) -> list[Source]:
             copy = _spooled(lambda: nullcontext(sys.stdin.buffer), spool / "stdin")
             sources.append(Source(copy, "standard input"))
             continue
+        if _is_stored_folder(item.path) and (item.path / "manifest.json").exists():
+            raise InputError(
+                f"{printable(item.path)} is a model, report or other result of tallygram's, where "
+                "text or a table is wanted; give those files, or save a table with `tallygram sql`"
+            )
         for path in matching_files(item):
             name = item.label or printable(path)
             source = Source(path.absolute(), name, partitions=_partitions(item, path))
