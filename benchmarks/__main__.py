@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import curation, evaluation, jobs, models, phrases, queries, rules, scale
+from benchmarks import curation, evaluation, jobs, models, phrases, queries, rules, scale, starting
 from benchmarks.harness import TALLYGRAM, Unavailable, run_race
 from tallygram.command.resources import available_cores
 
@@ -22,6 +22,7 @@ RACES = {
     "cloze": models.cloze,
     "warm-calls": models.warm_calls,
     "start-up": models.start_up,
+    "cold-start": starting.cold_bleu,
     "ten-times": scale.ten_times,
     "billion": scale.billion,
     "small-files": scale.small_files,

@@ -1,6 +1,5 @@
 """Questions of a corpus: SQL on a model, count tables, and phrases."""
 
-from collections import Counter
 from pathlib import Path
 
 from benchmarks.data import data_folder
@@ -28,7 +27,7 @@ def counting(work: Path) -> Race:
     contenders = [
         Contender("count", command, cold=[counts, work / "cache"]),
         Contender("count again", command),
-        calling("collections.Counter", _counter, corpus),
+        calling("a DuckDB query for each file", _count_in_duckdb, corpus, work),
     ]
     return Race("The novels to order 3 by file, cold cache", contenders)
 
@@ -50,17 +49,30 @@ def _query(model: str, query: str) -> None:
     print_seconds(lambda: database.sql(f"from {query}").fetchall())
 
 
-def _counter(corpus: str) -> None:
-    """It keeps no document frequencies, and writes nothing."""
-    from xopen import xopen
+def _count_in_duckdb(corpus: str, work: str) -> None:
+    """It keeps no document frequencies."""
+    import duckdb
+
+    query = """
+        copy (
+            with lines as (
+                select string_split(line, ' ') as w
+                from read_csv($file, columns = {{line: 'varchar'}}, delim = '\t', quote = '',
+                    escape = '', header = false, auto_detect = false)
+            ),
+            windows as (select unnest(w) as a, unnest(w[2:]) as b, unnest(w[3:]) as c from lines)
+            select 1 as n, a as ngram, count(*) as count from windows group by a
+            union all
+            select 2, a || ' ' || b, count(*) from windows where b is not null group by a, b
+            union all
+            select 3, a || ' ' || b || ' ' || c, count(*) from windows where c is not null
+            group by a, b, c
+        ) to '{}'
+    """
 
     def count() -> None:
         for path in sorted(Path(corpus).iterdir()):
-            counts = Counter()
-            with xopen(path, encoding="utf-8") as lines:
-                for words in map(str.split, lines):
-                    counts.update(words)
-                    counts.update(zip(words, words[1:]))  # noqa: B905, RUF007
-                    counts.update(zip(words, words[1:], words[2:]))  # noqa: B905
+            target = Path(work, f"duckdb-{path.stem}.parquet")
+            duckdb.execute(query.format(target), {"file": str(path)})
 
     print_seconds(count)

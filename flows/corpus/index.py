@@ -37,9 +37,6 @@ from tallygram.tasks.corpus.read.tokenize import CorpusFile
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
 _BYTES_A_WORD = 5
-# How much larger text is than a compressed file of it.
-_PACKED = 3.5
-_PLAIN_ENDINGS = (".txt", ".jsonl", ".csv", ".tsv", ".json", "")
 
 
 def index(settings: IndexSettings, runner: Runner) -> Outcome:
@@ -58,7 +55,7 @@ def index(settings: IndexSettings, runner: Runner) -> Outcome:
             kept = {place for part in parts for place in part["shards"]}
             new = [place for place in range(len(shards)) if place not in kept]
             words = sum(planned[place].size for place in new) // _BYTES_A_WORD
-            tokenizer = replace(tokenizer, compiled=repays_compiling(4 * words))
+            tokenizer = replace(tokenizer, compiled=repays_compiling(3 * words))
             building = Building(settings, tokenizer, work)
             parts += _built_parts(building, draft, shards, planned, new, runner)
             _publish(settings, tokenizer, files, parts, draft, runner)
@@ -79,10 +76,9 @@ def _only_model(settings: IndexSettings) -> Path:
 
 def _planned(how: str, file: CorpusFile, shard: Shard) -> PlannedShard:
     layout = [shard.format, shard.column, shard.prose, vars(shard.byte_range)]
-    size = (shard.byte_range.end or file.stamp[0]) - shard.byte_range.start
-    is_plain = file.source.path.suffix.lower() in _PLAIN_ENDINGS
+    start, end = shard.byte_range.start, shard.byte_range.end or file.source.text_bytes()
     key = key_of([how, file.fingerprint["sha256"], file.source.partitions, layout])
-    return PlannedShard(key, 1 + (size if is_plain else int(size * _PACKED)))
+    return PlannedShard(key, 1 + end - start)
 
 
 def _kept_parts(draft: Draft, planned: list[PlannedShard], runner: Runner) -> list[Part]:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tallygram.command.outcome import Outcome
-from tallygram.command.runner import Runner
+from tallygram.command.runner import Runner, meanwhile
 from tallygram.flows.lm.stages.uncounted import as_one_model, delivered, flattening_warnings
 from tallygram.lm.scoring.ensemble import Ensemble
 from tallygram.lm.settings.making import ARPA_SUFFIXES, ExportSettings
@@ -43,13 +43,21 @@ def export(settings: ExportSettings, runner: Runner) -> Outcome:
 
 def _write_arpa(model: StoredModel, output: Path, scratch: Path, runner: Runner) -> None:
     with drafting_files(output) as drafts:
-        for order in range(1, model.order + 1):
-            section = ArpaSection(model, order, scratch / str(order), output.suffix.lower())
-            partitions = model.partitions_with(order)
-            work: Sequence[int | Partition] = partitions
-            if order < model.order:
-                task = partial(shuffle_by_last_word, section)
-                sizes = runner.map(f"shuffle {order}-grams", task, [*enumerate(partitions)])
-                work = delivered(section.exchange, sizes, runner, compiled=True)
-            files = runner.map(f"spell {order}-grams", partial(spell_arpa, section), work)
-            append_section(section, files, output, drafts[output])
+        section, files = _spelled(model, 1, output, scratch, runner)
+        for order in range(2, model.order + 1):
+            with meanwhile(partial(append_section, section, files, output, drafts[output])):
+                section, files = _spelled(model, order, output, scratch, runner)
+        append_section(section, files, output, drafts[output])
+
+
+def _spelled(
+    model: StoredModel, order: int, output: Path, scratch: Path, runner: Runner
+) -> tuple[ArpaSection, list[Path]]:
+    section = ArpaSection(model, order, scratch / str(order), output.suffix.lower())
+    partitions = model.partitions_with(order)
+    work: Sequence[int | Partition] = partitions
+    if order < model.order:
+        task = partial(shuffle_by_last_word, section)
+        sizes = runner.map(f"shuffle {order}-grams", task, [*enumerate(partitions)])
+        work = delivered(section.exchange, sizes, runner, compiled=True)
+    return section, runner.map(f"spell {order}-grams", partial(spell_arpa, section), work)

@@ -108,6 +108,11 @@ def _for_each(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Res
     return [work(item) for item in batch]
 
 
+def words_in(sources: Sequence[Source]) -> int:
+    """An estimate."""
+    return sum(source.text_bytes() for source in sources) // _BYTES_A_WORD
+
+
 def fingerprint_corpus(
     sources: Sequence[Source], reading: TextReading, runner: Runner, weights: str | None = None
 ) -> list[CorpusFile]:
@@ -129,7 +134,7 @@ def tokenize_corpus(
     `loops` is how many loops that can be compiled each word passes through in the whole flow.
     If `grouped`, small files may share a block, whose lines `TokenBlock.with_files` tells apart.
     """
-    words = sum(corpus_file.stamp[0] for corpus_file in corpus_files) // _BYTES_A_WORD
+    words = words_in([corpus_file.source for corpus_file in corpus_files])
     tokenizer = replace(tokenizer, compiled=repays_compiling(words * loops))
     shards = [(corpus_file, shard) for corpus_file in corpus_files for shard in corpus_file.shards]
     many = grouped and len(corpus_files) >= _MANY_FILES

@@ -1,6 +1,7 @@
 """The stages of scoring: shuffle to the model's partitions, look up, collect."""
 
 from collections.abc import Sequence, Set
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -9,12 +10,18 @@ from typing import Any
 
 import polars as pl
 
-from tallygram.command.compiling import repays_compiling
-from tallygram.command.runner import Runner, memory_warnings
-from tallygram.flows.corpus.stages.corpus import block_batches, fingerprint_corpus, tokenize_corpus
+from tallygram.command.compiling import repays_compiling, start_loading_numba
+from tallygram.command.runner import Runner, meanwhile, memory_warnings
+from tallygram.flows.corpus.stages.corpus import (
+    block_batches,
+    fingerprint_corpus,
+    tokenize_corpus,
+    words_in,
+)
 from tallygram.inputs.skips import Skip, by_reason
 from tallygram.inputs.sources import Source
 from tallygram.lm.scoring.ensemble import Ensemble
+from tallygram.lm.scoring.lookup_table import is_cached
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer, TextScorer
 from tallygram.lm.scoring.scores import Totals, add_up, spelling_bits, summarize
 from tallygram.lm.settings.using import ScoreSettings
@@ -62,10 +69,17 @@ def score_corpus(
     runner: Runner,
 ) -> ScoredCorpus:
     ensemble = scorer.ensemble
-    corpus_files = fingerprint_corpus(sources, settings, runner)
-    corpus = tokenize_corpus(
-        corpus_files, settings, ensemble.tokenizer, scratch, runner, ensemble.loops, grouped=True
-    )
+    with _opening_tables(ensemble, words_in(sources), runner):
+        corpus_files = fingerprint_corpus(sources, settings, runner)
+        corpus = tokenize_corpus(
+            corpus_files,
+            settings,
+            ensemble.tokenizer,
+            scratch,
+            runner,
+            ensemble.loops,
+            grouped=True,
+        )
     totals = score_blocks(ensemble, corpus.blocks, scratch, runner, rows, settings.top_k)
     totals["spelling_bits"] += spelling_bits(corpus.hidden_bytes, 0)
     text, warnings = corpus.recorded("text", "text"), corpus.warnings()
@@ -73,6 +87,20 @@ def score_corpus(
     wrapped = any(each.shards[0].wrapped for each in corpus_files)
     facts = corpus.read, text, corpus.skips, warnings
     return ScoredCorpus(scratch, totals, *facts, ensemble.order, ensemble.normalized, wrapped)
+
+
+def _opening_tables(ensemble: Ensemble, words: int, runner: Runner) -> AbstractContextManager[None]:
+    """Read any lookup tables that the cache has, while tokenizing's start leaves a core idle."""
+    lookups, parts = ensemble.lookups, ensemble.components
+    lookups.memory = runner.shared_memory
+    if (
+        runner.workers > 1
+        and lookups.tables_repay(words)
+        and all(is_cached(p.model) for p in parts)
+    ):
+        start_loading_numba()
+        return meanwhile(partial(lookups.use_tables, 1))
+    return nullcontext()
 
 
 def score_blocks(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tallygram.command.compiling import repays_compiling
+from tallygram.command.compiling import repays_compiling, start_loading_numba
 from tallygram.command.runner import Runner
 from tallygram.command.urls import as_named
 from tallygram.flows.corpus.stages.corpus import (
@@ -18,6 +18,7 @@ from tallygram.flows.corpus.stages.corpus import (
     fingerprint_corpus,
     read_corpus,
     tokenize_corpus,
+    words_in,
 )
 from tallygram.flows.lm.stages.shuffling import finish_shuffle
 from tallygram.inputs.sources import Source
@@ -61,6 +62,8 @@ class TrainingInputs:
 def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -> TrainingInputs:
     text, tables, models = sort_inputs(settings, scratch)
     if text:
+        if repays_compiling(TRAINING_LOOPS * words_in(text)):
+            start_loading_numba()
         files = fingerprint_corpus(text, settings, runner, settings.weight_column)
         return TrainingInputs([file.fingerprint for file in files], files)
     found = [source.fingerprint() for table in tables for source in table]

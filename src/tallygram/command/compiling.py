@@ -1,8 +1,8 @@
 """Loops that Numba compiles, which are called *kernels*.
 
-Loading Numba takes half a second, and compiling a kernel several seconds the first time. So nothing
-is loaded until a kernel is called, and a small input does without: its caller has another way, or
-the kernel runs as the Python function that it is.
+Loading Numba takes a quarter of a second, and compiling a kernel several seconds the first time. So
+nothing is loaded until a kernel is called, and a small input does without: its caller has another
+way, or the kernel runs as the Python function that it is.
 """
 
 import os
@@ -25,9 +25,9 @@ Loop = TypeVar("Loop", bound=Callable[..., Any])
 Octets = NDArray[np.uint64]
 
 _FEWEST_AT_ONCE, _FEWEST_TO_BEGIN = 30_000, 200_000
-# A compiled loop saves some 30 ns an item, so this many repay loading it.
-_FEWEST_IN_ALL = 40_000_000
-_SECONDS_TO_LOAD, _SECONDS_TO_COMPILE = 0.6, 3.0
+# A compiled loop saves some 30 ns an item, so this many repay loading it, or else compiling it.
+_FEWEST_TO_LOAD, _FEWEST_TO_COMPILE = 12_000_000, 40_000_000
+_SECONDS_TO_LOAD, _SECONDS_TO_COMPILE = 0.3, 3.0
 
 _compiles_everything = False
 _making_dispatchers = threading.Lock()
@@ -44,6 +44,12 @@ def compiling_everything() -> Iterator[None]:
         _compiles_everything = before
 
 
+def start_loading_numba() -> None:
+    """For a flow that will need it, and first has work that leaves the interpreter free."""
+    if "numba" not in sys.modules:
+        threading.Thread(target=load, args=["command.kernel_cache:dispatcher_of"]).start()
+
+
 def is_enough(amount: float, least: float) -> bool:
     """Whether there is enough work for a compiled loop."""
     return amount >= least or _compiles_everything
@@ -51,7 +57,8 @@ def is_enough(amount: float, least: float) -> bool:
 
 def repays_compiling(items: int) -> bool:
     """Whether a flow whose loops see this many items in all should pass down `compiled=True`."""
-    return is_enough(items, _FEWEST_IN_ALL)
+    is_worth_loading = items >= _FEWEST_TO_LOAD and _is_kept("chunk_table.*")
+    return is_worth_loading or is_enough(items, _FEWEST_TO_COMPILE)
 
 
 def is_large_batch(items: int) -> bool:
@@ -85,8 +92,8 @@ class Kernel:
 
     def _seconds_to_start(self) -> float:
         module = self.function.__module__.rpartition(".")[2]
-        kept = (folder := _folder()) and any(folder.glob(f"*/{module}.{self.function.__name__}-*"))
-        return _SECONDS_TO_LOAD if kept else _SECONDS_TO_COMPILE
+        is_kept = _is_kept(f"{module}.{self.function.__name__}")
+        return _SECONDS_TO_LOAD if is_kept else _SECONDS_TO_COMPILE
 
 
 def compiled(function: Loop) -> Loop:
@@ -127,16 +134,14 @@ def _in_python(module: str) -> dict[str, Any]:
 
 @cache
 def _in_numba(module: str) -> dict[str, Any]:
-    import numba
+    from tallygram.command.kernel_cache import dispatcher_of
 
-    # Numba takes no argument for the place, and reads this setting as it wraps a function.
-    config: Any = numba.config
-    others, folder = config.CACHE_DIR, _folder()
-    config.CACHE_DIR = str(folder or "")
-    try:
-        return _with_kernels(module, numba.njit(cache=folder is not None, nogil=True))
-    finally:
-        config.CACHE_DIR = others
+    return _with_kernels(module, partial(dispatcher_of, folder=_folder()))
+
+
+def _is_kept(kernel: str) -> bool:
+    folder = _folder()
+    return folder is not None and any(folder.glob(f"*/{kernel}-*"))
 
 
 def _folder() -> Path | None:

@@ -62,44 +62,44 @@ def count_ngrams(text: CountedText, lengths: Collection[int]) -> Iterator[pa.Tab
         keys: Numbers = np.multiply(prefix[fits], len(text.words), dtype=np.int64)
         keys += text.word[n - 1 :][fits[: len(fits) - n + 1]]
         keys, starts = _sorted(keys, starts)
-        tokens = pl.DataFrame(
-            {"key": keys, "start": starts, "document": text.document.take(starts)}
-        )
+        opens = np.ones(len(keys), bool)
+        np.not_equal(keys[1:], keys[:-1], out=opens[1:])
         del keys
-        tokens = tokens.select(
-            "start", ngram=pl.col("key").rle_id(), fresh=_changes("key") | _changes("document")
-        )
+        ngram = np.cumsum(opens, dtype=np.int32)
+        ngram -= 1
         if n < order:
-            prefix[starts] = tokens["ngram"].to_numpy()
+            prefix[starts] = ngram
         if n not in lengths:
             continue
-        counted = (
-            tokens.set_sorted("ngram")
-            .group_by("ngram", maintain_order=True)
-            .agg(pl.first("start"), count=pl.len(), documents=pl.sum("fresh"))
-        )
-        for rows in counted.iter_slices(_GROUP_ROWS):
-            yield pa.table(_spelled(text, n, rows))
+        firsts = np.flatnonzero(opens)
+        counts = np.diff(firsts, append=len(opens))
+        # Few occurrences repeat one of the same document, so it is those that are counted.
+        document = text.document.take(starts)
+        repeats = ngram[1:][(document[1:] == document[:-1]) & ~opens[1:]]
+        documents = counts - np.bincount(repeats, minlength=len(counts))
+        for first in range(0, len(firsts), _GROUP_ROWS):
+            own = slice(first, first + _GROUP_ROWS)
+            columns = _spelled(text, n, starts.take(firsts[own]).astype(np.intp))
+            columns |= {"count": _arrow(counts[own]), "documents": _arrow(documents[own])}
+            yield pa.table(columns)
 
 
-def _spelled(text: CountedText, n: int, rows: pl.DataFrame) -> dict[str, pa.Array]:
+def _spelled(text: CountedText, n: int, first: Numbers) -> dict[str, pa.Array]:
     """Spell the n-grams out in Arrow, whose strings the Parquet writer takes as they are."""
-    first = rows["start"].to_numpy().astype(np.intp)
-    words = (text.words.take(_arrow(text.word[k:].take(first))) for k in range(n))
+    words = (
+        pc.take(text.words, _arrow(text.word[k:].take(first)), boundscheck=False) for k in range(n)
+    )
     return {
-        "source": pa.DictionaryArray.from_arrays(_arrow(text.source.take(first)), text.sources),
+        "source": pa.DictionaryArray.from_arrays(
+            _arrow(text.source.take(first)), text.sources, safe=False
+        ),
         "n": _arrow(np.full(len(first), n, np.int32)),
         "ngram": pc.binary_join_element_wise(*words, _arrow([" "])[0]),
-        **{name: rows[name].cast(pl.Int64).to_arrow() for name in ("count", "documents")},
     }
 
 
 def _arrow(values: Any) -> pa.Array:
     return pl.Series(values).rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-
-
-def _changes(column: str) -> pl.Expr:
-    return pl.col(column).ne_missing(pl.col(column).shift())
 
 
 def _sorted(keys: Numbers, starts: Numbers) -> tuple[Numbers, Numbers]:

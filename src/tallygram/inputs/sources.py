@@ -25,6 +25,10 @@ from tallygram.command.values import Input
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
+# How much larger text is than a compressed file of it.
+_PACKING = 3.5
+_PACKED_ENDINGS = (".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".parquet", ".xlsx")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -101,6 +105,11 @@ class Source:
             while chunk := file.read(1 << 16):
                 digest.update(chunk)
             return {"name": self.name, "bytes": file.tell(), "sha256": digest.hexdigest()}
+
+    def text_bytes(self) -> int:
+        """An estimate, if the file is compressed."""
+        size, is_plain = self.stamp()[0], self.path.suffix.lower() not in _PACKED_ENDINGS
+        return size if is_plain else int(size * _PACKING)
 
     def stamp(self) -> tuple[int, int]:
         """Changes when the file does."""

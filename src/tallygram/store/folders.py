@@ -16,6 +16,7 @@ from typing import Any
 
 from tallygram.command.errors import InputError
 from tallygram.command.passing_faults import may_pass
+from tallygram.command.runner import in_threads
 from tallygram.command.version import VERSION
 from tallygram.store.faults import naming_faults
 from tallygram.store.files import flush_to_disk, key_of
@@ -37,6 +38,7 @@ COUNTS = "count-table"
 INDEX = "corpus-index"
 # Holds a writer's lock and unfinished tables, and marks a folder as ours before its first manifest.
 DRAFT_FOLDER = ".tallygram"
+_FLUSHES_AT_ONCE = 8
 
 Manifest = dict[str, Any]
 
@@ -168,8 +170,8 @@ class Draft:
         flush_to_disk(self.folder)
 
     def _place_tables(self, name: str) -> None:
-        for path in [*self.tables.rglob("*"), self.tables]:
-            flush_to_disk(path)
+        # A disk finishes many small flushes sooner together than in turn.
+        list(in_threads(flush_to_disk, [*self.tables.rglob("*"), self.tables], _FLUSHES_AT_ONCE))
         target = self.folder / name
         target.parent.mkdir(exist_ok=True)
         if target.exists():  # the same tables again, which mends any damaged file

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tallygram.command.errors import InputError
+from tallygram.command.resources import available_cores
+from tallygram.command.runner import in_threads
 from tallygram.store.files import checksum, file_checksum, replacing
 
 # For each file, by its path in the tables' folder: `bytes`, `checksum` and perhaps `rows`.
@@ -68,8 +70,12 @@ class Listing:
             path = self.folder / name
             if path.stat().st_size != entry["bytes"]:
                 raise self._damaged(name, "is damaged: its size is not the manifest's")
-            if checksums and file_checksum(path) != entry["checksum"]:
-                raise self._damaged(name, "is damaged: its checksum is not the manifest's")
+        if checksums:
+            files = [self.folder / name for name in self.entries]
+            found = in_threads(file_checksum, files, available_cores())
+            for (name, entry), own in zip(self.entries.items(), [*found], strict=True):
+                if own != entry["checksum"]:
+                    raise self._damaged(name, "is damaged: its checksum is not the manifest's")
 
     def _damaged(self, name: str, problem: str) -> InputError:
         return InputError(

@@ -104,6 +104,8 @@ def count_piece(settings: CountSettings, piece: Piece) -> dict[str, Any]:
                 use_dictionary=["source", "n", "count", "documents", "file"],
                 write_statistics=["source", "n"],
                 store_schema=False,
+                write_batch_size=1 << 16,
+                max_rows_per_page=1 << 17,
             )
             writer.write_table(table)
         assert writer is not None  # no piece is empty

@@ -82,7 +82,6 @@ def check_arpa_export(model: StoredModel, settings: ExportSettings) -> list[str]
 def shuffle_by_last_word(section: ArpaSection, work: tuple[int, int]) -> Sizes:
     """An n-gram's backoff lies in the partition of its last word, so send it there."""
     ids, log10_prob = _ngrams(section.model, section.order, work[1])
-    # Spelling loads Numba in any case.
     return section.exchange.send_as_contexts(work[0], ids, log10_prob, compiled=True)
 
 
