@@ -102,7 +102,7 @@ class Source:
             return {"name": self.name, "bytes": None, "sha256": None}
         with self.open() as file:
             digest = hashlib.sha256()
-            while chunk := file.read(1 << 16):
+            while chunk := file.read(1 << 22):
                 digest.update(chunk)
             return {"name": self.name, "bytes": file.tell(), "sha256": digest.hexdigest()}
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from pydivsufsort import divsufsort
 
+from tallygram.command.compiling import compiled_if_slow
 from tallygram.corpus.index.segment import ARRAYS, MOST_ROOM, SENTENCES, WORDS, hashes_of
-from tallygram.corpus.index.word_codes import DOCUMENT_END, encode, in_code_order
+from tallygram.corpus.index.word_codes import DOCUMENT_END, in_code_order
 from tallygram.store.arrays import Array
 from tallygram.store.mapped_arrays import save_mapped
 from tallygram.store.table_files import save_parquet, save_rising
@@ -33,9 +34,7 @@ def save_segment(batches: Sequence[Sentences], folder: Path) -> None:
     lengths = np.concatenate([batch.tokens.lengths for batch in batches])
     save_rising(rows.drop("document").with_columns(start=starts, words=lengths), folder / SENTENCES)
 
-    suffixes = divsufsort(codes)
-    room = room[suffixes]
-    suffixes, room = suffixes[room > 0], room[room > 0]
+    suffixes, room = _at_words(divsufsort(codes), room)
     counts, order = words["count"].to_numpy(), in_code_order(words.height)
     ends = np.empty(words.height, np.int32)
     ends[order] = np.cumsum(counts[order])
@@ -79,16 +78,46 @@ def _encoded(
     for batch in batches:
         tokens = batch.tokens
         known = tokens.words.to_frame("word").join(numbered, "word", "left", maintain_order="left")
-        ends = np.cumsum(tokens.lengths, dtype=np.int32)
-        left = np.repeat(ends, tokens.lengths) - np.arange(ends[-1], dtype=np.int32)
-        closed = ends_document[sentences : sentences + len(ends)]
-        ids = known["id"].fill_null(0).to_numpy().take(tokens.ids)
-        codes, starts = encode(np.insert(ids, ends[closed], DOCUMENT_END))
-        room = np.zeros(len(codes), np.uint8)
-        room[starts[:-1]] = np.insert(left.clip(max=MOST_ROOM).astype(np.uint8), ends[closed], 0)
-        firsts = ends - tokens.lengths + np.cumsum(closed) - closed
+        closed = ends_document[sentences : sentences + len(tokens.lengths)]
+        ids = known["id"].fill_null(0).to_numpy().astype(np.int64)
+        codes, room, starts = _spell(
+            ids, tokens.ids.astype(np.uint32), tokens.lengths, closed.copy()
+        )
         all_codes.append(codes)
         all_room.append(room)
-        all_starts.append(starts[firsts] + size)
-        sentences, size = sentences + len(ends), size + len(codes)
+        all_starts.append(starts + size)
+        sentences, size = sentences + len(closed), size + len(codes)
     return np.concatenate(all_codes), np.concatenate(all_room), np.concatenate(all_starts)
+
+
+@compiled_if_slow(lambda ids, words, *_: 1.5e-6 * len(words))
+def _spell(ids: Array, words: Array, lengths: Array, closed: Array) -> tuple[Array, Array, Array]:
+    """As `_encoded`, for one batch. `ids` has the segment's id for each of the batch's words."""
+    codes = np.empty(4 * len(words) + len(lengths), np.uint8)
+    room, starts = np.zeros(len(codes), np.uint8), np.empty(len(lengths), np.int64)
+    read = written = 0
+    for sentence in range(len(lengths)):
+        starts[sentence] = written
+        for left in range(lengths[sentence], 0, -1):
+            word = ids[words[read]]
+            room[written] = min(left, MOST_ROOM)
+            # A byte that is not needed is overwritten, which is quicker than a branch.
+            for shift in (21, 14, 7):
+                codes[written] = word >> shift & 0x7F
+                written += word >> shift > 0
+            codes[written] = word & 0x7F | 0x80
+            read, written = read + 1, written + 1
+        if closed[sentence]:
+            codes[written] = DOCUMENT_END | 0x80
+            written += 1
+    return codes[:written].copy(), room[:written].copy(), starts
+
+
+@compiled_if_slow(lambda suffixes, room: 4e-7 * len(suffixes))
+def _at_words(suffixes: Array, room: Array) -> tuple[Array, Array]:
+    """Keep the suffixes at which a word begins. Returns them, with their room."""
+    own, kept = np.empty(len(suffixes), np.uint8), 0
+    for position in suffixes:
+        suffixes[kept], own[kept] = position, room[position]
+        kept += room[position] > 0
+    return suffixes[:kept], own[:kept]
