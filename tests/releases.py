@@ -55,6 +55,12 @@ EXAMPLES = {
     " --max-unknown 1 --keep head -o out/kept.parquet --report stored/filter",
     "count": "count demo/corpus --by file -o stored/counts",
     "index": "index demo/corpus demo/languages.csv -o stored/index",
+    "trace": "trace stored/index demo/held-out.txt --min-words 4 -o stored/trace",
+    "clean": "clean demo/corpus --rule min_words=8 -o out/prose/ --report stored/account",
+    "dedup": "dedup out/prose --lines --near 0.5 -o out/distinct/ --report stored/account",
+    "decontaminate": "decontaminate out/distinct --items demo/held-out.txt --order 4"
+    " --report stored/account",
+    "train sized": "train demo/corpus --vocab-size 1000 --order 2 -o stored/sized",
     "vectors": "vectors demo/held-out.txt --weighting tfidf --rank 2 -o stored/vectors",
     "vectors cbow": "vectors demo/corpus --method cbow --rank 4 -o stored/cbow",
     "nearest": "nearest stored/vectors --document 1",

@@ -67,10 +67,12 @@ def is_large_batch(items: int) -> bool:
 
 
 class Kernel:
-    def __init__(self, function: Any, python_seconds: Callable[..., float] | None) -> None:
+    def __init__(
+        self, function: Any, python_seconds: Callable[..., float] | None = None, plain: Any = None
+    ) -> None:
         update_wrapper(self, function)
         self.function, self._python_seconds = function, python_seconds
-        self._seconds_spent = 0.0
+        self._plain, self._seconds_spent = plain, 0.0
         self._machine_code: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
@@ -78,8 +80,9 @@ class Kernel:
             # Many small calls add up, and are compiled once they have cost as much as that does.
             self._seconds_spent += self._python_seconds(*arguments)
             if not is_enough(self._seconds_spent, self._seconds_to_start()):
+                own = self._plain or _in_python(self.function.__module__)[self.function.__name__]
                 with np.errstate(over="ignore"):
-                    return _in_python(self.function.__module__)[self.function.__name__](*arguments)
+                    return own(*arguments)
         return self.machine_code(*arguments)
 
     @property
@@ -93,19 +96,26 @@ class Kernel:
     def _seconds_to_start(self) -> float:
         module = self.function.__module__.rpartition(".")[2]
         is_kept = _is_kept(f"{module}.{self.function.__name__}")
-        return _SECONDS_TO_LOAD if is_kept else _SECONDS_TO_COMPILE
+        if not is_kept:
+            return _SECONDS_TO_COMPILE
+        return 0 if "numba" in sys.modules else _SECONDS_TO_LOAD
 
 
 def compiled(function: Loop) -> Loop:
     """Declare a kernel that is called only by others of its file, or only for large inputs."""
-    return cast(Loop, Kernel(function, None))
+    return cast(Loop, Kernel(function))
 
 
-def compiled_if_slow(python_seconds: Callable[..., float]) -> Callable[[Loop], Loop]:
-    """Declare a kernel, with an estimate from its arguments of the time that Python would take."""
+def compiled_if_slow(
+    python_seconds: Callable[..., float], plain: Callable[..., Any] | None = None
+) -> Callable[[Loop], Loop]:
+    """Declare a kernel, with an estimate from its arguments of the time that Python would take.
+
+    Python runs the kernel's own function, or a `plain` one that suits it far better.
+    """
 
     def declare(function: Loop) -> Loop:
-        return cast(Loop, Kernel(function, python_seconds))
+        return cast(Loop, Kernel(function, python_seconds, plain))
 
     return declare
 

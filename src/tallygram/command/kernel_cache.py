@@ -8,7 +8,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 
-class _QuickCache(FunctionCache):
+class _QuickCache(FunctionCache):  # type: ignore[misc]
     """Before it loads kept code, Numba imports all that it could compile, and SciPy with that.
 
     This takes two thirds of its start, and kept code needs only the allocator.

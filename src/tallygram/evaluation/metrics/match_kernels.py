@@ -3,6 +3,11 @@
 Texts are stretches of one array: text i is `ids[bounds[i]:bounds[i + 1]]`.
 """
 
+from collections import Counter
+from functools import reduce
+from itertools import product
+from operator import or_
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,7 +40,21 @@ def _table_size(tokens: int) -> int:
     return size
 
 
-@compiled_if_slow(lambda ids, *rest: 2e-6 * len(ids) * rest[-1])
+def _matches_by_counters(
+    ids: Ids, bounds: Places, preds: Places, first_refs: Places, end_refs: Places, orders: int
+) -> Places:
+    def ngrams(text: int, n: int) -> Counter[tuple[int, ...]]:
+        tokens = ids[bounds[text] : bounds[text + 1]].tolist()
+        return Counter(zip(*(tokens[shift:] for shift in range(n)), strict=False))
+
+    matches = np.zeros((len(preds), orders), np.int64)
+    for row, n in product(range(len(preds)), range(1, orders + 1)):
+        references = (ngrams(ref, n) for ref in range(first_refs[row], end_refs[row]))
+        matches[row, n - 1] = (ngrams(preds[row], n) & reduce(or_, references)).total()
+    return matches
+
+
+@compiled_if_slow(lambda ids, *rest: 3e-7 * len(ids) * rest[-1], _matches_by_counters)
 def clipped_matches(
     ids: Ids, bounds: Places, preds: Places, first_refs: Places, end_refs: Places, orders: int
 ) -> Places:
