@@ -37,7 +37,7 @@ EXAMPLES = {
     "score": "score stored/model demo/held-out.txt -o out/lines.parquet --top-k 2"
     " --report stored/score --gate 'perplexity <= 1000'",
     "score beside": "score stored/model demo/held-out.txt --beside stored/subwords"
-    " --report stored/side-by-side",
+    " --force --report stored/side-by-side",
     "eval labels": f"eval labels {_TICKETS} -o stored/labels",
     "eval systems": f"eval labels {_TICKETS} --pred best=demo/tickets-gold.csv -o stored/systems",
     "eval binary": "eval labels --gold binary.csv --prob-column prob --positive 1 --beta 2"
@@ -60,7 +60,7 @@ EXAMPLES = {
     "dedup": "dedup out/prose --lines --near 0.5 -o out/distinct/ --report stored/account",
     "decontaminate": "decontaminate out/distinct --items demo/held-out.txt --order 4"
     " --report stored/account",
-    "train sized": "train demo/corpus --vocab-size 1000 --order 2 -o stored/sized",
+    "train sized": "train demo/corpus --smoothing add-delta --vocab-size 1000 -o stored/sized",
     "vectors": "vectors demo/held-out.txt --weighting tfidf --rank 2 -o stored/vectors",
     "vectors cbow": "vectors demo/corpus --method cbow --rank 4 -o stored/cbow",
     "nearest": "nearest stored/vectors --document 1",

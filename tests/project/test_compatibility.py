@@ -86,3 +86,18 @@ def test_released_evaluations_have_todays_settings_and_every_view(archive):
                 assert not run.settings.keys() - known
         with tallygram.connect(folder) as database:
             assert {view for (view,) in database.sql("show tables").fetchall()} >= {*all_tables()}
+
+
+def test_a_released_index_still_answers(cli):
+    with tarfile.open(RELEASED / "format-1-part-3.tar.xz") as archive:
+        archive.extractall(filter="data")
+    stored, anew = (
+        tallygram.load("stored/index"),
+        tallygram.index(["demo/corpus", "demo/languages.csv"]),
+    )
+    for phrase in ("the", "the ferry leaves", "wind is"):
+        assert stored.count(phrase) == anew.count(phrase) > 0
+        assert stored.following(phrase).equals(anew.following(phrase))
+        assert stored.documents(phrase).equals(anew.documents(phrase))
+    assert cli.json("find", "stored/index", "--phrase", "wind", "--by", "label")["count"] > 0
+    assert tallygram.trace(stored, ["The ferry leaves the harbour at"])["longest_copy"] == 6
