@@ -1,6 +1,5 @@
 """Language models, beside KenLM."""
 
-import os
 import random
 import sys
 import time
@@ -32,15 +31,10 @@ def ours_training(work: Path, text: Path | None = None, memory: str = "1GB") -> 
     )
 
 
-def lmplz(work: Path, text: Path | None = None) -> Contender:
-    """The ARPA file of another text would take too much disk, and is thrown away."""
+def lmplz(work: Path) -> Contender:
     arpa = work / "lmplz.arpa"
-    command = [program("lmplz"), "-o", "5", "-S", "2G", "-T", work, "--text", text or novels(work)]
-    return Contender(
-        "lmplz -S 2G",
-        [*command, "--arpa", os.devnull if text else arpa, "--discount_fallback"],
-        cold=[arpa],
-    )
+    command = [program("lmplz"), "-o", "5", "-S", "2G", "-T", work, "--text", novels(work)]
+    return Contender("lmplz -S 2G", [*command, "--arpa", arpa, "--discount_fallback"], cold=[arpa])
 
 
 def our_model(work: Path) -> Path:

@@ -19,7 +19,7 @@ from xopen import xopen
 
 from benchmarks.data import novels
 from benchmarks.harness import TALLYGRAM, Contender, Race, calling
-from benchmarks.models import lmplz, ours_training
+from benchmarks.models import ours_training
 from tallygram.text.tokens import encode_lists
 
 
@@ -28,11 +28,8 @@ def ten_times(work: Path) -> Race:
     contenders = [
         ours_training(work, None, "2GB"),
         ours_training(work, text, "2GB"),
-        lmplz(work, text),
     ]
-    return Race(
-        "Ten times the novels, in one file", contenders, removing(work, "*tenfold*", "*.arpa")
-    )
+    return Race("Ten times the novels, in one file", contenders, removing(work, "*tenfold*"))
 
 
 def vectors_growth(work: Path) -> Race:

@@ -5,6 +5,7 @@ import random
 import re
 import string
 import unicodedata
+from contextlib import nullcontext
 
 import polars as pl
 import pytest
@@ -12,6 +13,7 @@ from datatrove.data import Document
 from datatrove.pipeline.filters import GopherQualityFilter, GopherRepetitionFilter
 from datatrove.utils.word_tokenizers import WordTokenizer
 
+from tallygram.command.compiling import compiling_everything
 from tallygram.corpus.rule_values import plain_lines, rule_values, words_of
 from tallygram.corpus.settings.rules import RULES, CleanSettings
 from tallygram.tasks.corpus.clean.apply_rules import fails
@@ -116,7 +118,8 @@ def slow_values(text):
 @pytest.mark.parametrize("compiled", [False, True])
 def test_values_equal_the_oracles(texts, compiled):
     few = texts if compiled else texts[:60]
-    found = rule_values(pl.Series(["", *few, " \n"]), compiled).to_dicts()
+    with compiling_everything() if compiled else nullcontext():
+        found = rule_values(pl.Series(["", *few, " \n"])).to_dicts()
     assert found[1:-1] == [slow_values(text) for text in few]
     assert {*found[0].values(), *found[-1].values()} == {0}
 

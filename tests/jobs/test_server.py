@@ -275,6 +275,16 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
         pred = "c/0.txt"
         resamples = 0
         list_cells = "text"
+        [[step]]
+        run = "index"
+        inputs = "c"
+        output = "index"
+        [[step]]
+        run = "trace"
+        index = "index"
+        texts = "items.txt"
+        min_words = 2
+        output = "traced"
     """
     shards, steps = cleaned_locally(), steps + CLEANING.replace("ROOT", "here")
     write("job.toml", f'runner = "dask"\nscheduler = "{address}"\n{steps}')
@@ -308,6 +318,8 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(environment, tmp_
     assert result["steps"][1]["perplexity"] == tallygram.score(model, "c/0.txt")["perplexity"]
     assert result["steps"][2]["metrics"]["accuracy"] == 1
     assert snapshot("here/clean") == shards
+    traced = tallygram.trace(tallygram.index("c"), "items.txt", min_words=2)
+    assert result["steps"][4]["metrics"]["copied_rate"] == traced["copied_rate"] > 0
 
 
 def test_a_worker_that_cannot_see_the_cache_is_named(monkeypatch):

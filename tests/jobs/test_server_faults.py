@@ -114,7 +114,9 @@ def test_a_killed_server_ends_its_runs_and_the_schedule_goes_on_after_a_restart(
     kill(server.process)
     children = psutil.Process(embedded.pid).children()
     [own] = [child for child in children if "embedded_server.py" in " ".join(child.cmdline())]
-    address = f"http://127.0.0.1:{own.cmdline()[own.cmdline().index('--port') + 1]}/api"
+    [(host, port)] = {each.laddr for each in own.net_connections() if each.status == "LISTEN"}
+    assert host == "127.0.0.1"
+    address = f"http://{host}:{port}/api"
     own.kill()
     for process, log, url in (
         (running, "run.log", server.url),
