@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from tallygram.command.errors import InputError, TallygramError
+from tallygram.command.resources import return_free_memory
 from tallygram.command.runner import Runner
 from tallygram.corpus.settings.filtering import FilterSettings
 from tallygram.flows.lm.stages.scoring import score_documents
@@ -78,6 +79,7 @@ class DocumentScores:
             for size, end in zip(sizes, np.cumsum(sizes).tolist(), strict=True):
                 yield rows[end - size : end]
             shutil.rmtree(scratch, ignore_errors=True)
+            return_free_memory()
 
     def _prepared(
         self, models: Models, batches: Iterator[pl.DataFrame], scratch: Path

@@ -29,6 +29,14 @@ def default_memory(root: Path = Path("/")) -> int:
     return min(limits) // 2
 
 
+def return_free_memory() -> None:
+    """glibc keeps freed memory, which piles up in a thread that does many kinds of work in turn."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def _control_group_values(root: Path, controller: str, name: str) -> Iterator[list[int]]:
     """The numbers in this file of the process's control group, and of each one above it."""
     own = Path()
