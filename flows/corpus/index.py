@@ -14,7 +14,12 @@ from tallygram.command.runner import Runner
 from tallygram.corpus.index.stored_index import Index
 from tallygram.corpus.output.folders import index_outcome
 from tallygram.corpus.settings.index import IndexSettings
-from tallygram.flows.corpus.stages.corpus import called, fingerprint_corpus, reading_warnings
+from tallygram.flows.corpus.stages.corpus import (
+    BYTES_A_WORD,
+    called,
+    fingerprint_corpus,
+    reading_warnings,
+)
 from tallygram.flows.lm.lookup_table import build_lookup_table
 from tallygram.inputs.settings import CorpusReading
 from tallygram.inputs.shards import Shard
@@ -36,8 +41,6 @@ from tallygram.tasks.corpus.index.plan_parts import PlannedShard, is_whole, last
 from tallygram.tasks.corpus.read.tokenize import CorpusFile
 from tallygram.text.tokenizers import Tokenizer, tokenizer_of
 
-_BYTES_A_WORD = 5
-
 
 def index(settings: IndexSettings, runner: Runner) -> Outcome:
     if settings.output is None:
@@ -54,7 +57,7 @@ def index(settings: IndexSettings, runner: Runner) -> Outcome:
             parts = _kept_parts(draft, planned, runner)
             kept = {place for part in parts for place in part["shards"]}
             new = [place for place in range(len(shards)) if place not in kept]
-            words = sum(planned[place].size for place in new) // _BYTES_A_WORD
+            words = sum(planned[place].size for place in new) // BYTES_A_WORD
             tokenizer = replace(tokenizer, compiled=repays_compiling(3 * words))
             building = Building(settings, tokenizer, work)
             parts += _built_parts(building, draft, shards, planned, new, runner)

@@ -31,7 +31,7 @@ _READ = ("lines", "sentences", "words", "bytes")
 _PASSED_OVER = ("blank_lines", "zero_weight_lines", "stray_markers")
 # Small files share a task. Each counts as at least this large, for the cost of opening it.
 _FILE_BYTES = 8 << 10
-_BYTES_A_WORD = 5
+BYTES_A_WORD = 5
 _TASK_BYTES = 4 << 20
 # A few small files are cheap enough alone, and then every command shares their tokens.
 _MANY_FILES = 32
@@ -108,9 +108,8 @@ def _for_each(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Res
     return [work(item) for item in batch]
 
 
-def words_in(sources: Sequence[Source]) -> int:
-    """An estimate."""
-    return sum(source.text_bytes() for source in sources) // _BYTES_A_WORD
+def estimated_words(sources: Sequence[Source]) -> int:
+    return sum(source.text_bytes() for source in sources) // BYTES_A_WORD
 
 
 def fingerprint_corpus(
@@ -134,7 +133,7 @@ def tokenize_corpus(
     `loops` is how many loops that can be compiled each word passes through in the whole flow.
     If `grouped`, small files may share a block, whose lines `TokenBlock.with_files` tells apart.
     """
-    words = words_in([corpus_file.source for corpus_file in corpus_files])
+    words = estimated_words([corpus_file.source for corpus_file in corpus_files])
     tokenizer = replace(tokenizer, compiled=repays_compiling(words * loops))
     shards = [(corpus_file, shard) for corpus_file in corpus_files for shard in corpus_file.shards]
     many = grouped and len(corpus_files) >= _MANY_FILES

@@ -13,6 +13,7 @@ from tallygram.command.errors import InputError, TallygramError
 from tallygram.command.resources import return_free_memory
 from tallygram.command.runner import Runner
 from tallygram.corpus.settings.filtering import FilterSettings
+from tallygram.flows.corpus.stages.corpus import BYTES_A_WORD
 from tallygram.flows.lm.stages.scoring import score_documents
 from tallygram.lm.scoring.kenlm_scorer import KenlmScorer
 from tallygram.lm.scoring.scorer import NgramScorer, Scorer
@@ -24,7 +25,6 @@ from tallygram.tasks.corpus.read.token_blocks import TokenBlock
 
 # A model that does not fit in memory is read once for so many blocks.
 _BLOCKS_AT_ONCE = 16
-_BYTES_A_WORD = 5
 _SCORES = {"line": pl.Int64, "tokens": pl.Int64, "oov": pl.Int64, "perplexity": pl.Float64}
 
 
@@ -67,7 +67,7 @@ class DocumentScores:
                 scorer.expect(self.corpus_bytes)
                 lookups = scorer.ensemble.lookups
                 lookups.memory = runner.shared_memory
-                if lookups.tables_repay(self.corpus_bytes // _BYTES_A_WORD):
+                if lookups.tables_repay(self.corpus_bytes // BYTES_A_WORD):
                     lookups.use_tables(runner.workers)
         runner.workers = 1  # the other cores have tasks of their own
 

@@ -14,9 +14,9 @@ from tallygram.command.compiling import repays_compiling, start_loading_numba
 from tallygram.command.runner import Runner, meanwhile, memory_warnings
 from tallygram.flows.corpus.stages.corpus import (
     block_batches,
+    estimated_words,
     fingerprint_corpus,
     tokenize_corpus,
-    words_in,
 )
 from tallygram.inputs.skips import Skip, by_reason
 from tallygram.inputs.sources import Source
@@ -69,7 +69,7 @@ def score_corpus(
     runner: Runner,
 ) -> ScoredCorpus:
     ensemble = scorer.ensemble
-    with _opening_tables(ensemble, words_in(sources), runner):
+    with _opening_tables(ensemble, estimated_words(sources), runner):
         corpus_files = fingerprint_corpus(sources, settings, runner)
         corpus = tokenize_corpus(
             corpus_files,

@@ -15,10 +15,10 @@ from tallygram.command.urls import as_named
 from tallygram.flows.corpus.stages.corpus import (
     TRAINING_LOOPS,
     block_batches,
+    estimated_words,
     fingerprint_corpus,
     read_corpus,
     tokenize_corpus,
-    words_in,
 )
 from tallygram.flows.lm.stages.shuffling import finish_shuffle
 from tallygram.inputs.sources import Source
@@ -62,7 +62,7 @@ class TrainingInputs:
 def fingerprint_inputs(settings: TrainSettings, scratch: Path, runner: Runner) -> TrainingInputs:
     text, tables, models = sort_inputs(settings, scratch)
     if text:
-        if repays_compiling(TRAINING_LOOPS * words_in(text)):
+        if repays_compiling(TRAINING_LOOPS * estimated_words(text)):
             start_loading_numba()
         files = fingerprint_corpus(text, settings, runner, settings.weight_column)
         return TrainingInputs([file.fingerprint for file in files], files)

@@ -108,10 +108,10 @@ class Index(StoredFolder):
 
     def cut(self, phrase: Phrase) -> list[list[str]]:
         """The phrase's tokens. Some subwords differ at a line's start and after a space."""
+        if not isinstance(phrase, str) and isinstance(self.tokenizer, UnicodeTokenizer):
+            phrase = " ".join(phrase)  # to be cut anew, which may change a word's case
         if not isinstance(phrase, str):
             cuts = [[*phrase]]
-            if isinstance(self.tokenizer, UnicodeTokenizer):  # which may change a word's case
-                return self.cut(" ".join(phrase))
         elif "s>" in phrase and _MARK.search(phrase):
             raise InputError(f"{phrase!r} has a sentence marker; leave it out")
         elif isinstance(self.tokenizer, SubwordTokenizer):
@@ -204,19 +204,19 @@ class Index(StoredFolder):
             raise InputError(f"{self.called} has no column {name!r} for {flag}; it has {known}")
         return found
 
-    def values_of(self, columns: Sequence[str], shards: pl.Series | None = None) -> pl.LazyFrame:
+    def values_of(self, columns: Sequence[str], shards: pl.Series) -> pl.LazyFrame:
         """The `shard`, `line` and `value` of each record that has one of these columns."""
-        fields = self.table_of_parts(FIELDS, shards if columns else pl.Series([], dtype=pl.Int64))
+        fields = self.table_of_parts(FIELDS, shards) if columns else []
         rows = pl.concat([pl.LazyFrame(schema=_FIELDS), *fields])
         chosen = rows.filter(pl.col("column").is_in(columns)).drop("column")
         return chosen.unique(["shard", "line"], keep="first", maintain_order=True)
 
-    def table_of_parts(self, name: str, shards: pl.Series | None) -> list[pl.LazyFrame]:
-        """Scan this table of the parts with any of these shards, or of all."""
-        tables, wanted = [], None if shards is None else {*shards}
+    def table_of_parts(self, name: str, shards: pl.Series) -> list[pl.LazyFrame]:
+        """Scan this table of the parts with any of these shards."""
+        tables, wanted = [], {*shards}
         for part in self.manifest["parts"]:
             file = f"{part['name']}/{name}"
-            if file in self.listing.entries and (wanted is None or wanted & {*part["shards"]}):
+            if file in self.listing.entries and wanted & {*part["shards"]}:
                 places = pl.lit(pl.Series(part["shards"])).gather(pl.col("shard"))
                 tables.append(scan_parquet(self.listing.folder / file).with_columns(shard=places))
         return tables
