@@ -189,3 +189,11 @@ def test_axes_that_half_name_their_sides(cli):
     write("m.csv", [",ill,well", "positive,8,2", "negative,0,10"])
     names = ("--map-label", "positive=ill", "--map-label", "negative=well")
     assert "--matrix-rows pred" in cli.refused(*command, *names)
+
+
+@pytest.mark.parametrize("rows", [["a,90,10", "b,30,70"], ["a,90,30", "b,10,70"]])
+def test_whole_numbers_that_may_be_percentages_stop(cli, rows):
+    command = ["eval", "labels", "--gold", write("m.csv", ["gold,a,b", *rows])]
+    command += ["--input-format", "matrix"]
+    assert "--matrix-counts" in cli.refused(*command)
+    assert cli.json(*command, "--matrix-counts")["metrics"]["accuracy"] == 0.8

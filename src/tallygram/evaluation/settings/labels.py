@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tallygram.command import values
-from tallygram.command.options import choice, column_option, option
+from tallygram.command.options import choice, column_option, flag, option
 from tallygram.evaluation.settings.shared import (
     AnswerSettings,
     ClassSettings,
@@ -72,6 +72,7 @@ class LabelSettings(ClassSettings, SampleSettings, AnswerSettings):
         ("gold", "pred"),
         None,
     )
+    matrix_counts: bool = flag("a matrix holds counts, though each row or column sums to 100")
     prob_column: str | None = column_option(
         "the column with the probability of the positive class, or with a list or mapping that "
         "has one for every class"
@@ -113,8 +114,9 @@ class LabelSettings(ClassSettings, SampleSettings, AnswerSettings):
                     f"a matrix, given as {spell('gold')}, holds both sides' labels and nothing "
                     f"else; drop {spell(name)}"
                 )
-        elif self.matrix_rows:
-            yield f"{spell('matrix_rows')} is for {spell('input_format')} matrix"
+        elif self.matrix_rows or self.matrix_counts:
+            name = "matrix_rows" if self.matrix_rows else "matrix_counts"
+            yield f"{spell(name)} is for {spell('input_format')} matrix"
         elif self.count_column:
             for name in filter(self.is_set, _NOT_WITH_COUNTS):
                 yield (

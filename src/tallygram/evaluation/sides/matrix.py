@@ -150,12 +150,14 @@ class Matrix(Table):
                 f"{self.source.name}: {title[:60]!r} says that the matrix holds shares, which do "
                 "not say how many examples there were; give counts, or remove that title"
             )
-        # A balanced test set has such sums too, so they cannot stop the run.
+        if self.settings.matrix_counts:
+            return
         for noun, sums in (("row", counts.sum(axis=1)), ("column", counts.sum(axis=0))):
             if len(sums) > 1 and (np.abs(sums - 100) <= 1).all():
-                self.warn(
-                    f"every {noun} sums to about 100; the cells are read as counts, so if they are "
-                    "percentages, the figures are wrong"
+                raise InputError(
+                    f"{self.source.name}: every {noun} sums to about 100. If the cells are "
+                    "percentages, they do not say how many examples there were, so give counts; "
+                    "if they are counts, as of a balanced test set, pass --matrix-counts"
                 )
 
     def _side_of_rows(self, layout: Layout, of_rows: str | None, of_columns: str | None) -> str:
